@@ -1,0 +1,49 @@
+// One client's way into the buffer pool: pinning pages and extending files.
+#pragma once
+
+#include "engine/buffer/buffer_pool.h"
+
+namespace unplug::engine {
+
+inline constexpr uint32_t kMaxExtensionBlocks = 64;
+
+// Belongs to one task. Must outlive its pins, and not outlive the pool.
+class BufferClient {
+ public:
+  struct Extension {
+    Pin first;       // a zero page, locked exclusively before anyone else could see it
+    uint32_t count;  // the blocks that were added from it on
+  };
+
+  explicit BufferClient(BufferPool& pool) : pool_(pool) { ++pool_.clients_; }
+  BufferClient(const BufferClient&) = delete;
+  BufferClient& operator=(const BufferClient&) = delete;
+  ~BufferClient() { --pool_.clients_; }
+
+  BufferPool& pool() const { return pool_; }
+  Env& env() const { return pool_.env(); }
+  const Holdings& holdings() const { return holdings_; }
+
+  // Pins an existing block. Throws kCorrupt if a logged page on disk is damaged.
+  Pin Read(ForkFile& file, BlockNumber block, Ring* ring = nullptr);
+  // Pins and exclusively locks an existing block that the caller will overwrite, without looking at
+  // what the disk holds.
+  Pin ReadForOverwrite(ForkFile& file, BlockNumber block);
+
+  // Adds between 1 and `count` blocks: no more than kMaxExtensionBlocks, or than this client's fair
+  // share of pins. A failed extension can be repeated.
+  Extension ExtendBy(ForkFile& file, uint32_t count, Ring* ring = nullptr);
+  // Makes the file at least `size` blocks long.
+  void ExtendTo(ForkFile& file, BlockNumber size);
+
+ private:
+  Pin Map(const BufferTag& tag, Ring* ring);
+  std::vector<Pin> TakeZeroedVictims(uint32_t count, Ring* ring);
+  // Never grows the file past `limit`, and so may add nothing.
+  Extension Extend(ForkFile& file, uint32_t count, BlockNumber limit, Ring* ring);
+
+  BufferPool& pool_;
+  Holdings holdings_;
+};
+
+}  // namespace unplug::engine

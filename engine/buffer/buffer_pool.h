@@ -1,0 +1,65 @@
+// The pages that are in memory: replacement, reading and writing.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "engine/buffer/mapping_table.h"
+#include "engine/storage/relation_store.h"
+#include "engine/wal/wal.h"
+
+namespace unplug::engine {
+
+class BufferPool;
+
+// A few buffers that one COPY, vacuum or large scan uses again and again, so that it does not push
+// everybody else's pages out.
+class Ring {
+ public:
+  explicit Ring(const BufferPool& pool);
+
+ private:
+  friend class BufferPool;
+  std::vector<Buffer*> slots_;
+  size_t current_ = 0;
+};
+
+class BufferPool {
+ public:
+  BufferPool(DataDirectory& directory, const Geometry& geometry, Wal& wal, uint32_t buffer_count);
+
+  Env& env() const { return directory_.env(); }
+  Halt& halt() const { return directory_.halt(); }
+  Wal& wal() const { return wal_; }
+  const Geometry& geometry() const { return geometry_; }
+  uint32_t size() const { return static_cast<uint32_t>(buffers_.size()); }
+
+  // Writes every page that is dirty now, except those of `skipped`.
+  void WriteDirty(const std::vector<RelationPtr>& skipped);
+  // Forgets the pages of `file` from `first` on, without writing them.
+  void Discard(const ForkFile& file, BlockNumber first);
+  // Forgets all pages of a dropped relation.
+  void Discard(Relation& relation);
+
+ private:
+  friend class BufferClient;
+
+  // A pinned buffer that is clean and unmapped. Throws kNoBuffer if all are pinned.
+  Pin TakeVictim(Holdings& holdings, Ring* ring);
+  Pin TakeFromRing(Holdings& holdings, Ring& ring);
+  Pin Sweep(Holdings& holdings);
+  // Needs a content lock.
+  void WritePage(const Pin& pin);
+
+  DataDirectory& directory_;
+  const Geometry geometry_;
+  Wal& wal_;
+  std::unique_ptr<PageBuffer[]> pages_;  // NOLINT(*-avoid-c-arrays): must stay untouched until used
+  std::deque<Buffer> buffers_;
+  MappingTable mapping_;
+  std::atomic<uint64_t> clock_hand_{0};
+  std::atomic<uint32_t> clients_{0};
+};
+
+}  // namespace unplug::engine

@@ -1,0 +1,55 @@
+#include "engine/checkpoint/background_work.h"
+
+namespace unplug::engine {
+namespace {
+
+// A background task has nobody to tell of an error. One that matters has stopped the engine, and
+// the next client hears of it; after any other, the work is tried again when it is next due.
+template <typename Work>
+void IgnoringErrors(const Work& work) {
+  try {
+    work();
+  } catch (const Error&) {
+    return;
+  }
+}
+
+}  // namespace
+
+BackgroundWork::BackgroundWork(Env& env, Wal& wal, Checkpointer& checkpointer,
+                               uint64_t flush_delay_us)
+    : env_(env),
+      wal_(wal),
+      checkpointer_(checkpointer),
+      flush_delay_us_(flush_delay_us),
+      flush_wanted_(env),
+      checkpoint_task_(env.Spawn("checkpointer", [this] { CheckpointLoop(); })),
+      flush_task_(env.Spawn("wal writer", [this] { FlushLoop(); })) {}
+
+BackgroundWork::~BackgroundWork() {
+  stopping_ = 1;
+  env_.WakeAll(stopping_);
+  wal_.growth().Notify();
+  flush_wanted_.Notify();
+}
+
+void BackgroundWork::CheckpointLoop() {
+  for (uint32_t epoch = wal_.growth().epoch(); stopping_ == 0; epoch = wal_.growth().epoch()) {
+    if (wal_.checkpoint_due()) {
+      env_.Hit(Probe::kAutomaticCheckpoint);
+      IgnoringErrors([&] { checkpointer_.Run(); });
+    }
+    wal_.growth().Wait(epoch);
+  }
+}
+
+void BackgroundWork::FlushLoop() {
+  for (uint32_t served = 0; stopping_ == 0;) {
+    flush_wanted_.Wait(served);
+    env_.Wait(stopping_, 0, flush_delay_us_);
+    served = flush_wanted_.epoch();
+    if (stopping_ == 0) IgnoringErrors([&] { wal_.Flush(wal_.end()); });
+  }
+}
+
+}  // namespace unplug::engine

@@ -1,0 +1,34 @@
+// The two tasks that no client asks for: checkpoints when the WAL has grown, and flushes behind
+// asynchronous commits.
+#pragma once
+
+#include "engine/checkpoint/checkpointer.h"
+
+namespace unplug::engine {
+
+// The tasks run from construction to destruction, and sleep while there is nothing to do.
+class BackgroundWork {
+ public:
+  BackgroundWork(Env& env, Wal& wal, Checkpointer& checkpointer, uint64_t flush_delay_us);
+  BackgroundWork(const BackgroundWork&) = delete;
+  BackgroundWork& operator=(const BackgroundWork&) = delete;
+  ~BackgroundWork();
+
+  // Has the WAL flushed within the delay.
+  void FlushSoon() { flush_wanted_.Notify(); }
+
+ private:
+  void CheckpointLoop();
+  void FlushLoop();
+
+  Env& env_;
+  Wal& wal_;
+  Checkpointer& checkpointer_;
+  const uint64_t flush_delay_us_;
+  Signal flush_wanted_;
+  WaitWord stopping_{0};
+  std::unique_ptr<Task> checkpoint_task_;
+  std::unique_ptr<Task> flush_task_;
+};
+
+}  // namespace unplug::engine

@@ -1,0 +1,154 @@
+#include "engine/copy/copy_reader.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "engine/copy/big_endian.h"
+#include "engine/copy/value_text.h"
+
+namespace unplug::engine {
+namespace {
+
+bool EqualIgnoringCase(std::string_view a, std::string_view b) {
+  return std::ranges::equal(
+      a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
+}
+
+size_t CountOutsideQuotes(std::string_view record, char wanted) {
+  size_t count = 0;
+  bool quoted = false;
+  for (const char c : record) {
+    if (c == '"') quoted = !quoted;
+    if (c == wanted && !quoted) ++count;
+  }
+  return count;
+}
+
+}  // namespace
+
+CopyReader::CopyReader(CopyInput& input, const CopyOptions& options, const Schema& schema,
+                       bool lone_sign_is_zero)
+    : schema_(schema),
+      dialect_(options, schema),
+      lone_sign_is_zero_(lone_sign_is_zero),
+      reader_(options.format == CopyFormat::kBinary ? MakeBinaryReader(input, dialect_)
+                                                    : MakeDelimitedReader(input, dialect_)) {
+  for (const Column& column : schema) defaults_.push_back(DefaultOf(column));
+  row_ = defaults_;
+}
+
+bool CopyReader::Next() {
+  try {
+    if (records_ == 0 && dialect_.header != CopyHeader::kNone) {
+      if (!reader_->Next(fields_)) return false;
+      ReadHeader();
+    }
+    ++records_;
+    if (!reader_->Next(fields_)) return false;
+    CheckFieldCount();
+    for (size_t i = 0; i < fields_.size(); ++i) {
+      const size_t column = dialect_.columns[i];
+      converting_ = &schema_[column];
+      row_[column] = Convert(fields_[i], column);
+    }
+    converting_ = nullptr;
+    return true;
+  } catch (const Error& error) {
+    throw AtLine(error);
+  }
+}
+
+void CopyReader::ReadHeader() {
+  // A title would be skipped in the header's place, and the header loaded as a row.
+  const bool one_cell = std::all_of(fields_.begin() + 1, fields_.end(),
+                                    [](const Field& field) { return field.data.empty(); });
+  if (one_cell && dialect_.columns.size() > 1) {
+    const std::string hint = DelimiterHint();
+    throw Error(ErrorCode::kBadCopyData, "the header names one column, and {} are expected{}",
+                dialect_.columns.size(),
+                hint.empty() ? "; if this line is a title above the header, remove it" : hint);
+  }
+  if (dialect_.header != CopyHeader::kMatch) return;
+  CheckFieldCount();
+  for (size_t i = 0; i < fields_.size(); ++i) {
+    const std::string& name = schema_[dialect_.columns[i]].name;
+    if (fields_[i].data == name) continue;
+    CheckUtf8(fields_[i].data);
+    throw Error(ErrorCode::kBadCopyData, "field {} of the header is \"{}\", and \"{}\" is expected",
+                i + 1, Excerpt(fields_[i].data), name);
+  }
+}
+
+void CopyReader::CheckFieldCount() const {
+  const size_t expected = dialect_.columns.size();
+  if (fields_.size() == expected) return;
+  const std::string counts =
+      fmt::format("({} of {} fields){}", fields_.size(), expected, LikelyCause());
+  if (fields_.size() < expected) {
+    throw Error(ErrorCode::kBadCopyData, "missing data for column \"{}\" {}",
+                schema_[dialect_.columns[fields_.size()]].name, counts);
+  }
+  throw Error(ErrorCode::kBadCopyData, "extra data after the last column \"{}\" {}",
+              schema_[dialect_.columns.back()].name, counts);
+}
+
+Value CopyReader::Convert(const Field& field, size_t column) const {
+  if (field.kind != Field::Kind::kData)
+    return field.kind == Field::Kind::kNull ? Value() : defaults_[column];
+  const ColumnType type = schema_[column].type;
+  if (dialect_.format != CopyFormat::kBinary || type == ColumnType::kText) {
+    return ParseValue(field.data, type, lone_sign_is_zero_);
+  }
+  if (field.data.size() != (type == ColumnType::kInt ? sizeof(int32_t) : sizeof(int64_t))) {
+    throw Error(ErrorCode::kBadCopyData, "a binary {} cannot have {} bytes", TypeName(type),
+                field.data.size());
+  }
+  return Value::Integer(ReadBigEndian(field.data));
+}
+
+bool CopyReader::FieldsAreColumnNames() const {
+  return std::ranges::equal(fields_, dialect_.columns, [&](const Field& field, size_t column) {
+    return EqualIgnoringCase(field.data, schema_[column].name);
+  });
+}
+
+std::string CopyReader::DelimiterHint() const {
+  for (const char other : {',', ';', '\t', '|'}) {
+    const size_t count = CountOutsideQuotes(reader_->record(), other);
+    if (other == dialect_.delimiter || count == 0 || count + 1 != dialect_.columns.size()) continue;
+    if (other == ',' && dialect_.format == CopyFormat::kText)
+      return "; the file looks like CSV, so try FORMAT csv";
+    const std::string spelling = other == '\t' ? "E'\\t'" : fmt::format("'{}'", other);
+    return fmt::format("; the file seems to use another delimiter, so try DELIMITER {}", spelling);
+  }
+  return "";
+}
+
+std::string CopyReader::LikelyCause() const {
+  if (std::string hint = DelimiterHint(); !hint.empty()) return hint;
+  if (records_ != 1 || dialect_.format == CopyFormat::kBinary) return "";
+  if (dialect_.header != CopyHeader::kNone) {
+    return FieldsAreColumnNames()
+               ? "; this line looks like the header, so remove the title above it"
+               : "";
+  }
+  if (FieldsAreColumnNames()) return "; this line looks like a header, so add HEADER";
+  return fields_.size() == 1 && dialect_.columns.size() > 1
+             ? "; if this line is a title, remove it"
+             : "; if this line is a header, add HEADER";
+}
+
+Error CopyReader::AtLine(const Error& error) const {
+  const char* unit = dialect_.format == CopyFormat::kBinary ? "row" : "line";
+  if (converting_ == nullptr)
+    return {error.code(), "COPY {} {}: {}", unit, reader_->line(), error.what()};
+  return {error.code(),
+          "COPY {} {}, column \"{}\": {}{}",
+          unit,
+          reader_->line(),
+          converting_->name,
+          error.what(),
+          error.code() == ErrorCode::kBadValue ? LikelyCause() : ""};
+}
+
+}  // namespace unplug::engine

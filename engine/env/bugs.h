@@ -1,0 +1,62 @@
+// The museum: each exhibit switches off one safeguard, to measure whether the search can see the
+// bug that it guards against. Only a simulated Env ever has one on.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace unplug::engine {
+
+#define UNPLUG_BUGS(BUG)                                                                           \
+  BUG(kCommitBeforeFlush, "commit-before-flush", "a commit is acknowledged with its WAL unsynced") \
+  BUG(kPageBeforeWal, "page-before-wal", "a page is written ahead of the WAL that covers it")      \
+  BUG(kNoPageImage, "no-page-image", "no image is logged, so nothing can mend a torn page")        \
+  BUG(kTruncateOverlapsCheckpoint, "truncate-overlaps-checkpoint",                                 \
+      "a checkpoint ends while a truncation is half done")                                         \
+  BUG(kTruncateSyncMissed, "truncate-sync-missed",                                                 \
+      "a truncation asks for its fsync too late for the checkpoint")                               \
+  BUG(kTruncateFailsAfterDrop, "truncate-fails-after-drop",                                        \
+      "work goes on after a truncation failed with its buffers gone")                              \
+  BUG(kMapTruncationLost, "map-truncation-lost",                                                   \
+      "the trimmed end of the visibility map never reaches the disk")                              \
+  BUG(kFsmPastEnd, "fsm-past-end",                                                                 \
+      "a block from the free space map is not checked against the table's size")                   \
+  BUG(kFsmWalksOffPage, "fsm-walks-off-page", "a search believes a torn free space page")          \
+  BUG(kRedoPastEnd, "redo-past-end", "redo asks for a cleanup lock on a block that was truncated") \
+  BUG(kExtendUnmapped, "extend-unmapped", "a file grows before its new buffers are mapped")        \
+  BUG(kExtendStaleSize, "extend-stale-size", "an extension uses the size from before its lock")    \
+  BUG(kExtendRacesVacuum, "extend-races-vacuum",                                                   \
+      "a new page is open to vacuum and others before its extender locks it")                      \
+  BUG(kFailedExtendLeaksIo, "failed-extend-leaks-io",                                              \
+      "a failed extension leaves its I/O marked as in progress")                                   \
+  BUG(kPruneWhilePinned, "prune-while-pinned", "pruning moves tuples under another client's pin")  \
+  BUG(kFsyncRetried, "fsync-retried",                                                              \
+      "a failed fsync is tried again, and the second answer believed")                             \
+  BUG(kRenameNotDurable, "rename-not-durable", "no directory sync follows a rename")               \
+  BUG(kNoSyncAfterKill, "no-sync-after-kill", "start-up takes the page cache for the disk")        \
+  BUG(kCommitRacesCheckpoint, "commit-races-checkpoint",                                           \
+      "a checkpoint passes a commit that the commit log lacks")                                    \
+  BUG(kStaleWalAccepted, "stale-wal-accepted",                                                     \
+      "records left from before a crash are replayed after the next one")                          \
+  BUG(kFileNumberReused, "file-number-reused",                                                     \
+      "a dropped table's file name is taken before the next checkpoint")                           \
+  BUG(kVmClearedLate, "vm-cleared-late",                                                           \
+      "a visibility bit is cleared outside the heap change's record")                              \
+  BUG(kSignOnlyInteger, "sign-only-integer", "COPY reads a lone sign as an integer")
+
+#define UNPLUG_BUG_ID(id, name, description) id,
+enum class Bug : uint8_t { kNone, UNPLUG_BUGS(UNPLUG_BUG_ID) };
+#undef UNPLUG_BUG_ID
+
+struct Exhibit {
+  Bug bug;
+  std::string_view name;
+  std::string_view description;
+};
+
+#define UNPLUG_EXHIBIT(id, name, description) Exhibit{Bug::id, name, description},
+inline constexpr std::array kExhibits = {UNPLUG_BUGS(UNPLUG_EXHIBIT)};
+#undef UNPLUG_EXHIBIT
+
+}  // namespace unplug::engine

@@ -1,0 +1,58 @@
+#include "engine/env/latch.h"
+
+namespace unplug::engine {
+namespace {
+
+constexpr uint32_t kWriter = 1U << 31;
+constexpr uint32_t kWaiters = 1U << 30;
+constexpr uint32_t kReaders = kWaiters - 1;
+
+bool Admits(uint32_t word, LatchMode mode) {
+  return (word & (mode == LatchMode::kShared ? kWriter : kWriter | kReaders)) == 0;
+}
+
+}  // namespace
+
+bool Latch::TryAcquire(LatchMode mode) {
+  env_.Preempt();
+  uint32_t word = word_.load(std::memory_order_relaxed);
+  while (Admits(word, mode)) {
+    const uint32_t taken = mode == LatchMode::kShared ? word + 1 : word | kWriter;
+    if (word_.compare_exchange_strong(word, taken, std::memory_order_acquire)) {
+      env_.Report({.kind = EventKind::kLock});
+      return true;
+    }
+  }
+  return false;
+}
+
+void Latch::Acquire(LatchMode mode) {
+  while (!TryAcquire(mode)) {
+    uint32_t word = word_.load();
+    if (!Admits(word, mode) && word_.compare_exchange_strong(word, word | kWaiters)) {
+      env_.Wait(word_, word | kWaiters, Env::kForever);
+    }
+  }
+}
+
+void Latch::Release(LatchMode mode) {
+  env_.Report({.kind = EventKind::kUnlock});
+  const uint32_t share = mode == LatchMode::kShared ? 1 : kWriter;
+  if (word_.fetch_sub(share) - share == kWaiters) {
+    word_.fetch_and(~kWaiters);
+    env_.WakeAll(word_);
+  }
+}
+
+void Signal::Wait(uint32_t epoch, uint64_t timeout_us) {
+  ++waiters_;
+  env_.Wait(epoch_, epoch, timeout_us);
+  --waiters_;
+}
+
+void Signal::Notify() {
+  ++epoch_;
+  if (waiters_.load() > 0) env_.WakeAll(epoch_);
+}
+
+}  // namespace unplug::engine

@@ -1,0 +1,57 @@
+// The layout of the control file and of the commit log. Both are written in single sectors, which
+// a power loss cannot tear.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "engine/format/page.h"
+
+namespace unplug::format {
+
+inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr std::array<char, 8> kControlMagic = {'u', 'n', 'p', 'l', 'u', 'g', 'd', 'b'};
+inline constexpr size_t kSectorBytes = 512;
+
+// A commit log page is a sector: a CRC32C of its uint32_t page number and of the rest, then one
+// bit for each transaction, set if it committed.
+inline constexpr uint32_t kMaxCommitLogBits = (kSectorBytes - sizeof(uint32_t)) * 8;
+
+// Sizes that are fixed when a data directory is made. The fuzzer draws them small.
+struct Geometry {
+  uint32_t segment_blocks = 131072;
+  uint32_t wal_segment_bytes = 16 * 1024 * 1024;
+  uint32_t free_space_leaves = kMaxFreeSpaceLeaves;  // in a page; a power of two
+  uint32_t visibility_bits = kMaxVisibilityBits;     // in a page
+  uint32_t commit_log_bits = kMaxCommitLogBits;      // in a page
+};
+
+constexpr bool IsValid(const Geometry& geometry) {
+  const uint32_t leaves = geometry.free_space_leaves;
+  return geometry.segment_blocks > 0 && geometry.wal_segment_bytes >= kPageBytes &&
+         geometry.wal_segment_bytes % kSectorBytes == 0 && leaves >= 2 &&
+         leaves <= kMaxFreeSpaceLeaves && (leaves & (leaves - 1)) == 0 &&
+         geometry.visibility_bits > 0 && geometry.visibility_bits <= kMaxVisibilityBits &&
+         geometry.commit_log_bits > 0 && geometry.commit_log_bits <= kMaxCommitLogBits;
+}
+
+// The magic and the version keep their place in every format version.
+struct Control {
+  std::array<char, 8> magic = kControlMagic;
+  uint32_t version = kFormatVersion;
+  uint32_t crc = 0;  // CRC32C of the fields below
+  Lsn redo{};        // where recovery starts
+  Lsn wal_floor{};   // the WAL was durable up to here, so an earlier end means damage
+  TxnId next_txn = kFirstTxn;
+  uint32_t redo_previous_crc = 0;  // of the record that ends at `redo`
+  uint32_t commit_log_pages = 0;   // the durable ones; any others are ignored
+  uint32_t shut_down = 0;          // 1 if nothing was ever written to the WAL past `redo`
+  uint32_t catalog_salt = 0;
+  Geometry geometry;
+  uint32_t reserved = 0;
+};
+
+inline constexpr size_t kControlCrcStart = offsetof(Control, redo);
+static_assert(sizeof(Control) <= kSectorBytes);
+
+}  // namespace unplug::format

@@ -1,0 +1,69 @@
+// The names of the files in a data directory.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/format/ids.h"
+
+namespace unplug::format {
+
+inline constexpr const char* kControlFile = "unplug.control";
+// Made first and renamed last, so it marks a creation that was interrupted.
+inline constexpr const char* kNewControlFile = "unplug.control.new";
+inline constexpr const char* kCommitLogFile = "commits";
+inline constexpr const char* kWalDirectory = "wal";
+inline constexpr const char* kNewWalSegment = "wal/new";
+inline constexpr const char* kTableDirectory = "tables";
+inline constexpr std::string_view kSortFilePrefix = "sort.";
+
+inline constexpr std::array<std::string_view, 3> kForkNames = {"main", "fsm", "vm"};
+
+struct SegmentName {
+  uint32_t relation;
+  Fork fork;
+  uint32_t segment;
+};
+
+inline std::string SegmentPath(const SegmentName& name) {
+  return fmt::format("{}/{}.{}.{}", kTableDirectory, name.relation, kForkNames.at(Raw(name.fork)),
+                     name.segment);
+}
+
+inline std::string WalSegmentPath(uint64_t segment) {
+  return fmt::format("{}/{:016x}", kWalDirectory, segment);
+}
+
+template <typename T>
+std::optional<T> ParseNameNumber(std::string_view digits, int base) {
+  T number = 0;
+  const char* end = digits.data() + digits.size();
+  const auto result = std::from_chars(digits.data(), end, number, base);
+  return result.ec == std::errc() && result.ptr == end ? std::optional(number) : std::nullopt;
+}
+
+// Takes a name without its directory.
+inline std::optional<uint64_t> ParseWalSegmentName(std::string_view name) {
+  return name.size() == 16 ? ParseNameNumber<uint64_t>(name, 16) : std::nullopt;
+}
+
+// Takes a name without its directory.
+inline std::optional<SegmentName> ParseSegmentName(std::string_view name) {
+  const size_t first = name.find('.');
+  const size_t last = name.rfind('.');
+  if (first == last) return std::nullopt;
+  const auto relation = ParseNameNumber<uint32_t>(name.substr(0, first), 10);
+  const auto segment = ParseNameNumber<uint32_t>(name.substr(last + 1), 10);
+  for (const Fork fork : kForks) {
+    if (relation && segment && name.substr(first + 1, last - first - 1) == kForkNames[Raw(fork)]) {
+      return SegmentName{*relation, fork, *segment};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace unplug::format

@@ -1,0 +1,64 @@
+// Values, columns, and the encoding of rows.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/env/env.h"
+#include "engine/format/tuple.h"
+
+namespace unplug::engine {
+
+// Text refers to bytes that somebody else owns.
+struct Value {
+  enum class Kind : uint8_t { kNull, kInteger, kText };
+
+  static Value Integer(int64_t integer) { return {Kind::kInteger, integer, {}}; }
+  static Value Text(std::string_view text) { return {Kind::kText, 0, text}; }
+  bool is_null() const { return kind == Kind::kNull; }
+  friend bool operator==(const Value&, const Value&) = default;
+
+  Kind kind = Kind::kNull;
+  int64_t integer = 0;
+  std::string_view text;
+};
+
+using Row = std::vector<Value>;
+
+struct Column {
+  std::string name;
+  ColumnType type{};
+  bool not_null = false;
+  std::optional<std::string> default_text;
+};
+
+using Schema = std::vector<Column>;
+
+inline constexpr size_t kMaxColumns = 1600;
+
+// As SQL spells it.
+const char* TypeName(ColumnType type);
+
+// Encoded rows that wait to be inserted. Reuses its memory after Clear.
+class RowBatch {
+ public:
+  // The values must be of their columns' kinds. Throws if one is out of range or a forbidden NULL,
+  // or if the row is too long for a page.
+  void Add(const Schema& schema, const Row& row);
+  void Clear();
+
+  size_t size() const { return ends_.size(); }
+  size_t bytes() const { return bytes_.size(); }
+  Bytes operator[](size_t index) const;
+
+ private:
+  ByteBuffer bytes_;
+  std::vector<size_t> ends_;
+};
+
+// Text in `row` then refers to `bytes`. False if they are no row of this schema.
+bool DecodeRow(const Schema& schema, Bytes bytes, Row& row);
+
+}  // namespace unplug::engine

@@ -1,0 +1,84 @@
+// Expressions over one row: columns, constants, comparisons, AND, OR, NOT, IS NULL, integer
+// arithmetic and ||.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/heap/row.h"
+#include "engine/sql/syntax.h"
+
+namespace unplug::engine {
+
+// The columns that an expression can name.
+struct Scope {
+  std::string table;  // or its alias
+  Schema columns;
+};
+
+class Expression {
+ public:
+  // A boolean is the integer 0 or 1. A quoted literal or NULL is kUntyped until its use says more.
+  enum class Type : uint8_t { kUntyped, kBoolean, kInt, kBigint, kText };
+
+  // All of these check the types, so that only overflow and division by zero are left to fail.
+  static Expression Compile(const SqlNode& node, const Scope& scope);
+  static Expression Condition(const SqlNode& node, const Scope& scope);
+  // A value for `column`. Takes the keyword DEFAULT too.
+  static Expression Assignment(const SqlNode& node, const Scope& scope, const Column& column);
+  static Expression OfColumn(const Schema& schema, size_t index);
+
+  Type type() const { return type_; }
+  // With booleans spelled t and f.
+  Expression AsOutput() &&;
+
+  // Text refers to the row or to this object, until the next call.
+  Value Evaluate(const Row& row) const;
+  bool Holds(const Row& row) const { return Evaluate(row).integer != 0; }
+
+ private:
+  enum class Operator : uint8_t {
+    kConstant,
+    kColumn,
+    kToText,
+    kIsNull,
+    kNot,
+    kAnd,
+    kOr,
+    kEqual,
+    kNotEqual,
+    kLess,
+    kLessOrEqual,
+    kGreater,
+    kGreaterOrEqual,
+    kAdd,
+    kSubtract,
+    kMultiply,
+    kDivide,
+    kModulo,
+    kConcatenate,
+  };
+
+  Expression(Operator op, Type type) : operator_(op), type_(type) {}
+  static Expression Of(Operator op, Type type, Expression operand);
+  static Expression Constant(Type type, const Value& value);
+  static Expression FromConstant(const PgQuery__AConst& constant);
+  static Expression FromColumn(const PgQuery__ColumnRef& reference, const Scope& scope);
+  static Expression FromLogic(const PgQuery__BoolExpr& logic, const Scope& scope);
+  static Expression FromOperator(const PgQuery__AExpr& operation, const Scope& scope);
+  // Gives an untyped constant this type.
+  void Settle(Type type);
+
+  Value EvaluateLogic(const Row& row) const;
+  Value Compare(const Value& left, const Value& right) const;
+  Value Calculate(int64_t left, int64_t right) const;
+
+  Operator operator_;
+  Type type_;
+  Value::Kind constant_kind_ = Value::Kind::kNull;
+  int64_t number_ = 0;        // a constant, or a column's index
+  mutable std::string text_;  // a constant, or the last result
+  std::vector<Expression> operands_;
+};
+
+}  // namespace unplug::engine

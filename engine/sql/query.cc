@@ -1,0 +1,203 @@
+#include "engine/sql/query.h"
+
+#include <algorithm>
+
+#include "engine/copy/big_endian.h"
+#include "engine/sql/sorter.h"
+
+namespace unplug::engine {
+namespace {
+
+const PgQuery__RangeVar* TableOf(const PgQuery__SelectStmt& select) {
+  AllowOnly(select.base, {"target_list", "from_clause", "where_clause", "sort_clause",
+                          "limit_offset", "limit_count", "limit_option"});
+  if (select.limit_option == PG_QUERY__LIMIT_OPTION__LIMIT_OPTION_WITH_TIES)
+    throw Unsupported("WITH TIES");
+  if (select.n_target_list == 0) throw Unsupported("a SELECT of no columns");
+  if (select.n_from_clause == 0) return nullptr;
+  if (select.n_from_clause > 1) throw Unsupported("JOIN");
+  if (select.from_clause[0]->node_case != PG_QUERY__NODE__NODE_RANGE_VAR)
+    throw Unsupported(*select.from_clause[0]);
+  return select.from_clause[0]->range_var;
+}
+
+uint64_t CountOf(const SqlNode* node, const char* clause, uint64_t if_absent) {
+  if (node == nullptr) return if_absent;
+  const Value value = Expression::Assignment(*node, {}, {clause, ColumnType::kBigint}).Evaluate({});
+  if (value.integer < 0) throw Error(ErrorCode::kBadOption, "{} must not be negative", clause);
+  return value.is_null() ? if_absent : value.integer;
+}
+
+bool IsCountOfRows(const SqlNode& node) {
+  if (node.node_case != PG_QUERY__NODE__NODE_FUNC_CALL) return false;
+  const PgQuery__FuncCall& call = *node.func_call;
+  if (call.agg_star == 0 || StringOf(call.funcname[call.n_funcname - 1]) != "count") return false;
+  AllowOnly(call.base, {"funcname", "agg_star"});
+  return true;
+}
+
+// Byte order on the result is the wanted order on the values. Text has no NUL, so one can end it.
+void AppendSortable(const Value& value, bool descending, bool nulls_first, std::string& key) {
+  key += value.is_null() == nulls_first ? '\0' : '\1';
+  const size_t start = key.size();
+  if (value.kind == Value::Kind::kInteger)
+    AppendBigEndian(key, value.integer ^ INT64_MIN, sizeof(int64_t));
+  if (value.kind == Value::Kind::kText) (key += value.text) += '\0';
+  for (size_t i = start; descending && i < key.size(); ++i) key[i] = static_cast<char>(~key[i]);
+}
+
+std::string Pack(const Row& row) {
+  std::string packed;
+  for (const Value& value : row) {
+    packed += static_cast<char>(value.kind);
+    AppendBigEndian(packed,
+                    value.kind == Value::Kind::kText ? std::ssize(value.text) : value.integer,
+                    sizeof(int64_t));
+    packed += value.text;
+  }
+  return packed;
+}
+
+void Unpack(std::string_view packed, Row& row) {
+  for (Value& value : row) {
+    value = {static_cast<Value::Kind>(packed[0]), ReadBigEndian(packed.substr(1, sizeof(int64_t)))};
+    packed.remove_prefix(1 + sizeof(int64_t));
+    if (value.kind == Value::Kind::kText) value = Value::Text(packed.substr(0, value.integer));
+    packed.remove_prefix(value.text.size());
+  }
+}
+
+}  // namespace
+
+Source::Source(Session& session, const PgQuery__RangeVar* from, const SqlNode* where) {
+  if (from != nullptr) {
+    table = session.OpenTable(TableNameOf(from));
+    if (from->alias != nullptr) AllowOnly(from->alias->base, {"aliasname"});
+    scope = {from->alias != nullptr ? from->alias->aliasname : table->name, table->schema};
+  }
+  if (where != nullptr) condition = Expression::Condition(*where, scope);
+}
+
+Query::Query(Session& session, const PgQuery__SelectStmt& select, size_t sort_bytes)
+    : session_(session),
+      sort_bytes_(sort_bytes),
+      source_(session, TableOf(select), select.where_clause),
+      offset_(CountOf(select.limit_offset, "OFFSET", 0)),
+      limit_(CountOf(select.limit_count, "LIMIT", INT64_MAX)) {
+  counts_ = select.n_target_list == 1 && IsCountOfRows(*select.target_list[0]->res_target->val);
+  if (counts_) {
+    const std::string alias = select.target_list[0]->res_target->name;
+    source_.scope.columns = {{"count", ColumnType::kBigint}};
+    AddOutput(Expression::OfColumn(source_.scope.columns, 0), alias.empty() ? "count" : alias);
+  } else {
+    for (const SqlNode* target : SqlNodes(select.target_list, select.n_target_list))
+      AddTarget(*target->res_target);
+  }
+  for (const SqlNode* sort : SqlNodes(select.sort_clause, select.n_sort_clause))
+    AddSortKey(*sort->sort_by);
+}
+
+void Query::AddOutput(Expression value, std::string name) {
+  const Expression::Type type = outputs_.emplace_back(std::move(value).AsOutput()).type();
+  const ColumnType integer_type =
+      type == Expression::Type::kInt ? ColumnType::kInt : ColumnType::kBigint;
+  columns_.push_back(
+      {std::move(name), type == Expression::Type::kText ? ColumnType::kText : integer_type});
+}
+
+void Query::AddTarget(const PgQuery__ResTarget& target) {
+  std::string name = "?column?";
+  if (target.val->node_case == PG_QUERY__NODE__NODE_COLUMN_REF) {
+    const SqlNode* last = target.val->column_ref->fields[target.val->column_ref->n_fields - 1];
+    if (last->node_case == PG_QUERY__NODE__NODE_A_STAR) {
+      const Schema& all = source_.scope.columns;
+      if (all.empty()) throw Error(ErrorCode::kSyntax, "SELECT * needs a FROM");
+      for (size_t i = 0; i < all.size(); ++i) AddOutput(Expression::OfColumn(all, i), all[i].name);
+      return;
+    }
+    name = StringOf(last);
+  }
+  AddOutput(Expression::Compile(*target.val, source_.scope),
+            *target.name != '\0' ? target.name : name);
+}
+
+void Query::AddSortKey(const PgQuery__SortBy& sort) {
+  if (sort.n_use_op > 0) throw Unsupported("ORDER BY with USING");
+  // A number, or the bare name of an output column, means that column.
+  const SqlNode& node = *sort.node;
+  size_t output = columns_.size();
+  if (node.node_case == PG_QUERY__NODE__NODE_A_CONST) {
+    output = node.a_const->val_case == PG_QUERY__A__CONST__VAL_IVAL
+                 ? static_cast<size_t>(node.a_const->ival->ival) - 1
+                 : output;
+    if (output >= columns_.size())
+      throw Error(ErrorCode::kNoSuchColumn,
+                  "ORDER BY names a position that is not in the select list");
+  } else if (node.node_case == PG_QUERY__NODE__NODE_COLUMN_REF && node.column_ref->n_fields == 1) {
+    output = std::ranges::find(columns_, StringOf(node.column_ref->fields[0]), &Column::name) -
+             columns_.begin();
+  }
+  const bool descending = sort.sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_DESC;
+  const bool nulls_first = sort.sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_DEFAULT
+                               ? descending
+                               : sort.sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_FIRST;
+  order_.push_back(
+      {output < columns_.size() ? outputs_[output] : Expression::Compile(node, source_.scope),
+       descending, nulls_first});
+}
+
+void Query::Scan(const std::function<bool(const Row&)>& visit) {
+  if (!source_.table) {
+    if (source_.Keeps({})) visit({});
+    return;
+  }
+  for (Cursor cursor(session_, source_.table); cursor.Next();) {
+    if (source_.Keeps(cursor.row()) && !visit(cursor.row())) return;
+  }
+}
+
+void Query::Project(const Row& row, Row& output) const {
+  for (size_t i = 0; i < outputs_.size(); ++i) output[i] = outputs_[i].Evaluate(row);
+}
+
+void Query::RunSorted(uint64_t wanted, const Consumer& consume) {
+  Sorter sorter(session_.directory(), sort_bytes_, wanted);
+  Row output(outputs_.size());
+  Scan([&](const Row& row) {
+    std::string key;
+    for (const SortKey& sort : order_)
+      AppendSortable(sort.value.Evaluate(row), sort.descending, sort.nulls_first, key);
+    Project(row, output);
+    sorter.Add(std::move(key), Pack(output));
+    return true;
+  });
+  sorter.Drain([&](std::string_view packed) {
+    Unpack(packed, output);
+    consume(output);
+  });
+}
+
+void Query::Run(const Consumer& consume) {
+  if (limit_ == 0) return;
+  const uint64_t wanted = offset_ + limit_;
+  uint64_t produced = 0;
+  const auto produce = [&](const Row& output) {
+    if (++produced > offset_) consume(output);
+  };
+  if (counts_) {
+    int64_t count = 0;
+    Scan([&](const Row&) { return ++count > 0; });
+    produce({Value::Integer(count)});
+  } else if (!order_.empty()) {
+    RunSorted(wanted, produce);
+  } else {
+    Row output(outputs_.size());
+    Scan([&](const Row& row) {
+      Project(row, output);
+      produce(output);
+      return produced < wanted;
+    });
+  }
+}
+
+}  // namespace unplug::engine

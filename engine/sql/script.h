@@ -1,0 +1,44 @@
+// Cuts a stream of SQL into statements as it arrives.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/copy/input_window.h"
+
+namespace unplug::engine {
+
+// Never reads past the line that ends a statement, so it can follow a pipe or a terminal. Drops a
+// byte-order mark.
+class Script {
+ public:
+  explicit Script(CopyInput& input) : window_(input) {}
+
+  // The last statement needs no semicolon.
+  std::optional<std::string> NextStatement();
+  // The line on which that statement began, from 1.
+  uint64_t line() const { return statement_line_; }
+  // How much of the input has been used.
+  uint64_t offset() const { return window_.offset(); }
+
+  // The lines that follow, up to one that holds only \. as in a dump.
+  std::unique_ptr<CopyInput> InlineData();
+
+ private:
+  class Data;
+
+  // With its line end; empty at the end of the input. Valid until the next call.
+  std::string_view ReadLine();
+  std::string Take(size_t length);
+
+  InputWindow window_;
+  std::string unused_;
+  uint64_t lines_read_ = 0;
+  uint64_t unused_line_ = 1;
+  uint64_t statement_line_ = 1;
+};
+
+// Whether the line, with or without its line end, is the \. that ends inline data.
+bool IsEndOfData(std::string_view line);
+
+}  // namespace unplug::engine

@@ -1,0 +1,56 @@
+// Statements as libpg_query parses them, and the means to refuse what the engine cannot do.
+#pragma once
+
+#include <pg_query/pg_query.pb-c.h>
+
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "engine/env/error.h"
+
+namespace unplug::engine {
+
+using SqlNode = PgQuery__Node;
+using SqlNodes = std::span<SqlNode* const>;
+
+inline constexpr size_t kMaxStatementBytes = size_t{16} << 20;
+
+// The parse tree of at most one statement.
+class Statement {
+ public:
+  // Throws kSyntax, also for a text that holds several statements.
+  explicit Statement(const std::string& text);
+
+  // Null for a text of only comments and white space.
+  const SqlNode* root() const;
+
+ private:
+  std::unique_ptr<PgQuery__ParseResult, void (*)(PgQuery__ParseResult*)> tree_;
+};
+
+// The length of the first statement with its semicolon, or zero if the text holds no whole one.
+size_t FirstStatementLength(const std::string& text);
+
+// A statement's leading keywords, such as CREATE INDEX.
+std::string KindOfStatement(const std::string& text);
+
+Error Unsupported(std::string_view what);
+// Names the kind of node.
+Error Unsupported(const SqlNode& node);
+
+// Refuses a node that uses any clause but these, so that none is silently ignored.
+void AllowOnly(const ProtobufCMessage& node, std::initializer_list<std::string_view> fields);
+
+std::string StringOf(const SqlNode* node);
+// Accepts the schema `public`, where all tables are.
+std::string TableNameOf(const PgQuery__RangeVar* table);
+std::string TableNameOf(SqlNodes parts);
+
+// The value of an option such as (DELIMITER ';') or (FREEZE).
+std::string OptionText(const PgQuery__DefElem& option);
+bool ParseBoolean(const std::string& text, std::string_view name);
+
+}  // namespace unplug::engine

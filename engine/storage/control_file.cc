@@ -1,0 +1,108 @@
+#include "engine/storage/control_file.h"
+
+#include <algorithm>
+
+#include "engine/format/file_names.h"
+#include "engine/format/tuple.h"
+#include "engine/storage/checksum.h"
+
+namespace unplug::engine {
+namespace {
+
+using Sector = std::array<uint8_t, kSectorBytes>;
+
+uint32_t ControlCrc(const Control& control) {
+  return Crc32c(BytesOf(control).subspan(kControlCrcStart));
+}
+
+void WriteSector(const DiskFile& file, Control control, const char* site) {
+  control.crc = ControlCrc(control);
+  Sector sector{};
+  Store(sector, 0, control);
+  file.Write(0, sector);
+  file.Sync(site);
+}
+
+// Whether all that the directory holds is what an interrupted creation can leave.
+bool IsUnfinished(DataDirectory& directory, const std::vector<std::string>& names) {
+  if (std::ranges::count(names, kNewControlFile) == 0) return false;
+  return std::ranges::all_of(names, [&](const std::string& name) {
+    if (name == kWalDirectory) return directory.List(name).empty();
+    return name == kNewControlFile || name == kCommitLogFile || name == kTableDirectory;
+  });
+}
+
+Control Create(DataDirectory& directory, const Geometry& geometry) {
+  ENGINE_ASSERT(IsValid(geometry));
+  const DiskFile file = directory.OpenOrCreate(kNewControlFile);
+  // Guards against a crash that keeps the entries below without the marker that makes them ours.
+  directory.SyncDirectory(".", "create-marker");
+
+  directory.EnsureDirectory(kWalDirectory);
+  directory.EnsureDirectory(kTableDirectory);
+  directory.OpenOrCreate(kCommitLogFile);
+  directory.OpenOrCreate(SegmentPath({kCatalogNumber, Fork::kMain, 0}));
+  // Guards against a crash that keeps the control file without the entries that it vouches for.
+  directory.SyncDirectory(kTableDirectory, "create-catalog");
+  directory.SyncDirectory(".", "create-entries");
+
+  Control control;
+  control.redo = Lsn{geometry.wal_segment_bytes};
+  control.wal_floor = control.redo;
+  control.shut_down = 1;
+  control.catalog_salt = static_cast<uint32_t>(directory.env().Random());
+  control.redo_previous_crc = control.catalog_salt;
+  control.geometry = geometry;
+  WriteSector(file, control, "create-control");
+  directory.RenameDurably(".", kNewControlFile, kControlFile, "create-rename");
+  return control;
+}
+
+}  // namespace
+
+Control DecodeControl(const DataDirectory& directory, Bytes bytes) {
+  constexpr size_t kVersionEnd = offsetof(Control, crc);
+  if (bytes.size() < kVersionEnd || Load<std::array<char, 8>>(bytes) != kControlMagic) {
+    throw directory.Corruption(kControlFile, "it does not start like a control file");
+  }
+  const auto version = Load<uint32_t>(bytes, offsetof(Control, version));
+  if (version != kFormatVersion) {
+    throw Error(ErrorCode::kForeignDirectory,
+                "\"{}\" has format version {}, and this unplug reads version {}; open it with the "
+                "release that wrote it, or a later one",
+                directory.env().Locate(kControlFile), version, kFormatVersion);
+  }
+  if (bytes.size() < sizeof(Control)) throw directory.Corruption(kControlFile, "it is cut short");
+  const auto control = Load<Control>(bytes);
+  if (control.crc != ControlCrc(control) || !IsValid(control.geometry)) {
+    throw directory.Corruption(kControlFile, "its checksum or its sizes are wrong");
+  }
+  return control;
+}
+
+Control LoadOrCreateControl(DataDirectory& directory, const Geometry& geometry) {
+  if (const std::optional<DiskFile> file = directory.OpenIfPresent(kControlFile)) {
+    Sector sector{};
+    return DecodeControl(directory, Bytes(sector).first(file->Read(0, sector)));
+  }
+  std::vector<std::string> names = directory.List(".");
+  std::erase(names, "lost+found");
+  if (!names.empty()) {
+    if (!IsUnfinished(directory, names)) {
+      throw Error(ErrorCode::kForeignDirectory,
+                  "\"{}\" is not a data directory: it is not empty and has no {}; name a new or "
+                  "empty directory",
+                  directory.env().Locate("."), kControlFile);
+    }
+    directory.env().Hit(Probe::kCreationFinished);
+  }
+  return Create(directory, geometry);
+}
+
+void WriteControl(DataDirectory& directory, const Control& control) {
+  directory.halt().Check();
+  // The sync guards against a crash that goes back to a redo point whose WAL is already recycled.
+  directory.halt().Critical([&] { WriteSector(directory.Open(kControlFile), control, "control"); });
+}
+
+}  // namespace unplug::engine

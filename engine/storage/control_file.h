@@ -1,0 +1,20 @@
+// Reading and writing the control file, and making a new data directory.
+#pragma once
+
+#include "engine/format/control.h"
+#include "engine/storage/data_directory.h"
+
+namespace unplug::engine {
+
+// Checks the bytes of a control file. Throws kForeignDirectory for another format version, and
+// kCorrupt for damage.
+Control DecodeControl(const DataDirectory& directory, Bytes bytes);
+
+// Reads the control file. In an empty directory, or one whose creation was interrupted, first
+// creates a database of this geometry. Any other directory is refused untouched.
+Control LoadOrCreateControl(DataDirectory& directory, const Geometry& geometry);
+
+// Overwrites the control file in place and syncs it. A failure stops the engine.
+void WriteControl(DataDirectory& directory, const Control& control);
+
+}  // namespace unplug::engine

@@ -1,0 +1,165 @@
+#include "engine/storage/fork_file.h"
+
+#include <algorithm>
+
+#include "engine/format/file_names.h"
+
+namespace unplug::engine {
+namespace {
+
+// Up to here zero writes win: each fallocate costs the file system a journal entry.
+constexpr uint32_t kMaxZeroWriteBlocks = 8;
+
+}  // namespace
+
+ForkFile::ForkFile(DataDirectory& directory, const Geometry& geometry, RelationId relation,
+                   Fork fork, uint32_t segment_count)
+    : directory_(directory),
+      segment_blocks_(geometry.segment_blocks),
+      relation_(relation),
+      fork_(fork),
+      extension_latch_(directory.env()),
+      segments_latch_(directory.env()),
+      segments_(segment_count) {
+  for (uint32_t number = segment_count; number-- > 0;) {
+    const Segment* segment = Find(number, IfMissing::kNull);
+    const uint64_t bytes = segment == nullptr ? 0 : segment->file->Size();
+    if (bytes == 0) continue;
+    const uint64_t blocks = (bytes + kPageBytes - 1) / kPageBytes;
+    const uint64_t total = uint64_t{number} * segment_blocks_ + blocks;
+    if (blocks > segment_blocks_ || total > UINT32_MAX) {
+      throw directory_.Corruption(PathOf(number), "it is longer than a segment can be");
+    }
+    size_ = static_cast<BlockNumber>(total);
+    break;
+  }
+}
+
+Error ForkFile::Corruption(BlockNumber block, std::string_view problem) const {
+  return directory_.Corruption(PathOf(Raw(block) / segment_blocks_),
+                               fmt::format("block {} {}", Raw(block), problem));
+}
+
+std::string ForkFile::PathOf(uint32_t segment) const {
+  return SegmentPath({relation_.number, fork_, segment});
+}
+
+uint64_t ForkFile::OffsetOf(BlockNumber block) const {
+  return uint64_t{Raw(block) % segment_blocks_} * kPageBytes;
+}
+
+uint32_t ForkFile::SegmentCount() {
+  const LatchGuard guard(segments_latch_, LatchMode::kShared);
+  return static_cast<uint32_t>(segments_.size());
+}
+
+ForkFile::Segment* ForkFile::Find(uint32_t number, IfMissing if_missing) {
+  {
+    const LatchGuard guard(segments_latch_, LatchMode::kShared);
+    if (number < segments_.size() && segments_[number]) return segments_[number].get();
+  }
+  const LatchGuard guard(segments_latch_);
+  if (number >= segments_.size()) segments_.resize(number + 1);
+  if (!segments_[number]) {
+    auto segment = std::make_unique<Segment>();
+    segment->file = directory_.OpenIfPresent(PathOf(number));
+    if (!segment->file) {
+      if (if_missing == IfMissing::kNull) return nullptr;
+      segment->file = directory_.OpenOrCreate(PathOf(number));
+      created_segment_ = true;
+    }
+    segments_[number] = std::move(segment);
+  }
+  return segments_[number].get();
+}
+
+void ForkFile::Read(BlockNumber block, MutableBytes page) {
+  ENGINE_ASSERT(block < size());
+  const Segment* segment = Find(Raw(block) / segment_blocks_, IfMissing::kNull);
+  const size_t count = segment == nullptr ? 0 : segment->file->Read(OffsetOf(block), page);
+  std::ranges::fill(page.subspan(count), 0);
+}
+
+void ForkFile::Write(BlockNumber block, Bytes page) {
+  ENGINE_ASSERT(block < size());
+  Segment* segment = Find(Raw(block) / segment_blocks_, IfMissing::kCreate);
+  segment->file->Write(OffsetOf(block), page);
+  // Only after the write: a checkpoint could serve an earlier request before the write happens.
+  segment->sync_requested = true;
+}
+
+void ForkFile::Create() { Find(0, IfMissing::kCreate); }
+
+void ForkFile::Grow(BlockNumber first, uint32_t count) {
+  Env& env = directory_.env();
+  if (count > UINT32_MAX - Raw(first)) {
+    throw Error(ErrorCode::kLimit, "\"{}\" cannot grow past 32 TiB", env.Locate(PathOf(0)));
+  }
+  const BlockNumber end = first + count;
+  attempted_size_ = std::max(attempted_size_, end);
+  for (BlockNumber block = first; block < end;) {
+    if (block != first) env.Hit(Probe::kSegmentBoundary);
+    const uint32_t blocks = std::min(end - block, segment_blocks_ - Raw(block) % segment_blocks_);
+    const uint64_t bytes = uint64_t{blocks} * kPageBytes;
+    Segment* segment = Find(Raw(block) / segment_blocks_, IfMissing::kCreate);
+    const bool large = blocks > kMaxZeroWriteBlocks;
+    if (large && segment->file->TryAllocate(OffsetOf(block), bytes)) {
+      env.Hit(Probe::kGrowByFallocate);
+    } else {
+      segment->file->WriteZeros(OffsetOf(block), bytes);
+      env.Hit(large ? Probe::kFallocateUnsupported : Probe::kGrowByZeroWrites);
+    }
+    segment->sync_requested = true;
+    block = block + blocks;
+  }
+  size_ = end;
+}
+
+void ForkFile::TrimFailedGrowth() {
+  const LatchGuard guard(extension_latch_);
+  if (attempted_size_ <= size_.load()) return;
+  CutFiles(size_);
+  attempted_size_ = size_;
+}
+
+void ForkFile::CutFiles(BlockNumber blocks) {
+  // Emptied segments keep their names, so a truncation needs no directory sync. A failed extension
+  // may have left blocks past the known size, so each file is asked for its own.
+  for (uint32_t number = SegmentCount(); number-- > Raw(blocks) / segment_blocks_;) {
+    const Segment* segment = Find(number, IfMissing::kNull);
+    const uint64_t keep = number == Raw(blocks) / segment_blocks_ ? OffsetOf(blocks) : 0;
+    if (segment != nullptr && segment->file->Size() > keep) segment->file->Truncate(keep);
+  }
+}
+
+void ForkFile::Truncate(BlockNumber blocks) {
+  CutFiles(blocks);
+  size_ = std::min(size_.load(), blocks);
+  directory_.env().Report({.kind = EventKind::kTruncate, .page = PageAt(blocks)});
+}
+
+void ForkFile::RequestSync() {
+  const LatchGuard guard(segments_latch_, LatchMode::kShared);
+  for (const std::unique_ptr<Segment>& segment : segments_) {
+    if (segment) segment->sync_requested = true;
+  }
+}
+
+bool ForkFile::SyncRequested() {
+  std::vector<const Segment*> requested;
+  {
+    const LatchGuard guard(segments_latch_, LatchMode::kShared);
+    for (const std::unique_ptr<Segment>& segment : segments_) {
+      if (segment && segment->sync_requested.exchange(false)) requested.push_back(segment.get());
+    }
+  }
+  // Guards against a power loss that takes pages whose WAL the checkpoint is about to give up.
+  for (const Segment* segment : requested) segment->file->Sync("checkpoint-segment");
+  return created_segment_.exchange(false);
+}
+
+void ForkFile::RemoveFiles() {
+  for (uint32_t number = SegmentCount(); number-- > 0;) directory_.RemoveIfPresent(PathOf(number));
+}
+
+}  // namespace unplug::engine

@@ -1,0 +1,82 @@
+// One fork of one relation: an array of blocks, split into segment files.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <optional>
+
+#include "engine/env/latch.h"
+#include "engine/format/control.h"
+#include "engine/storage/data_directory.h"
+
+namespace unplug::engine {
+
+// After a crash any segment may be short or missing. Its blocks then read as zeros, and so does the
+// rest of a partial block. Writes are not synced here: they leave a request for the checkpoint.
+class ForkFile {
+ public:
+  // `segment_count` is one more than the highest segment on disk.
+  ForkFile(DataDirectory& directory, const Geometry& geometry, RelationId relation, Fork fork,
+           uint32_t segment_count);
+
+  PageId PageAt(BlockNumber block) const { return {relation_, fork_, block}; }
+  Fork fork() const { return fork_; }
+  bool logged() const { return fork_ != Fork::kFreeSpace; }
+  BlockNumber size() const {
+    directory_.env().Preempt();
+    return size_.load();
+  }
+  // The error for a damaged block, which names its segment file.
+  Error Corruption(BlockNumber block, std::string_view problem) const;
+
+  void Read(BlockNumber block, MutableBytes page);
+  void Write(BlockNumber block, Bytes page);
+
+  // Makes sure that the first segment exists.
+  void Create();
+  // Adds zero blocks from `first` on. The caller holds the extension latch. After a failure the
+  // size is as before, and the call can be repeated.
+  void Grow(BlockNumber first, uint32_t count);
+  // Gives back the space that a failed Grow left past the end.
+  void TrimFailedGrowth();
+  // The caller keeps all others out, has dropped the buffers past `blocks`, and then calls
+  // RequestSync.
+  void Truncate(BlockNumber blocks);
+  // Asks the next checkpoint to sync every segment.
+  void RequestSync();
+  // Syncs the segments that asked for it. Returns whether a segment was created since the last
+  // call, so that the directory needs a sync too.
+  bool SyncRequested();
+  void RemoveFiles();
+
+  Latch& extension_latch() { return extension_latch_; }
+  // The clients that wait for the extension latch.
+  std::atomic<uint32_t>& extension_waiters() { return extension_waiters_; }
+
+ private:
+  struct Segment {
+    std::optional<DiskFile> file;  // never closed once it is open
+    std::atomic<bool> sync_requested{false};
+  };
+  enum class IfMissing : uint8_t { kNull, kCreate };
+
+  std::string PathOf(uint32_t segment) const;
+  uint64_t OffsetOf(BlockNumber block) const;
+  uint32_t SegmentCount();
+  Segment* Find(uint32_t number, IfMissing if_missing);
+  void CutFiles(BlockNumber blocks);
+
+  DataDirectory& directory_;
+  const uint32_t segment_blocks_;
+  const RelationId relation_;
+  const Fork fork_;
+  std::atomic<BlockNumber> size_{};
+  std::atomic<bool> created_segment_{false};
+  Latch extension_latch_;
+  std::atomic<uint32_t> extension_waiters_{0};
+  BlockNumber attempted_size_{};  // guarded by the extension latch
+  Latch segments_latch_;
+  std::vector<std::unique_ptr<Segment>> segments_;
+};
+
+}  // namespace unplug::engine

@@ -1,0 +1,111 @@
+#include "engine/storage/relation_store.h"
+
+#include <algorithm>
+
+#include "engine/format/file_names.h"
+#include "engine/format/tuple.h"
+
+namespace unplug::engine {
+
+Relation::Relation(DataDirectory& directory, const Geometry& geometry, RelationId id,
+                   const SegmentCounts& segments)
+    : id_(id),
+      forks_{{{directory, geometry, id, Fork::kMain, segments[0]},
+              {directory, geometry, id, Fork::kFreeSpace, segments[1]},
+              {directory, geometry, id, Fork::kVisibility, segments[2]}}} {}
+
+RelationStore::RelationStore(DataDirectory& directory, const Geometry& geometry)
+    : directory_(directory), geometry_(geometry), latch_(directory.env()) {
+  for (const std::string& name : directory.List(kTableDirectory)) {
+    const std::optional<SegmentName> segment = ParseSegmentName(name);
+    if (segment && segment->segment <= UINT32_MAX / geometry.segment_blocks) {
+      uint32_t& count = unopened_[segment->relation][Raw(segment->fork)];
+      count = std::max(count, segment->segment + 1);
+    } else if (name.starts_with(kSortFilePrefix)) {
+      directory.RemoveIfPresent(fmt::format("{}/{}", kTableDirectory, name));
+    }
+  }
+}
+
+RelationPtr RelationStore::Open(RelationId id) {
+  if (const auto found = relations_.find(id.number); found != relations_.end()) {
+    if (found->second->id() == id) return found->second;
+    throw directory_.Corruption(SegmentPath({id.number, Fork::kMain, 0}), "two tables claim it");
+  }
+  auto relation = std::make_shared<Relation>(directory_, geometry_, id, unopened_[id.number]);
+  unopened_.erase(id.number);
+  return relations_[id.number] = std::move(relation);
+}
+
+void RelationStore::RequireFiles(RelationId id) {
+  directory_.Open(SegmentPath({id.number, Fork::kMain, 0}));
+}
+
+void RelationStore::DropOrphans(const std::set<uint32_t>& live) {
+  while (!unopened_.empty()) Open({unopened_.begin()->first, 0});
+  for (const auto& [number, relation] : relations_) {
+    if (live.contains(number)) continue;
+    directory_.env().Hit(Probe::kOrphanRemoved);
+    Drop(relation);
+  }
+}
+
+RelationPtr RelationStore::Allocate() {
+  Env& env = directory_.env();
+  const LatchGuard guard(latch_);
+  const auto is_taken = [&](uint32_t number) {
+    const auto found = relations_.find(number);
+    if (found == relations_.end()) return false;
+    // Redo may still replay a dropped relation's records, and must not apply them to a new table.
+    return !env.HasBug(Bug::kFileNumberReused) || std::ranges::count(dropped_, found->second) == 0;
+  };
+  uint32_t number = kCatalogNumber + 1;
+  while (is_taken(number)) ++number;
+  if (!relations_.empty() && number < relations_.rbegin()->first) env.Hit(Probe::kFileNumberReused);
+  const RelationId id{number, static_cast<uint32_t>(env.Random())};
+  return relations_[number] =
+             std::make_shared<Relation>(directory_, geometry_, id, Relation::SegmentCounts{});
+}
+
+void RelationStore::Drop(const RelationPtr& relation) {
+  const LatchGuard guard(latch_);
+  dropped_.push_back(relation);
+  directory_.env().Report({.kind = EventKind::kRelationDropped, .page = {relation->id()}});
+}
+
+std::vector<RelationPtr> RelationStore::dropped() {
+  const LatchGuard guard(latch_);
+  return dropped_;
+}
+
+void RelationStore::SyncRequested(const std::vector<RelationPtr>& skipped) {
+  std::vector<RelationPtr> relations;
+  {
+    const LatchGuard guard(latch_);
+    for (const auto& [number, relation] : relations_) {
+      if (std::ranges::count(skipped, relation) == 0) relations.push_back(relation);
+    }
+  }
+  bool created = false;
+  for (const RelationPtr& relation : relations) {
+    for (const Fork fork : kForks) created |= relation->fork(fork).SyncRequested();
+  }
+  // Guards against a power loss that takes the name of a segment whose pages are durable.
+  if (created) directory_.SyncDirectory(kTableDirectory, "checkpoint-directory");
+}
+
+void RelationStore::Remove(const std::vector<RelationPtr>& relations) {
+  if (relations.empty()) return;
+  for (const RelationPtr& relation : relations) {
+    for (const Fork fork : kForks) relation->fork(fork).RemoveFiles();
+  }
+  // Guards against a power loss that brings an old segment back under a new table's number.
+  directory_.SyncDirectory(kTableDirectory, "remove-dropped");
+  const LatchGuard guard(latch_);
+  for (const RelationPtr& relation : relations) {
+    std::erase(dropped_, relation);
+    std::erase_if(relations_, [&](const auto& entry) { return entry.second == relation; });
+  }
+}
+
+}  // namespace unplug::engine

@@ -1,0 +1,56 @@
+#include "engine/vacuum/truncation.h"
+
+namespace unplug::engine {
+namespace {
+
+void CutForks(BufferPool& pool, Relation& relation, BlockNumber blocks) {
+  const std::array sizes = {blocks, FreeSpaceMap::SizeFor(pool.geometry(), blocks),
+                            VisibilityMap::SizeFor(pool.geometry(), blocks)};
+  for (const Fork fork : kForks) {
+    pool.Discard(relation.fork(fork), sizes[Raw(fork)]);
+    relation.fork(fork).Truncate(sizes[Raw(fork)]);
+  }
+}
+
+void RequestSyncs(Relation& relation) {
+  for (const Fork fork : kForks) relation.fork(fork).RequestSync();
+}
+
+Lsn LogTruncation(const Heap& heap, BlockNumber blocks) {
+  VisibilityMap map = heap.visibility();
+  const Pin map_page = map.NeedsTrimming(blocks) ? map.Lock(blocks) : Pin();
+  PageChange change(heap.client().pool(), RecordType::kTruncate, kNoTxn);
+  if (map_page) map.ClearFrom(change, map_page, blocks);
+  return change.Log(BytesOf(Truncation{heap.relation().id(), blocks}));
+}
+
+}  // namespace
+
+void TruncateHeap(const Heap& heap, BlockNumber blocks) {
+  Env& env = heap.env();
+  BufferPool& pool = heap.client().pool();
+  // The tail's dirty pages are thrown away, though a running checkpoint may count on writing them.
+  // It must not complete until the shorter file is durable in their place.
+  CheckpointGate::Hold hold = pool.wal().truncation_gate().Enter();
+  if (env.HasBug(Bug::kTruncateOverlapsCheckpoint)) hold.Release();
+
+  // A truncation can reach the disk at once, so its record must be there first.
+  pool.wal().Flush(LogTruncation(heap, blocks));
+  env.Hit(Probe::kTruncation);
+  if (pool.wal().checkpointing()) env.Hit(Probe::kTruncationBesideCheckpoint);
+
+  // With the buffers gone and the file uncut, old pages on disk would come back to life.
+  const auto cut = [&] { CutForks(pool, heap.relation(), blocks); };
+  env.HasBug(Bug::kTruncateFailsAfterDrop) ? cut() : pool.halt().Critical(cut);
+
+  // The request belongs inside the gate, or the checkpoint that waited there could miss it.
+  if (env.HasBug(Bug::kTruncateSyncMissed)) hold.Release();
+  RequestSyncs(heap.relation());
+}
+
+void RedoTruncation(BufferPool& pool, Relation& relation, BlockNumber blocks) {
+  CutForks(pool, relation, blocks);
+  RequestSyncs(relation);
+}
+
+}  // namespace unplug::engine

@@ -1,0 +1,129 @@
+#include "engine/wal/wal.h"
+
+#include <algorithm>
+
+#include "engine/format/file_names.h"
+#include "engine/storage/checksum.h"
+
+namespace unplug::engine {
+
+Wal::Wal(DataDirectory& directory, WalSegments& segments, const WalOptions& options,
+         WalPosition end)
+    : directory_(directory),
+      segments_(segments),
+      options_(options),
+      append_latch_(directory.env()),
+      position_(end),
+      write_latch_(directory.env()),
+      written_(end.lsn),
+      end_(end.lsn),
+      durable_(end.lsn),
+      redo_(end.lsn),
+      growth_(directory.env()),
+      commit_gate_(directory.env()),
+      truncation_gate_(directory.env()) {}
+
+void Wal::MakeRoom() {
+  directory_.halt().Check();
+  segments_.PrepareUpTo(end() + kMaxRecordBytes);
+}
+
+bool Wal::NeedsImage(Lsn page_lsn) const {
+  // Redo cannot apply a change to a page that a crash has torn, so the first change after the redo
+  // point carries the whole page.
+  return options_.page_images && page_lsn <= redo_.load() &&
+         !directory_.env().HasBug(Bug::kNoPageImage);
+}
+
+Lsn Wal::Append(WalRecord record, std::span<const Bytes> pages) {
+  ENGINE_ASSERT(pages.size() == record.block_count);
+  Lsn end{};
+  directory_.halt().Critical([&] {
+    LatchGuard guard(append_latch_);
+    // Decided under the latch, which also guards the redo point.
+    for (size_t i = 0; i < pages.size(); ++i) {
+      RecordBlock& block = record.blocks[i];
+      if (block.content == BlockContent::kChange && NeedsImage(PageLsn(pages[i]))) {
+        block.content = BlockContent::kImage;
+      }
+      if (block.content == BlockContent::kImage) block.data = pages[i];
+    }
+    const Lsn start = position_.lsn;
+    position_ = EncodeRecord(record, position_, appended_);
+    end_ = end = position_.lsn;
+    const bool full = appended_.size() >= options_.buffer_bytes;
+    if (record.type == RecordType::kCommit) {
+      directory_.env().Report({.kind = EventKind::kCommitLogged, .txn = record.txn, .lsn = end});
+    }
+    guard.Release();
+
+    if (segments_.SegmentOf(start) != segments_.SegmentOf(end - 1)) {
+      directory_.env().Hit(Probe::kRecordSpansSegments);
+    }
+    if (checkpoint_due()) growth_.Notify();
+    if (full) {
+      const LatchGuard writer(write_latch_);
+      directory_.halt().Critical([&] { WriteOut(); });
+    }
+  });
+  return end;
+}
+
+void Wal::Flush(Lsn lsn) {
+  ENGINE_ASSERT(lsn <= end());
+  if (lsn <= durable()) return;
+  const LatchGuard writer(write_latch_);
+  if (lsn <= durable()) {
+    directory_.env().Hit(Probe::kGroupCommit);
+    return;
+  }
+  // The engine stops before the latch is released, so that nobody writes on past a hole.
+  directory_.halt().Critical([&] {
+    WriteOut();
+    // Guards against a power loss that takes an acknowledged commit, or a written page's record.
+    if (open_segment_) open_segment_->Sync("wal-flush");
+    durable_ = written_;
+  });
+  ENGINE_ASSERT(lsn <= durable());
+}
+
+void Wal::WriteOut() {
+  directory_.halt().Check();
+  writing_.clear();
+  {
+    const LatchGuard guard(append_latch_);
+    writing_.swap(appended_);
+  }
+  for (Bytes rest = writing_; !rest.empty();) {
+    if (!open_segment_) {
+      segments_.PrepareUpTo(written_ + 1);
+      open_segment_ = directory_.Open(WalSegmentPath(segments_.SegmentOf(written_)));
+    }
+    const uint64_t offset = segments_.OffsetOf(written_);
+    const size_t count = std::min<uint64_t>(rest.size(), segments_.segment_bytes() - offset);
+    open_segment_->Write(offset, rest.first(count));
+    rest = rest.subspan(count);
+    written_ = written_ + count;
+    if (segments_.OffsetOf(written_) == 0) {
+      // Later flushes sync only the next segment. Guards against a hole before what they cover.
+      open_segment_->Sync("wal-segment-end");
+      open_segment_.reset();
+    }
+  }
+}
+
+WalPosition Wal::BeginCheckpoint() {
+  const LatchGuard guard(append_latch_);
+  checkpointing_ = true;
+  redo_ = position_.lsn;
+  return position_;
+}
+
+void Wal::FinishCheckpoint(Lsn redo) {
+  checkpointing_ = false;
+  constexpr uint64_t kMostSpareSegments = 16;
+  const uint64_t spare = options_.checkpoint_bytes / segments_.segment_bytes() + 1;
+  segments_.Recycle(redo, end(), std::min(spare, kMostSpareSegments));
+}
+
+}  // namespace unplug::engine

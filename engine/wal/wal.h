@@ -1,0 +1,85 @@
+// Appending to the WAL and making it durable.
+#pragma once
+
+#include <atomic>
+
+#include "engine/wal/checkpoint_gate.h"
+#include "engine/wal/wal_record.h"
+#include "engine/wal/wal_segments.h"
+
+namespace unplug::engine {
+
+struct WalOptions {
+  // Records wait in memory until a flush, or until there are this many bytes of them.
+  size_t buffer_bytes = size_t{1} << 20;
+  // The WAL since the last checkpoint at which the next one is due.
+  uint64_t checkpoint_bytes = uint64_t{256} << 20;
+  // May be off only on a disk that never keeps part of a page.
+  bool page_images = true;
+};
+
+class Wal {
+ public:
+  // `segments` are secured, so all before `end` is durable.
+  Wal(DataDirectory& directory, WalSegments& segments, const WalOptions& options, WalPosition end);
+
+  // Creates the segments that the next record may need. Called before anything is changed, it
+  // turns a full disk into an ordinary error.
+  void MakeRoom();
+
+  // Appends a record and returns its end. `pages[i]` is the already changed page of block i, which
+  // is logged as an image if this is its first change since the redo point. A failure stops the
+  // engine.
+  Lsn Append(WalRecord record, std::span<const Bytes> pages = {});
+  // Whether a change to a page with this LSN would log an image.
+  bool NeedsImage(Lsn page_lsn) const;
+
+  // Returns once all before `lsn` is durable. One sync serves all who wait for it.
+  void Flush(Lsn lsn);
+
+  Lsn end() const { return end_.load(); }
+  // Always the end of a record, so that recovery can reach it.
+  Lsn durable() const { return durable_.load(); }
+
+  // Moves the redo point to the end of the log, and returns it.
+  WalPosition BeginCheckpoint();
+  // Gives up the log before `redo`.
+  void FinishCheckpoint(Lsn redo);
+  void AbandonCheckpoint() { checkpointing_ = false; }
+  bool checkpointing() const { return checkpointing_.load(); }
+  bool checkpoint_due() const { return end() - redo_.load() >= options_.checkpoint_bytes; }
+  // Notified when a checkpoint becomes due.
+  Signal& growth() { return growth_; }
+
+  // Held from a commit's record until the commit log has it.
+  CheckpointGate& commit_gate() { return commit_gate_; }
+  // Held from a truncation's record until its sync is requested.
+  CheckpointGate& truncation_gate() { return truncation_gate_; }
+
+ private:
+  // Needs the write latch.
+  void WriteOut();
+
+  DataDirectory& directory_;
+  WalSegments& segments_;
+  const WalOptions options_;
+
+  Latch append_latch_;
+  WalPosition position_;
+  ByteBuffer appended_;  // from `written_` on, unless a write is under way
+
+  Latch write_latch_;  // taken before the append latch
+  ByteBuffer writing_;
+  Lsn written_;
+  std::optional<DiskFile> open_segment_;  // the one that holds `written_`
+
+  std::atomic<Lsn> end_;
+  std::atomic<Lsn> durable_;
+  std::atomic<Lsn> redo_;
+  std::atomic<bool> checkpointing_{false};
+  Signal growth_;
+  CheckpointGate commit_gate_;
+  CheckpointGate truncation_gate_;
+};
+
+}  // namespace unplug::engine

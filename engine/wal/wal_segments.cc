@@ -1,0 +1,91 @@
+#include "engine/wal/wal_segments.h"
+
+#include <algorithm>
+
+#include "engine/format/file_names.h"
+
+namespace unplug::engine {
+namespace {
+
+constexpr uint64_t kRewriteChunkBytes = uint64_t{1} << 20;
+
+}  // namespace
+
+void WalSegments::Secure(Lsn redo, Lsn end, bool shut_down) {
+  const bool keep_tail = shut_down || directory_.env().HasBug(Bug::kStaleWalAccepted);
+  const uint64_t needed_end = SegmentOf(end + (segment_bytes_ - 1));
+  if (!shut_down) {
+    for (uint64_t segment = SegmentOf(redo); segment < needed_end; ++segment) {
+      Rewrite(segment, redo, end);
+    }
+  }
+  oldest_ = SegmentOf(redo);
+  first_missing_ = needed_end;
+  for (const std::string& name : directory_.List(kWalDirectory)) {
+    const std::optional<uint64_t> segment = ParseWalSegmentName(name);
+    if (!segment) continue;
+    if (keep_tail && *segment == first_missing_) {
+      ++first_missing_;
+    } else if (*segment >= needed_end || *segment < oldest_) {
+      directory_.RemoveIfPresent(WalSegmentPath(*segment));
+    }
+  }
+  // Guards against a power loss that takes a segment which a killed process had just renamed, or
+  // brings back one that holds records from past the end.
+  if (!directory_.env().HasBug(Bug::kNoSyncAfterKill)) {
+    directory_.SyncDirectory(kWalDirectory, "startup-wal-directory");
+  }
+}
+
+void WalSegments::Rewrite(uint64_t segment, Lsn redo, Lsn end) {
+  const Env& env = directory_.env();
+  // After a kill the records may be only in the page cache, and after a failed fsync they are there
+  // marked clean, where no sync alone would write them.
+  if (env.HasBug(Bug::kNoSyncAfterKill)) return;
+  const DiskFile file = directory_.Open(WalSegmentPath(segment));
+  const uint64_t first = segment == SegmentOf(redo) ? OffsetOf(redo) : 0;
+  const uint64_t last = segment == SegmentOf(end) ? OffsetOf(end) : segment_bytes_;
+  ByteBuffer chunk;
+  for (uint64_t offset = first; offset < last; offset += chunk.size()) {
+    chunk.resize(std::min(kRewriteChunkBytes, last - offset));
+    if (file.Read(offset, chunk) != chunk.size()) {
+      throw directory_.Corruption(WalSegmentPath(segment), "it is cut short");
+    }
+    file.Write(offset, chunk);
+  }
+  // Whole records may have survived behind a torn one. New records must not lead up to them.
+  if (!env.HasBug(Bug::kStaleWalAccepted)) file.WriteZeros(last, segment_bytes_ - last);
+  file.Sync("startup-wal");
+}
+
+void WalSegments::PrepareUpTo(Lsn end) {
+  const uint64_t last = SegmentOf(end - 1);
+  if (last < first_missing_.load()) return;
+  const LatchGuard guard(latch_);
+  while (first_missing_.load() <= last) {
+    const DiskFile file = directory_.OpenOrCreate(kNewWalSegment);
+    file.WriteZeros(0, segment_bytes_);
+    // Guards against a power loss that leaves the segment's name on a short or stale file.
+    file.Sync("new-wal-segment");
+    directory_.RenameDurably(kWalDirectory, kNewWalSegment, WalSegmentPath(first_missing_),
+                             "new-wal-segment-name");
+    ++first_missing_;
+  }
+}
+
+void WalSegments::Recycle(Lsn redo, Lsn end, uint64_t spare) {
+  const LatchGuard guard(latch_);
+  for (; oldest_ < SegmentOf(redo); ++oldest_) {
+    if (first_missing_.load() > SegmentOf(end) + spare) {
+      directory_.RemoveIfPresent(WalSegmentPath(oldest_));
+      continue;
+    }
+    // The old records stay, but each one's CRC covers a position that they no longer have.
+    directory_.RenameDurably(kWalDirectory, WalSegmentPath(oldest_), WalSegmentPath(first_missing_),
+                             "recycled-wal-segment-name");
+    ++first_missing_;
+    directory_.env().Hit(Probe::kWalSegmentRecycled);
+  }
+}
+
+}  // namespace unplug::engine

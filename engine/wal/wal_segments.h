@@ -1,0 +1,42 @@
+// The WAL's segment files: creating, recycling, and making them trustworthy at start-up.
+#pragma once
+
+#include <atomic>
+
+#include "engine/env/latch.h"
+#include "engine/storage/data_directory.h"
+
+namespace unplug::engine {
+
+// A segment has its full length and a durable name before any record goes into it, so a commit
+// needs one data sync and nothing else.
+class WalSegments {
+ public:
+  WalSegments(DataDirectory& directory, uint32_t segment_bytes)
+      : directory_(directory), segment_bytes_(segment_bytes), latch_(directory.env()) {}
+
+  uint32_t segment_bytes() const { return segment_bytes_; }
+  uint64_t SegmentOf(Lsn lsn) const { return Raw(lsn) / segment_bytes_; }
+  uint64_t OffsetOf(Lsn lsn) const { return Raw(lsn) % segment_bytes_; }
+
+  // Start-up. Makes the valid log in [redo, end) durable, and leaves nothing readable after it.
+  // After a clean shutdown both hold already.
+  void Secure(Lsn redo, Lsn end, bool shut_down);
+
+  // Makes sure that the segments for all positions below `end` exist.
+  void PrepareUpTo(Lsn end);
+  // Renames the segments wholly below `redo` for reuse, until `spare` of them lie ready past the
+  // one that holds `end`, and removes the others.
+  void Recycle(Lsn redo, Lsn end, uint64_t spare);
+
+ private:
+  void Rewrite(uint64_t segment, Lsn redo, Lsn end);
+
+  DataDirectory& directory_;
+  const uint32_t segment_bytes_;
+  Latch latch_;
+  uint64_t oldest_ = 0;
+  std::atomic<uint64_t> first_missing_{0};
+};
+
+}  // namespace unplug::engine

@@ -1,0 +1,1 @@
+unplug_library(unplug_faults FOLDERS . LINKS Boost::context PkgConfig::xxhash)

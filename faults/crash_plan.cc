@@ -1,0 +1,235 @@
+#include "faults/crash_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "faults/fates.h"
+
+namespace unplug::faults {
+namespace {
+
+const Pending* FindPending(const DiskState& state, Sequence sequence) {
+  const auto found =
+      std::ranges::lower_bound(state.pending(), sequence, {},
+                               [](const Pending& operation) { return operation.entry->sequence; });
+  return found != state.pending().end() && found->entry->sequence == sequence ? &*found : nullptr;
+}
+
+bool IsLie(const DiskState& state, const Deviation& deviation) {
+  return deviation.fate == Fate::kGarbage || FindPending(state, deviation.operation)->sync_dropped;
+}
+
+void WriteNoise(FileContent& file, uint64_t offset, uint64_t end, uint64_t seed) {
+  end = std::min(end, file.length());
+  if (offset >= end) return;
+  Random random(seed);
+  std::vector<uint8_t> noise(end - offset);
+  for (uint8_t& byte : noise) byte = static_cast<uint8_t>(random.Next());
+  file.Write(offset, noise);
+}
+
+// The sectors of an append that lie wholly within the old length.
+std::vector<bool> OverwrittenSectors(const Entry& entry) {
+  std::vector<bool> sectors(SectorCount(entry));
+  for (size_t i = 0; i < sectors.size(); ++i) {
+    sectors[i] = (entry.offset / kSectorBytes + i + 1) * kSectorBytes <= entry.file_length_before;
+  }
+  return sectors;
+}
+
+// Returns whether the operation has fixed the end of its file.
+bool PersistInPart(const Profile& profile, const Pending& operation, const Deviation& deviation,
+                   bool may_grow, Image& image) {
+  const Entry& entry = *operation.entry;
+  if (deviation.fate == Fate::kLost) return false;
+  const auto end_at = [&](uint64_t length) {
+    FileContent& file = image.Edit(entry.inode).content;
+    if (length < file.length()) file.Resize(length);
+    return true;
+  };
+  if (deviation.fate == Fate::kCut) {
+    if (entry.file_length_after > entry.file_length_before)
+      Persist(operation, Extent::kSectors, nullptr, may_grow, image);
+    return end_at(deviation.length);
+  }
+  const std::vector<bool> kept =
+      deviation.fate == Fate::kTorn ? deviation.kept_sectors : OverwrittenSectors(entry);
+  Persist(operation, Extent::kSectors, &kept, may_grow, image);
+  if (deviation.fate == Fate::kGarbage) {
+    WriteNoise(image.Edit(entry.inode).content, std::max(entry.offset, entry.file_length_before),
+               entry.end(), entry.sequence);
+  }
+  if (deviation.fate != Fate::kTorn || profile.append_zeros || !operation.is_append()) return false;
+  const uint64_t kept_end =
+      (entry.offset / kSectorBytes + std::ranges::count(kept, true)) * kSectorBytes;
+  return end_at(std::max(kept_end, entry.file_length_before));
+}
+
+void Inflict(const Damage& damage, const Image& durable, Image& image) {
+  FileContent& file = image.Edit(damage.inode).content;
+  if (damage.offset >= file.length()) return;
+  const uint64_t sector = damage.offset - damage.offset % kSectorBytes;
+  const uint64_t end = std::min(sector + kSectorBytes, file.length());
+  std::vector<uint8_t> bytes(end - damage.offset);
+  switch (damage.kind) {
+    case Damage::Kind::kChop:
+      file.Resize(damage.offset);
+      break;
+    case Damage::Kind::kScramble:
+      WriteNoise(file, sector, end, damage.offset);
+      break;
+    case Damage::Kind::kZeroSector:
+      file.WriteZeros(sector, end - sector);
+      break;
+    case Damage::Kind::kFlipBit:
+      file.Read(damage.offset, bytes);
+      bytes[0] ^= static_cast<uint8_t>(1U << Mix(0, damage.offset) % 8);
+      file.Write(damage.offset, bytes);
+      break;
+    case Damage::Kind::kTearSector:
+      durable.Get(damage.inode).content.Read(damage.offset, bytes);
+      file.Write(damage.offset, bytes);
+      break;
+  }
+}
+
+std::string DescribeFate(const Deviation& deviation) {
+  switch (deviation.fate) {
+    case Fate::kLost:
+      return "lost";
+    case Fate::kCut:
+      return fmt::format("cut, so that the file ends at {}", deviation.length);
+    case Fate::kZeroed:
+      return "left as zeros";
+    case Fate::kGarbage:
+      return "left as garbage";
+    case Fate::kTorn:
+      break;
+  }
+  return fmt::format("torn, with {} of {} sectors kept",
+                     std::ranges::count(deviation.kept_sectors, true),
+                     deviation.kept_sectors.size());
+}
+
+const char* RuleFor(const Pending& operation) {
+  if (operation.sync_dropped) return "the disk ignored its sync";
+  if (operation.stranded) return "its sync failed, and it was not written again";
+  return operation.entry->changes_names() ? "no sync of its directory covers it"
+                                          : "no sync of its file covers it";
+}
+
+}  // namespace
+
+Fault FaultOf(Fate fate) {
+  constexpr std::array kByFate = {Fault::kLose, Fault::kTear, Fault::kTruncate, Fault::kTruncate,
+                                  Fault::kGarbage};
+  return kByFate.at(static_cast<size_t>(fate));
+}
+
+void AddForcedLosses(const DiskState& state, CrashPlan& plan) {
+  std::vector<Deviation> all;
+  std::vector<const Pending*> incomplete;
+  auto next = plan.deviations.begin();
+  for (const Pending& operation : state.pending()) {
+    const bool planned =
+        next != plan.deviations.end() && next->operation == operation.entry->sequence;
+    const bool forced = std::ranges::any_of(
+        incomplete, [&](const Pending* earlier) { return state.Requires(operation, *earlier); });
+    if (forced || planned) {
+      all.push_back(forced ? Deviation{operation.entry->sequence, Fate::kLost} : *next);
+      incomplete.push_back(&operation);
+    }
+    if (planned) ++next;
+  }
+  plan.deviations = std::move(all);
+}
+
+bool PermitsEach(const DiskState& state, const CrashPlan& plan) {
+  if (plan.kind == CrashPlan::Kind::kKill && !state.profile().failed_data_stays_cached) {
+    return std::ranges::none_of(state.pending(), &Pending::stranded);
+  }
+  return std::ranges::all_of(plan.deviations, [&](const Deviation& deviation) {
+    const Pending* operation = FindPending(state, deviation.operation);
+    return operation != nullptr && IsPossible(state.profile(), *operation, deviation);
+  });
+}
+
+bool Permits(const DiskState& state, const CrashPlan& plan) {
+  if (!PermitsEach(state, plan)) return false;
+  CrashPlan closed = plan;
+  AddForcedLosses(state, closed);
+  return std::ranges::equal(plan.deviations, closed.deviations, {}, &Deviation::fate,
+                            &Deviation::fate);
+}
+
+DiskState Crash(const DiskState& state, const CrashPlan& plan) {
+  if (plan.kind != CrashPlan::Kind::kPowerLoss) {
+    DiskState after = state;
+    if (plan.kind == CrashPlan::Kind::kKillAndEvict) after.EvictStranded();
+    return after;
+  }
+  Image image = state.durable();
+  std::vector<Inode> ended;
+  auto next = plan.deviations.begin();
+  for (const Pending& operation : state.pending()) {
+    const Entry& entry = *operation.entry;
+    const bool may_grow = std::ranges::count(ended, entry.inode) == 0;
+    if (next == plan.deviations.end() || next->operation != entry.sequence) {
+      // What a dropped sync covered counts as honest only if it persists as that sync would have
+      // it.
+      Persist(operation, operation.sync_dropped ? Extent::kBlocks : Extent::kSectors, nullptr,
+              may_grow, image);
+    } else if (PersistInPart(state.profile(), operation, *next++, may_grow, image)) {
+      ended.push_back(entry.inode);
+    }
+  }
+  if (plan.damage) Inflict(*plan.damage, state.durable(), image);
+  return DiskState(state.profile(), std::move(image), state.next_sequence());
+}
+
+CrashPlan WithoutLies(const DiskState& state, const CrashPlan& plan) {
+  CrashPlan honest{plan.kind};
+  for (const Deviation& deviation : plan.deviations) {
+    if (!IsLie(state, deviation)) honest.deviations.push_back(deviation);
+  }
+  return honest;
+}
+
+FaultSet FaultsOf(const DiskState& state, const CrashPlan& plan) {
+  FaultSet faults;
+  if (plan.kind != CrashPlan::Kind::kPowerLoss) faults.Add(Fault::kKill);
+  for (const Deviation& deviation : plan.deviations) {
+    const bool dropped = FindPending(state, deviation.operation)->sync_dropped;
+    faults.Add(dropped && deviation.fate != Fate::kGarbage ? Fault::kDropFsync
+                                                           : FaultOf(deviation.fate));
+  }
+  if (plan.damage)
+    faults.Add(plan.damage->kind == Damage::Kind::kChop ? Fault::kChop : Fault::kRot);
+  return faults;
+}
+
+std::vector<std::string> Describe(const DiskState& state, const CrashPlan& plan) {
+  constexpr std::array kKinds = {
+      "the power fails", "the process is killed",
+      "the process is killed, and the cache drops the data whose sync failed"};
+  std::vector<std::string> lines = {fmt::format("{} before #{}, with {} operations unsynced",
+                                                kKinds.at(static_cast<size_t>(plan.kind)),
+                                                state.next_sequence(), state.pending().size())};
+  for (const Deviation& deviation : plan.deviations) {
+    const Pending& operation = *FindPending(state, deviation.operation);
+    lines.push_back(fmt::format("#{} {}: {} ({})", deviation.operation,
+                                Describe(*operation.entry, state.durable()),
+                                DescribeFate(deviation), RuleFor(operation)));
+  }
+  if (plan.damage) {
+    constexpr std::array kDamages = {"chops the file", "flips a bit", "scrambles the sector",
+                                     "zeroes the sector", "tears a write inside the sector"};
+    lines.push_back(
+        fmt::format("the disk {} at {} of {}", kDamages.at(static_cast<size_t>(plan.damage->kind)),
+                    plan.damage->offset, state.durable().Get(plan.damage->inode).label));
+  }
+  return lines;
+}
+
+}  // namespace unplug::faults

@@ -1,0 +1,78 @@
+// The disk model: what a crash may do to the pending operations, and the state that it then leaves.
+//
+// At a power loss each pending operation persists whole, unless it is
+//   lost     none of it persists
+//   torn     some of a write's sectors persist
+//   cut      the file ends inside the range by which it changed the length
+//   zeroed   an append's length persists without its data
+//   garbage  the same, with stale bytes in the data's place
+// and an operation that requires one of these is lost with it. A lying disk may also chop a file or
+// damage a sector.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "faults/disk_state.h"
+#include "faults/fault.h"
+
+namespace unplug::faults {
+
+enum class Fate : uint8_t { kLost, kTorn, kCut, kZeroed, kGarbage };
+inline constexpr std::array kFates = {Fate::kLost, Fate::kTorn, Fate::kCut, Fate::kZeroed,
+                                      Fate::kGarbage};
+
+Fault FaultOf(Fate fate);
+
+struct Deviation {
+  Sequence operation = 0;
+  Fate fate{};
+  uint64_t length = 0;             // for a cut
+  std::vector<bool> kept_sectors;  // for a tear, from the write's first sector on
+};
+
+struct Damage {
+  enum class Kind : uint8_t {
+    kChop,        // the file ends at the offset
+    kFlipBit,     // in the byte at the offset
+    kScramble,    // the sector around the offset
+    kZeroSector,  // the same
+    kTearSector,  // from the offset to the end of its sector, the durable bytes stay
+  };
+  Kind kind{};
+  Inode inode{};
+  uint64_t offset = 0;
+};
+
+struct CrashPlan {
+  enum class Kind : uint8_t {
+    kPowerLoss,
+    kKill,          // all that is pending stays pending
+    kKillAndEvict,  // the same, but the cache forgets data whose fsync failed
+  };
+  Kind kind = Kind::kPowerLoss;
+  std::vector<Deviation> deviations;  // in journal order, at most one for an operation
+  std::optional<Damage> damage;
+};
+
+// Adds the losses that the plan's deviations force on later operations.
+void AddForcedLosses(const DiskState& state, CrashPlan& plan);
+
+// Whether the state's profile permits each of the plan's deviations.
+bool PermitsEach(const DiskState& state, const CrashPlan& plan);
+// The same, and the plan has all its forced losses.
+bool Permits(const DiskState& state, const CrashPlan& plan);
+
+// The disk that the next process finds.
+DiskState Crash(const DiskState& state, const CrashPlan& plan);
+
+// The same plan on a disk that does not lie.
+CrashPlan WithoutLies(const DiskState& state, const CrashPlan& plan);
+// The faults that the plan uses.
+FaultSet FaultsOf(const DiskState& state, const CrashPlan& plan);
+
+// A line for each thing that the crash does, with the rule that allows it.
+std::vector<std::string> Describe(const DiskState& state, const CrashPlan& plan);
+
+}  // namespace unplug::faults

@@ -1,0 +1,78 @@
+// The simulated file system that a workload runs on.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "faults/injector.h"
+#include "faults/journal.h"
+#include "faults/scheduler.h"
+
+namespace unplug::faults {
+
+// Serves reads from its page cache, and records all else in a journal. It never crashes by itself:
+// crash states come from the journal afterwards. Calls are made from a task, which can be preempted
+// as each one starts and ends. They return a count or zero, or a negated errno.
+class Disk {
+ public:
+  using Result = int64_t;
+  // Sees each entry once it is in the journal, and the cache has it. For a write, `overwritten` is
+  // what the blocks that it touched held before.
+  using Listener =
+      std::function<void(const EntryPtr& entry, const std::vector<Block>& overwritten)>;
+
+  Disk(Scheduler& scheduler, const DiskState& start, std::vector<Injection> injections);
+
+  const Journal& journal() const { return journal_; }
+  const Image& cache() const { return cache_; }
+  void Listen(Listener listener) { listeners_.push_back(std::move(listener)); }
+
+  // How often io-error or fsync-error has struck.
+  uint64_t injected(Fault fault) const { return injected_.at(static_cast<size_t>(fault)); }
+  // Whether a call has been given an error that repeating it would not cure.
+  bool has_failed_a_call() const { return has_failed_a_call_; }
+
+  Result Open(const std::string& path, bool create, Inode& inode);
+  Result MakeDirectory(const std::string& path);
+  Result List(const std::string& path, std::vector<std::string>& names);
+  Result Link(const std::string& from, const std::string& to);
+  Result Rename(const std::string& from, const std::string& to);
+  Result Remove(const std::string& path);
+
+  Result Read(Inode inode, uint64_t offset, MutableBytes into);
+  Result Write(Inode inode, uint64_t offset, Bytes data);
+  Result WriteZeros(Inode inode, uint64_t offset, uint64_t length);
+  Result Allocate(Inode inode, uint64_t offset, uint64_t length);
+  Result Truncate(Inode inode, uint64_t length);
+  Result Size(Inode inode);
+  Result Sync(Inode inode, std::string_view site, SyncScope scope = SyncScope::kInode);
+
+  // Records a promise, and returns its place in the journal.
+  Sequence Promise(std::string text);
+
+ private:
+  struct Start {
+    Result error = 0;
+    std::optional<Mishap> mishap;
+  };
+
+  Start Begin(Call call);
+  Result End(Result result);
+  void Record(Entry entry, const std::vector<Block>& overwritten = {});
+  std::optional<DirectoryName> NameOf(const std::string& path) const;
+  Result Create(const std::string& path, bool is_directory, Inode& inode);
+  Result Relink(Entry::Kind kind, const std::string& from, const std::string& to);
+  Result WriteRange(Inode inode, uint64_t offset, uint64_t length, const uint8_t* data);
+  void Resize(Inode inode, uint64_t length);
+
+  Scheduler& scheduler_;
+  Journal journal_;
+  Image cache_;
+  Injector injector_;
+  std::vector<Listener> listeners_;
+  std::array<uint64_t, kFaults.size()> injected_{};
+  bool has_failed_a_call_ = false;
+};
+
+}  // namespace unplug::faults

@@ -1,0 +1,80 @@
+// What is durable, and what is only in the page cache, after some entries of a journal.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "faults/entry.h"
+#include "faults/profile.h"
+
+namespace unplug::faults {
+
+using EntryPtr = std::shared_ptr<const Entry>;
+
+// An operation that a power loss may still take.
+struct Pending {
+  bool is_append() const { return entry->kind == Entry::Kind::kWrite && changes_length(); }
+  bool changes_length() const {
+    return !length_settled && entry->file_length_before != entry->file_length_after;
+  }
+
+  EntryPtr entry;
+  // Its fsync failed, so its pages are marked clean, and no later sync writes them.
+  bool stranded = false;
+  // An honest disk would have made it durable by now.
+  bool sync_dropped = false;
+  // The file's length has become durable without it.
+  bool length_settled = false;
+  // For each of its blocks: a later version has become durable. Empty if none has.
+  std::vector<bool> superseded;
+};
+
+// A value. Follows the rules of one profile.
+class DiskState {
+ public:
+  // All of `image` is durable.
+  explicit DiskState(const Profile& profile, Image image = {}, Sequence next = 0)
+      : profile_(&profile), durable_(std::move(image)), next_sequence_(next) {}
+
+  const Profile& profile() const { return *profile_; }
+  const Image& durable() const { return durable_; }
+  // In journal order.
+  const std::vector<Pending>& pending() const { return pending_; }
+  Sequence next_sequence() const { return next_sequence_; }
+
+  void Apply(const EntryPtr& entry);
+
+  // Whether `later` can persist only if `earlier` has, whole.
+  bool Requires(const Pending& later, const Pending& earlier) const;
+
+  // What a process sees: the durable image with every pending operation applied.
+  Image Cached() const;
+  // The cache forgets the data whose fsync failed.
+  void EvictStranded();
+  // Makes durable what dropped syncs covered, as an honest disk would have.
+  void HonourDroppedSyncs();
+
+ private:
+  void Sync(const Entry& sync);
+  std::vector<bool> Covered(const Entry& sync) const;
+  void CoverNamesOf(Inode inode, Sequence before, std::vector<bool>& covered) const;
+  void MakeDurable(size_t index);
+
+  const Profile* profile_;
+  Image durable_;
+  std::vector<Pending> pending_;
+  Sequence next_sequence_;
+};
+
+// Which sectors of a pending write to apply.
+enum class Extent : uint8_t {
+  kSectors,  // those that it wrote
+  kBlocks,   // the whole of each block that it touched, as a sync writes them
+};
+
+// Applies a pending operation to an image. `kept_sectors` counts from the write's first sector, and
+// null means all. With `may_grow` false the file stays as long as it is, or gets shorter.
+void Persist(const Pending& operation, Extent extent, const std::vector<bool>* kept_sectors,
+             bool may_grow, Image& image);
+
+}  // namespace unplug::faults

@@ -1,0 +1,40 @@
+#include "faults/entry.h"
+
+#include <fmt/core.h>
+
+namespace unplug::faults {
+
+void ChangeNames(const Entry& entry, Image& image) {
+  if (!entry.removed.name.empty())
+    image.Edit(entry.removed.directory).entries.erase(entry.removed.name);
+  if (!entry.added.name.empty())
+    image.Edit(entry.added.directory).entries[entry.added.name] = entry.inode;
+}
+
+std::string Describe(const Entry& entry, const Image& image) {
+  const std::string& label = image.Get(entry.inode).label;
+  switch (entry.kind) {
+    case Entry::Kind::kWrite:
+      return fmt::format("write {} bytes at {} of {}", entry.length, entry.offset, label);
+    case Entry::Kind::kResize:
+      return fmt::format("resize {} from {} to {} bytes", label, entry.file_length_before,
+                         entry.file_length_after);
+    case Entry::Kind::kCreate:
+      return fmt::format("{} {}", entry.is_directory ? "mkdir" : "create", entry.text);
+    case Entry::Kind::kLink:
+      return fmt::format("link {}", entry.text);
+    case Entry::Kind::kUnlink:
+      return fmt::format("unlink {}", entry.text);
+    case Entry::Kind::kRename:
+      return fmt::format("rename {} to {}", entry.removed.name, entry.text);
+    case Entry::Kind::kPromise:
+      return fmt::format("promise: {}", entry.text);
+    case Entry::Kind::kSync:
+      break;
+  }
+  constexpr std::array kOutcomes = {"", ", which fails with EIO", ", which the disk ignores"};
+  return fmt::format("sync {} ({}){}", entry.scope == SyncScope::kEverything ? "everything" : label,
+                     entry.text, kOutcomes.at(static_cast<size_t>(entry.outcome)));
+}
+
+}  // namespace unplug::faults

@@ -1,0 +1,77 @@
+// One thing that a workload did to its files, or one promise that it made.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "faults/image.h"
+
+namespace unplug::faults {
+
+// An entry's number. It counts on across crashes.
+using Sequence = uint64_t;
+
+struct DirectoryName {
+  Inode directory{};
+  std::string name;  // empty for none
+  friend bool operator==(const DirectoryName&, const DirectoryName&) = default;
+};
+
+enum class SyncScope : uint8_t {
+  kInode,       // fsync, fdatasync: a file's data and length, or a directory's entries
+  kLastWrite,   // O_SYNC and its kin: the inode's latest covered write alone
+  kEverything,  // sync, syncfs
+};
+
+enum class SyncOutcome : uint8_t { kDone, kFailed, kDropped };
+
+struct Entry {
+  enum class Kind : uint8_t {
+    kWrite,
+    kResize,  // ftruncate, fallocate
+    kCreate,  // a new inode, with a name
+    kLink,
+    kUnlink,
+    kRename,
+    kSync,
+    kPromise,
+  };
+
+  bool changes_data() const { return kind == Kind::kWrite || kind == Kind::kResize; }
+  bool changes_names() const { return kind >= Kind::kCreate && kind <= Kind::kRename; }
+  uint64_t end() const { return offset + length; }
+
+  Kind kind{};
+  Sequence sequence = 0;
+  Inode inode{};
+
+  // Data. `blocks` are those that it touched, from the one at `offset` on, as they stood after it:
+  // the kernel writes cached sectors, not system calls. A resize has an offset at the new length.
+  uint64_t offset = 0;
+  uint64_t length = 0;
+  uint64_t file_length_before = 0;
+  uint64_t file_length_after = 0;
+  std::vector<Block> blocks;
+
+  // Names.
+  DirectoryName removed;
+  DirectoryName added;
+  bool is_directory = false;
+  bool replaces = false;  // `added` was in use
+
+  // Syncs cover only what had completed when they began.
+  SyncScope scope{};
+  SyncOutcome outcome{};
+  Sequence covers_before = 0;
+
+  // The path that was added or removed, a sync's site, or the words of a promise.
+  std::string text;
+};
+
+// Performs a create, link, unlink or rename. The inode must exist.
+void ChangeNames(const Entry& entry, Image& image);
+
+// One line for people. `image` has the labels of the entry's time or later.
+std::string Describe(const Entry& entry, const Image& image);
+
+}  // namespace unplug::faults

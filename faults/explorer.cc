@@ -1,0 +1,79 @@
+#include "faults/explorer.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "faults/plan_chooser.h"
+
+namespace unplug::faults {
+namespace {
+
+std::set<Sequence> ChoosePoints(const Journal& journal, const ExploreOptions& options,
+                                Random& random) {
+  const Sequence last = std::min(options.last_point, journal.next_sequence());
+  // Just before a barrier the most is at stake; just after a promise, the most is owed.
+  std::map<std::string_view, std::vector<Sequence>> by_site;
+  std::set<Sequence> all = {last};
+  for (const EntryPtr& entry : journal.entries()) {
+    if (entry->sequence >= last) break;
+    if (entry->kind == Entry::Kind::kSync) {
+      all.insert(by_site[entry->text].emplace_back(entry->sequence));
+    } else if (entry->kind == Entry::Kind::kPromise) {
+      all.insert(by_site[""].emplace_back(entry->sequence + 1));
+    }
+  }
+  if (all.size() <= options.points) return all;
+
+  std::vector<const std::vector<Sequence>*> sites;
+  sites.reserve(by_site.size());
+  for (const auto& [site, points] : by_site) sites.push_back(&points);
+  const std::vector<Sequence> evenly(all.begin(), all.end());
+  std::set<Sequence> chosen;
+  if (options.points > 2 || random.OneIn(4)) chosen.insert(last);
+  while (chosen.size() < options.points) {
+    const Sequence point = random.Pick(random.OneIn(2) ? evenly : *random.Pick(sites));
+    // Now and then a little later: past the barrier, with new work in flight.
+    chosen.insert(std::min(last, point + (random.OneIn(4) ? random.Between(1, 8) : 0)));
+  }
+  return chosen;
+}
+
+}  // namespace
+
+CrashState::CrashState(const DiskState& before, CrashPlan how)
+    : plan(std::move(how)),
+      disk(Crash(before, plan)),
+      hash(disk.durable().Hash()),
+      faults(FaultsOf(before, plan)) {
+  if (plan.kind != CrashPlan::Kind::kPowerLoss) {
+    hash = Mix(hash, disk.Cached().Hash());
+  } else if ((faults & kHonestFaults) != faults) {
+    lied = Crash(before, WithoutLies(before, plan)).durable().Hash() != hash;
+    if (!lied) faults = faults & kHonestFaults;
+  }
+}
+
+void Explore(const Journal& journal, const ExploreOptions& options, Random& random,
+             const CrashVisitor& visit) {
+  DiskState before = journal.start();
+  auto next_entry = journal.entries().begin();
+  uint64_t promises = 0;
+  std::set<uint64_t> seen;
+  for (const Sequence point : ChoosePoints(journal, options, random)) {
+    for (; before.next_sequence() < point; ++next_entry) {
+      before.Apply(*next_entry);
+      if ((*next_entry)->kind == Entry::Kind::kPromise) ++promises;
+    }
+    const uint64_t unharmed = Crash(before, {}).durable().Hash();
+    for (CrashPlan& plan : ChoosePlans(before, options.faults, options.states_per_point, random)) {
+      CrashState state(before, std::move(plan));
+      if (state.hash == unharmed) state.faults = {};
+      if (seen.insert(Mix(state.hash, 2 * promises + (state.lied ? 1 : 0))).second &&
+          !visit(state, before))
+        return;
+    }
+  }
+}
+
+}  // namespace unplug::faults

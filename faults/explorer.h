@@ -1,0 +1,42 @@
+// Derives crash states from a journal.
+#pragma once
+
+#include <functional>
+
+#include "faults/crash_plan.h"
+#include "faults/journal.h"
+
+namespace unplug::faults {
+
+struct CrashState {
+  CrashState(const DiskState& before, CrashPlan how);
+
+  // The first entry that had not happened.
+  Sequence point() const { return disk.next_sequence(); }
+
+  CrashPlan plan;
+  DiskState disk;  // as the next process finds it
+  uint64_t hash;
+  // An honest disk would have left something else, so only the lying-disk contract holds.
+  bool lied = false;
+  FaultSet faults;  // those that took effect
+};
+
+struct ExploreOptions {
+  FaultSet faults;
+  size_t points = SIZE_MAX;
+  size_t states_per_point = 256;
+  // No crash comes after this entry has happened.
+  Sequence last_point = UINT64_MAX;
+};
+
+// Gets the state, and the disk just before the crash. Returns whether to go on.
+using CrashVisitor = std::function<bool(const CrashState& state, const DiskState& before)>;
+
+// Visits states in journal order, and none twice for one set of promises. The points lie around
+// barriers and promises; when there are too many, each kind of barrier gets an equal share, so that
+// rare ones are not drowned out.
+void Explore(const Journal& journal, const ExploreOptions& options, Random& random,
+             const CrashVisitor& visit);
+
+}  // namespace unplug::faults

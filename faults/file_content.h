@@ -1,0 +1,60 @@
+// The bytes of a file, in blocks that copies share.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "faults/hash.h"
+
+namespace unplug::faults {
+
+// The unit that a disk writes whole.
+inline constexpr uint64_t kSectorBytes = 512;
+// The unit of the page cache and of allocation.
+inline constexpr uint64_t kBlockBytes = 4096;
+
+using BlockBytes = std::array<uint8_t, kBlockBytes>;
+
+// Immutable, and cheap to copy. By default all zeros.
+class Block {
+ public:
+  Block() = default;
+  explicit Block(std::shared_ptr<const BlockBytes> bytes) : bytes_(std::move(bytes)) {}
+
+  Bytes bytes() const;
+  // A copy with `data` put at `offset`.
+  Block With(uint64_t offset, Bytes data) const;
+  // Remembered by this object, and by copies that are made afterwards.
+  uint64_t hash() const;
+
+ private:
+  std::shared_ptr<const BlockBytes> bytes_;
+  mutable uint64_t hash_ = 0;
+};
+
+// The last block is always zero past the end of the file.
+class FileContent {
+ public:
+  uint64_t length() const { return length_; }
+  const Block& block(uint64_t index) const { return blocks_.at(index); }
+
+  // Returns the bytes read, which are fewer than asked only at the end.
+  size_t Read(uint64_t offset, MutableBytes into) const;
+
+  // These three lengthen the file as needed.
+  void Write(uint64_t offset, Bytes data);
+  void WriteZeros(uint64_t offset, uint64_t length);
+  void Resize(uint64_t length);
+
+  // Takes bytes [from, to) of block `index` from `source`, but none past the end of the file.
+  void CopyFrom(const Block& source, uint64_t index, uint64_t from = 0, uint64_t to = kBlockBytes);
+
+  uint64_t Hash() const;
+
+ private:
+  std::vector<Block> blocks_;
+  uint64_t length_ = 0;
+};
+
+}  // namespace unplug::faults

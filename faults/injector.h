@@ -1,0 +1,61 @@
+// Makes chosen file calls of a live workload fail.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "faults/fault.h"
+
+namespace unplug::faults {
+
+enum class Call : uint8_t { kRead, kWrite, kAllocate, kTruncate, kSync, kOpen, kRename, kRemove };
+inline constexpr size_t kCallKinds = 8;
+
+enum class Mishap : uint8_t {
+  kNoSpace,      // ENOSPC; the first of several lets a part of the call through
+  kIoError,      // EIO; from a sync, the fault fsync-error
+  kInterrupted,  // EINTR
+  kShort,        // reads and writes; a write stops at a sector boundary
+  kUnsupported,  // EOPNOTSUPP from fallocate
+  kDropped,      // a sync that reports success and does nothing
+};
+
+// Plain data: `count` calls of one kind in a row, from the `first` one on, meet the mishap.
+struct Injection {
+  Call call{};
+  Mishap mishap{};
+  uint32_t first = 0;
+  uint32_t count = 1;
+};
+
+constexpr Fault FaultOf(Call call, Mishap mishap) {
+  if (mishap == Mishap::kDropped) return Fault::kDropFsync;
+  return call == Call::kSync && mishap != Mishap::kInterrupted ? Fault::kFsyncError
+                                                               : Fault::kIoError;
+}
+
+class Injector {
+ public:
+  explicit Injector(std::vector<Injection> plan) : plan_(std::move(plan)) {}
+
+  // Counts a call, and says what happens to it.
+  std::optional<Mishap> Next(Call call) {
+    const uint32_t number = calls_.at(static_cast<size_t>(call))++;
+    for (const Injection& injection : plan_) {
+      if (injection.call != call || number < injection.first ||
+          number - injection.first >= injection.count)
+        continue;
+      const bool fills_up =
+          injection.mishap == Mishap::kNoSpace && injection.count > 1 && number == injection.first;
+      return fills_up && call == Call::kWrite ? Mishap::kShort : injection.mishap;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::vector<Injection> plan_;
+  std::array<uint32_t, kCallKinds> calls_{};
+};
+
+}  // namespace unplug::faults

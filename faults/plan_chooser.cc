@@ -1,0 +1,191 @@
+#include "faults/plan_chooser.h"
+
+#include <algorithm>
+
+#include "faults/fates.h"
+
+namespace unplug::faults {
+namespace {
+
+// A dropped sync matters only if something that it covered can then be lost.
+bool IsEnabled(FaultSet faults, const Pending& operation, Fate fate) {
+  return faults.Has(FaultOf(fate)) ||
+         (fate == Fate::kLost && (operation.sync_dropped || operation.stranded));
+}
+
+class Chooser {
+ public:
+  Chooser(const DiskState& state, FaultSet faults, Random& random)
+      : state_(state), pending_(state.pending()), faults_(faults), random_(random) {}
+
+  // The plans around one operation, and the two extremes, by number.
+  size_t systematic_count() const { return 2 + 3 * pending_.size(); }
+
+  CrashPlan Systematic(size_t number) {
+    if (number < 2) return LoseWhere([&](size_t) { return number == 1; });
+    const size_t chosen = (number - 2) / 3;
+    switch ((number - 2) % 3) {
+      case 0:
+        return Alone(chosen);
+      case 1:
+        return LoseWhere([&](size_t index) { return index == chosen; });
+      default:
+        break;
+    }
+    CrashPlan plan;
+    AddPartial(chosen, plan);
+    return plan;
+  }
+
+  CrashPlan RandomSubset() {
+    // By file as often as by operation: writeback tends to take a file's pages together.
+    const bool by_file = random_.OneIn(2);
+    const uint64_t salt = random_.Next();
+    const uint64_t lost_in_eight = random_.Between(1, 7);
+    const uint64_t partial_odds = random_.Pick(std::array{0, 2, 8});
+    CrashPlan plan;
+    for (size_t i = 0; i < pending_.size(); ++i) {
+      const Entry& entry = *pending_[i].entry;
+      const bool with_file = by_file && entry.changes_data();
+      const uint64_t draw =
+          with_file ? Mix(salt, static_cast<uint64_t>(entry.inode)) : random_.Next();
+      if (draw % 8 < lost_in_eight && IsEnabled(faults_, pending_[i], Fate::kLost)) {
+        plan.deviations.push_back({entry.sequence, Fate::kLost});
+      } else if (random_.OneIn(partial_odds)) {
+        AddPartial(i, plan);
+      }
+    }
+    return plan;
+  }
+
+  CrashPlan Kill() {
+    const bool stranded = std::ranges::any_of(pending_, &Pending::stranded);
+    const bool evict = stranded && (!state_.profile().failed_data_stays_cached || random_.OneIn(3));
+    return {evict ? CrashPlan::Kind::kKillAndEvict : CrashPlan::Kind::kKill};
+  }
+
+  std::optional<Damage> DrawDamage() {
+    const bool chop = faults_.Has(Fault::kChop) && (!faults_.Has(Fault::kRot) || random_.OneIn(2));
+    if (!chop && !pending_.empty() && random_.OneIn(4)) {
+      const Entry& write = *random_.Pick(pending_).entry;
+      if (write.length > 0)
+        return Damage{Damage::Kind::kTearSector, write.inode,
+                      write.offset + random_.Below(write.length)};
+    }
+    std::vector<Inode> files = state_.durable().Files();
+    std::erase_if(files, [&](Inode file) { return LengthOf(file) == 0; });
+    if (files.empty()) return std::nullopt;
+    const Inode file = random_.Pick(files);
+    constexpr std::array kRots = {Damage::Kind::kFlipBit, Damage::Kind::kScramble,
+                                  Damage::Kind::kZeroSector};
+    const Damage::Kind kind = chop ? Damage::Kind::kChop : random_.Pick(kRots);
+    return Damage{kind, file, random_.Below(LengthOf(file))};
+  }
+
+ private:
+  uint64_t LengthOf(Inode file) const { return state_.durable().Get(file).content.length(); }
+
+  template <typename Predicate>
+  CrashPlan LoseWhere(const Predicate& lost) const {
+    CrashPlan plan;
+    for (size_t i = 0; i < pending_.size(); ++i) {
+      if (lost(i) && IsEnabled(faults_, pending_[i], Fate::kLost))
+        plan.deviations.push_back({pending_[i].entry->sequence, Fate::kLost});
+    }
+    return plan;
+  }
+
+  // Keeps one operation, and those that it cannot persist without.
+  CrashPlan Alone(size_t chosen) const {
+    std::vector<size_t> kept = {chosen};
+    for (size_t i = chosen; i-- > 0;) {
+      if (std::ranges::any_of(
+              kept, [&](size_t later) { return state_.Requires(pending_[later], pending_[i]); }))
+        kept.push_back(i);
+    }
+    return LoseWhere([&](size_t index) { return std::ranges::count(kept, index) == 0; });
+  }
+
+  void AddPartial(size_t index, CrashPlan& plan) {
+    std::vector<Fate> fates = {Fate::kTorn, Fate::kCut, Fate::kZeroed};
+    // One piece of garbage weakens the verdict on the whole state, so it is kept rare.
+    if (random_.OneIn(4) || (faults_ & kHonestFaults).empty()) fates.push_back(Fate::kGarbage);
+    random_.Shuffle(fates);
+    for (const Fate fate : fates) {
+      if (!IsEnabled(faults_, pending_[index], fate)) continue;
+      if (auto deviation = DrawDeviation(state_.profile(), pending_[index], fate, random_)) {
+        plan.deviations.push_back(std::move(*deviation));
+        return;
+      }
+    }
+  }
+
+  const DiskState& state_;
+  const std::vector<Pending>& pending_;
+  const FaultSet faults_;
+  Random& random_;
+};
+
+std::vector<CrashPlan> SamplePowerLosses(Chooser& chooser, size_t count, Random& random) {
+  std::vector<CrashPlan> plans;
+  const size_t systematic = chooser.systematic_count();
+  while (plans.size() < count) {
+    if (systematic <= count) {
+      plans.push_back(plans.size() < systematic ? chooser.Systematic(plans.size())
+                                                : chooser.RandomSubset());
+    } else if (random.OneIn(3)) {
+      plans.push_back(chooser.RandomSubset());
+    } else {
+      plans.push_back(chooser.Systematic(random.Below(random.OneIn(3) ? 2 : systematic)));
+    }
+  }
+  return plans;
+}
+
+}  // namespace
+
+std::optional<std::vector<CrashPlan>> AllPowerLosses(const DiskState& state, FaultSet faults,
+                                                     size_t limit) {
+  std::vector<CrashPlan> plans(1);
+  for (const Pending& operation : state.pending()) {
+    const size_t with_it_whole = plans.size();
+    for (const Fate fate : kFates) {
+      if (!IsEnabled(faults, operation, fate)) continue;
+      const auto deviations = ListDeviations(state.profile(), operation, fate, limit);
+      if (!deviations || plans.size() + deviations->size() * with_it_whole > limit)
+        return std::nullopt;
+      for (const Deviation& deviation : *deviations) {
+        for (size_t i = 0; i < with_it_whole; ++i) {
+          plans.push_back(plans[i]);
+          plans.back().deviations.push_back(deviation);
+        }
+      }
+    }
+  }
+  for (CrashPlan& plan : plans) AddForcedLosses(state, plan);
+  return plans;
+}
+
+std::vector<CrashPlan> ChoosePlans(const DiskState& state, FaultSet faults, size_t count,
+                                   Random& random) {
+  Chooser chooser(state, faults, random);
+  std::vector<CrashPlan> plans;
+  if (auto all = AllPowerLosses(state, faults, count)) {
+    plans = std::move(*all);
+  } else {
+    plans = SamplePowerLosses(chooser, count, random);
+    for (CrashPlan& plan : plans) AddForcedLosses(state, plan);
+  }
+  constexpr size_t kPlansPerKill = 6;
+  constexpr size_t kPlansPerDamage = 8;
+  if (faults.Has(Fault::kKill) && random.Below(kPlansPerKill) < count)
+    plans.push_back(chooser.Kill());
+  if (faults.Has(Fault::kChop) || faults.Has(Fault::kRot)) {
+    for (size_t i = (count + random.Below(kPlansPerDamage)) / kPlansPerDamage; i > 0; --i) {
+      plans.push_back({.damage = chooser.DrawDamage()});
+    }
+  }
+  return plans;
+}
+
+}  // namespace unplug::faults

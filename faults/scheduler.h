@@ -1,0 +1,126 @@
+// Runs tasks one at a time, in an order that a seed fixes, on a virtual clock.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "faults/fiber.h"
+#include "faults/hash.h"
+
+namespace unplug::faults {
+
+// Plain data: all that decides an interleaving. A step is a point at which a task can be preempted.
+struct Schedule {
+  enum class Strategy : uint8_t {
+    kUniform,   // at each switch, any task that can run
+    kPriority,  // PCT: the task of highest priority, and each switch demotes the running one
+  };
+  Strategy strategy = Strategy::kUniform;
+  uint64_t seed = 0;
+  uint32_t mean_steps_per_switch = 1'000'000;
+  uint32_t mean_steps_per_stall = 0;  // zero for never
+  uint32_t mark_stall_odds = 0;       // of a stall soon after a task's rare event; zero for never
+  uint32_t max_stall_steps = 10'000;
+  // Past this the tasks take fair turns and no fault is injected. Past twice this, it is a hang.
+  uint64_t step_budget = 2'000'000;
+};
+
+// Why a simulation was cut short.
+struct Failure {
+  std::string kind;     // deadlock, hang, assertion, or the name of an invariant
+  std::string cause;    // which check failed; the same for every seed
+  std::string message;  // one sentence, with the particulars
+};
+
+// Thrown into tasks to unwind them after a failure. Not a std::exception; never swallow it.
+struct Cancelled {};
+
+using TaskId = uint32_t;
+
+class Scheduler {
+ public:
+  static constexpr uint64_t kForever = UINT64_MAX;
+
+  Scheduler(FiberPool& fibers, const Schedule& schedule);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+
+  // Runs `main` and all that it spawns to their end. An exception that leaves a task is a failure.
+  // After a failure the tasks run on with their I/O cut off, until each has unwound. Call it once.
+  std::optional<Failure> Run(std::function<void()> main);
+
+  // The rest is for use inside a task.
+
+  TaskId Spawn(std::string name, std::function<void()> body);
+  // Never throws, so it may be called from a destructor.
+  void Join(TaskId task);
+
+  void Step() {
+    if (++steps_ >= next_decision_) Yield();
+  }
+  // A step that throws Cancelled after a failure.
+  void IoStep();
+  // Says that the task is on the rare path `id`, where a stall is most likely to expose a race.
+  void Mark(size_t id);
+
+  // Blocks until WakeAll is called with the same key, or the timeout passes.
+  void Wait(const void* key, uint64_t timeout_us = kForever);
+  void WakeAll(const void* key);
+
+  // Ends the simulation. Returns, so it is safe in a destructor. The first failure is kept.
+  void Fail(Failure failure);
+  bool failed() const { return failure_.has_value(); }
+
+  TaskId current() const { return current_; }
+  const std::string& NameOf(TaskId task) const { return tasks_.at(task).name; }
+  uint64_t steps() const { return steps_; }
+  // Each step takes a microsecond, and the clock jumps when all tasks sleep.
+  uint64_t now_us() const { return steps_ + skipped_us_; }
+  bool overrun() const { return steps_ > schedule_.step_budget; }
+  // Of every switch so far.
+  uint64_t digest() const { return digest_; }
+
+ private:
+  enum class State : uint8_t { kRunnable, kWaiting, kJoining, kEnded };
+  struct Task {
+    std::string name;
+    std::unique_ptr<Fiber> fiber;
+    State state = State::kRunnable;
+    const void* key = nullptr;
+    uint64_t deadline_us = kForever;
+    int64_t priority = 0;
+    uint64_t stalled_until = 0;
+    bool cancel = false;
+  };
+
+  void Yield();
+  void Suspend();
+  void RunBody(const std::function<void()>& body);
+  void ApplyChangePoints();
+  uint64_t StepsFromNow(uint32_t mean);
+  std::optional<TaskId> Choose();
+  bool Unblock();
+  void Wake(Task& task);
+
+  FiberPool& fibers_;
+  const Schedule schedule_;
+  Random random_;
+  std::deque<Task> tasks_;
+  std::vector<TaskId> candidates_;
+  TaskId current_ = 0;
+  uint64_t steps_ = 0;
+  uint64_t skipped_us_ = 0;
+  uint64_t next_decision_ = 0;
+  uint64_t next_switch_;
+  uint64_t next_stall_;
+  uint64_t next_forced_unwind_ = 0;
+  int64_t lowest_priority_ = 0;
+  std::vector<uint32_t> mark_counts_;
+  uint64_t digest_ = 0;
+  std::optional<Failure> failure_;
+};
+
+}  // namespace unplug::faults

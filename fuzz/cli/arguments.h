@@ -1,0 +1,38 @@
+// Turns the words of the command line into values. All throw BadInput.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "fuzz/core/generate.h"
+#include "fuzz/targets/engine/engine_target.h"
+
+namespace unplug::cli {
+
+// Decimal or 0x hex; any other word is hashed.
+uint64_t ParseSeed(const std::string& word);
+// Such as 90s, 10m or 2h.
+std::chrono::duration<double> ParseDuration(const std::string& word);
+uint64_t ParseCount(const std::string& word, std::string_view flag, uint64_t most);
+
+// The word as a shell would need it.
+std::string ShellQuote(const std::string& word);
+
+// The flags that decide which run a seed stands for.
+struct RunFlags {
+  fuzz::FaultLimits Limits() const;
+  fuzz::EngineTarget Target() const;
+  // With a space before each.
+  std::string AsWords() const;
+
+  std::string faults;
+  std::string profile;
+  std::string operations;
+  std::string bug;
+  std::string copy_file;
+  std::string columns;
+  std::string copy_options;
+};
+
+}  // namespace unplug::cli

@@ -1,0 +1,128 @@
+#include "fuzz/cli/doctor.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "engine/env/posix_env.h"
+#include "fuzz/cli/search_commands.h"
+#include "fuzz/core/campaign.h"
+#include "fuzz/core/json.h"
+#include "fuzz/targets/engine/inspection.h"
+#include "fuzz/targets/engine/rows.h"
+
+namespace unplug::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+class ScratchFolder {
+ public:
+  ScratchFolder() : path_(fs::temp_directory_path() / "unplug-doctor-XXXXXX") {
+    if (mkdtemp(path_.data()) == nullptr) throw engine::SystemError("create", path_, errno);
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+// Each check returns what it found, or throws with the problem.
+
+std::string CheckSimulator() {
+  const fuzz::EngineTarget target({});
+  const fuzz::CampaignOptions options{.seed = 1, .runs = 4, .jobs = UsableCores()};
+  const fuzz::Summary summary = fuzz::RunCampaign(target, options);
+  if (!summary.findings.empty())
+    throw std::runtime_error(summary.findings[0].first.failure.message);
+  if (fuzz::RunCampaign(target, options).digest != summary.digest)
+    throw std::runtime_error("the same runs gave two digests");
+  return fmt::format("{} crash states judged, twice alike; usable cores: {}",
+                     summary.tally.crash_states, options.jobs);
+}
+
+std::string CheckSight() {
+  const fuzz::Summary summary = fuzz::RunCampaign(
+      fuzz::EngineTarget({.bug = engine::Bug::kCommitBeforeFlush}), {.seed = 1, .runs = 50});
+  if (summary.findings.empty()) throw std::runtime_error("a planted bug was not found");
+  return fmt::format("a planted bug is found as {}", summary.findings[0].first.failure.kind);
+}
+
+std::string CheckRealDisk() {
+  const ScratchFolder folder;
+  {
+    const std::unique_ptr<engine::Env> env = engine::OpenPosixEnv(folder.path());
+    engine::Database database(*env, {.geometry = {.wal_segment_bytes = 64 * 1024}, .buffers = 16});
+    engine::Session session(database);
+    session.CreateTable("t", fuzz::GeneratedSchema());
+    session.Commit();
+  }
+  const fuzz::CheckReport report = fuzz::CheckDirectory(folder.path());
+  if (report.failure || report.tables != 1)
+    throw std::runtime_error("a committed table did not come back");
+  return fmt::format("the engine commits and recovers in {}", fs::temp_directory_path().string());
+}
+
+std::string CheckPrograms(const std::vector<std::string>& programs) {
+  const char* path = std::getenv("PATH");
+  for (const std::string& program : programs) {
+    std::istringstream folders(path == nullptr ? "" : path);
+    bool found = false;
+    for (std::string folder; !found && std::getline(folders, folder, ':');)
+      found = access((fs::path(folder) / program).c_str(), X_OK) == 0;
+    if (!found) throw std::runtime_error(program + " is not on the PATH");
+  }
+  return "all found";
+}
+
+std::string CheckTestData() {
+  for (const char* file : {"/usr/lib/postgresql/15/bin/postgres", "/usr/share/ieee-data/oui.csv"}) {
+    if (!fs::exists(file)) throw std::runtime_error(fmt::format("{} is missing", file));
+  }
+  return "PostgreSQL 15 and the sample files are there";
+}
+
+template <typename Check>
+fuzz::Diagnosis Diagnose(std::string name, bool required, std::string_view fix,
+                         const Check& check) {
+  try {
+    return {name, true, required, check()};
+  } catch (const std::exception& error) {
+    return {std::move(name), false, required, fmt::format("{}; {}", error.what(), fix)};
+  }
+}
+
+}  // namespace
+
+Exit DoctorCommand(bool json) {
+  constexpr std::string_view kRebuild = "rebuild with `make`, and report it if that does not help";
+  const std::vector<fuzz::Diagnosis> diagnoses = {
+      Diagnose("simulator", true, kRebuild, CheckSimulator),
+      Diagnose("oracle", true, kRebuild, CheckSight),
+      Diagnose("real disk", true, "point TMPDIR at a local folder that you can write to",
+               CheckRealDisk),
+      Diagnose("build tools", false, "to build, run scripts/setup.sh build",
+               [] { return CheckPrograms({"clang++-19", "cmake", "ninja", "ccache"}); }),
+      Diagnose("test data", false, "to test, run scripts/setup.sh test", CheckTestData),
+      Diagnose("linters", false, "to lint, run scripts/setup.sh lint",
+               [] { return CheckPrograms({"clang-format-19", "clang-tidy-19", "shellcheck"}); }),
+  };
+  bool usable = true;
+  for (const fuzz::Diagnosis& check : diagnoses) {
+    usable = usable && (check.ok || !check.required);
+    const char* problem = check.required ? "BROKEN" : "missing";
+    if (!json) fmt::print("{:<8} {:<12} {}\n", check.ok ? "ok" : problem, check.name, check.detail);
+  }
+  if (json) fmt::print("{}", fuzz::DoctorJson(diagnoses));
+  return usable ? Exit::kClean : Exit::kNoVerdict;
+}
+
+}  // namespace unplug::cli

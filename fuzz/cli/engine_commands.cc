@@ -1,0 +1,165 @@
+#include "fuzz/cli/engine_commands.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+
+#include "engine/env/posix_env.h"
+#include "engine/sql/interpreter.h"
+#include "engine/sql/script.h"
+#include "fuzz/cli/streams.h"
+#include "fuzz/targets/engine/inspection.h"
+
+namespace unplug::cli {
+namespace {
+
+// A directory that the user should not have named is bad input; any other error passes through.
+template <typename Open>
+auto OpenOrRefuse(const Open& open) {
+  try {
+    return open();
+  } catch (const engine::Error& error) {
+    if (error.code() == engine::ErrorCode::kForeignDirectory ||
+        error.code() == engine::ErrorCode::kInUse)
+      throw BadInput(error.what());
+    throw;
+  }
+}
+
+// Whether a line of only \. comes later in the file, as it does after each COPY of a dump.
+bool HasInlineData(const std::string& path, uint64_t offset) {
+  if (!std::filesystem::is_regular_file(path)) return true;
+  std::ifstream file(path, std::ios::binary);
+  file.seekg(static_cast<std::streamoff>(offset));
+  for (std::string line; std::getline(file, line);) {
+    if (engine::IsEndOfData(line)) return true;
+  }
+  return false;
+}
+
+// Runs scripts against the standard streams, and prints rows as psql -Atq does.
+class Console final : public engine::SqlClient {
+ public:
+  explicit Console(engine::Database& database) : interpreter_(database, *this) {}
+
+  // False after a statement has failed.
+  bool Run(const SqlCommand::Source& source) {
+    const std::string path = source.text == "-" ? "" : source.text;
+    std::unique_ptr<engine::CopyInput> input = std::make_unique<engine::MemoryInput>(source.text);
+    if (source.is_file) input = std::make_unique<FileInput>(path);
+    engine::Script script(*input);
+    open_stdin_ = [&]() -> std::unique_ptr<engine::CopyInput> {
+      if (source.is_file && (path.empty() || HasInlineData(path, script.offset())))
+        return script.InlineData();
+      return std::make_unique<FileInput>("");
+    };
+    try {
+      while (const std::optional<std::string> statement = script.NextStatement()) {
+        interpreter_.Execute(*statement);
+        FlushStandardOutput();
+      }
+      return true;
+    } catch (const engine::Error& error) {
+      std::fflush(stdout);
+      const std::string place =
+          source.is_file ? fmt::format("{}:{}: ", path.empty() ? "stdin" : path, script.line())
+                         : "";
+      fmt::print(stderr, "{}ERROR {}: {}\n", place, error.sqlstate(), error.what());
+      return false;
+    }
+  }
+
+  bool in_transaction() const { return interpreter_.in_transaction(); }
+
+ private:
+  void OnRow(const engine::Row& row) override {
+    line_.clear();
+    for (const engine::Value& value : row) {
+      if (value.kind == engine::Value::Kind::kInteger) line_ += std::to_string(value.integer);
+      (line_ += value.text) += &value == &row.back() ? '\n' : '|';
+    }
+    std::fwrite(line_.data(), 1, line_.size(), stdout);
+    if (std::ferror(stdout) != 0) FlushStandardOutput();
+  }
+
+  std::unique_ptr<engine::CopyInput> OpenInput(const std::string& path) override {
+    return path.empty() ? open_stdin_() : std::make_unique<FileInput>(path);
+  }
+
+  std::unique_ptr<engine::CopyOutput> OpenOutput(const std::string& path) override {
+    return std::make_unique<FileOutput>(path);
+  }
+
+  engine::Interpreter interpreter_;
+  std::function<std::unique_ptr<engine::CopyInput>()> open_stdin_;
+  std::string line_;
+};
+
+void PrepareProcess() {
+  // The engine keeps each segment that it has used open.
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+  // A file size limit then gives an error that names the file.
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+}  // namespace
+
+Exit SqlCommand::Run() const {
+  for (const Source& source : sources) {
+    if (source.is_file && source.text != "-" &&
+        (access(source.text.c_str(), R_OK) != 0 || std::filesystem::is_directory(source.text))) {
+      throw BadInput(
+          engine::SystemError("read", source.text,
+                              std::filesystem::is_directory(source.text) ? EISDIR : errno)
+              .what());
+    }
+  }
+  PrepareProcess();
+  const std::unique_ptr<engine::Env> env =
+      OpenOrRefuse([&] { return engine::OpenPosixEnv(directory); });
+  const auto database = OpenOrRefuse(
+      [&] { return std::make_unique<engine::Database>(*env, engine::DatabaseOptions()); });
+  bool succeeded = true;
+  {
+    Console console(*database);
+    for (const Source& source : sources.empty() ? std::vector<Source>{{true, "-"}} : sources) {
+      succeeded = succeeded && console.Run(source);
+    }
+    if (succeeded && console.in_transaction())
+      fmt::print(stderr, "warning: the last transaction had no COMMIT, and was rolled back\n");
+  }
+  try {
+    if (!database->stopped()) database->Close();
+  } catch (const engine::Error& error) {
+    if (database->stopped()) throw;
+    fmt::print(stderr,
+               "warning: every commit is safe in the WAL, but the closing checkpoint failed: {}\n",
+               error.what());
+  }
+  return succeeded ? Exit::kClean : Exit::kFinding;
+}
+
+Exit CheckCommand(const std::string& directory) {
+  const fuzz::CheckReport report = OpenOrRefuse([&] { return fuzz::CheckDirectory(directory); });
+  if (report.failure) {
+    fmt::print("{}: {}\n", report.failure->kind, report.failure->message);
+    return Exit::kFinding;
+  }
+  fmt::print("ok: tables {}, rows {}, pages {}\n", report.tables, report.rows, report.pages);
+  return Exit::kClean;
+}
+
+Exit WalCommand(const std::string& directory) {
+  OpenOrRefuse(
+      [&] { fuzz::ListWal(directory, [](const std::string& line) { fmt::print("{}\n", line); }); });
+  return Exit::kClean;
+}
+
+}  // namespace unplug::cli

@@ -1,0 +1,98 @@
+#include "fuzz/core/generate.h"
+
+#include "fuzz/core/draw.h"
+
+namespace unplug::fuzz {
+namespace {
+
+using faults::Call;
+using faults::Fault;
+using faults::FaultSet;
+using faults::Injection;
+using faults::Mishap;
+using faults::Schedule;
+
+constexpr uint32_t kStatesPerLife = 72;
+
+FaultSet DrawFaults(FaultSet allowed) {
+  FaultSet faults;
+  for (const Fault fault : faults::kFaults) {
+    const bool on = fault == Fault::kLose ? !DrawOneIn(10)
+                                          : DrawOneIn(faults::kHonestFaults.Has(fault) ? 2 : 3);
+    if (on && allowed.Has(fault)) faults.Add(fault);
+  }
+  return faults.empty() ? allowed : faults;
+}
+
+Schedule DrawSchedule() {
+  Schedule schedule;
+  const bool priorities = DrawOneIn(2);
+  schedule.strategy = priorities ? Schedule::Strategy::kPriority : Schedule::Strategy::kUniform;
+  schedule.seed = DrawSeed();
+  schedule.mean_steps_per_switch = priorities ? DrawScaled(20, 4000) : DrawScaled(1, 300);
+  schedule.mean_steps_per_stall = DrawOneIn(2) ? DrawScaled(50, 5000) : 0;
+  schedule.mark_stall_odds = DrawFrom<uint32_t>({0, 1, 2, 6});
+  schedule.max_stall_steps = DrawFrom<uint32_t>({200, 2000, 20'000});
+  return schedule;
+}
+
+Injection DrawIoError() {
+  // With the number of such calls in a busy life, so that rare calls are hit as often as others.
+  const auto [call, busy] = DrawFrom<std::pair<Call, uint32_t>>({{Call::kRead, 500},
+                                                                 {Call::kWrite, 600},
+                                                                 {Call::kWrite, 600},
+                                                                 {Call::kWrite, 200},
+                                                                 {Call::kAllocate, 3},
+                                                                 {Call::kTruncate, 3},
+                                                                 {Call::kOpen, 120},
+                                                                 {Call::kRename, 10},
+                                                                 {Call::kRemove, 10},
+                                                                 {Call::kSync, 100}});
+  Injection injection{call, DrawFrom({Mishap::kIoError, Mishap::kInterrupted}),
+                      DrawBetween(0, busy / DrawFrom<uint32_t>({1, 1, 4})), DrawScaled(1, 4)};
+  const bool takes_space = call == Call::kWrite || call == Call::kAllocate || call == Call::kOpen;
+  if (takes_space && DrawOneIn(2)) injection.mishap = Mishap::kNoSpace;
+  if ((call == Call::kRead || call == Call::kWrite) && DrawOneIn(4))
+    injection.mishap = Mishap::kShort;
+  if (call == Call::kAllocate && DrawOneIn(2))
+    injection = {call, Mishap::kUnsupported, 0, UINT32_MAX};
+  if (call == Call::kSync) injection.mishap = Mishap::kInterrupted;
+  return injection;
+}
+
+std::vector<Injection> DrawInjections(FaultSet faults) {
+  std::vector<Injection> injections;
+  for (uint32_t count = faults.Has(Fault::kIoError) ? DrawBetween(0, 5) : 0; count > 0; --count) {
+    injections.push_back(DrawIoError());
+  }
+  if (faults.Has(Fault::kFsyncError) && DrawOneIn(2))
+    injections.push_back({Call::kSync, Mishap::kIoError, DrawBetween(0, 100), 1});
+  if (faults.Has(Fault::kDropFsync) && !DrawOneIn(4))
+    injections.push_back({Call::kSync, Mishap::kDropped, DrawBetween(0, 60), DrawScaled(1, 60)});
+  return injections;
+}
+
+Life DrawLife(FaultSet faults) {
+  Life life{.schedule = DrawSchedule(), .injections = DrawInjections(faults), .seed = DrawSeed()};
+  life.states_per_point = DrawFrom<uint32_t>({2, 3, 4, 8, 24});
+  life.crash_points = kStatesPerLife / life.states_per_point;
+  return life;
+}
+
+}  // namespace
+
+Run GenerateRun(const Target& target, uint64_t seed, const FaultLimits& limits) {
+  Run run{.seed = seed, .profile = limits.profile};
+  run.faults = DrawWithSeed(faults::Mix(seed, 0), [&] { return DrawFaults(limits.faults); });
+  Workload workload = target.Generate(faults::Mix(seed, 1), run.faults);
+  run.knobs = std::move(workload.knobs);
+  for (Clients& clients : workload.lives) {
+    Life life =
+        DrawWithSeed(faults::Mix(seed, 2 + run.lives.size()), [&] { return DrawLife(run.faults); });
+    life.clients = std::move(clients);
+    run.lives.push_back(std::move(life));
+  }
+  return run;
+}
+
+}  // namespace unplug::fuzz

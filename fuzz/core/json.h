@@ -1,0 +1,27 @@
+// All that is written as JSON. The library is slow to compile, so only json.cc sees it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fuzz/core/summary.h"
+
+namespace unplug::fuzz {
+
+// The object of --json and summary.json. Its keys are a public interface.
+std::string SummaryJson(const Summary& summary);
+
+// One thing that `unplug doctor` looked at.
+struct Diagnosis {
+  std::string name;
+  bool ok = false;
+  bool required = false;
+  std::string detail;  // what was found, or how to fix it
+};
+std::string DoctorJson(const std::vector<Diagnosis>& diagnoses);
+
+// Between a worker and its parent.
+std::string EncodeResult(const RunResult& result);
+RunResult DecodeResult(const std::string& bytes);
+
+}  // namespace unplug::fuzz

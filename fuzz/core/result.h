@@ -1,0 +1,42 @@
+// What a run, or many, came to.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "faults/scheduler.h"
+
+namespace unplug::fuzz {
+
+using Counts = std::map<std::string, uint64_t>;
+
+struct Tally {
+  void Add(const Tally& other);
+
+  uint64_t crash_states = 0;  // recovered and judged
+  Counts faults;              // that took effect
+  Counts lying_disk;          // states by verdict
+  Counts probes;
+  Counts operations;
+};
+
+struct Finding {
+  // From the kind and the cause alone, so the same for every seed.
+  std::string id() const;
+
+  faults::Failure failure;
+  uint64_t seed = 0;
+  size_t operations = 0;
+  std::vector<std::string> filesystems;  // on which its crashes are known to be possible
+  std::vector<std::string> story;        // what each crash did
+};
+
+struct RunResult {
+  uint64_t digest = 0;  // of all that happened, and of no timing
+  Tally tally;
+  std::optional<Finding> finding;
+};
+
+}  // namespace unplug::fuzz

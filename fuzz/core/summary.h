@@ -1,0 +1,38 @@
+// What a campaign or a replay tells its user.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fuzz/core/result.h"
+
+namespace unplug::fuzz {
+
+struct Summary {
+  // Findings with one id: the first of them, and how many there were.
+  struct Group {
+    Finding first;
+    uint64_t count = 1;
+  };
+
+  void Add(uint64_t run_seed, const RunResult& result);
+  std::vector<std::string> ProbesNeverHit() const;
+  std::string ReplayCommand(const Finding& finding) const;
+
+  std::string command;
+  uint64_t seed = 0;
+  uint64_t runs = 0;
+  double seconds = 0;
+  uint64_t digest = 0;  // the same for the same runs, in any order
+  bool interrupted = false;
+  Tally tally;
+  std::vector<Group> findings;
+  // For the replay command, as a shell takes them: the program, and the flags that shape a run.
+  std::string program = "unplug";
+  std::string replay_flags;
+};
+
+std::string ProgressLine(const Summary& summary);
+std::string FormatSummary(const Summary& summary, bool colour);
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,63 @@
+// The interface between the search and the code under test.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "faults/machine.h"
+#include "fuzz/core/result.h"
+#include "fuzz/core/run.h"
+
+namespace unplug::fuzz {
+
+// What a state was found to hold. On an honest disk all but the first are findings.
+enum class Verdict : uint8_t { kWhole, kLostSuffix, kRefused, kSilentlyWrong };
+inline constexpr std::array<const char*, 4> kVerdictNames = {"whole", "lost-suffix", "refused",
+                                                             "silently-wrong"};
+
+// The crash that a machine has come up from.
+struct Crash {
+  faults::Sequence point = 0;  // in the latest life's journal; the promises before it count
+  bool lied = false;           // only the lying-disk contract holds
+  bool thorough = false;       // also make the checks that are too slow for every state
+};
+
+// Takes the lines of a story. Empty unless someone is reading.
+using Narrator = std::function<void(const std::string&)>;
+
+// A target's memory of one run. Both calls run as the machine's main task, and report a finding
+// through its scheduler's Fail.
+class Trial {
+ public:
+  virtual ~Trial() = default;
+
+  // Starts up from the machine's disk, which is empty or a crash state of the life before, and
+  // performs the life's operations.
+  virtual void Live(faults::Machine& machine, const Life& life) = 0;
+
+  // Recovers from the machine's disk and judges the result. Marks the end of recovery with a
+  // promise, so that the search can crash what comes before it. Changes no later verdict.
+  virtual Verdict Judge(faults::Machine& machine, const Crash& crash) = 0;
+
+  // Adds the probes and operations so far.
+  virtual void Count(Tally& tally) const = 0;
+};
+
+struct Workload {
+  Knobs knobs;
+  std::vector<Clients> lives;
+};
+
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  virtual std::vector<std::string> ProbeNames() const = 0;
+  // The same for the same arguments. Never called inside a task.
+  virtual Workload Generate(uint64_t seed, faults::FaultSet faults) const = 0;
+  // The arguments outlive the trial.
+  virtual std::unique_ptr<Trial> Start(const Run& run, faults::FiberPool& fibers,
+                                       const Narrator& narrator) const = 0;
+};
+
+}  // namespace unplug::fuzz

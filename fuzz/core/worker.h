@@ -1,0 +1,39 @@
+// A child process that performs runs, so that a sanitizer abort or a crash ends only the child.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+
+#include "fuzz/core/result.h"
+
+namespace unplug::fuzz {
+
+// The child dies with this object, and with its parent. System errors throw std::system_error.
+class Worker {
+ public:
+  using Job = std::function<RunResult(uint64_t seed)>;
+
+  explicit Worker(const Job& job);
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker();
+
+  void Start(uint64_t seed);
+  // Becomes readable when the run has ended.
+  int descriptor() const { return socket_; }
+  // Waits for the run. If the child has died of it, the result is a finding, and alive() is false.
+  RunResult Finish();
+  bool alive() const { return pid_ > 0; }
+
+ private:
+  Finding ExplainDeath();
+
+  int socket_ = -1;
+  int errors_ = -1;  // the child's standard error
+  pid_t pid_ = 0;
+  uint64_t seed_ = 0;
+};
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,94 @@
+// One simulated client: performs its operations on the engine, and tells the model what it was
+// told.
+#pragma once
+
+#include <optional>
+
+#include "fuzz/core/target.h"
+#include "fuzz/targets/engine/copy_data.h"
+#include "fuzz/targets/engine/operations.h"
+#include "oracle/buffer_watch.h"
+#include "oracle/model.h"
+
+namespace unplug::fuzz {
+
+// What the clients of one run share.
+struct Supplies {
+  RowMaker rows;
+  const UserFile* user_file = nullptr;
+  uint64_t user_bytes_left = 0;  // bounds the memory that a run takes
+  uint64_t tables = 1;           // the number of names in use
+  uint64_t async_commit_odds = 0;
+  std::array<uint64_t, kOperationNames.size()> performed{};
+};
+
+// What the clients of one life share.
+struct Stage {
+  faults::Machine& machine;
+  engine::Database& database;
+  oracle::Model& model;
+  const oracle::BufferWatch& buffers;
+  Supplies& supplies;
+  const Narrator& narrator;
+};
+
+// Throws a Violation unless an injected fault or another client explains the error.
+void CheckExpected(const engine::Error& error, const faults::Disk& disk);
+
+// Tells the narrator, if there is one, what the running task does.
+void Say(const Narrator& narrator, const faults::Scheduler& scheduler, std::string_view words);
+
+// Lives inside one task. Failed checks throw a Violation.
+class Client {
+ public:
+  explicit Client(const Stage& stage);
+
+  // Stops early if the engine does. Commits what is open at the end.
+  void Perform(const std::vector<Operation>& operations);
+
+ private:
+  struct HeldCursor {
+    std::string table;
+    std::unique_ptr<engine::Cursor> cursor;
+    oracle::Rows expected;
+    oracle::Rows seen;
+  };
+
+  template <typename... Args>
+  void Say(fmt::format_string<Args...> words, Args&&... args) const {
+    if (stage_.narrator)
+      fuzz::Say(stage_.narrator, stage_.machine.scheduler,
+                fmt::format(words, std::forward<Args>(args)...));
+  }
+
+  void Dispatch(const Operation& operation);
+  void Commit();
+  void Rollback();
+
+  // A table that exists, or else the first name.
+  std::string PickTable(const Operation& operation, bool generated_only);
+  // Creates the table if it is missing.
+  engine::TablePtr Open(const std::string& name);
+  engine::TablePtr Find(const std::string& name, engine::TableLockMode mode);
+  void Create(const std::string& name);
+  void Remove(const std::string& name, bool truncate);
+
+  void Insert(const std::string& name, uint32_t count, uint32_t min_bytes, uint32_t max_bytes);
+  void Copy(const std::string& name, CopyData data);
+  void Rewrite(const std::string& name, const Operation& operation, bool update);
+  HeldCursor OpenCursor(const std::string& name);
+  // False at the end, once all that was seen has been checked.
+  bool Fetch(HeldCursor& held) const;
+  void Hold(const std::string& name, uint32_t rows);
+  void Vacuum(const std::string& name);
+
+  const Stage& stage_;
+  const faults::TaskId task_;
+  engine::Session session_;
+  faults::Random random_{0};  // of the current operation
+  bool in_block_ = false;
+  uint32_t transactions_ = 0;
+  std::optional<HeldCursor> held_;
+};
+
+}  // namespace unplug::fuzz

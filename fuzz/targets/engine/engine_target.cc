@@ -1,0 +1,35 @@
+#include "fuzz/targets/engine/engine_target.h"
+
+#include "fuzz/targets/engine/engine_trial.h"
+#include "fuzz/targets/engine/workload.h"
+
+namespace unplug::fuzz {
+
+EngineTarget::EngineTarget(Options options) : options_(std::move(options)) {
+  if (options_.operations.empty()) {
+    for (size_t kind = 0; kind < kOperationNames.size(); ++kind)
+      options_.operations.insert(static_cast<OperationKind>(kind));
+  }
+  // The user's file is one of the COPY operations.
+  if (options_.operations.contains(OperationKind::kCopy))
+    options_.operations.insert(OperationKind::kCopyFile);
+  if (!options_.user_file) options_.operations.erase(OperationKind::kCopyFile);
+}
+
+std::vector<std::string> EngineTarget::ProbeNames() const {
+  std::vector<std::string> names(format::kProbeNames.begin(), format::kProbeNames.end());
+  names.emplace_back(kTornPageProbe);
+  return names;
+}
+
+Workload EngineTarget::Generate(uint64_t seed, faults::FaultSet faults) const {
+  return GenerateWorkload(seed, faults, options_.operations);
+}
+
+std::unique_ptr<Trial> EngineTarget::Start(const Run& run, faults::FiberPool& fibers,
+                                           const Narrator& narrator) const {
+  return std::make_unique<EngineTrial>(run, fibers, narrator, options_.bug,
+                                       options_.user_file.get());
+}
+
+}  // namespace unplug::fuzz

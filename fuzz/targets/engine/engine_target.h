@@ -1,0 +1,34 @@
+// The built-in engine as a target.
+#pragma once
+
+#include <memory>
+#include <set>
+
+#include "engine/env/bugs.h"
+#include "fuzz/core/target.h"
+#include "fuzz/targets/engine/operations.h"
+
+namespace unplug::fuzz {
+
+class UserFile;
+
+class EngineTarget final : public Target {
+ public:
+  struct Options {
+    engine::Bug bug = engine::Bug::kNone;
+    std::set<OperationKind> operations;  // empty for all
+    std::shared_ptr<const UserFile> user_file;
+  };
+
+  explicit EngineTarget(Options options);
+
+  std::vector<std::string> ProbeNames() const override;
+  Workload Generate(uint64_t seed, faults::FaultSet faults) const override;
+  std::unique_ptr<Trial> Start(const Run& run, faults::FiberPool& fibers,
+                               const Narrator& narrator) const override;
+
+ private:
+  Options options_;
+};
+
+}  // namespace unplug::fuzz

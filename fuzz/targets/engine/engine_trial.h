@@ -1,0 +1,52 @@
+// One run on the engine: its lives, and the judging of their crash states.
+#pragma once
+
+#include "fuzz/core/target.h"
+#include "fuzz/targets/engine/client.h"
+#include "fuzz/targets/engine/sim_env.h"
+#include "oracle/recovery_check.h"
+
+namespace unplug::fuzz {
+
+// The one probe that the oracle sees and the engine cannot, since redo never reads such a page.
+inline constexpr const char* kTornPageProbe = "torn-page-repaired-by-image";
+
+class EngineTrial final : public Trial {
+ public:
+  // `bug` is only passed on to the engine. `user_file` may be null.
+  EngineTrial(const Run& run, faults::FiberPool& fibers, const Narrator& narrator, engine::Bug bug,
+              const UserFile* user_file);
+
+  void Live(faults::Machine& machine, const Life& life) override;
+  Verdict Judge(faults::Machine& machine, const Crash& crash) override;
+  void Count(Tally& tally) const override;
+
+ private:
+  // What a recovered state is held to: a history, up to a crash.
+  struct Contract {
+    std::shared_ptr<const oracle::History> history;
+    faults::Sequence point = 0;
+  };
+
+  Contract ContractAt(faults::Sequence point) const;
+  SimEnv::Options EnvOptions(uint64_t seed);
+  void RunClients(const Stage& stage, engine::Env& env, const Life& life);
+  Verdict RecoverAndJudge(faults::Machine& machine, const Crash& crash);
+  void CheckSecondRecovery(const faults::Journal& first, const faults::Image& crashed,
+                           const oracle::Recovered& replayed);
+
+  faults::FiberPool& fibers_;
+  const Narrator& narrator_;
+  const engine::Bug bug_;
+  const engine::DatabaseOptions options_;
+  engine::DatabaseOptions quiet_options_;  // with no background tasks
+  Supplies supplies_;
+  ProbeCounts probes_{};
+  uint64_t torn_pages_repaired_ = 0;
+
+  Contract inherited_;                        // holds until this life has recovered
+  std::shared_ptr<oracle::History> history_;  // of this life, once it has
+  faults::Sequence recovered_at_ = 0;
+};
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,77 @@
+#include "fuzz/targets/engine/rows.h"
+
+namespace unplug::fuzz {
+
+using engine::Value;
+
+oracle::RowHash HashOf(const engine::Row& row) {
+  oracle::RowHasher hasher;
+  for (const Value& value : row) {
+    switch (value.kind) {
+      case Value::Kind::kNull:
+        hasher.AddNull();
+        break;
+      case Value::Kind::kInteger:
+        hasher.AddInteger(value.integer);
+        break;
+      case Value::Kind::kText:
+        hasher.AddText(value.text);
+        break;
+    }
+  }
+  return hasher.hash();
+}
+
+oracle::Contents ScanAll(engine::Session& session) {
+  oracle::Contents contents;
+  for (const std::string& name : session.TableNames()) {
+    oracle::Rows& rows = contents[name];
+    for (engine::Cursor cursor(session, session.OpenTable(name)); cursor.Next();)
+      rows.push_back(HashOf(cursor.row()));
+  }
+  session.Commit();
+  return contents;
+}
+
+engine::Schema GeneratedSchema() {
+  return {{"id", format::ColumnType::kBigint, true},
+          {"n", format::ColumnType::kInt, false, "7"},
+          {"body", format::ColumnType::kText}};
+}
+
+RowMaker::RowMaker() {
+  constexpr std::array<std::string_view, 14> kAwkward = {
+      "\t", "\n", "\r\n", "\\", "\\N", "\\.", "\"", ",", ";", "'", " ", "é", "€", "🔌"};
+  faults::Random random(0);
+  while (text_.size() < 2 * format::kPageBytes) {
+    text_ += static_cast<char>('A' + random.Below(26));
+    if (random.OneIn(24)) text_ += random.Pick(kAwkward);
+  }
+}
+
+engine::Row RowMaker::Make(faults::Random& random, uint32_t min_bytes, uint32_t max_bytes) {
+  constexpr std::array<int64_t, 4> kEdges = {0, -1, INT32_MIN, INT32_MAX};
+  engine::Row row(3);
+  row[0] = Value::Integer(++last_id_);
+  if (!random.OneIn(8))
+    row[1] = Value::Integer(random.OneIn(8) ? random.Pick(kEdges)
+                                            : static_cast<int32_t>(random.Next()) / 4096);
+  if (min_bytes > 0 || !random.OneIn(16)) {
+    const auto character_start = [&](size_t at) {
+      while ((text_[at] & 0xc0) == 0x80) --at;
+      return at;
+    };
+    const size_t start = character_start(random.Below(format::kPageBytes));
+    const size_t end = character_start(start + random.Between(min_bytes, max_bytes));
+    row[2] = Value::Text(std::string_view(text_).substr(start, end - start));
+  }
+  return row;
+}
+
+oracle::RowHash RowMaker::Send(const engine::Row& row) {
+  const oracle::RowHash hash = HashOf(row);
+  Send(hash, row[0].integer);
+  return hash;
+}
+
+}  // namespace unplug::fuzz

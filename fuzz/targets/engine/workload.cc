@@ -1,0 +1,129 @@
+#include "fuzz/targets/engine/workload.h"
+
+#include "fuzz/core/draw.h"
+
+namespace unplug::fuzz {
+namespace {
+
+using faults::Fault;
+
+constexpr uint32_t kKiB = 1024;
+constexpr uint32_t kMaxTextBytes = 8000;
+
+// How one run's operations lean.
+struct Mix {
+  std::vector<OperationKind> kinds;  // each as often as its weight
+  uint32_t text_bytes = 0;           // the most in a row
+  uint32_t copy_bytes = 0;           // the most in a COPY
+};
+
+Knobs DrawKnobs(faults::FaultSet faults, bool large) {
+  const faults::FaultSet keep_pages_whole = {Fault::kLose, Fault::kKill, Fault::kFsyncError};
+  const bool images_optional = (faults & keep_pages_whole) == faults;
+  return {
+      {"buffers", large ? DrawBetween(128, 1024) : DrawScaled(8, 64)},
+      {"segment-blocks",
+       large ? DrawFrom<uint32_t>({32, 100, 131072}) : DrawFrom<uint32_t>({1, 2, 4, 7, 16, 64})},
+      {"wal-segment-bytes", DrawFrom<uint32_t>({16, 32, 64, 256}) * kKiB},
+      {"free-space-leaves", DrawFrom<uint32_t>({4, 4, 8, 16, 64, 2048})},
+      {"visibility-bits", DrawFrom<uint32_t>({2, 3, 8, 20, format::kMaxVisibilityBits})},
+      {"commit-log-bits", DrawFrom<uint32_t>({8, 32, format::kMaxCommitLogBits})},
+      {"wal-buffer-bytes", DrawFrom<uint32_t>({1, 8, 64, 1024}) * kKiB},
+      {"checkpoint-bytes", DrawFrom<uint32_t>({24, 64, 128, 256, 1024}) * kKiB},
+      {"page-images", images_optional && !DrawOneIn(4) ? 0 : 1},
+      {"copy-batch-rows", large ? 1000 : DrawScaled(1, 100)},
+      {"flush-delay-us", DrawScaled(50, 50'000)},
+      {kTablesKnob, DrawFrom<uint32_t>({1, 1, 2, 3, 4})},
+      {kAsyncCommitOddsKnob, DrawFrom<uint32_t>({0, 0, 1, 2, 5})},
+  };
+}
+
+uint32_t UsualWeight(OperationKind kind) {
+  switch (kind) {
+    case OperationKind::kDelete:
+    case OperationKind::kVacuum:
+      return 5;
+    case OperationKind::kInsert:
+    case OperationKind::kCommit:
+      return 4;
+    case OperationKind::kCreate:
+    case OperationKind::kDrop:
+    case OperationKind::kTruncate:
+    case OperationKind::kRollback:
+      return 1;
+    default:
+      return 2;
+  }
+}
+
+Mix DrawMix(const std::set<OperationKind>& allowed, bool large) {
+  Mix mix{{}, DrawFrom<uint32_t>({30, 400, 1500, 4000, kMaxTextBytes}), (large ? 400 : 48) * kKiB};
+  for (const OperationKind kind : allowed) {
+    const uint32_t factor = DrawFrom<uint32_t>({kind == OperationKind::kCommit ? 1U : 0U, 1, 1, 3});
+    mix.kinds.insert(mix.kinds.end(), size_t{UsualWeight(kind)} * factor, kind);
+  }
+  if (mix.kinds.empty()) mix.kinds.assign(allowed.begin(), allowed.end());
+  return mix;
+}
+
+Operation DrawOperation(const Mix& mix) {
+  constexpr uint32_t kRowOverheadBytes = 120;
+  const OperationKind kind = mix.kinds[DrawBetween(0, static_cast<uint32_t>(mix.kinds.size()) - 1)];
+  const uint64_t bits = DrawSeed();
+  const uint32_t width = bits % 8 == 0 ? DrawScaled(0, kMaxTextBytes) : mix.text_bytes;
+  uint32_t amount = 0;
+  switch (kind) {
+    case OperationKind::kCopy:
+      amount =
+          DrawBetween(0, mix.copy_bytes / (width / 2 + kRowOverheadBytes) >> DrawBetween(0, 3));
+      break;
+    case OperationKind::kCopyFile:
+      amount = DrawScaled(1, 1U << 20);
+      break;
+    case OperationKind::kSleep:
+      amount = DrawScaled(1, 20'000);
+      break;
+    case OperationKind::kExtend:
+      amount = DrawScaled(1, 4);
+      break;
+    default:
+      amount = DrawScaled(1, 12);
+  }
+  return {
+      format::Raw(kind),
+      {static_cast<uint32_t>(bits >> 8 & 0xff), amount, width, static_cast<uint32_t>(bits >> 32)}};
+}
+
+Workload DrawWorkload(faults::FaultSet faults, const std::set<OperationKind>& allowed) {
+  const bool large = DrawOneIn(12);
+  Workload workload{DrawKnobs(faults, large)};
+  const Mix mix = DrawMix(allowed, large);
+  workload.lives.resize(DrawFrom<uint32_t>({1, 2, 2, 3, 4}));
+  for (Clients& clients : workload.lives) {
+    clients.resize(DrawScaled(2, 16));
+    const uint32_t operations = DrawBetween(8, large ? 30 : 90);
+    for (uint32_t i = 0; i < std::max<size_t>(operations, clients.size()); ++i) {
+      clients[i % clients.size()].push_back(DrawOperation(mix));
+    }
+  }
+  return workload;
+}
+
+}  // namespace
+
+Workload GenerateWorkload(uint64_t seed, faults::FaultSet faults,
+                          const std::set<OperationKind>& allowed) {
+  return DrawWithSeed(seed, [&] { return DrawWorkload(faults, allowed); });
+}
+
+engine::DatabaseOptions DatabaseOptionsFor(const Knobs& knobs) {
+  const auto knob = [&](const char* name) { return static_cast<uint32_t>(knobs.at(name)); };
+  return {.geometry = {knob("segment-blocks"), knob("wal-segment-bytes"), knob("free-space-leaves"),
+                       knob("visibility-bits"), knob("commit-log-bits")},
+          .wal = {knob("wal-buffer-bytes"), knob("checkpoint-bytes"), knob("page-images") != 0},
+          .buffers = knob("buffers"),
+          .copy_batch_rows = knob("copy-batch-rows"),
+          .flush_delay_us = knob("flush-delay-us")};
+}
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,23 @@
+// Generates knobs and operations for the engine.
+#pragma once
+
+#include <set>
+
+#include "engine/session/database.h"
+#include "fuzz/core/target.h"
+#include "fuzz/targets/engine/operations.h"
+
+namespace unplug::fuzz {
+
+// Each run switches off a random share of the allowed operations, and weighs the rest at random.
+// Knobs are mostly small, so that rare paths are near, and now and then large.
+Workload GenerateWorkload(uint64_t seed, faults::FaultSet faults,
+                          const std::set<OperationKind>& allowed);
+
+engine::DatabaseOptions DatabaseOptionsFor(const Knobs& knobs);
+
+// The knobs that are the workload's own.
+inline constexpr const char* kTablesKnob = "tables";
+inline constexpr const char* kAsyncCommitOddsKnob = "async-commit-odds";
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,56 @@
+// Checks pin, extension and free-space-map as the engine runs, from its events and its writes.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "engine/format/control.h"
+#include "engine/format/events.h"
+#include "faults/entry.h"
+#include "oracle/violation.h"
+
+namespace unplug::oracle {
+
+class BufferWatch {
+ public:
+  // No honest search visits more pages of the free space map.
+  static constexpr uint32_t kMaxSearchVisits = 1000;
+
+  // `cache` is the live page cache, and outlives the watch.
+  BufferWatch(const faults::Image& cache, const Geometry& geometry)
+      : cache_(cache), geometry_(geometry) {}
+
+  void OnEvent(faults::TaskId task, const Event& event);
+  void OnEntry(const faults::Entry& entry, const std::vector<faults::Block>& overwritten) const;
+
+  // For a task between two transactions: it must hold nothing.
+  void CheckIdle(faults::TaskId task) const;
+  void CheckAllIdle() const;
+
+ private:
+  struct Buffer {
+    std::vector<faults::TaskId> pins;
+    // Those that are older than the latest content lock. A pin that arrives under a cleanup lock
+    // cannot look at the page until the tuples have moved.
+    std::vector<faults::TaskId> pins_at_lock;
+    std::optional<PageId> page;  // while it is valid
+  };
+  struct Holdings {
+    int pins = 0;
+    int locks = 0;
+    int ios = 0;
+  };
+
+  void CheckExtension(const Event& event);
+  void CheckTruncation(const PageId& first_gone);
+  bool Exists(const PageId& page) const;
+
+  const faults::Image& cache_;
+  const Geometry geometry_;
+  std::vector<Buffer> buffers_;
+  std::vector<Holdings> tasks_;
+  std::map<std::pair<RelationId, Fork>, BlockNumber> handed_out_;  // the end of the last extension
+};
+
+}  // namespace unplug::oracle

@@ -1,0 +1,39 @@
+// What a database holds, in the terms in which the three witnesses are compared.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "faults/hash.h"
+
+namespace unplug::oracle {
+
+// Stands for a row's values.
+using RowHash = uint64_t;
+
+class RowHasher {
+ public:
+  void AddNull() { hash_ = faults::Mix(hash_, 0); }
+  void AddInteger(int64_t value) { hash_ = faults::Mix(hash_ + 1, static_cast<uint64_t>(value)); }
+  void AddText(std::string_view text) { hash_ = faults::Mix(hash_ + 2, faults::Hash(text)); }
+  RowHash hash() const { return hash_; }
+
+ private:
+  RowHash hash_ = 0;
+};
+
+// A multiset, in any order.
+using Rows = std::vector<RowHash>;
+using Contents = std::map<std::string, Rows>;
+
+// The same for equal multisets, and the sum of its parts' digests.
+uint64_t Digest(const Rows& rows);
+uint64_t Digest(const Contents& contents);
+uint64_t TableDigest(const std::string& name, uint64_t rows_digest);
+
+// The rows that `from` has more often than `other`, sorted.
+Rows Without(Rows from, Rows other);
+
+}  // namespace unplug::oracle

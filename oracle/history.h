@@ -1,0 +1,74 @@
+// The first witness, as far as crashes go: the commits of one life, and what was promised of them.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "faults/entry.h"
+#include "oracle/contents.h"
+
+namespace unplug::oracle {
+
+struct Change {
+  enum class Kind : uint8_t { kCreate, kDrop, kInsert, kInsertFrozen, kDelete };
+  bool is_insert() const { return kind == Kind::kInsert || kind == Kind::kInsertFrozen; }
+
+  Kind kind{};
+  std::string table;
+  Rows rows;
+};
+
+struct Commit {
+  std::string name;
+  std::vector<Change> changes;
+  faults::Sequence logged_at = 0;             // no earlier crash can keep it
+  faults::Sequence promised_at = UINT64_MAX;  // no later crash may lose it
+};
+
+// Every row that a client has sent, with a number by which messages call it.
+using SentRows = std::unordered_map<RowHash, uint64_t>;
+
+// How a state looks that the disk has lied about.
+enum class Damage : uint8_t { kWhole, kLostSuffix, kSilentlyWrong };
+
+class History {
+ public:
+  // An empty database.
+  explicit History(const SentRows& sent) : History(sent, {}) {}
+  // The history of the next life, which starts from a recovered state that Check has passed.
+  History Continue(Contents recovered) const;
+
+  const Contents& start() const { return start_; }
+
+  // In the order of their commit records. Returns the commit's index.
+  size_t Add(Commit commit);
+  void Promise(size_t index, faults::Sequence at) { commits_.at(index).promised_at = at; }
+
+  // Checks lost-commit, partial-commit and phantom-row for a crash before entry `point`.
+  void Check(faults::Sequence point, const Contents& recovered) const;
+  // The lying-disk contract: throws only for a row that no client ever sent.
+  Damage Classify(faults::Sequence point, const Contents& recovered) const;
+
+  std::string DescribeRow(RowHash row) const;
+
+ private:
+  struct Bounds {
+    size_t promised;  // the shortest prefix that keeps every promise
+    size_t logged;    // the longest that can exist
+  };
+
+  History(const SentRows& sent, Contents start);
+  Bounds BoundsAt(faults::Sequence point) const;
+  // The longest prefix, up to `most`, whose result this is.
+  std::optional<size_t> Match(const Contents& contents, size_t most) const;
+  [[noreturn]] void Explain(Bounds bounds, const Contents& recovered) const;
+
+  const SentRows* sent_;
+  Contents start_;
+  std::vector<Commit> commits_;
+  std::map<std::string, uint64_t> table_digests_;  // after all commits
+  std::vector<uint64_t> digests_;                  // after each prefix, from the empty one on
+  std::vector<uint64_t> earlier_digests_;          // of the lives before
+};
+
+}  // namespace unplug::oracle

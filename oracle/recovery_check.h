@@ -1,0 +1,33 @@
+// Holds the engine's recovery against the oracle's replay of the same crash state.
+#pragma once
+
+#include "engine/format/tuple.h"
+#include "oracle/contents.h"
+#include "oracle/replay.h"
+
+namespace unplug::oracle {
+
+struct TableFiles {
+  RelationId relation{};
+  std::vector<ColumnType> columns;
+};
+
+struct Recovered {
+  Contents contents;  // by the replay
+  std::map<std::string, TableFiles> tables;
+  uint64_t pages = 0;
+  uint64_t torn_pages_repaired = 0;
+};
+
+// `crashed` is the directory before recovery, and `recovered` the same after it. Checks
+// redo-mismatch, bad-page and visibility-map for the catalog and each table in it.
+Recovered CheckRecovery(const faults::Image& crashed, const faults::Image& recovered);
+
+// Checks that the engine's scans returned what the replay found.
+void CheckScans(const Recovered& replayed, const Contents& scanned);
+
+// For a directory that was checkpointed after a vacuum of every page, with no other client running:
+// checks that the free space map of each table is exact.
+void CheckFreeSpaceMaps(const faults::Image& image);
+
+}  // namespace unplug::oracle

@@ -1,0 +1,79 @@
+#include "oracle/replay.h"
+
+namespace unplug::oracle {
+
+Replay::Replay(const faults::Image& image, const Control& control) : files_(image, control) {
+  WalDecoder decoder(control);
+  while (std::optional<LogRecord> next = decoder.Next(image)) {
+    const LogRecord& record = records_.emplace_back(std::move(*next));
+    for (const LogRecord::Block& block : record.blocks) ReplayBlock(record, block);
+    if (record.type == RecordType::kCommit) committed_.insert(record.txn);
+    if (record.type == RecordType::kTruncate) {
+      const auto [relation, blocks] = format::Load<Truncation>(record.body);
+      const uint64_t bits = control.geometry.visibility_bits;
+      Truncate(relation, Fork::kMain, blocks);
+      Truncate(relation, Fork::kVisibility,
+               static_cast<BlockNumber>((Raw(blocks) + bits - 1) / bits));
+    }
+  }
+  wal_end_ = decoder.position();
+}
+
+bool Replay::WasTruncated(const PageId& id) const {
+  const auto found = shortest_.find({id.relation, id.fork});
+  return found != shortest_.end() && id.block >= found->second;
+}
+
+Replay::Page& Replay::Load(const PageId& id) {
+  const auto [entry, is_new] = pages_.try_emplace(id);
+  if (is_new && !WasTruncated(id)) {
+    files_.Read(id, buffers_.emplace_back());
+    try {
+      entry->second.model = PageModel::FromDisk(id, buffers_.back());
+    } catch (const Violation& violation) {
+      entry->second.problem = violation;
+    }
+  }
+  return entry->second;
+}
+
+void Replay::ReplayBlock(const LogRecord& record, const LogRecord::Block& block) {
+  Page& page = Load(block.page);
+  if (block.content == BlockContent::kImage) {
+    if (page.problem && page.problem->kind() == "bad-page") ++torn_pages_repaired_;
+    page = {PageModel::FromImage(block.page, block.data)};
+    page.model.lsn = record.end;
+    return;
+  }
+  if (block.content == BlockContent::kFirstChange) page = {};
+  if (page.problem || page.model.lsn >= record.end) return;
+  const bool missing = page.model.is_new() && block.content == BlockContent::kChange;
+  if (missing || !page.model.Apply(record, block)) {
+    page.problem = Violation("redo-mismatch", "the WAL record at {:#x} does not apply to {}",
+                             Raw(record.start), Describe(block.page));
+  }
+}
+
+void Replay::Truncate(RelationId relation, Fork fork, BlockNumber size) {
+  pages_.erase(pages_.lower_bound({relation, fork, size}),
+               pages_.upper_bound({relation, fork, BlockNumber{UINT32_MAX}}));
+  BlockNumber& shortest = shortest_.try_emplace({relation, fork}, size).first->second;
+  shortest = std::min(shortest, size);
+}
+
+BlockNumber Replay::Size(RelationId relation, Fork fork) const {
+  const BlockNumber on_disk = files_.Size(relation.number, fork);
+  auto last = pages_.upper_bound({relation, fork, BlockNumber{UINT32_MAX}});
+  if (last == pages_.begin()) return on_disk;
+  const PageId& id = (--last)->first;
+  return id.relation == relation && id.fork == fork ? std::max(on_disk, id.block + 1) : on_disk;
+}
+
+const PageModel* Replay::Find(const PageId& id) const {
+  const auto found = pages_.find(id);
+  if (found == pages_.end()) return WasTruncated(id) ? &new_page_ : nullptr;
+  if (const std::optional<Violation>& problem = found->second.problem) throw Violation(*problem);
+  return &found->second.model;
+}
+
+}  // namespace unplug::oracle

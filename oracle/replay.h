@@ -1,0 +1,53 @@
+// The second witness: the oracle's own redo of a crash state.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+
+#include "oracle/data_files.h"
+#include "oracle/page_model.h"
+
+namespace unplug::oracle {
+
+// Replays the whole WAL when constructed. The image must outlive it, unchanged.
+class Replay {
+ public:
+  Replay(const faults::Image& image, const Control& control);
+
+  Lsn wal_end() const { return wal_end_; }
+  bool IsCommitted(TxnId txn) const { return committed_.contains(txn) || files_.IsCommitted(txn); }
+
+  // No page from here on has content.
+  BlockNumber Size(RelationId relation, Fork fork) const;
+  // The page as the WAL leaves it, or null if it is just what the crash left. Throws if the WAL
+  // could not make it whole.
+  const PageModel* Find(const PageId& id) const;
+  const DataFiles& files() const { return files_; }
+
+  // Pages that the crash had torn, and that an image replaced.
+  size_t torn_pages_repaired() const { return torn_pages_repaired_; }
+
+ private:
+  struct Page {
+    PageModel model;
+    std::optional<Violation> problem;  // forgotten if an image or a truncation follows
+  };
+
+  bool WasTruncated(const PageId& id) const;
+  Page& Load(const PageId& id);
+  void ReplayBlock(const LogRecord& record, const LogRecord::Block& block);
+  void Truncate(RelationId relation, Fork fork, BlockNumber size);
+
+  DataFiles files_;
+  std::vector<LogRecord> records_;
+  std::deque<PageBuffer> buffers_;
+  std::map<PageId, Page> pages_;
+  std::map<std::pair<RelationId, Fork>, BlockNumber> shortest_;  // the least size truncated to
+  std::set<TxnId> committed_;
+  const PageModel new_page_;
+  Lsn wal_end_{};
+  size_t torn_pages_repaired_ = 0;
+};
+
+}  // namespace unplug::oracle

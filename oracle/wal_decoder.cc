@@ -1,0 +1,110 @@
+#include "oracle/wal_decoder.h"
+
+#include "oracle/data_files.h"
+
+namespace unplug::oracle {
+namespace {
+
+constexpr std::array kTypeNames = {"insert",     "delete", "prune",    "free-slots", "all-visible",
+                                   "hint-image", "create", "truncate", "commit"};
+
+size_t BodyBytes(RecordType type) {
+  if (type == RecordType::kCreate) return sizeof(RelationId);
+  return type == RecordType::kTruncate ? sizeof(Truncation) : 0;
+}
+
+bool SplitIntoParts(LogRecord& record, size_t block_count) {
+  Bytes rest = Bytes(*record.bytes).subspan(sizeof(RecordHeader));
+  while (record.blocks.size() < block_count && rest.size() >= sizeof(BlockHeader)) {
+    const auto header = Load<BlockHeader>(rest);
+    const size_t length = sizeof(BlockHeader) + header.data_bytes;
+    if (length > rest.size() || Raw(header.fork) >= kForks.size() ||
+        header.content > BlockContent::kImage)
+      return false;
+    record.blocks.push_back({{header.relation, header.fork, header.block},
+                             header.content,
+                             rest.first(length).subspan(sizeof(BlockHeader))});
+    rest = rest.subspan(length);
+  }
+  record.body = rest;
+  return record.blocks.size() == block_count && Raw(record.type) - 1U < kTypeNames.size() &&
+         rest.size() == BodyBytes(record.type);
+}
+
+}  // namespace
+
+std::string Describe(const LogRecord& record) {
+  std::string line = fmt::format("{:#010x} {:5} bytes  {}", Raw(record.start),
+                                 record.end - record.start, kTypeNames.at(Raw(record.type) - 1));
+  if (record.txn != kNoTxn) line += fmt::format(", transaction {}", Raw(record.txn));
+  if (!record.body.empty())
+    line += fmt::format(", relation {}", Load<RelationId>(record.body).number);
+  if (record.type == RecordType::kTruncate)
+    line += fmt::format(" to {} blocks", Raw(Load<Truncation>(record.body).blocks));
+  constexpr std::array kContents = {"", " (new page)", " (image)"};
+  for (const LogRecord::Block& block : record.blocks) {
+    line += fmt::format(", {}{}", Describe(block.page), kContents.at(Raw(block.content)));
+  }
+  return line;
+}
+
+bool WalDecoder::Read(const faults::Image& image, MutableBytes into) {
+  for (uint64_t at = Raw(position_); !into.empty();) {
+    if (segment_path_.second.empty() || segment_path_.first != at / segment_bytes_) {
+      segment_path_ = {at / segment_bytes_, WalSegmentPath(at / segment_bytes_)};
+    }
+    const faults::FileContent* file = image.FindFile(segment_path_.second);
+    const size_t wanted = std::min<uint64_t>(into.size(), segment_bytes_ - at % segment_bytes_);
+    if (file == nullptr || file->Read(at % segment_bytes_, into.first(wanted)) < wanted)
+      return false;
+    into = into.subspan(wanted);
+    at += wanted;
+  }
+  return true;
+}
+
+void WalDecoder::Rewind(const faults::Image& image) {
+  uint64_t segment = Raw(position_) / segment_bytes_;
+  while (segment > 0 && image.FindFile(WalSegmentPath(segment - 1)) != nullptr) --segment;
+  // The segment may begin inside a record. Only at a true start does a CRC come out right.
+  for (uint64_t offset = 0; offset <= kMaxRecordBytes; offset += kRecordAlignment) {
+    WalDecoder candidate = *this;
+    candidate.position_ = Lsn{segment * segment_bytes_ + offset};
+    std::array<uint8_t, sizeof(RecordHeader)> header{};
+    if (!candidate.Read(image, header)) return;
+    candidate.previous_crc_ = Load<RecordHeader>(header).previous_crc;
+    WalDecoder walker = candidate;
+    while (walker.position_ < position_ && walker.Next(image)) {
+    }
+    if (walker.position_ != position_) continue;
+    *this = candidate;
+    return;
+  }
+}
+
+std::optional<LogRecord> WalDecoder::Next(const faults::Image& image) {
+  std::array<uint8_t, sizeof(RecordHeader)> start{};
+  if (!Read(image, start)) return std::nullopt;
+  const auto header = Load<RecordHeader>(start);
+  if (header.previous_crc != previous_crc_ || header.length < start.size() ||
+      header.length > kMaxRecordBytes)
+    return std::nullopt;
+
+  auto bytes = std::make_unique<ByteBuffer>(PaddedRecordBytes(header.length));
+  if (!Read(image, *bytes)) return std::nullopt;
+  LogRecord record{
+      .start = position_, .end = position_ + bytes->size(), .type = header.type, .txn = header.txn};
+  bytes->resize(header.length);
+  if (Crc(BytesOf(position_), Bytes(*bytes).subspan(sizeof(header.crc))) != header.crc)
+    return std::nullopt;
+  record.bytes = std::move(bytes);
+  if (!SplitIntoParts(record, header.block_count)) {
+    throw Violation("redo-mismatch", "the WAL record at {:#x} has a good CRC and is malformed",
+                    Raw(position_));
+  }
+  position_ = record.end;
+  previous_crc_ = header.crc;
+  return record;
+}
+
+}  // namespace unplug::oracle

@@ -1,0 +1,61 @@
+// The oracle's own reader of the WAL.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/format/control.h"
+#include "engine/format/wal_record.h"
+#include "faults/image.h"
+#include "oracle/violation.h"
+
+namespace unplug::oracle {
+
+// Its spans point into its own bytes, and stay valid when it is moved.
+struct LogRecord {
+  struct Block {
+    PageId page;
+    BlockContent content;
+    Bytes data;
+  };
+
+  Lsn start{};
+  Lsn end{};
+  RecordType type{};
+  TxnId txn{};
+  std::vector<Block> blocks;
+  Bytes body;
+  std::unique_ptr<ByteBuffer> bytes;
+};
+
+// One line for people.
+std::string Describe(const LogRecord& record);
+
+class WalDecoder {
+ public:
+  // Starts at the redo point.
+  explicit WalDecoder(const Control& control)
+      : segment_bytes_(control.geometry.wal_segment_bytes),
+        position_(control.redo),
+        previous_crc_(control.redo_previous_crc) {}
+
+  // Goes back to the oldest record from which the log in this image runs on unbroken to here.
+  void Rewind(const faults::Image& image);
+
+  // The next record, or nothing if the log ends here in this image. Can be asked again with a later
+  // image. Throws if a record has the right CRC and makes no sense.
+  std::optional<LogRecord> Next(const faults::Image& image);
+
+  Lsn position() const { return position_; }
+
+ private:
+  bool Read(const faults::Image& image, MutableBytes into);
+
+  uint64_t segment_bytes_;
+  Lsn position_;
+  uint32_t previous_crc_;
+  std::pair<uint64_t, std::string> segment_path_;
+};
+
+}  // namespace unplug::oracle
