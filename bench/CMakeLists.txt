@@ -1,0 +1,4 @@
+find_package(benchmark REQUIRED)
+
+add_executable(crash_state_bench EXCLUDE_FROM_ALL crash_state_bench.cc)
+target_link_libraries(crash_state_bench PRIVATE unplug_engine_target benchmark::benchmark)

@@ -123,6 +123,12 @@ void ForkFile::TrimFailedGrowth() {
 }
 
 void ForkFile::CutFiles(BlockNumber blocks) {
+  if (blocks > BlockNumber{0} && blocks < size_.load()) {
+    // The new last block may lie in a hole that a crash left, where no file would mark the end.
+    const Segment* last = Find(Raw(blocks - 1) / segment_blocks_, IfMissing::kCreate);
+    const uint64_t length = OffsetOf(blocks - 1) + kPageBytes;
+    if (last->file->Size() < length) last->file->Truncate(length);
+  }
   // Emptied segments keep their names, so a truncation needs no directory sync. A failed extension
   // may have left blocks past the known size, so each file is asked for its own.
   for (uint32_t number = SegmentCount(); number-- > Raw(blocks) / segment_blocks_;) {

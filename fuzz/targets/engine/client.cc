@@ -36,7 +36,7 @@ void CheckExpected(const engine::Error& error, const faults::Disk& disk) {
 }
 
 void Say(const Narrator& narrator, const faults::Scheduler& scheduler, std::string_view words) {
-  if (narrator)
+  if (narrator && !scheduler.failed())
     narrator(fmt::format("{:>8}  {:<12} {}", scheduler.steps(),
                          scheduler.NameOf(scheduler.current()), words));
 }

@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# Installs the packages of the named groups that are missing: setup.sh build|test|lint...
+set -euo pipefail
+
+packages=()
+for group in "$@"; do
+  case "$group" in
+    build)
+      packages+=(ccache clang-19 cmake g++ libbenchmark-dev libboost-context-dev libclang-rt-19-dev
+        libcli11-dev libfmt-dev libgmock-dev libgtest-dev libisal-dev libpg-query-dev
+        libprotobuf-c-dev librapidcheck-dev libxxhash-dev lld-19 llvm-19 ninja-build
+        nlohmann-json3-dev pkg-config)
+      ;;
+    test) packages+=(ieee-data jq mount postgresql-15) ;;
+    lint) packages+=(clang-format-19 clang-tidy-19 shellcheck) ;;
+    *)
+      echo "usage: $0 build|test|lint..." >&2
+      exit 2
+      ;;
+  esac
+done
+
+stop_with_list() {
+  printf '%s\nThese are the Debian 12 packages:\n  %s\n' "$1" "${*:2}" >&2
+  echo "With them or their equivalents in place, set UNPLUG_SKIP_SETUP=1 and run this again." >&2
+  exit 3
+}
+
+[[ -z ${UNPLUG_SKIP_SETUP:-} ]] || exit 0
+if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+  stop_with_list "This system has no apt, so nothing was installed." "${packages[@]}"
+fi
+
+missing=()
+for package in "${packages[@]}"; do
+  if [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null | sort -u) != installed ]]; then
+    missing+=("$package")
+  fi
+done
+((${#missing[@]} > 0)) || exit 0
+
+as_root=(env DEBIAN_FRONTEND=noninteractive)
+if ((EUID != 0)); then
+  command -v sudo >/dev/null || stop_with_list "Installing needs root, and there is no sudo." "${missing[@]}"
+  as_root=(sudo "${as_root[@]}")
+fi
+
+echo "Installing ${missing[*]}" >&2
+# One unreachable source should not stop us if the packages can be had from the others.
+"${as_root[@]}" apt-get update -qq || true
+"${as_root[@]}" apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" >&2 ||
+  stop_with_list "apt could not install what is missing." "${missing[@]}"

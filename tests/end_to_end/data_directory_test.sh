@@ -1,0 +1,61 @@
+#!/usr/bin/env bash
+# unplug engine sql, check and wal on real directories.
+# shellcheck source=../support/shell.sh
+source "$(dirname "$0")/../support/shell.sh"
+
+seq 3 | sql db -c 'create table t (a int)' -c 'copy t from stdin'
+printf 'copy t from stdin;\n4\n\\.\nselect count(*) from t;\n' >dump.sql
+expect_equal 4 "$(sql db -f dump.sql </dev/null)"
+echo 'copy t from stdin' >load.sql
+expect_equal 5 "$(echo 5 | sql db -f load.sql -c 'select count(*) from t')"
+expect 1 '42P01: relation "u" does not exist' sql db -c 'insert into u values (1)' -c 'delete from t'
+expect 0 'no COMMIT' sql db -c 'begin; delete from t'
+expect 2 'missing.sql' sql db -f missing.sql
+
+before=$(fingerprint db)
+expect 0 '^ok: tables 1, rows 5' "$unplug" engine check db
+expect 0 'commit, transaction 2' "$unplug" engine wal db
+expect_equal "$before" "$(fingerprint db)"
+
+expect_refused_untouched() {
+  local before
+  before=$(fingerprint "$1")
+  expect 2 "$2" sql "$1" -c 'select 1'
+  expect 2 "$2" "$unplug" engine check "$1"
+  expect 2 "$2" "$unplug" engine wal "$1"
+  expect_equal "$before" "$(fingerprint "$1")"
+}
+
+mkdir -p photos/wal
+echo sunset >photos/commits
+expect_refused_untouched photos 'not a data directory'
+
+cp -r db newer
+printf '\2' | dd of=newer/unplug.control bs=1 seek=8 conv=notrunc status=none
+expect_refused_untouched newer 'format version 2'
+
+cp -r db damaged
+printf 'rot' | dd of=damaged/tables/2.main.0 bs=1 seek=8000 conv=notrunc status=none
+expect 1 'bad-page: block 0 of tables/2.main' "$unplug" engine check damaged
+expect 1 '"damaged/tables/2.main.0" is corrupt' sql damaged -c 'select * from t'
+
+mkdir -p unfinished/wal
+touch unfinished/unplug.control.new
+expect_equal 1 "$(sql unfinished -c 'select 1')"
+
+# The first process answers before its input ends, and keeps a second one out.
+coproc first { sql db; }
+first_pid=$!
+input=${first[1]}
+echo 'select 7;' >&"$input"
+read -r answer <&"${first[0]}"
+expect_equal 7 "$answer"
+expect_refused_untouched db 'in use by another process'
+exec {input}>&-
+wait "$first_pid"
+
+# What was stored in each format version still opens, with every record type still to be replayed.
+tar -xzf "$root/tests/fixtures/data-directory-v1.tar.gz"
+expect 0 '^ok: tables 2, rows 8' "$unplug" engine check v1
+expect_equal "$(seq 0 4; echo '1|-2147483648|é'; echo '2|7|'; echo '3||')" \
+  "$(sql v1 -c 'select id from big order by id' -c 'select * from small order by id')"

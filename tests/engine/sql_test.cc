@@ -1,0 +1,133 @@
+#include <gmock/gmock.h>
+
+#include "engine/sql/interpreter.h"
+#include "engine/sql/script.h"
+#include "tests/support/simulated_engine.h"
+
+namespace unplug::engine {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::StartsWith;
+
+class Sql : public testing::SimulatedEngine, public SqlClient {
+ protected:
+  // What the script prints, with each error in brackets. Goes on after errors.
+  std::string Run(const std::string& text, size_t sort_bytes = Interpreter::kDefaultSortBytes) {
+    printed_.clear();
+    Live([&](Database& database, auto&) {
+      Interpreter interpreter(database, *this, sort_bytes);
+      MemoryInput input(text, 7);
+      script_ = std::make_unique<Script>(input);
+      while (const std::optional<std::string> statement = script_->NextStatement()) {
+        const std::string error = testing::ErrorOf([&] { interpreter.Execute(*statement); });
+        if (error != "no error") printed_ += fmt::format("[line {}: {}]", script_->line(), error);
+      }
+    });
+    return printed_;
+  }
+
+ private:
+  void OnRow(const Row& row) override {
+    for (const Value& value : row) {
+      printed_ += value.kind == Value::Kind::kInteger ? std::to_string(value.integer)
+                                                      : std::string(value.text);
+      printed_ += &value == &row.back() ? ' ' : '|';
+    }
+  }
+  std::unique_ptr<CopyInput> OpenInput(const std::string& /*path*/) override {
+    return script_->InlineData();
+  }
+  std::unique_ptr<CopyOutput> OpenOutput(const std::string& /*path*/) override {
+    return std::make_unique<MemoryOutput>();
+  }
+
+  std::string printed_;
+  std::unique_ptr<Script> script_;
+};
+
+TEST_F(Sql, AnUpdateDoesNotSeeItsOwnRows) {
+  Run("create table t (a int); insert into t values (1), (2), (-5)");
+  EXPECT_EQ(Run("update t set a = a + 1; select a from t order by a"), "-4 2 3 ");
+}
+
+TEST_F(Sql, AnErrorAbortsTheBlockUntilItEnds) {
+  EXPECT_THAT(Run("create table t (a int); begin; insert into t values (1); select 1 / 0; select "
+                  "2; commit; select count(*) from t"),
+              ::testing::MatchesRegex(".*22012.*25P02.*\\]0 "));
+}
+
+TEST_F(Sql, AFailedCopyLeavesNoRows) {
+  options_.copy_batch_rows = 1;
+  Run("create table t (a text)");
+  EXPECT_THAT(Run("copy t from stdin;\none\ntwo\n" + std::string(9000, 'x')),
+              HasSubstr("COPY line 3: the row takes 9003 bytes, and the limit is 8134"));
+  EXPECT_EQ(Run("select count(*) from t"), "0 ");
+}
+
+TEST_F(Sql, CopyTakesAColumnListDefaultsAndAWhere) {
+  EXPECT_EQ(Run("create table t (a int default 4, b text, c int);\ncopy t (c, b) from stdin where "
+                "c > 1;\n1\tx\n2\ty\n\\.\nselect * from t;"),
+            "4|y|2 ");
+}
+
+TEST_F(Sql, ASortLargerThanItsMemoryIsStillInOrder) {
+  std::string script = "create table t (a int);\ncopy t from stdin;\n";
+  std::string sorted;
+  for (int i = 0; i < 1000; ++i) {
+    script += fmt::format("{}\n", i * 7 % 1000 - 500);
+    sorted += fmt::format("{} ", 499 - i);
+  }
+  Run(script);
+  EXPECT_EQ(Run("select a from t order by a desc", 2000), sorted);
+  EXPECT_THAT(machine_->disk.journal().entries(),
+              ::testing::Contains(::testing::Pointee(
+                  ::testing::Field(&faults::Entry::text, StartsWith("tables/sort.")))));
+  EXPECT_EQ(Run("select a from t order by 1 limit 2 offset 500", 2000), "0 1 ");
+}
+
+TEST_F(Sql, SemicolonsInStringsAndCommentsEndNothing) {
+  EXPECT_EQ(Run("\xef\xbb\xbfselect 'é;\r\nb'; -- c;\r\n\r\n/* ; */ select $$;$$; select 'x;\n;y'"),
+            "é;\r\nb ; x;\n;y ");
+}
+
+TEST_F(Sql, AnErrorHasTheLineOnWhichItsStatementBegins) {
+  EXPECT_THAT(Run("select 1;\n\n-- why\nselect\n nothing;"), StartsWith("1 [line 4: 42703"));
+  EXPECT_THAT(Run("select 1; select 'open;\n"), StartsWith("1 [line 1: 42601 unterminated"));
+}
+
+TEST_F(Sql, OtherSqlIsRefusedByName) {
+  Run("create table t (a int)");
+  for (const auto& [statement, name] : std::vector<std::pair<std::string, std::string>>{
+           {"create index on t (a)", "CREATE INDEX"},
+           {"alter table t add b int", "ALTER TABLE"},
+           {"drop view v", "DROP VIEW"},
+           {"select distinct a from t", "DISTINCT"},
+           {"select a from t group by a", "GROUP BY"},
+           {"select * from t, t u", "JOIN"},
+           {"select 1 union select 2", "UNION"},
+           {"select a from t for update", "FOR UPDATE"},
+           {"select sum(a) from t", "function"},
+           {"select a from t where a in (1)", "IN"},
+           {"select 1.5", "1.5"},
+           {"insert into t select 1", "INSERT with SELECT"},
+           {"delete from t returning a", "RETURNING"},
+           {"create table u (a int primary key)", "PRIMARY KEY"},
+           {"create table u (a varchar(3))", "varchar"},
+           {"create temp table u (a int)", "TEMPORARY"},
+           {"savepoint s", "SAVEPOINT"},
+           {"copy t from program 'true'", "PROGRAM"},
+           {"vacuum full", "full"},
+           {"begin isolation level serializable", "SERIALIZABLE"}}) {
+    EXPECT_THAT(Run(statement), ::testing::AllOf(HasSubstr("0A000"), HasSubstr(name)));
+  }
+}
+
+TEST_F(Sql, ADeeplyNestedStatementIsRefused) {
+  std::string sum = "select 1";
+  for (int i = 0; i < 50'000; ++i) sum += "+1";
+  EXPECT_THAT(Run(sum), HasSubstr("nested more than 1000 deep"));
+}
+
+}  // namespace
+}  // namespace unplug::engine

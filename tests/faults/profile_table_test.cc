@@ -1,0 +1,134 @@
+// One test for each cell of the table of profiles in docs/faults.md.
+#include "tests/support/small_disk.h"
+
+namespace unplug::testing {
+namespace {
+
+using faults::Fault;
+
+class ProfileTable : public ::testing::TestWithParam<std::string> {
+ protected:
+  // The states are exactly `always`, and on the named profiles also `sometimes`.
+  void ExpectStates(faults::FaultSet faults, const Workload& workload, States always,
+                    const States& sometimes, const std::set<std::string>& profiles,
+                    size_t unit = faults::kSectorBytes) {
+    if (profiles.contains(GetParam())) always.insert(sometimes.begin(), sometimes.end());
+    EXPECT_EQ(CrashStates(*faults::FindProfile(GetParam()), faults, workload, unit), always);
+  }
+
+  const std::set<std::string> all_but_btrfs_ = {"posix", "ext4", "ext4-writeback", "xfs"};
+};
+
+INSTANTIATE_TEST_SUITE_P(Each, ProfileTable,
+                         ::testing::Values("posix", "ext4", "ext4-writeback", "xfs", "btrfs"),
+                         [](const auto& test) {
+                           return test.param == "ext4-writeback" ? "ext4_writeback" : test.param;
+                         });
+
+void WriteAcrossBlocks(SmallDisk& disk) {
+  disk.Given("f", "aaaaaaaaa");
+  disk.Write("f", 7, "bb");
+}
+
+void AppendThenCreate(SmallDisk& disk) {
+  disk.Given("f", "a");
+  disk.Write("f", 1, "b");
+  disk.Open("g");
+}
+
+void AppendTwoUnits(SmallDisk& disk) {
+  disk.Given("f", "a");
+  disk.Write("f", 1, "bc");
+}
+
+TEST_P(ProfileTable, AWriteOfSeveralBlocksPersistsInPart) {
+  ExpectStates({Fault::kLose, Fault::kTear}, WriteAcrossBlocks,
+               {"f=aaaaaaaaa", "f=aaaaaaaba", "f=aaaaaaabb"}, {"f=aaaaaaaab"}, all_but_btrfs_);
+}
+
+TEST_P(ProfileTable, OverwritesPersistOutOfOrder) {
+  const Workload workload = [](SmallDisk& disk) {
+    disk.Given("f", "aa");
+    disk.Write("f", 0, "b");
+    disk.Write("f", 1, "c");
+  };
+  ExpectStates({Fault::kLose}, workload, {"f=aa", "f=ba", "f=bc"}, {"f=ac"}, all_but_btrfs_);
+}
+
+TEST_P(ProfileTable, AnOverwriteTearsAtASector) {
+  const Workload workload = [](SmallDisk& disk) {
+    disk.Given("f", "aa");
+    disk.Write("f", 0, "bb");
+  };
+  ExpectStates({Fault::kLose, Fault::kTear}, workload, {"f=aa", "f=bb"}, {"f=ab", "f=ba"},
+               all_but_btrfs_);
+}
+
+TEST_P(ProfileTable, ADirectoryOperationPersistsBeforeAnEarlierAppend) {
+  ExpectStates({Fault::kLose}, AppendThenCreate, {"f=a", "f=ab", "f=a g=", "f=ab g="}, {}, {});
+}
+
+TEST_P(ProfileTable, AnAppendLeavesZeros) {
+  const Workload workload = [](SmallDisk& disk) {
+    disk.Given("f", "a");
+    disk.Write("f", 1, "b");
+  };
+  ExpectStates({Fault::kTruncate}, workload, {"f=a", "f=ab"}, {"f=a0"}, all_but_btrfs_, 1);
+}
+
+TEST_P(ProfileTable, ALostAppendLeavesZerosBeforeALaterOne) {
+  const Workload workload = [](SmallDisk& disk) {
+    disk.Given("f", "a");
+    disk.Write("f", 1, "b");
+    disk.Write("f", 2, "c");
+  };
+  ExpectStates({Fault::kLose}, workload, {"f=a", "f=ab", "f=abc"}, {"f=a0c"}, all_but_btrfs_);
+}
+
+TEST_P(ProfileTable, AnAppendLeavesGarbage) {
+  ExpectStates({Fault::kGarbage}, AppendTwoUnits, {"f=abc"}, {"f=a??"},
+               {"posix", "ext4-writeback"});
+}
+
+TEST_P(ProfileTable, ARenameOverAFilePersistsBeforeTheData) {
+  const Workload workload = [](SmallDisk& disk) {
+    disk.Given("f", "a");
+    disk.Given("t", "");
+    disk.Write("t", 0, "b");
+    disk->Rename("t", "f");
+  };
+  ExpectStates({Fault::kLose}, workload, {"f=a t=", "f=a t=b", "f=b"}, {"f="},
+               {"posix", "ext4-writeback", "xfs", "btrfs"});
+}
+
+TEST_P(ProfileTable, DirectoryOperationsPersistOutOfOrder) {
+  const Workload workload = [](SmallDisk& disk) {
+    disk.Open("x");
+    disk.Open("y");
+  };
+  ExpectStates({Fault::kLose}, workload, {"", "x=", "x= y="}, {"y="}, {"posix", "btrfs"});
+}
+
+TEST_P(ProfileTable, ANewFileIsMissingAlthoughItWasSynced) {
+  const Workload workload = [](SmallDisk& disk) {
+    disk.Write("f", 0, "a");
+    disk.Sync("f");
+  };
+  ExpectStates({Fault::kLose}, workload, {"f=a"}, {""}, {"posix"});
+}
+
+TEST_P(ProfileTable, AnAppendIsCutAtAnyByte) {
+  States always = {"f=a", "f=abc"};
+  if (GetParam() != "btrfs") always.insert("f=a00");
+  ExpectStates({Fault::kTruncate}, AppendTwoUnits, always, {"f=ab"}, {"posix"}, 1);
+}
+
+TEST(ProfileFlags, ThoseThatEveryProfileSetsStillWork) {
+  EXPECT_EQ(CrashStates({.partial_writes = false}, {Fault::kLose, Fault::kTear}, WriteAcrossBlocks),
+            (States{"f=aaaaaaaaa", "f=aaaaaaabb"}));
+  EXPECT_EQ(CrashStates({.directory_before_append = false}, {Fault::kLose}, AppendThenCreate),
+            (States{"f=a", "f=ab", "f=ab g="}));
+}
+
+}  // namespace
+}  // namespace unplug::testing

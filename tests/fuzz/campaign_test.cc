@@ -1,0 +1,173 @@
+#include "fuzz/core/campaign.h"
+
+#include <gmock/gmock.h>
+
+#include "fuzz/core/runner.h"
+#include "fuzz/targets/engine/engine_target.h"
+#include "fuzz/targets/engine/workload.h"
+
+namespace unplug::fuzz {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+// A target that is not the engine: it makes a file, and promises that the file is there.
+class ToyTarget final : public Target {
+ public:
+  using Work = std::function<void(faults::Disk&, const Run&)>;
+  explicit ToyTarget(Work before_promise) : before_promise_(std::move(before_promise)) {}
+
+  std::vector<std::string> ProbeNames() const override { return {"never"}; }
+  Workload Generate(uint64_t /*seed*/, faults::FaultSet /*faults*/) const override {
+    return {{}, {Clients()}};
+  }
+  std::unique_ptr<Trial> Start(const Run& run, faults::FiberPool& /*fibers*/,
+                               const Narrator& /*narrator*/) const override {
+    return std::make_unique<ToyTrial>(before_promise_, run);
+  }
+
+ private:
+  class ToyTrial final : public Trial {
+   public:
+    ToyTrial(const Work& work, const Run& run) : work_(work), run_(run) {}
+    void Live(faults::Machine& machine, const Life& /*life*/) override {
+      faults::Inode inode{};
+      for (const char* name : {"f", "g"}) machine.disk.Open(name, true, inode);
+      work_(machine.disk, run_);
+      promised_at_ = machine.disk.Promise("f exists");
+    }
+    Verdict Judge(faults::Machine& machine, const Crash& crash) override {
+      if (crash.point > promised_at_ && !machine.disk.cache().Resolve("f"))
+        machine.scheduler.Fail({"lost", "f", "f is gone"});
+      return Verdict::kWhole;
+    }
+    void Count(Tally& /*tally*/) const override {}
+
+   private:
+    const Work& work_;
+    const Run& run_;
+    faults::Sequence promised_at_ = 0;
+  };
+
+  Work before_promise_;
+};
+
+void SyncDirectory(faults::Disk& disk, const Run& /*run*/) {
+  disk.Sync(faults::kRootInode, "directory");
+}
+
+Summary RunToy(const ToyTarget::Work& work, size_t jobs = 2, bool keep_going = false) {
+  return RunCampaign(ToyTarget(work), {.seed = 1,
+                                       .runs = 300,
+                                       .jobs = jobs,
+                                       .keep_going = keep_going,
+                                       .limits = {{faults::Fault::kLose}}});
+}
+
+TEST(Campaign, ASafeTargetPassesAndItsUnusedProbeIsListed) {
+  const Summary summary = RunToy(SyncDirectory);
+  EXPECT_TRUE(summary.findings.empty());
+  EXPECT_EQ(summary.runs, 300);
+  EXPECT_THAT(summary.ProbesNeverHit(), ::testing::Contains("never"));
+}
+
+TEST(Campaign, AFindingNamesWhatWasLostAndWhereThatCanHappen) {
+  const Summary summary = RunToy([](faults::Disk& disk, const fuzz::Run&) {
+    disk.Sync(disk.cache().Resolve("f").value(), "file");
+  });
+  const Finding& finding = summary.findings.at(0).first;
+  EXPECT_THAT(finding.story,
+              ElementsAre(HasSubstr("the power fails"), HasSubstr("create f: lost")));
+  EXPECT_THAT(finding.filesystems, ElementsAre("posix"));
+}
+
+TEST(Campaign, TheLowestFailingRunIsReportedWhateverTheJobs) {
+  const auto sometimes_unsafe = [](faults::Disk& disk, const fuzz::Run& run) {
+    if (run.seed != SeedOfRun(1, 40) && run.seed != SeedOfRun(1, 41)) SyncDirectory(disk, run);
+  };
+  const Summary alone = RunToy(sometimes_unsafe, 1);
+  const Summary together = RunToy(sometimes_unsafe, 4);
+  EXPECT_EQ(together.findings.at(0).first.seed, SeedOfRun(1, 40));
+  EXPECT_EQ(together.runs, 41);
+  EXPECT_EQ(together.digest, alone.digest);
+  EXPECT_EQ(RunToy(sometimes_unsafe, 2, true).findings.at(0).count, 2);
+}
+
+TEST(Campaign, NondeterminismFires) {
+  int calls = 0;
+  const Summary summary = RunToy([&](faults::Disk& disk, const fuzz::Run& run) {
+    disk.MakeDirectory(std::to_string(++calls));
+    SyncDirectory(disk, run);
+  });
+  EXPECT_EQ(summary.findings.at(0).first.failure.kind, "nondeterminism");
+}
+
+TEST(Campaign, SanitizerFiresWithItsSeedAndTheCampaignGoesOn) {
+  const auto overflow = [](faults::Disk& disk, const fuzz::Run& run) {
+    SyncDirectory(disk, run);
+    if (run.seed != SeedOfRun(1, 7)) return;
+    const std::vector<char> bytes(run.lives.size());
+    const volatile char* past_the_end = bytes.data() + bytes.size();
+    static_cast<void>(*past_the_end);
+    // For a build without AddressSanitizer.
+    std::abort();
+  };
+  const Summary summary = RunToy(overflow, 2, true);
+  EXPECT_EQ(summary.runs, 300);
+  EXPECT_EQ(summary.findings.at(0).first.failure.kind, "sanitizer");
+  EXPECT_EQ(summary.findings.at(0).first.seed, SeedOfRun(1, 7));
+}
+
+// The kind of the first finding. In this process, so that LeakSanitizer sees the unwinding.
+std::string Hunt(engine::Bug bug, uint64_t runs, const FaultLimits& limits = {}) {
+  const EngineTarget target({.bug = bug});
+  faults::FiberPool fibers;
+  for (uint64_t index = 0; index < runs; ++index) {
+    const RunResult result =
+        Perform(target, GenerateRun(target, SeedOfRun(1, index), limits), fibers);
+    if (result.finding) return result.finding->failure.kind;
+  }
+  return "none";
+}
+
+TEST(Canary, CommitBeforeFlushLosesACommit) {
+  EXPECT_EQ(Hunt(engine::Bug::kCommitBeforeFlush, 50), "lost-commit");
+}
+TEST(Canary, PageBeforeWalBreaksTheWalRule) {
+  EXPECT_EQ(Hunt(engine::Bug::kPageBeforeWal, 50), "wal-rule");
+}
+TEST(Canary, RecoveryFailedFiresWithNoPageImage) {
+  EXPECT_EQ(Hunt(engine::Bug::kNoPageImage, 50), "recovery-failed");
+}
+
+TEST(EngineSearch, FindsNothingOnAnyProfile) {
+  for (const faults::Profile& profile : faults::kProfiles) {
+    EXPECT_EQ(Hunt(engine::Bug::kNone, 8, {.profile = &profile}), "none") << profile.name;
+  }
+}
+
+TEST(EngineSearch, GeneratedRunsKeepToTheirLimits) {
+  const faults::FaultSet allowed = {faults::Fault::kLose, faults::Fault::kTear};
+  const EngineTarget target({.operations = {OperationKind::kCopy, OperationKind::kVacuum}});
+  std::set<size_t> client_counts;
+  std::set<std::string_view> kinds;
+  for (uint64_t seed = 0; seed < 200; ++seed) {
+    const fuzz::Run run = GenerateRun(target, seed, {allowed});
+    EXPECT_EQ(run.faults & allowed, run.faults);
+    EXPECT_TRUE(DatabaseOptionsFor(run.knobs).wal.page_images ||
+                !run.faults.Has(faults::Fault::kTear));
+    for (const Life& life : run.lives) {
+      EXPECT_TRUE(life.injections.empty());
+      client_counts.insert(life.clients.size());
+      for (const Operation& operation : life.clients[0])
+        kinds.insert(kOperationNames.at(operation.kind));
+    }
+  }
+  EXPECT_THAT(kinds, ElementsAre("copy", "vacuum"));
+  EXPECT_EQ(*client_counts.begin(), 2);
+  EXPECT_EQ(*client_counts.rbegin(), 16);
+}
+
+}  // namespace
+}  // namespace unplug::fuzz

@@ -1,0 +1,193 @@
+// Feeds the watches and the replay a real engine's work, with one thing broken in it.
+#include "engine/storage/checksum.h"
+#include "oracle/buffer_watch.h"
+#include "oracle/durability_watch.h"
+#include "oracle/recovery_check.h"
+#include "tests/support/simulated_engine.h"
+#include "tests/support/violations.h"
+
+namespace unplug::oracle {
+namespace {
+
+using testing::Fired;
+
+constexpr const char* kHeap = "tables/2.main.0";
+
+// Starts with a killed engine: a table of three pages, of which the last has a deleted row.
+class WitnessTest : public testing::SimulatedEngine {
+ protected:
+  WitnessTest() {
+    Live([](auto&, engine::Session& session) {
+      testing::CreateAndFill(session, "t", 6, 3000);
+      session.Vacuum("t");
+      session.Checkpoint();
+      testing::DeleteFrom(session, "t", 5);
+      session.Commit();
+    });
+    first_life_ = machine_->disk.journal().entries();
+    crashed_ = disk_.Cached();
+    Live([](auto&, auto&) {});
+    recovered_ = disk_.Cached();
+    relation_ = CheckRecovery(crashed_, recovered_).tables.at("t").relation;
+  }
+
+  PageId Page(uint32_t block, Fork fork = Fork::kMain) const {
+    return {relation_, fork, BlockNumber{block}};
+  }
+
+  // Edits a page, and gives it a good checksum again.
+  static void Forge(faults::Image& image, const PageId& id,
+                    const std::function<void(MutableBytes)>& edit) {
+    faults::FileContent& file =
+        image.Edit(image.Resolve(SegmentPath({id.relation.number, id.fork, 0})).value()).content;
+    PageBuffer page{};
+    file.Read(Raw(id.block) * kPageBytes, page);
+    edit(page);
+    if (id.fork != Fork::kFreeSpace) engine::SealPage(id, page);
+    file.Write(Raw(id.block) * kPageBytes, page);
+  }
+
+  std::string Judge() const {
+    return Fired([&] { CheckRecovery(crashed_, recovered_); });
+  }
+
+  // Replays the first life's journal without the syncs of one site.
+  std::string WatchWithout(std::string_view site) const {
+    faults::DiskState disk(faults::kPosix);
+    DurabilityWatch watch(disk);
+    return Fired([&] {
+      for (const faults::EntryPtr& entry : first_life_) {
+        disk.Apply(entry);
+        if (entry->text != site) watch.OnEntry(entry, disk.Cached());
+      }
+    });
+  }
+
+  // Each event comes with its task.
+  std::string Watch(const std::vector<std::pair<faults::TaskId, Event>>& events) const {
+    BufferWatch watch(recovered_, options_.geometry);
+    return Fired([&] {
+      for (const auto& [task, event] : events) watch.OnEvent(task, event);
+      watch.CheckAllIdle();
+    });
+  }
+
+  std::vector<faults::EntryPtr> first_life_;
+  faults::Image crashed_;
+  faults::Image recovered_;
+  RelationId relation_{};
+};
+
+TEST_F(WitnessTest, TheReplayFindsTheRows) {
+  EXPECT_EQ(CheckRecovery(crashed_, recovered_).contents.at("t").size(), 5);
+}
+
+TEST_F(WitnessTest, RedoMismatchFiresForAChangeThatWasNotRedone) {
+  recovered_.Edit(recovered_.Resolve(kHeap).value()).content = *crashed_.FindFile(kHeap);
+  EXPECT_EQ(Judge(), "redo-mismatch");
+}
+
+TEST_F(WitnessTest, RedoMismatchFiresForAPageThatNoRecordChanged) {
+  Forge(recovered_, Page(0), [](MutableBytes page) { page.back() ^= 1; });
+  EXPECT_EQ(Judge(), "redo-mismatch");
+}
+
+TEST_F(WitnessTest, RedoMismatchFiresForAScanThatDiffers) {
+  const Recovered replayed = CheckRecovery(crashed_, recovered_);
+  Contents scanned = replayed.contents;
+  scanned["t"].pop_back();
+  EXPECT_EQ(Fired([&] { CheckScans(replayed, scanned); }), "redo-mismatch");
+}
+
+TEST_F(WitnessTest, FreeSpaceInAPageIsMasked) {
+  Forge(recovered_, Page(2), [](MutableBytes page) { page[Load<PageHeader>(page).lower] = 1; });
+  EXPECT_EQ(Judge(), "none");
+}
+
+TEST_F(WitnessTest, BadPageFiresForAChecksum) {
+  recovered_.Edit(recovered_.Resolve(kHeap).value()).content.WriteZeros(kPageBytes - 10, 1);
+  EXPECT_EQ(Judge(), "bad-page");
+}
+
+TEST_F(WitnessTest, BadPageFiresForALinePointer) {
+  Forge(recovered_, Page(0),
+        [](MutableBytes page) { Store(page, sizeof(PageHeader), LinePointer{8190, 100}); });
+  EXPECT_EQ(Judge(), "bad-page");
+}
+
+TEST_F(WitnessTest, BadPageFiresForAPageNewerThanTheWal) {
+  Forge(recovered_, Page(0),
+        [](MutableBytes page) { engine::SetPageLsn(page, Lsn{1} + UINT32_MAX); });
+  EXPECT_EQ(Judge(), "bad-page");
+}
+
+TEST_F(WitnessTest, VisibilityMapFiresForABitThatIsNotTrue) {
+  Forge(recovered_, Page(0, Fork::kVisibility),
+        [](MutableBytes page) { page[sizeof(PageHeader)] |= 1U << 2; });
+  crashed_ = recovered_;
+  EXPECT_EQ(Judge(), "visibility-map");
+  Forge(recovered_, Page(2),
+        [](MutableBytes page) { Store(page, offsetof(PageHeader, flags), kPageAllVisible); });
+  crashed_ = recovered_;
+  EXPECT_EQ(Judge(), "visibility-map");
+}
+
+TEST_F(WitnessTest, FreeSpaceMapFiresForAWrongEntry) {
+  EXPECT_EQ(Fired([&] { CheckFreeSpaceMaps(recovered_); }), "none");
+  Forge(recovered_, Page(2, Fork::kFreeSpace),
+        [](MutableBytes page) { ++page[FreeSpaceNodeOffset(8, 8)]; });
+  EXPECT_EQ(Fired([&] { CheckFreeSpaceMaps(recovered_); }), "free-space-map");
+}
+
+TEST_F(WitnessTest, FreeSpaceMapFiresForABlockPastTheEndOrAnEndlessSearch) {
+  EXPECT_EQ(Watch({{1, {.kind = EventKind::kFreeSpaceUsed, .page = Page(2)}}}), "none");
+  EXPECT_EQ(Watch({{1, {.kind = EventKind::kFreeSpaceUsed, .page = Page(3)}}}), "free-space-map");
+  EXPECT_EQ(Watch({{1, {.kind = EventKind::kFreeSpaceSearch, .count = 1'000'000}}}),
+            "free-space-map");
+}
+
+TEST_F(WitnessTest, WalRuleFiresWithoutAnyOneOfTheSyncs) {
+  EXPECT_EQ(WatchWithout("no such site"), "none");
+  for (const char* site : {"wal-flush", "new-wal-segment-name", "commit-log", "checkpoint-segment",
+                           "checkpoint-directory"}) {
+    EXPECT_EQ(WatchWithout(site), "wal-rule") << site;
+  }
+}
+
+TEST_F(WitnessTest, WalRuleFiresForAnEarlyHint) {
+  DurabilityWatch watch(disk_);
+  watch.OnEvent({.kind = EventKind::kCommitLogged, .txn = TxnId{9}, .lsn = Lsn{UINT32_MAX}});
+  EXPECT_EQ(Fired([&] { watch.OnEvent({.kind = EventKind::kCommitHint, .txn = TxnId{9}}); }),
+            "wal-rule");
+}
+
+TEST_F(WitnessTest, PinFires) {
+  const Event pin{EventKind::kPin};
+  const Event unpin{EventKind::kUnpin};
+  const Event lock{EventKind::kContentLock};
+  const Event move{EventKind::kTuplesMoved};
+  EXPECT_EQ(Watch({{1, pin}, {1, lock}, {2, pin}, {1, move}, {1, unpin}, {2, unpin}}), "none");
+  EXPECT_EQ(Watch({{1, pin}, {2, pin}, {1, lock}, {1, move}, {1, unpin}, {2, unpin}}), "pin");
+  EXPECT_EQ(Watch({{1, pin}, {2, {EventKind::kEvict}}, {1, unpin}}), "pin");
+  for (const EventKind leaked : {EventKind::kPin, EventKind::kLock, EventKind::kIoStart})
+    EXPECT_EQ(Watch({{1, {leaked}}}), "pin");
+}
+
+TEST_F(WitnessTest, ExtensionFires) {
+  const Event extend{.kind = EventKind::kExtend, .page = Page(1), .count = 2};
+  const Event truncate{.kind = EventKind::kTruncate, .page = Page(1)};
+  EXPECT_EQ(Watch({{1, extend}, {1, truncate}, {2, extend}}), "none");
+  EXPECT_EQ(Watch({{1, extend}, {2, extend}}), "extension");
+  EXPECT_EQ(Watch({{1, {.kind = EventKind::kValid, .page = Page(3)}}}), "extension");
+  EXPECT_EQ(Watch({{1, {.kind = EventKind::kValid, .page = Page(2)}}, {1, truncate}}), "extension");
+
+  const faults::Entry zeros{.kind = faults::Entry::Kind::kWrite,
+                            .inode = recovered_.Resolve(kHeap).value(),
+                            .blocks = {{}}};
+  const BufferWatch watch(recovered_, options_.geometry);
+  EXPECT_EQ(Fired([&] { watch.OnEntry(zeros, {recovered_.FindFile(kHeap)->block(0)}); }),
+            "extension");
+}
+
+}  // namespace
+}  // namespace unplug::oracle

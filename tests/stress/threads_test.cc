@@ -1,0 +1,143 @@
+// The engine on a real disk, with real threads. Meant for ThreadSanitizer.
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <random>
+#include <thread>
+
+#include "engine/env/posix_env.h"
+#include "engine/session/session.h"
+
+namespace unplug::engine {
+namespace {
+
+constexpr int kThreads = 8;
+constexpr int kOperations = 250;
+
+const Schema& Accounts() {
+  static const Schema kSchema = {
+      {"owner", ColumnType::kInt}, {"amount", ColumnType::kInt}, {"padding", ColumnType::kText}};
+  return kSchema;
+}
+
+// Each transaction adds or removes rows whose amounts cancel, so every snapshot sums to zero.
+class Teller {
+ public:
+  Teller(Database& database, int owner) : session_(database), owner_(owner), random_(owner) {}
+
+  // Returns how many rows of its own it has left in the table.
+  int64_t Work() {
+    for (int i = 0; i < kOperations; ++i) {
+      try {
+        const int64_t change = Operate();
+        session_.Commit(random_() % 2 == 0 ? Durability::kSynchronous : Durability::kAsynchronous);
+        rows_ += change;
+      } catch (const Error& error) {
+        const ErrorCode code = error.code();
+        EXPECT_TRUE(code == ErrorCode::kDeadlock || code == ErrorCode::kNoBuffer) << error.what();
+        session_.Rollback();
+      }
+    }
+    return rows_;
+  }
+
+ private:
+  int64_t Operate() {
+    switch (random_() % 10) {
+      case 0:
+        session_.VacuumAll();
+        return 0;
+      case 1:
+        session_.Checkpoint();
+        return 0;
+      case 2:
+        ChurnScratchTable();
+        return 0;
+      case 3:
+      case 4:
+      case 5:
+        return -Audit(random_() % 2 == 0);
+      default:
+        return Deposit();
+    }
+  }
+
+  int64_t Deposit() {
+    std::string text;
+    for (auto pairs = random_() % 20; pairs > 0; --pairs) {
+      const std::string padding(random_() % 2000, 'x');
+      text += fmt::format("{0}\t{1}\t{2}\n{0}\t-{1}\t{2}\n", owner_, pairs, padding);
+    }
+    MemoryInput input(text);
+    const auto rows =
+        static_cast<int64_t>(session_.CopyFrom(session_.OpenTable("accounts"), {}, input));
+    if (random_() % 8 != 0) return rows;
+    session_.Rollback();
+    return 0;
+  }
+
+  // Returns the rows deleted.
+  int64_t Audit(bool delete_own) {
+    int64_t sum = 0;
+    int64_t own = 0;
+    for (Cursor cursor(session_, session_.OpenTable("accounts")); cursor.Next();) {
+      sum += cursor.row()[1].integer;
+      if (cursor.row()[0].integer == owner_ && (!delete_own || cursor.Delete())) ++own;
+    }
+    EXPECT_EQ(sum, 0);
+    EXPECT_EQ(own, rows_);
+    return delete_own ? own : 0;
+  }
+
+  void ChurnScratchTable() {
+    if (!session_.FindTable("scratch", TableLockMode::kExclusive))
+      session_.CreateTable("scratch", Accounts());
+    RowBatch batch;
+    batch.Add(Accounts(), Row(Accounts().size()));
+    session_.Insert(session_.OpenTable("scratch"), batch);
+    if (random_() % 2 == 0)
+      random_() % 2 == 0 ? session_.DropTable("scratch") : session_.TruncateTable("scratch");
+  }
+
+  Session session_;
+  const int owner_;
+  std::minstd_rand random_;
+  int64_t rows_ = 0;
+};
+
+TEST(Threads, EverySnapshotIsConsistentAndEveryCommitSurvives) {
+  std::string directory = std::filesystem::temp_directory_path() / "unplug-stress-XXXXXX";
+  ASSERT_NE(mkdtemp(directory.data()), nullptr);
+  const std::shared_ptr<void> remover(nullptr,
+                                      [&](void*) { std::filesystem::remove_all(directory); });
+  const DatabaseOptions options{.geometry = {16, 256 * 1024, 8, 20, 32},
+                                .wal = {.buffer_bytes = 32768, .checkpoint_bytes = 1 << 20},
+                                .buffers = 48,
+                                .copy_batch_rows = 10,
+                                .flush_delay_us = 1000};
+  const std::unique_ptr<Env> env = OpenPosixEnv(directory);
+  std::atomic<int64_t> expected = 0;
+  {
+    Database database(*env, options);
+    Session session(database);
+    session.CreateTable("accounts", Accounts());
+    session.Commit();
+    std::vector<std::jthread> threads;
+    threads.reserve(kThreads);
+    for (int owner = 1; owner <= kThreads; ++owner)
+      threads.emplace_back([&, owner] { expected += Teller(database, owner).Work(); });
+    threads.clear();
+    // A synchronous commit takes the asynchronous ones before it along.
+    session.CreateTable("last", Accounts());
+    session.Commit();
+  }
+  Database recovered(*env, options);
+  Session session(recovered);
+  int64_t rows = 0;
+  for (Cursor cursor(session, session.OpenTable("accounts")); cursor.Next();) ++rows;
+  EXPECT_EQ(rows, expected);
+  EXPECT_GT(rows, 0);
+}
+
+}  // namespace
+}  // namespace unplug::engine
