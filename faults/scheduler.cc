@@ -191,9 +191,13 @@ void Scheduler::Wake(Task& task) {
 }
 
 void Scheduler::WakeAll(const void* key) {
+  bool woke = false;
   for (Task& task : tasks_) {
+    woke |= task.key == key;
     if (task.key == key) Wake(task);
   }
+  // The woken task then meets whatever the waker had left to do.
+  if (woke && random_.OneIn(schedule_.wake_stall_odds)) next_decision_ = next_stall_ = steps_ + 1;
 }
 
 void Scheduler::Fail(Failure failure) {

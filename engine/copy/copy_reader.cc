@@ -68,6 +68,9 @@ void CopyReader::ReadHeader() {
                 dialect_.columns.size(),
                 hint.empty() ? "; if this line is a title above the header, remove it" : hint);
   }
+  header_in_other_order_ = !FieldsAreColumnNames() && std::ranges::all_of(dialect_.columns, [&](size_t column) {
+    return std::ranges::any_of(fields_, [&](const Field& field) { return EqualIgnoringCase(field.data, schema_[column].name); });
+  }) && fields_.size() == dialect_.columns.size();
   if (dialect_.header != CopyHeader::kMatch) return;
   CheckFieldCount();
   for (size_t i = 0; i < fields_.size(); ++i) {
@@ -126,16 +129,23 @@ std::string CopyReader::DelimiterHint() const {
 
 std::string CopyReader::LikelyCause() const {
   if (std::string hint = DelimiterHint(); !hint.empty()) return hint;
-  if (records_ != 1 || dialect_.format == CopyFormat::kBinary) return "";
+  if (header_in_other_order_) return "; the header has another order, so list the columns after the table's name";
+  if (fields_.size() == dialect_.columns.size() + 1 && fields_.back().data.empty()) return "; the line ends with a delimiter";
+  if (dialect_.format == CopyFormat::kText && reader_->record().starts_with('"')) return "; quoted fields need FORMAT csv";
+  return records_ == 1 && dialect_.format != CopyFormat::kBinary ? LikelyCauseAtStart() : "";
+}
+
+std::string CopyReader::LikelyCauseAtStart() const {
   if (dialect_.header != CopyHeader::kNone) {
     return FieldsAreColumnNames()
                ? "; this line looks like the header, so remove the title above it"
                : "";
   }
   if (FieldsAreColumnNames()) return "; this line looks like a header, so add HEADER";
-  return fields_.size() == 1 && dialect_.columns.size() > 1
-             ? "; if this line is a title, remove it"
-             : "; if this line is a header, add HEADER";
+  const bool one_cell = std::ranges::count_if(fields_, [](const Field& field) { return !field.data.empty(); }) == 1;
+  if (one_cell && dialect_.columns.size() > 1) return "; if this line is a title, remove it";
+  const bool has_digit = reader_->record().find_first_of("0123456789") != std::string_view::npos;
+  return has_digit ? "" : "; if this line is a header, add HEADER";
 }
 
 Error CopyReader::AtLine(const Error& error) const {

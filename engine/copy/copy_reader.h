@@ -33,6 +33,8 @@ class CopyReader {
   // Says which other delimiter would fit the record, if one does.
   std::string DelimiterHint() const;
   std::string LikelyCause() const;
+  // The causes that only the first row can have.
+  std::string LikelyCauseAtStart() const;
 
   const Schema& schema_;
   const CopyDialect dialect_;
@@ -42,6 +44,7 @@ class CopyReader {
   Row row_;
   std::vector<Field> fields_;
   uint64_t records_ = 0;  // begun, without the header
+  bool header_in_other_order_ = false;
   const Column* converting_ = nullptr;
 };
 

@@ -45,7 +45,7 @@ class DelimitedReader final : public FieldReader {
     if (!std::exchange(started_, true)) CheckStart();
     do {
       if (!ReadRecord() || (!csv_ && record_ == "\\.")) return false;
-    } while (record_.empty() && dialect_.columns.size() > 1);
+    } while (dialect_.columns.size() > 1 && IsBlank());
 
     fields.clear();
     // Decoding never lengthens a field, so views into this stay valid.
@@ -56,6 +56,10 @@ class DelimitedReader final : public FieldReader {
   }
 
  private:
+  bool IsBlank() const {
+    return std::ranges::all_of(record_, [&](char c) { return (c == ' ' || c == '\t') && c != dialect_.delimiter; });
+  }
+
   void CheckStart() {
     window_.Ensure(kBinarySignature.size());
     const std::string_view start = window_.data();

@@ -41,9 +41,8 @@ inline std::string WalSegmentPath(uint64_t segment) {
 template <typename T>
 std::optional<T> ParseNameNumber(std::string_view digits, int base) {
   T number = 0;
-  const char* end = digits.data() + digits.size();
-  const auto result = std::from_chars(digits.data(), end, number, base);
-  return result.ec == std::errc() && result.ptr == end ? std::optional(number) : std::nullopt;
+  const auto result = std::from_chars(digits.data(), digits.data() + digits.size(), number, base);
+  return result.ec == std::errc() && result.ptr == digits.data() + digits.size() ? std::optional(number) : std::nullopt;
 }
 
 // Takes a name without its directory.

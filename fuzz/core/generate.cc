@@ -32,6 +32,7 @@ Schedule DrawSchedule() {
   schedule.mean_steps_per_switch = priorities ? DrawScaled(20, 4000) : DrawScaled(1, 300);
   schedule.mean_steps_per_stall = DrawOneIn(2) ? DrawScaled(50, 5000) : 0;
   schedule.mark_stall_odds = DrawFrom<uint32_t>({0, 1, 2, 6});
+  schedule.wake_stall_odds = DrawFrom<uint32_t>({0, 0, 1, 4});
   schedule.max_stall_steps = DrawFrom<uint32_t>({200, 2000, 20'000});
   return schedule;
 }

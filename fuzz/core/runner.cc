@@ -22,7 +22,9 @@ constexpr const char* kLifeAfterPowerLoss = "life-after-power-loss";
 constexpr const char* kLifeAfterKill = "life-after-kill";
 constexpr const char* kLifeAfterFailedSync = "life-after-failed-fsync";
 
-constexpr uint64_t kThoroughOdds = 12;
+constexpr uint64_t kThoroughOdds = 16;
+// A torn write leaves debris that only later work can trip over.
+constexpr uint64_t kThoroughOddsWhenTorn = 2;
 constexpr uint64_t kRecoveryCrashOdds = 16;
 constexpr size_t kMaxSimplifications = 200;
 
@@ -122,7 +124,7 @@ class Runner {
     const faults::ExploreOptions options{run_.faults, life.crash_points, life.states_per_point};
     faults::Explore(*journal, options, random, [&](const CrashState& state, const DiskState&) {
       chain_.push_back({journal, state.point(), state.plan});
-      const Crash crash{state.point(), state.lied, random.OneIn(kThoroughOdds)};
+      const Crash crash{state.point(), state.lied, random.OneIn(state.faults.Has(Fault::kTear) ? kThoroughOddsWhenTorn : kThoroughOdds)};
       const std::shared_ptr<const Journal> recovery = Try(state, crash);
       if (recovery && !state.lied && random.OneIn(kRecoveryCrashOdds))
         CrashRecovery(recovery, crash, random);

@@ -47,6 +47,18 @@ oracle::Contents DoNewWork(engine::Session& session, oracle::Contents contents) 
   return contents;
 }
 
+// The point just before a recovery records its checkpoint. All its pages are written by then, so a
+// kill there has the whole WAL replayed over them again.
+faults::Sequence EndOfRedo(const faults::Disk& disk) {
+  const std::optional<faults::Inode> control = disk.cache().Resolve(format::kControlFile);
+  faults::Sequence point = disk.journal().start().next_sequence();
+  for (const faults::EntryPtr& entry : disk.journal().entries()) {
+    if (entry->kind == faults::Entry::Kind::kPromise) break;
+    if (entry->kind == faults::Entry::Kind::kWrite && entry->inode == control) point = entry->sequence;
+  }
+  return point;
+}
+
 Verdict VerdictFor(oracle::Damage damage) {
   if (damage == oracle::Damage::kWhole) return Verdict::kWhole;
   return damage == oracle::Damage::kLostSuffix ? Verdict::kLostSuffix : Verdict::kSilentlyWrong;
@@ -189,10 +201,10 @@ Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const Crash& cras
   const oracle::Recovered replayed = oracle::CheckRecovery(crashed, recovered);
   oracle::CheckScans(replayed, contents);
   torn_pages_repaired_ += replayed.torn_pages_repaired;
-  if (crash.thorough) CheckSecondRecovery(disk.journal(), crashed, replayed);
-
   const oracle::Contents expected = DoNewWork(session, contents);
   if (crash.thorough) {
+    CheckAnotherRecovery(disk.journal(), EndOfRedo(disk), crashed, contents);
+    CheckAnotherRecovery(disk.journal(), disk.journal().next_sequence(), disk.cache(), expected);
     VacuumAndCheckMaps(session, disk);
     if (oracle::Digest(ScanAll(session)) != oracle::Digest(expected)) {
       throw Violation("recovery-failed",
@@ -202,30 +214,19 @@ Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const Crash& cras
   return Verdict::kWhole;
 }
 
-void EngineTrial::CheckSecondRecovery(const faults::Journal& first, const faults::Image& crashed,
-                                      const oracle::Recovered& replayed) {
-  // Kill the first recovery just before it records its checkpoint: all its pages are written, and
-  // the whole WAL is replayed over them again.
-  faults::Sequence point = first.start().next_sequence();
-  for (const faults::EntryPtr& entry : first.entries()) {
-    if (entry->kind == faults::Entry::Kind::kPromise) break;
-    if (entry->kind == faults::Entry::Kind::kWrite &&
-        entry->inode == crashed.Resolve(format::kControlFile))
-      point = entry->sequence;
-  }
-  faults::DiskState killed = first.start();
-  first.Advance(killed, point);
+void EngineTrial::CheckAnotherRecovery(const faults::Journal& journal, faults::Sequence point, const faults::Image& crashed, const oracle::Contents& expected) {
+  faults::DiskState killed = journal.start();
+  journal.Advance(killed, point);
   faults::Machine machine(fibers_, killed);
   const std::optional<faults::Failure> failure = machine.scheduler.Run([&] {
     SimEnv env(machine, EnvOptions(point));
     engine::Database database(env, quiet_options_);
-    oracle::CheckRecovery(crashed, machine.disk.cache());
+    const oracle::Recovered replayed = oracle::CheckRecovery(crashed, machine.disk.cache());
     engine::Session session(database);
     oracle::CheckScans(replayed, ScanAll(session));
+    oracle::CheckScans(replayed, expected);
   });
-  if (failure)
-    throw Violation("redo-mismatch", "a second recovery does not end as the first did: {}",
-                    failure->message);
+  if (failure) throw Violation("redo-mismatch", "a second recovery goes wrong: {}", failure->message);
 }
 
 void EngineTrial::Count(Tally& tally) const {

@@ -32,8 +32,9 @@ class EngineTrial final : public Trial {
   SimEnv::Options EnvOptions(uint64_t seed);
   void RunClients(const Stage& stage, engine::Env& env, const Life& life);
   Verdict RecoverAndJudge(faults::Machine& machine, const Crash& crash);
-  void CheckSecondRecovery(const faults::Journal& first, const faults::Image& crashed,
-                           const oracle::Recovered& replayed);
+  // Kills the machine of `journal` at `point`, and recovers again. The pages must then be as the
+  // replay of `crashed` has them, and the rows as `expected`.
+  void CheckAnotherRecovery(const faults::Journal& journal, faults::Sequence point, const faults::Image& crashed, const oracle::Contents& expected);
 
   faults::FiberPool& fibers_;
   const Narrator& narrator_;
