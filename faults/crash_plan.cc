@@ -146,6 +146,7 @@ void AddForcedLosses(const DiskState& state, CrashPlan& plan) {
 }
 
 bool PermitsEach(const DiskState& state, const CrashPlan& plan) {
+  if (plan.damage && !state.durable().Has(plan.damage->inode)) return false;
   if (plan.kind == CrashPlan::Kind::kKill && !state.profile().failed_data_stays_cached) {
     return std::ranges::none_of(state.pending(), &Pending::stranded);
   }
@@ -204,8 +205,7 @@ FaultSet FaultsOf(const DiskState& state, const CrashPlan& plan) {
     faults.Add(dropped && deviation.fate != Fate::kGarbage ? Fault::kDropFsync
                                                            : FaultOf(deviation.fate));
   }
-  if (plan.damage)
-    faults.Add(plan.damage->kind == Damage::Kind::kChop ? Fault::kChop : Fault::kRot);
+  if (plan.damage) faults.Add(FaultOf(*plan.damage));
   return faults;
 }
 

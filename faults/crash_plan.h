@@ -45,6 +45,10 @@ struct Damage {
   uint64_t offset = 0;
 };
 
+inline Fault FaultOf(const Damage& damage) {
+  return damage.kind == Damage::Kind::kChop ? Fault::kChop : Fault::kRot;
+}
+
 struct CrashPlan {
   enum class Kind : uint8_t {
     kPowerLoss,

@@ -204,6 +204,7 @@ Disk::Result Disk::Size(Inode inode) {
 }
 
 Disk::Result Disk::Sync(Inode inode, std::string_view site, SyncScope scope) {
+  if (!omitted_site_.empty() && site == omitted_site_) return 0;
   const Start start = Begin(Call::kSync);
   if (start.mishap == Mishap::kInterrupted) return End(start.error);
   Entry entry{.kind = Entry::Kind::kSync,

@@ -28,6 +28,9 @@ class Disk {
   const Image& cache() const { return cache_; }
   void Listen(Listener listener) { listeners_.push_back(std::move(listener)); }
 
+  // Syncs of this site then do nothing and leave no entry, as if they were not in the workload.
+  void OmitSyncs(std::string site) { omitted_site_ = std::move(site); }
+
   // How often io-error or fsync-error has struck.
   uint64_t injected(Fault fault) const { return injected_.at(static_cast<size_t>(fault)); }
   // Whether a call has been given an error that repeating it would not cure.
@@ -71,6 +74,7 @@ class Disk {
   Image cache_;
   Injector injector_;
   std::vector<Listener> listeners_;
+  std::string omitted_site_;
   std::array<uint64_t, kFaults.size()> injected_{};
   bool has_failed_a_call_ = false;
 };

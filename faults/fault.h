@@ -48,6 +48,7 @@ class FaultSet {
   }
 
   constexpr void Add(Fault fault) { bits_ |= Bit(fault); }
+  constexpr void Remove(Fault fault) { bits_ &= ~Bit(fault); }
   constexpr bool Has(Fault fault) const { return (bits_ & Bit(fault)) != 0; }
   constexpr bool empty() const { return bits_ == 0; }
   constexpr FaultSet operator&(FaultSet other) const {

@@ -30,6 +30,7 @@ class Image {
   Image();
 
   const Node& Get(Inode inode) const { return nodes_.at(static_cast<size_t>(inode))->node; }
+  bool Has(Inode inode) const { return static_cast<size_t>(inode) < nodes_.size(); }
   // The reference lasts until the image is next copied or hashed.
   Node& Edit(Inode inode);
   // Makes an empty node with no name.
@@ -56,9 +57,5 @@ class Image {
 
   std::vector<std::shared_ptr<Shared>> nodes_;
 };
-
-// The files under a real directory, mapped and not copied: they must not change while the image or
-// a copy of it lives. Throws std::system_error.
-Image MapDirectory(const std::string& path);
 
 }  // namespace unplug::faults

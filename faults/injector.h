@@ -35,6 +35,22 @@ constexpr Fault FaultOf(Call call, Mishap mishap) {
                                                                : Fault::kIoError;
 }
 
+// Whether a kernel could do this.
+constexpr bool IsPossible(const Injection& injection) {
+  switch (injection.mishap) {
+    case Mishap::kShort:
+      return injection.call == Call::kRead || injection.call == Call::kWrite;
+    case Mishap::kUnsupported:
+      return injection.call == Call::kAllocate;
+    case Mishap::kDropped:
+      return injection.call == Call::kSync;
+    case Mishap::kInterrupted:
+      return injection.count <= 100;
+    default:
+      return true;
+  }
+}
+
 class Injector {
  public:
   explicit Injector(std::vector<Injection> plan) : plan_(std::move(plan)) {}

@@ -23,7 +23,7 @@ struct Schedule {
   uint32_t mean_steps_per_switch = 1'000'000;
   uint32_t mean_steps_per_stall = 0;  // zero for never
   uint32_t mark_stall_odds = 0;       // of a stall soon after a task's rare event; zero for never
-  uint32_t wake_stall_odds = 0;  // of a stall just after a task wakes another; zero for never
+  uint32_t wake_stall_odds = 0;       // of a stall just after a task wakes another; zero for never
   uint32_t max_stall_steps = 10'000;
   // Past this the tasks take fair turns and no fault is injected. Past twice this, it is a hang.
   uint64_t step_budget = 2'000'000;

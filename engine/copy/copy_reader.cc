@@ -68,9 +68,15 @@ void CopyReader::ReadHeader() {
                 dialect_.columns.size(),
                 hint.empty() ? "; if this line is a title above the header, remove it" : hint);
   }
-  header_in_other_order_ = !FieldsAreColumnNames() && std::ranges::all_of(dialect_.columns, [&](size_t column) {
-    return std::ranges::any_of(fields_, [&](const Field& field) { return EqualIgnoringCase(field.data, schema_[column].name); });
-  }) && fields_.size() == dialect_.columns.size();
+  header_in_other_order_ =
+      !FieldsAreColumnNames() &&
+      std::ranges::all_of(dialect_.columns,
+                          [&](size_t column) {
+                            return std::ranges::any_of(fields_, [&](const Field& field) {
+                              return EqualIgnoringCase(field.data, schema_[column].name);
+                            });
+                          }) &&
+      fields_.size() == dialect_.columns.size();
   if (dialect_.header != CopyHeader::kMatch) return;
   CheckFieldCount();
   for (size_t i = 0; i < fields_.size(); ++i) {
@@ -129,9 +135,12 @@ std::string CopyReader::DelimiterHint() const {
 
 std::string CopyReader::LikelyCause() const {
   if (std::string hint = DelimiterHint(); !hint.empty()) return hint;
-  if (header_in_other_order_) return "; the header has another order, so list the columns after the table's name";
-  if (fields_.size() == dialect_.columns.size() + 1 && fields_.back().data.empty()) return "; the line ends with a delimiter";
-  if (dialect_.format == CopyFormat::kText && reader_->record().starts_with('"')) return "; quoted fields need FORMAT csv";
+  if (header_in_other_order_)
+    return "; the header has another order, so list the columns after the table's name";
+  if (fields_.size() == dialect_.columns.size() + 1 && fields_.back().data.empty())
+    return "; the line ends with a delimiter";
+  if (dialect_.format == CopyFormat::kText && reader_->record().starts_with('"'))
+    return "; quoted fields need FORMAT csv";
   return records_ == 1 && dialect_.format != CopyFormat::kBinary ? LikelyCauseAtStart() : "";
 }
 
@@ -142,7 +151,8 @@ std::string CopyReader::LikelyCauseAtStart() const {
                : "";
   }
   if (FieldsAreColumnNames()) return "; this line looks like a header, so add HEADER";
-  const bool one_cell = std::ranges::count_if(fields_, [](const Field& field) { return !field.data.empty(); }) == 1;
+  const bool one_cell =
+      std::ranges::count_if(fields_, [](const Field& field) { return !field.data.empty(); }) == 1;
   if (one_cell && dialect_.columns.size() > 1) return "; if this line is a title, remove it";
   const bool has_digit = reader_->record().find_first_of("0123456789") != std::string_view::npos;
   return has_digit ? "" : "; if this line is a header, add HEADER";

@@ -57,17 +57,21 @@ class DelimitedReader final : public FieldReader {
 
  private:
   bool IsBlank() const {
-    return std::ranges::all_of(record_, [&](char c) { return (c == ' ' || c == '\t') && c != dialect_.delimiter; });
+    return std::ranges::all_of(
+        record_, [&](char c) { return (c == ' ' || c == '\t') && c != dialect_.delimiter; });
   }
 
   void CheckStart() {
-    window_.Ensure(kBinarySignature.size());
+    // No more than the shortest data has, which is an end marker with its line end.
+    window_.Ensure(kByteOrderMark.size());
     const std::string_view start = window_.data();
     if (start.starts_with(kByteOrderMark)) window_.Consume(kByteOrderMark.size());
     if (LooksLikeUtf16(start)) {
       throw Error(ErrorCode::kBadEncoding,
                   "the input looks like UTF-16; convert it with iconv -f UTF-16 -t UTF-8");
     }
+    if (start.starts_with("\x1f\x8b"))
+      throw Error(ErrorCode::kBadCopyData, "the input is compressed; pipe it through zcat");
     if (start.starts_with(kBinarySignature)) {
       throw Error(ErrorCode::kBadCopyData, "the input is binary COPY data; add FORMAT binary");
     }

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -41,8 +42,9 @@ inline std::string WalSegmentPath(uint64_t segment) {
 template <typename T>
 std::optional<T> ParseNameNumber(std::string_view digits, int base) {
   T number = 0;
-  const auto result = std::from_chars(digits.data(), digits.data() + digits.size(), number, base);
-  return result.ec == std::errc() && result.ptr == digits.data() + digits.size() ? std::optional(number) : std::nullopt;
+  const char* end = std::to_address(digits.end());
+  const auto result = std::from_chars(std::to_address(digits.begin()), end, number, base);
+  return result.ec == std::errc() && result.ptr == end ? std::optional(number) : std::nullopt;
 }
 
 // Takes a name without its directory.

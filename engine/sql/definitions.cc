@@ -9,7 +9,7 @@ namespace unplug::engine {
 namespace {
 
 ColumnType TypeOf(const PgQuery__TypeName& type) {
-  const std::string name = StringOf(type.names[type.n_names - 1]);
+  const std::string name = BuiltInNameOf({type.names, type.n_names});
   if (name != "int4" && name != "int8" && name != "text") {
     throw Error(ErrorCode::kUnsupported, "the type {} is not supported; use int, bigint or text",
                 name);
@@ -88,7 +88,15 @@ Schema SchemaOf(const PgQuery__CreateStmt& create) {
     const PgQuery__ColumnDef& definition = *element->column_def;
     AllowOnly(definition.base, {"colname", "type_name", "is_local", "constraints"});
     Column& column = schema.emplace_back(Column{definition.colname, TypeOf(*definition.type_name)});
+    std::set<int> kinds;
     for (const SqlNode* constraint : SqlNodes(definition.constraints, definition.n_constraints)) {
+      const bool repeated = !kinds.insert(constraint->constraint->contype).second;
+      if ((repeated && constraint->constraint->contype == PG_QUERY__CONSTR_TYPE__CONSTR_DEFAULT) ||
+          (kinds.contains(PG_QUERY__CONSTR_TYPE__CONSTR_NULL) &&
+           kinds.contains(PG_QUERY__CONSTR_TYPE__CONSTR_NOTNULL))) {
+        throw Error(ErrorCode::kSyntax, "column \"{}\" has two defaults, or both NULL and NOT NULL",
+                    column.name);
+      }
       AddConstraint(*constraint->constraint, column);
     }
   }

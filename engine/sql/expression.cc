@@ -26,6 +26,15 @@ Value Boolean(bool value) { return Value::Integer(value ? 1 : 0); }
 
 }  // namespace
 
+const SqlNode* Scope::LastPartOf(const PgQuery__ColumnRef& reference) const {
+  const SqlNodes parts(reference.fields, reference.n_fields);
+  if (parts.size() > 1 && TableNameOf(parts.first(parts.size() - 1)) != table) {
+    throw Error(ErrorCode::kNoSuchTable, "missing FROM-clause entry for table \"{}\"",
+                StringOf(parts[0]));
+  }
+  return parts.back();
+}
+
 Expression Expression::Of(Operator op, Type type, Expression operand) {
   Expression result(op, type);
   result.operands_.push_back(std::move(operand));
@@ -75,16 +84,13 @@ Expression Expression::FromConstant(const PgQuery__AConst& constant) {
   const std::string_view digits = constant.fval->fval;
   if (digits.find_first_of(".eE") != std::string_view::npos)
     throw Unsupported(fmt::format("the decimal number {}", Excerpt(digits)));
-  return Constant(Type::kBigint, ParseValue(digits, ColumnType::kBigint));
+  const Value value = ParseValue(digits, ColumnType::kBigint);
+  return Constant(std::in_range<int32_t>(value.integer) ? Type::kInt : Type::kBigint, value);
 }
 
 Expression Expression::FromColumn(const PgQuery__ColumnRef& reference, const Scope& scope) {
-  const SqlNodes parts(reference.fields, reference.n_fields);
-  if (parts.size() > 1 && TableNameOf(parts.first(parts.size() - 1)) != scope.table) {
-    throw Error(ErrorCode::kNoSuchTable, "missing FROM-clause entry for table \"{}\"",
-                StringOf(parts[0]));
-  }
-  return OfColumn(scope.columns, ResolveColumns(scope.columns, {StringOf(parts.back())})[0]);
+  return OfColumn(scope.columns,
+                  ResolveColumns(scope.columns, {StringOf(scope.LastPartOf(reference))})[0]);
 }
 
 Expression Expression::FromLogic(const PgQuery__BoolExpr& logic, const Scope& scope) {
@@ -101,11 +107,12 @@ Expression Expression::FromOperator(const PgQuery__AExpr& operation, const Scope
     const std::string_view kind =
         protobuf_c_enum_descriptor_get_value(&pg_query__a__expr__kind__descriptor, operation.kind)
             ->name;
-    throw Unsupported(kind.substr(kind.find('_') + 1));
+    throw Unsupported(kind.ends_with("DISTINCT") ? "IS DISTINCT FROM"
+                                                 : kind.substr(kind.find('_') + 1));
   }
   constexpr std::array<std::string_view, 12> kSymbols = {
       "=", "<>", "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "||"};
-  const std::string symbol = StringOf(operation.name[operation.n_name - 1]);
+  const std::string symbol = BuiltInNameOf({operation.name, operation.n_name});
   const size_t index = std::ranges::find(kSymbols, symbol) - kSymbols.begin();
   if (index == kSymbols.size() || (operation.lexpr == nullptr && symbol != "-" && symbol != "+"))
     throw Unsupported("the operator " + symbol);

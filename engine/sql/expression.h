@@ -12,6 +12,8 @@ namespace unplug::engine {
 
 // The columns that an expression can name.
 struct Scope {
+  // The name or the * of a reference. Throws if it names another table.
+  const SqlNode* LastPartOf(const PgQuery__ColumnRef& reference) const;
   std::string table;  // or its alias
   Schema columns;
 };
@@ -29,6 +31,10 @@ class Expression {
   static Expression OfColumn(const Schema& schema, size_t index);
 
   Type type() const { return type_; }
+  bool IsSameColumn(const Expression& other) const {
+    return operator_ == Operator::kColumn && other.operator_ == operator_ &&
+           other.number_ == number_;
+  }
   // With booleans spelled t and f.
   Expression AsOutput() &&;
 

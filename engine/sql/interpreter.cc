@@ -43,8 +43,12 @@ void Interpreter::Dispatch(const SqlNode& statement, const std::string& text) {
       RunDelete(session_, *statement.delete_stmt);
       break;
     case PG_QUERY__NODE__NODE_COPY_STMT:
+      if (*statement.copy_stmt->filename == '\0' && !NamesAStandardStream(text))
+        throw Error(ErrorCode::kBadOption, "COPY's file name is empty");
       RunCopy(*statement.copy_stmt);
       break;
+    case PG_QUERY__NODE__NODE_CREATE_TABLE_AS_STMT:
+      throw Unsupported(KindOfStatement(text) + " ... AS");
     case PG_QUERY__NODE__NODE_VACUUM_STMT:
       RunVacuum(*statement.vacuum_stmt);
       break;
@@ -124,6 +128,8 @@ void Interpreter::RunCopy(const PgQuery__CopyStmt& copy) {
     if (copy.query->node_case != PG_QUERY__NODE__NODE_SELECT_STMT)
       throw Unsupported("COPY of anything but a table or a SELECT");
     Query query(session_, *copy.query->select_stmt, sort_bytes_);
+    if (query.has_boolean() && options.format == CopyFormat::kBinary)
+      throw Unsupported("a boolean in FORMAT binary");
     const std::unique_ptr<CopyOutput> output = client_.OpenOutput(copy.filename);
     CopyWriter writer(*output, options, query.columns());
     query.Run([&](const Row& row) { writer.Write(row); });

@@ -23,6 +23,7 @@ const PgQuery__RangeVar* TableOf(const PgQuery__SelectStmt& select) {
 
 uint64_t CountOf(const SqlNode* node, const char* clause, uint64_t if_absent) {
   if (node == nullptr) return if_absent;
+  if (node->node_case == PG_QUERY__NODE__NODE_SET_TO_DEFAULT) throw Unsupported(*node);
   const Value value = Expression::Assignment(*node, {}, {clause, ColumnType::kBigint}).Evaluate({});
   if (value.integer < 0) throw Error(ErrorCode::kBadOption, "{} must not be negative", clause);
   return value.is_null() ? if_absent : value.integer;
@@ -31,7 +32,8 @@ uint64_t CountOf(const SqlNode* node, const char* clause, uint64_t if_absent) {
 bool IsCountOfRows(const SqlNode& node) {
   if (node.node_case != PG_QUERY__NODE__NODE_FUNC_CALL) return false;
   const PgQuery__FuncCall& call = *node.func_call;
-  if (call.agg_star == 0 || StringOf(call.funcname[call.n_funcname - 1]) != "count") return false;
+  if (call.agg_star == 0 || BuiltInNameOf({call.funcname, call.n_funcname}) != "count")
+    return false;
   AllowOnly(call.base, {"funcname", "agg_star"});
   return true;
 }
@@ -98,6 +100,7 @@ Query::Query(Session& session, const PgQuery__SelectStmt& select, size_t sort_by
 }
 
 void Query::AddOutput(Expression value, std::string name) {
+  has_boolean_ = has_boolean_ || value.type() == Expression::Type::kBoolean;
   const Expression::Type type = outputs_.emplace_back(std::move(value).AsOutput()).type();
   const ColumnType integer_type =
       type == Expression::Type::kInt ? ColumnType::kInt : ColumnType::kBigint;
@@ -108,7 +111,7 @@ void Query::AddOutput(Expression value, std::string name) {
 void Query::AddTarget(const PgQuery__ResTarget& target) {
   std::string name = "?column?";
   if (target.val->node_case == PG_QUERY__NODE__NODE_COLUMN_REF) {
-    const SqlNode* last = target.val->column_ref->fields[target.val->column_ref->n_fields - 1];
+    const SqlNode* last = source_.scope.LastPartOf(*target.val->column_ref);
     if (last->node_case == PG_QUERY__NODE__NODE_A_STAR) {
       const Schema& all = source_.scope.columns;
       if (all.empty()) throw Error(ErrorCode::kSyntax, "SELECT * needs a FROM");
@@ -134,8 +137,13 @@ void Query::AddSortKey(const PgQuery__SortBy& sort) {
       throw Error(ErrorCode::kNoSuchColumn,
                   "ORDER BY names a position that is not in the select list");
   } else if (node.node_case == PG_QUERY__NODE__NODE_COLUMN_REF && node.column_ref->n_fields == 1) {
-    output = std::ranges::find(columns_, StringOf(node.column_ref->fields[0]), &Column::name) -
-             columns_.begin();
+    const std::string name = StringOf(node.column_ref->fields[0]);
+    output = std::ranges::find(columns_, name, &Column::name) - columns_.begin();
+    for (size_t other = output + 1; other < columns_.size(); ++other) {
+      if (columns_[other].name == name && !outputs_[other].IsSameColumn(outputs_[output])) {
+        throw Error(ErrorCode::kDuplicateColumn, "ORDER BY \"{}\" is ambiguous", name);
+      }
+    }
   }
   const bool descending = sort.sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_DESC;
   const bool nulls_first = sort.sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_DEFAULT

@@ -29,6 +29,8 @@ class Query {
   Query(Session& session, const PgQuery__SelectStmt& select, size_t sort_bytes);
 
   const Schema& columns() const { return columns_; }
+  // Such a column is given as text.
+  bool has_boolean() const { return has_boolean_; }
   // The rows are valid only during the call.
   void Run(const Consumer& consume);
 
@@ -53,6 +55,7 @@ class Query {
   Schema columns_;
   std::vector<Expression> outputs_;
   bool counts_ = false;
+  bool has_boolean_ = false;
   std::vector<SortKey> order_;
   uint64_t offset_;
   uint64_t limit_;

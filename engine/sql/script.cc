@@ -6,19 +6,53 @@
 #include "engine/sql/syntax.h"
 
 namespace unplug::engine {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+constexpr std::string_view kSpace = " \t\r\n";
 
 bool IsEndOfData(std::string_view line) {
-  return line == "\\." || line == "\\.\n" || line == "\\.\r\n" || line == "\\.\r";
+  return line.substr(0, line.find_first_of("\r\n")) == "\\.";
 }
+
+uint64_t CountLineEnds(std::string_view text) {
+  uint64_t count = std::ranges::count(text, '\n');
+  for (size_t at = text.find('\r'); at != kNone; at = text.find('\r', at + 1)) {
+    if (text.substr(at + 1, 1) != "\n") ++count;
+  }
+  return count;
+}
+
+// Where a statement starts, after any blank lines and comments.
+size_t StartOf(std::string_view statement) {
+  for (size_t at = statement.find_first_not_of(kSpace); at != kNone;
+       at = statement.find_first_not_of(kSpace, at)) {
+    const std::string_view opener = statement.substr(at, 2);
+    if (opener != "--" && opener != "/*") return at;
+    const size_t end =
+        opener == "--" ? statement.find_first_of("\r\n", at) : statement.find("*/", at);
+    if (end == kNone) return at;
+    at = end + (opener == "--" ? 1 : 2);
+  }
+  return 0;
+}
+
+}  // namespace
 
 class Script::Data final : public CopyInput {
  public:
-  explicit Data(Script& script) : script_(script) {}
+  Data(Script& script, bool needs_end_marker)
+      : script_(script), needs_end_marker_(needs_end_marker) {}
 
   size_t Read(MutableBytes into) override {
     if (rest_.empty() && !ended_) {
       rest_ = script_.ReadLine();
       ended_ = IsEndOfData(rest_);
+      if (rest_.empty() && needs_end_marker_) {
+        throw Error(
+            ErrorCode::kBadCopyData,
+            "in a script from a pipe the data follows its COPY, and must end with a line of \\.");
+      }
     }
     const size_t count = ended_ ? 0 : MemoryInput(rest_).Read(into);
     rest_.remove_prefix(count);
@@ -27,22 +61,31 @@ class Script::Data final : public CopyInput {
 
  private:
   Script& script_;
+  const bool needs_end_marker_;
   std::string_view rest_;
   bool ended_ = false;
 };
 
-std::unique_ptr<CopyInput> Script::InlineData() { return std::make_unique<Data>(*this); }
+std::unique_ptr<CopyInput> Script::InlineData(bool needs_end_marker) {
+  return std::make_unique<Data>(*this, needs_end_marker);
+}
+
+bool Script::SkipInlineData() {
+  std::string_view line = ReadLine();
+  while (!line.empty() && !IsEndOfData(line)) line = ReadLine();
+  return !line.empty();
+}
 
 std::string_view Script::ReadLine() {
-  size_t end = window_.data().find('\n');
-  while (end == std::string_view::npos) {
-    const size_t searched = window_.data().size();
-    if (searched > kMaxStatementBytes)
-      throw Error(ErrorCode::kLimit, "a line is longer than 16 MiB; load data with COPY");
-    if (!window_.ReadMore()) break;
-    end = window_.data().find('\n', searched);
+  size_t end = 0;
+  for (; window_.Ensure(end + 1) && end <= kMaxStatementBytes; ++end) {
+    const char c = window_.data()[end];
+    if (c == '\n' || (c == '\r' && (!window_.Ensure(end + 2) || window_.data()[end + 1] != '\n')))
+      break;
   }
-  std::string_view line = window_.data().substr(0, end == std::string_view::npos ? end : end + 1);
+  if (end > kMaxStatementBytes)
+    throw Error(ErrorCode::kLimit, "a line is longer than 16 MiB; load data with COPY");
+  std::string_view line = window_.data().substr(0, end + 1);
   window_.Consume(line.size());
   if (lines_read_++ > 0) return line;
   if (LooksLikeUtf16(line))
@@ -55,41 +98,36 @@ std::string_view Script::ReadLine() {
 std::string Script::Take(size_t length) {
   std::string statement = unused_.substr(0, length);
   unused_.erase(0, length);
-  // Blank lines and line comments before the statement do not count as its start.
-  size_t start = 0;
-  while ((start = statement.find_first_not_of(" \t\r\n", start)) != std::string::npos &&
-         statement.compare(start, 2, "--") == 0) {
-    start = statement.find('\n', start);
-  }
+  scanned_ = 0;
   statement_line_ =
-      unused_line_ + std::ranges::count(std::string_view(statement).substr(0, start), '\n');
-  unused_line_ += std::ranges::count(statement, '\n');
+      unused_line_ + CountLineEnds(std::string_view(statement).substr(0, StartOf(statement)));
+  unused_line_ += CountLineEnds(statement);
   return statement;
 }
 
 std::optional<std::string> Script::NextStatement() {
-  // Scanning a growing start of the text keeps a long line of many statements from costing its
+  // Scanning a growing part of the text keeps a long line of many statements from costing its
   // length for each.
-  constexpr size_t kFirstScanBytes = 4096;
+  constexpr size_t kFirstScanBytes = 256;
   for (bool may_end = true;;) {
-    for (size_t bytes = kFirstScanBytes; may_end && unused_.find(';') != std::string::npos;
-         bytes *= 4) {
-      const size_t cut = unused_.find(';', bytes);
-      const size_t length =
-          FirstStatementLength(unused_.substr(0, cut == std::string::npos ? cut : cut + 1));
-      if (length > 0) return Take(length);
-      if (cut == std::string::npos) break;
+    for (size_t bytes = kFirstScanBytes; may_end; bytes *= 4) {
+      const size_t cut = unused_.find(';', scanned_ + bytes);
+      const StatementEnd end =
+          FindStatementEnd(unused_.substr(scanned_, cut == kNone ? cut : cut + 1 - scanned_));
+      if (end.length > 0) return Take(scanned_ + end.length);
+      scanned_ += end.resume_at;
+      may_end = cut != kNone;
     }
     if (unused_.size() > kMaxStatementBytes) return Take(unused_.size());
-    if (unused_.find_first_not_of(" \t\r\n") == std::string::npos) {
+    if (unused_.find_first_not_of(kSpace) == kNone) {
       unused_.clear();
       statement_line_ = unused_line_ = lines_read_ + 1;
     }
     const std::string_view line = ReadLine();
     if (line.empty()) return unused_.empty() ? std::nullopt : std::optional(Take(unused_.size()));
     unused_ += line;
-    if (line.find('\0') != std::string_view::npos) return Take(unused_.size());
-    may_end = line.find(';') != std::string_view::npos;
+    if (line.find('\0') != kNone) return Take(unused_.size());
+    may_end = line.find(';') != kNone;
   }
 }
 

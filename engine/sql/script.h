@@ -22,7 +22,9 @@ class Script {
   uint64_t offset() const { return window_.offset(); }
 
   // The lines that follow, up to one that holds only \. as in a dump.
-  std::unique_ptr<CopyInput> InlineData();
+  std::unique_ptr<CopyInput> InlineData(bool needs_end_marker = false);
+  // Reads past such a line. False if there is none.
+  bool SkipInlineData();
 
  private:
   class Data;
@@ -33,12 +35,10 @@ class Script {
 
   InputWindow window_;
   std::string unused_;
+  size_t scanned_ = 0;  // no statement ends before this place in it
   uint64_t lines_read_ = 0;
   uint64_t unused_line_ = 1;
   uint64_t statement_line_ = 1;
 };
-
-// Whether the line, with or without its line end, is the \. that ends inline data.
-bool IsEndOfData(std::string_view line);
 
 }  // namespace unplug::engine

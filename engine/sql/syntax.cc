@@ -16,6 +16,11 @@ namespace {
 
 // The parser's library and our own compiler both recurse over expressions.
 constexpr size_t kMaxNesting = 1000;
+constexpr size_t kMaxNestedTokens = 2 * kMaxNesting + 4;
+// These nest their operands with no brackets, and across an AND or a comma.
+constexpr std::array kChainingTokens = {PG_QUERY__TOKEN__UNION,   PG_QUERY__TOKEN__INTERSECT,
+                                        PG_QUERY__TOKEN__EXCEPT,  PG_QUERY__TOKEN__JOIN,
+                                        PG_QUERY__TOKEN__BETWEEN, PG_QUERY__TOKEN__CASE};
 
 using Tokens = std::unique_ptr<PgQuery__ScanResult, void (*)(PgQuery__ScanResult*)>;
 
@@ -49,16 +54,14 @@ void CheckNesting(const std::string& text) {
   for (const PgQuery__ScanToken* token : std::span(tokens->tokens, tokens->n_tokens)) {
     const int kind = token->token;
     if (kind == PG_QUERY__TOKEN__SQL_COMMENT || kind == PG_QUERY__TOKEN__C_COMMENT) continue;
-    if (kind == PG_QUERY__TOKEN__UNION || kind == PG_QUERY__TOKEN__INTERSECT ||
-        kind == PG_QUERY__TOKEN__EXCEPT || kind == PG_QUERY__TOKEN__JOIN)
-      ++chained;
+    chained += 2 * std::ranges::count(kChainingTokens, token->token);
     ++depth;
     if (kind == '(' || kind == '[') open.push_back(depth);
     if (kind == ',' || kind == PG_QUERY__TOKEN__AND || kind == PG_QUERY__TOKEN__OR || kind == ')' ||
         kind == ']')
       depth = open.back();
     if ((kind == ')' || kind == ']') && open.size() > 1) open.pop_back();
-    if (depth + chained > kMaxNesting) {
+    if (depth + chained > kMaxNestedTokens) {
       throw Error(ErrorCode::kLimit, "the statement is nested more than {} deep", kMaxNesting);
     }
   }
@@ -120,7 +123,12 @@ std::string SqlNameOf(std::string name) {
       {"va_cols", "a column list"},
       {"savepoint_name", "SAVEPOINT"},
       {"chain", "AND CHAIN"},
-      {"param_ref", "a parameter"}};
+      {"param_ref", "a parameter"},
+      {"sqlvalue_function", "a function"},
+      {"multi_assign_ref", "SET with a list of columns"},
+      {"indirection", "a qualified or subscripted column here"},
+      {"a_star", "* here"},
+      {"set_to_default", "DEFAULT here"}};
   if (const auto found = kNames.find(name); found != kNames.end()) return found->second;
   for (const std::string_view suffix : {"_clause", "_list", "_expr"}) {
     if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
@@ -146,6 +154,8 @@ Statement::Statement(const std::string& text)
         nullptr, result.parse_tree.len, reinterpret_cast<const uint8_t*>(result.parse_tree.data)));
   }
   pg_query_free_protobuf_parse_result(result);
+  if (error.ends_with("\"\\\""))
+    throw Unsupported("a backslash command of psql, such as \\copy for COPY,");
   if (!tree_) throw Error(ErrorCode::kSyntax, "{}", error.size() > 200 ? Excerpt(error) : error);
   if (tree_->n_stmts > 1) throw Error(ErrorCode::kSyntax, "only one statement is expected here");
 }
@@ -154,20 +164,32 @@ const SqlNode* Statement::root() const {
   return tree_->n_stmts == 0 ? nullptr : tree_->stmts[0]->stmt;
 }
 
-size_t FirstStatementLength(const std::string& text) {
+StatementEnd FindStatementEnd(const std::string& text) {
   std::string error;
   size_t place = 0;
   Tokens tokens = Scan(text, error, place);
-  if (!tokens) {
-    // A whole statement may come before the bad or unfinished token.
-    const bool unfinished = error.starts_with("unterminated");
-    tokens = Scan(text.substr(0, ByteOfCharacter(text, place - 1)), error, place);
-    if (!tokens) return unfinished ? 0 : text.size();
+  // More text cannot mend any other bad token. The parser then says what is wrong.
+  const bool hopeless = !tokens && !error.starts_with("unterminated");
+  // A whole statement may come before the bad or unfinished token.
+  if (!tokens) tokens = Scan(text.substr(0, ByteOfCharacter(text, place - 1)), error, place);
+  StatementEnd end{hopeless ? text.size() : 0};
+  for (size_t i = 0; tokens && i < tokens->n_tokens; ++i) {
+    const PgQuery__ScanToken& token = *tokens->tokens[i];
+    if (static_cast<int>(token.token) == ';') return {static_cast<size_t>(token.end)};
+    end.resume_at = token.start;
   }
-  for (const PgQuery__ScanToken* token : std::span(tokens->tokens, tokens->n_tokens)) {
-    if (static_cast<int>(token->token) == ';') return token->end;
-  }
-  return error.empty() || error.starts_with("unterminated") ? 0 : text.size();
+  return end;
+}
+
+bool NamesAStandardStream(const std::string& text) {
+  std::string error;
+  size_t place = 0;
+  const Tokens tokens = Scan(text, error, place);
+  return tokens && std::ranges::any_of(std::span(tokens->tokens, tokens->n_tokens),
+                                       [](const PgQuery__ScanToken* token) {
+                                         return token->token == PG_QUERY__TOKEN__STDIN ||
+                                                token->token == PG_QUERY__TOKEN__STDOUT;
+                                       });
 }
 
 std::string KindOfStatement(const std::string& text) {
@@ -211,6 +233,12 @@ std::string StringOf(const SqlNode* node) {
   return node->string->sval;
 }
 
+std::string BuiltInNameOf(SqlNodes parts) {
+  if (parts.size() > 2 || (parts.size() == 2 && StringOf(parts[0]) != "pg_catalog"))
+    throw Unsupported("a type, function or operator of another schema");
+  return StringOf(parts.back());
+}
+
 std::string TableNameOf(const PgQuery__RangeVar* table) {
   const std::string_view schema = table->schemaname;
   if (*table->catalogname != '\0' || (!schema.empty() && schema != "public"))
@@ -241,9 +269,9 @@ std::string OptionText(const PgQuery__DefElem& option) {
 }
 
 bool ParseBoolean(const std::string& text, std::string_view name) {
-  for (const char* word : {"true", "on", "1", "false", "off", "0"}) {
-    if (strcasecmp(text.c_str(), word) == 0) return *word == 't' || *word == '1' || word[1] == 'n';
-  }
+  const auto is = [&](const char* word) { return strcasecmp(text.c_str(), word) == 0; };
+  if (std::ranges::any_of(std::array{"true", "t", "yes", "on", "1"}, is)) return true;
+  if (std::ranges::any_of(std::array{"false", "f", "no", "off", "0"}, is)) return false;
   throw Error(ErrorCode::kBadOption, "{} takes true or false, and not \"{}\"", name, Excerpt(text));
 }
 

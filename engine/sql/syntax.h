@@ -31,8 +31,14 @@ class Statement {
   std::unique_ptr<PgQuery__ParseResult, void (*)(PgQuery__ParseResult*)> tree_;
 };
 
-// The length of the first statement with its semicolon, or zero if the text holds no whole one.
-size_t FirstStatementLength(const std::string& text);
+struct StatementEnd {
+  size_t length = 0;     // of the first statement with its semicolon; zero if it is not whole
+  size_t resume_at = 0;  // if not: the search can go on from here once there is more text
+};
+StatementEnd FindStatementEnd(const std::string& text);
+
+// Whether the statement has the keyword STDIN or STDOUT. Its tree shows only an empty file name.
+bool NamesAStandardStream(const std::string& text);
 
 // A statement's leading keywords, such as CREATE INDEX.
 std::string KindOfStatement(const std::string& text);
@@ -45,6 +51,8 @@ Error Unsupported(const SqlNode& node);
 void AllowOnly(const ProtobufCMessage& node, std::initializer_list<std::string_view> fields);
 
 std::string StringOf(const SqlNode* node);
+// Of a type, a function or an operator.
+std::string BuiltInNameOf(SqlNodes parts);
 // Accepts the schema `public`, where all tables are.
 std::string TableNameOf(const PgQuery__RangeVar* table);
 std::string TableNameOf(SqlNodes parts);

@@ -1,12 +1,15 @@
 #include "fuzz/cli/arguments.h"
 
 #include <fmt/format.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <charconv>
+#include <fstream>
+#include <random>
 
 #include "engine/format/file_names.h"
-#include "engine/sql/definitions.h"
+#include "fuzz/cli/cases.h"
 #include "fuzz/cli/exit.h"
 #include "fuzz/cli/streams.h"
 #include "fuzz/targets/engine/copy_data.h"
@@ -37,27 +40,7 @@ std::vector<std::string_view> SplitList(std::string_view list) {
   return words;
 }
 
-std::string ReadCopyFile(const std::string& path) {
-  FileInput input(path);
-  std::string bytes;
-  format::ByteBuffer chunk(size_t{1} << 20);
-  while (const size_t count = input.Read(chunk)) {
-    bytes += format::AsText(format::Bytes(chunk).first(count));
-    if (bytes.size() > fuzz::UserFile::kMaxBytes)
-      throw engine::Error(engine::ErrorCode::kLimit, "it is larger than 64 MiB; use a part of it");
-  }
-  return bytes;
-}
-
-// Names the flag in any error from the engine.
-template <typename Read>
-auto Blaming(const std::string& flag, const Read& read) {
-  try {
-    return read();
-  } catch (const engine::Error& error) {
-    throw BadInput(fmt::format("{}: {}", flag, error.what()));
-  }
-}
+constexpr uint64_t kMaxJobs = 1024;
 
 }  // namespace
 
@@ -110,31 +93,55 @@ fuzz::FaultLimits RunFlags::Limits() const {
   return limits;
 }
 
-fuzz::EngineTarget RunFlags::Target() const {
-  fuzz::EngineTarget::Options options;
-  if (!bug.empty())
-    options.bug =
-        engine::kExhibits.at(Choose("--bug", bug, engine::kExhibits, &engine::Exhibit::name)).bug;
+engine::Bug ParseBug(const std::string& name) {
+  if (name.empty() || name == "none") return engine::Bug::kNone;
+  return engine::kExhibits.at(Choose("the museum", name, engine::kExhibits, &engine::Exhibit::name))
+      .bug;
+}
+
+size_t UsableCores() {
+  cpu_set_t allowed;
+  size_t cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  size_t quota = 0;
+  size_t period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0)
+    cores = std::min(cores, (quota + period - 1) / period);
+  return std::max<size_t>(cores, 1);
+}
+
+fuzz::CampaignOptions SearchFlags::Options(const std::string& default_time) const {
+  fuzz::CampaignOptions options;
+  std::random_device device;
+  options.seed = seed.empty() ? std::uniform_int_distribution<uint64_t>()(device) : ParseSeed(seed);
+  options.jobs = jobs.empty() ? UsableCores() : ParseCount(jobs, "--jobs", kMaxJobs);
+  if (runs.empty()) options.time = ParseDuration(time.empty() ? default_time : time);
+  if (!runs.empty()) options.runs = ParseCount(runs, "--runs", INT64_MAX);
+  return options;
+}
+
+std::set<fuzz::OperationKind> RunFlags::Operations() const {
+  std::set<fuzz::OperationKind> kinds;
   for (const std::string_view name : SplitList(operations)) {
-    options.operations.insert(
-        static_cast<fuzz::OperationKind>(Choose("--ops", name, fuzz::kOperationNames)));
+    kinds.insert(static_cast<fuzz::OperationKind>(Choose("--ops", name, fuzz::kOperationNames)));
   }
-  const bool loads_file = options.operations.contains(fuzz::OperationKind::kCopyFile);
-  if (copy_file.empty()) {
-    if (loads_file) throw BadInput("--ops copy-file needs a file: add --copy FILE --columns '...'");
-    return fuzz::EngineTarget(options);
-  }
-  if (!options.operations.empty() && !loads_file &&
-      !options.operations.contains(fuzz::OperationKind::kCopy)) {
+  const bool loads_file = kinds.contains(fuzz::OperationKind::kCopyFile);
+  if (copy_file.empty() && loads_file)
+    throw BadInput("--ops copy-file needs a file: add --copy FILE --columns '...'");
+  if (!copy_file.empty() && !kinds.empty() && !loads_file &&
+      !kinds.contains(fuzz::OperationKind::kCopy)) {
     throw BadInput("--copy would never be loaded: add copy or copy-file to --ops");
   }
-  const engine::Schema schema = Blaming("--columns", [&] { return engine::ParseColumns(columns); });
-  const engine::CopyOptions copy =
-      Blaming("--copy-options", [&] { return engine::ParseCopyOptions(copy_options); });
-  options.user_file = Blaming("--copy " + copy_file, [&] {
-    return std::make_shared<const fuzz::UserFile>(ReadCopyFile(copy_file), schema, copy);
-  });
-  return fuzz::EngineTarget(options);
+  return kinds;
+}
+
+fuzz::Settings RunFlags::Settings() const {
+  fuzz::Settings settings;
+  if (!bug.empty()) settings[kBugSetting] = bug;
+  if (copy_file.empty()) return settings;
+  settings[kCopyDataSetting] = ReadWholeFile(copy_file, fuzz::UserFile::kMaxBytes);
+  settings[kColumnsSetting] = columns;
+  settings[kCopyOptionsSetting] = copy_options;
+  return settings;
 }
 
 std::string RunFlags::AsWords() const {

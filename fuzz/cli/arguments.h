@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "fuzz/core/generate.h"
+#include "fuzz/core/campaign.h"
+#include "fuzz/core/case_file.h"
 #include "fuzz/targets/engine/engine_target.h"
 
 namespace unplug::cli {
@@ -19,10 +20,29 @@ uint64_t ParseCount(const std::string& word, std::string_view flag, uint64_t mos
 // The word as a shell would need it.
 std::string ShellQuote(const std::string& word);
 
+// Takes "none" too.
+engine::Bug ParseBug(const std::string& name);
+
+// The cores that this process may use, by its affinity and its control group's quota.
+size_t UsableCores();
+
+// The flags of every command that searches. Empty for the default.
+struct SearchFlags {
+  fuzz::CampaignOptions Options(const std::string& default_time) const;
+
+  std::string time;
+  std::string runs;
+  std::string seed;
+  std::string jobs;
+  std::string out = "unplug-out";
+  bool json = false;
+};
+
 // The flags that decide which run a seed stands for.
 struct RunFlags {
   fuzz::FaultLimits Limits() const;
-  fuzz::EngineTarget Target() const;
+  std::set<fuzz::OperationKind> Operations() const;
+  fuzz::Settings Settings() const;
   // With a space before each.
   std::string AsWords() const;
 

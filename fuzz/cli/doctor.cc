@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "engine/env/posix_env.h"
-#include "fuzz/cli/search_commands.h"
+#include "fuzz/cli/arguments.h"
 #include "fuzz/core/campaign.h"
 #include "fuzz/core/json.h"
 #include "fuzz/targets/engine/inspection.h"

@@ -5,7 +5,7 @@
 
 #include <csignal>
 #include <filesystem>
-#include <fstream>
+#include <functional>
 
 #include "engine/env/posix_env.h"
 #include "engine/sql/interpreter.h"
@@ -29,15 +29,13 @@ auto OpenOrRefuse(const Open& open) {
   }
 }
 
-// Whether a line of only \. comes later in the file, as it does after each COPY of a dump.
+// Whether a line of only \. comes later in the file, as it does after each COPY of a dump. A pipe
+// cannot be asked, and is taken to have one.
 bool HasInlineData(const std::string& path, uint64_t offset) {
   if (!std::filesystem::is_regular_file(path)) return true;
-  std::ifstream file(path, std::ios::binary);
-  file.seekg(static_cast<std::streamoff>(offset));
-  for (std::string line; std::getline(file, line);) {
-    if (engine::IsEndOfData(line)) return true;
-  }
-  return false;
+  FileInput file(path);
+  file.Seek(offset);
+  return engine::Script(file).SkipInlineData();
 }
 
 // Runs scripts against the standard streams, and prints rows as psql -Atq does.
@@ -49,12 +47,12 @@ class Console final : public engine::SqlClient {
   bool Run(const SqlCommand::Source& source) {
     const std::string path = source.text == "-" ? "" : source.text;
     std::unique_ptr<engine::CopyInput> input = std::make_unique<engine::MemoryInput>(source.text);
-    if (source.is_file) input = std::make_unique<FileInput>(path);
+    if (source.is_file) input = path.empty() ? stdin_.Reader() : std::make_unique<FileInput>(path);
     engine::Script script(*input);
     open_stdin_ = [&]() -> std::unique_ptr<engine::CopyInput> {
-      if (source.is_file && (path.empty() || HasInlineData(path, script.offset())))
-        return script.InlineData();
-      return std::make_unique<FileInput>("");
+      const bool is_inline =
+          source.is_file && (path.empty() || HasInlineData(path, script.offset()));
+      return is_inline ? script.InlineData(/*needs_end_marker=*/!path.empty()) : stdin_.Reader();
     };
     try {
       while (const std::optional<std::string> statement = script.NextStatement()) {
@@ -64,6 +62,7 @@ class Console final : public engine::SqlClient {
       return true;
     } catch (const engine::Error& error) {
       std::fflush(stdout);
+      std::clearerr(stdout);
       const std::string place =
           source.is_file ? fmt::format("{}:{}: ", path.empty() ? "stdin" : path, script.line())
                          : "";
@@ -93,6 +92,7 @@ class Console final : public engine::SqlClient {
     return std::make_unique<FileOutput>(path);
   }
 
+  StandardInput stdin_;
   engine::Interpreter interpreter_;
   std::function<std::unique_ptr<engine::CopyInput>()> open_stdin_;
   std::string line_;

@@ -5,6 +5,7 @@
 
 #include "fuzz/cli/doctor.h"
 #include "fuzz/cli/engine_commands.h"
+#include "fuzz/cli/museum_commands.h"
 #include "fuzz/cli/search_commands.h"
 #include "fuzz/cli/streams.h"
 
@@ -53,37 +54,67 @@ void AddRunFlags(CLI::App& command, RunFlags& flags) {
       ->needs(copy);
 }
 
+void AddSearchFlags(CLI::App& command, SearchFlags& search, const std::string& time_help) {
+  CLI::Option* time = command.add_option("--time", search.time, time_help)->type_name("DURATION");
+  command.add_option("--runs", search.runs, "Search for a number of runs instead")
+      ->type_name("N")
+      ->excludes(time);
+  command.add_option("--seed", search.seed, "A number, or any word (default: a fresh one)")
+      ->type_name("SEED");
+  command.add_option("--jobs", search.jobs, "Worker processes (default: the usable cores)")
+      ->type_name("N");
+  command.add_option("--out", search.out, "Folder for the output files (default: unplug-out)")
+      ->type_name("DIR");
+  command.add_flag("--json", search.json, "Print the result as JSON");
+}
+
 CLI::App* AddFuzz(CLI::App& app, FuzzCommand& fuzz) {
   CLI::App* command = AddCommand(app, "fuzz", "Crash-test the built-in engine",
                                  "unplug fuzz --time 10m --faults lose,tear --fs ext4");
-  CLI::Option* time = command
-                          ->add_option("--time", fuzz.time,
-                                       "How long to search, such as 90s, 10m or 2h (default: 60s)")
-                          ->type_name("DURATION");
-  command->add_option("--runs", fuzz.runs, "Perform exactly this many runs")
-      ->type_name("N")
-      ->excludes(time);
-  command->add_option("--seed", fuzz.seed, "A number, or any word (default: a fresh one)")
-      ->type_name("SEED");
-  command->add_option("--jobs", fuzz.jobs, "Worker processes (default: the usable cores)")
-      ->type_name("N");
+  AddSearchFlags(*command, fuzz.search,
+                 "How long to search, such as 90s, 10m or 2h (default: 60s)");
   command->add_flag("--keep-going", fuzz.keep_going, "Search on after a finding");
+  command->add_flag("--no-shrink", fuzz.no_shrink, "Save findings as they are");
   AddRunFlags(*command, fuzz.flags);
-  command->add_option("--out", fuzz.out, "Folder for summary.json (default: unplug-out)")
-      ->type_name("DIR");
-  command->add_flag("--json", fuzz.json, "Print the summary as JSON");
   return command;
 }
 
 CLI::App* AddReplay(CLI::App& app, ReplayCommand& replay) {
   CLI::App* command = AddCommand(app, "replay", "Perform a run again; exit 1 if it still fails",
-                                 "unplug replay 0x51c0ffee --bug no-page-image --trace");
-  command->add_option("SEED", replay.seeds, "The seed of a run, as its finding prints it")
+                                 "unplug replay corpus/museum/no-page-image.case --trace");
+  command->add_option("SEED|CASE", replay.seeds_or_cases, "A case file, or the seed of a run")
       ->type_name("")
       ->required();
   command->add_flag("--trace", replay.trace, "Tell the story step by step");
+  command
+      ->add_option("--save-state", replay.save_state,
+                   "Write the failing state into this new folder")
+      ->type_name("DIR");
   AddRunFlags(*command, replay.flags);
-  command->add_flag("--json", replay.json, "Print the summary as JSON");
+  command->add_flag("--json", replay.json, "Print the result as JSON");
+  return command;
+}
+
+CLI::App* AddShrink(CLI::App& app, ShrinkCommand& shrink) {
+  CLI::App* command = AddCommand(app, "shrink", "Make a failing case smaller",
+                                 "unplug shrink big.case -o small.case");
+  command->add_option("CASE", shrink.path, "The case file")->type_name("")->required();
+  command
+      ->add_option("-o,--output", shrink.output,
+                   "Where to write it (default: beside it, as NAME.small.case)")
+      ->type_name("FILE");
+  command->add_option("--time", shrink.time, "How long to try at most (default: 60s)")
+      ->type_name("DURATION");
+  command->add_flag("--json", shrink.json, "Print the result as JSON");
+  return command;
+}
+
+CLI::App* AddBugs(CLI::App& app, BugsCommand& bugs) {
+  CLI::App* command = AddCommand(app, "bugs", "List the planted bugs, or hunt them",
+                                 "unplug bugs --hunt no-page-image fsync-retried");
+  command->add_flag("--hunt", bugs.hunt, "Search for each; exit 0 only if all are found");
+  command->add_option("NAME", bugs.names, "Only these (default: all)")->type_name("");
+  AddSearchFlags(*command, bugs.search, "How long to search for each (default: 60s)");
   return command;
 }
 
@@ -105,6 +136,19 @@ CLI::App* AddSql(CLI::App& engine, SqlCommand& sql) {
   return command;
 }
 
+// An unset shell variable must not turn into a default, and so into a pass for the wrong test.
+void RefuseEmptyValues(CLI::App& command) {
+  for (CLI::Option* option : command.get_options()) {
+    if (option->get_expected_min() == 0 || option->check_lname("command") ||
+        option->check_lname("copy-options"))
+      continue;
+    option->check([](const std::string& value) {
+      return value.find_first_not_of(", ") == std::string::npos ? "the value is empty" : "";
+    });
+  }
+  for (CLI::App* child : command.get_subcommands({})) RefuseEmptyValues(*child);
+}
+
 Exit Run(int argc, char** argv) {
   CLI::App app("If the power fails at the worst moment, is the data still there?", "unplug");
   app.footer(
@@ -114,11 +158,20 @@ Exit Run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   FuzzCommand fuzz;
   ReplayCommand replay;
+  ShrinkCommand shrink;
+  BugsCommand bugs;
+  SearchFlags audit;
   SqlCommand sql;
   std::string directory;
   bool doctor_json = false;
   const CLI::App* fuzz_command = AddFuzz(app, fuzz);
   const CLI::App* replay_command = AddReplay(app, replay);
+  const CLI::App* shrink_command = AddShrink(app, shrink);
+  const CLI::App* bugs_command = AddBugs(app, bugs);
+  CLI::App* audit_command = AddCommand(
+      app, "audit", "Leave out each fsync of the engine in turn, and say which are needed",
+      "unplug audit --time 2m");
+  AddSearchFlags(*audit_command, audit, "How long to search in all (default: 10m)");
   CLI::App* engine = AddCommand(app, "engine", "Use the engine on a real disk",
                                 "unplug engine sql db -c 'select count(*) from t'");
   const CLI::App* sql_command = AddSql(*engine, sql);
@@ -133,6 +186,7 @@ Exit Run(int argc, char** argv) {
       app, "doctor", "Say what works on this machine, and how to fix the rest", "unplug doctor");
   doctor->add_flag("--json", doctor_json, "Print the checks as JSON");
 
+  RefuseEmptyValues(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -140,6 +194,9 @@ Exit Run(int argc, char** argv) {
   }
   if (fuzz_command->parsed()) return fuzz.Run(argv[0]);
   if (replay_command->parsed()) return replay.Run(argv[0]);
+  if (shrink_command->parsed()) return shrink.Run(argv[0]);
+  if (bugs_command->parsed()) return bugs.Run();
+  if (audit_command->parsed()) return AuditCommand(audit);
   if (sql_command->parsed()) return sql.Run();
   if (check->parsed()) return CheckCommand(directory);
   if (wal->parsed()) return WalCommand(directory);
@@ -153,6 +210,7 @@ Exit Run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using unplug::cli::Exit;
+  unplug::cli::ReserveStandardStreams();
   try {
     const Exit exit = unplug::cli::Run(argc, argv);
     unplug::cli::FlushStandardOutput();

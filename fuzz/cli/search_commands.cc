@@ -1,143 +1,171 @@
 #include "fuzz/cli/search_commands.h"
 
 #include <fmt/core.h>
-#include <sched.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <filesystem>
-#include <fstream>
-#include <random>
 
+#include "faults/real_directory.h"
+#include "fuzz/cli/cases.h"
+#include "fuzz/cli/interrupt.h"
+#include "fuzz/cli/progress.h"
 #include "fuzz/cli/streams.h"
-#include "fuzz/core/campaign.h"
 #include "fuzz/core/json.h"
+#include "fuzz/core/performer.h"
+#include "fuzz/core/replay.h"
 
 namespace unplug::cli {
 namespace {
 
-constexpr uint64_t kMaxJobs = 1024;
+namespace fs = std::filesystem;
 
-// A signal handler has nowhere else to put it.
-volatile std::sig_atomic_t interrupted = 0;
-
-bool IsTerminal(int descriptor) {
-  const char* terminal = std::getenv("TERM");
-  return isatty(descriptor) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
-}
-
-// One live line on a terminal, and otherwise a plain line now and then.
-class Progress {
- public:
-  Progress() = default;
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress() {
-    if (live_) std::fputs("\r\x1b[K", stderr);
-  }
-
-  void Show(const fuzz::Summary& summary) {
-    const double plain_interval = summary.seconds < 120 ? 10 : 60;
-    if (summary.seconds - shown_at_ < (live_ ? 0.2 : plain_interval)) return;
-    shown_at_ = summary.seconds;
-    fmt::print(stderr, "{}{}{}", live_ ? "\r" : "", fuzz::ProgressLine(summary),
-               live_ ? "\x1b[K" : "\n");
-  }
-
- private:
-  const bool live_ = IsTerminal(STDERR_FILENO);
-  double shown_at_ = 0;
-};
-
-Exit Conclude(const fuzz::Summary& summary, bool json) {
-  const char* no_colour = std::getenv("NO_COLOR");
-  const bool colour = IsTerminal(STDOUT_FILENO) && (no_colour == nullptr || *no_colour == '\0');
-  fmt::print("{}", json ? fuzz::SummaryJson(summary) : fuzz::FormatSummary(summary, colour));
+Exit Conclude(fuzz::Summary& summary, const std::string& program, bool json) {
+  summary.program = ShellQuote(program);
+  summary.interrupted = Interrupted();
+  fmt::print("{}", json ? fuzz::SummaryJson(summary) : fuzz::FormatSummary(summary, WantsColour()));
   std::fflush(stdout);
   if (summary.interrupted) return Exit::kInterrupted;
   if (!summary.findings.empty()) return Exit::kFinding;
   return summary.tally.crash_states > 0 ? Exit::kClean : Exit::kNoVerdict;
 }
 
-void PrepareOutput(const std::string& directory) {
-  std::error_code error;
-  std::filesystem::create_directories(directory, error);
-  if (!error && access(directory.c_str(), W_OK | X_OK) != 0)
-    error.assign(errno, std::generic_category());
-  if (error)
-    throw BadInput(fmt::format("cannot write to \"{}\": {}; name another folder with --out",
-                               directory, error.message()));
+// Hashing a missing file's name, a finding's id or a mistyped seed would quietly replay some other
+// run, and report a pass.
+bool NamesACase(const std::string& word) {
+  const bool was_hashed = ParseSeed(word) == faults::Hash(word);
+  const bool like_an_id = word.size() > 5 && word[word.size() - 5] == '-';
+  if (was_hashed && (word.starts_with("0x") || like_an_id) && !fs::exists(word)) {
+    throw BadInput(fmt::format(
+        "\"{}\" is no seed and no case file; use the replay command that the finding printed",
+        word));
+  }
+  return word.find_first_of("/.") != std::string::npos || fs::is_regular_file(word);
+}
+
+fuzz::RunResult ReplayAndTell(const std::string& path, const LoadedCase& loaded,
+                              const fuzz::Audience& audience) {
+  const fuzz::Replayed replayed = fuzz::ReplayCase(loaded.target, loaded.saved, audience);
+  if (replayed.searched > 0) {
+    fmt::print(stderr,
+               "{}: the engine no longer does what the case recorded, so {} nearby schedules and "
+               "sets of crash points were searched\n",
+               path, replayed.searched);
+  } else if (replayed.drifted) {
+    fmt::print(
+        stderr,
+        "{}: the engine no longer does just what the case recorded, but the case still fails\n",
+        path);
+  }
+  return replayed.result;
+}
+
+std::function<void(const faults::Image&)> StateSaver(const std::string& folder,
+                                                     std::FILE* messages) {
+  if (folder.empty()) return {};
+  PrepareFolder(folder);
+  if (!fs::is_empty(folder))
+    throw BadInput(
+        fmt::format("--save-state needs a new or empty folder, and \"{}\" is not empty", folder));
+  return [folder, messages](const faults::Image& image) {
+    try {
+      faults::WriteDirectory(image, folder);
+      fmt::print(messages, "the failing state is in {}\n", folder);
+    } catch (const std::system_error& error) {
+      fmt::print(messages, "the failing state could not be saved: {}\n", error.what());
+    }
+    std::fflush(messages);
+  };
 }
 
 }  // namespace
 
-size_t UsableCores() {
-  cpu_set_t allowed;
-  size_t cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-  size_t quota = 0;
-  size_t period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0)
-    cores = std::min(cores, (quota + period - 1) / period);
-  return std::max<size_t>(cores, 1);
-}
-
 Exit FuzzCommand::Run(const std::string& program) const {
-  fuzz::CampaignOptions options{.keep_going = keep_going, .limits = flags.Limits()};
-  std::random_device device;
-  options.seed = seed.empty() ? std::uniform_int_distribution<uint64_t>()(device) : ParseSeed(seed);
-  options.jobs = jobs.empty() ? UsableCores() : ParseCount(jobs, "--jobs", kMaxJobs);
-  const std::string length = time.empty() ? "60s" : time;
-  if (runs.empty()) options.time = ParseDuration(length);
-  if (!runs.empty()) options.runs = ParseCount(runs, "--runs", INT64_MAX);
-  const fuzz::EngineTarget target = flags.Target();
-  PrepareOutput(out);
+  fuzz::CampaignOptions options = search.Options("60s");
+  options.keep_going = keep_going;
+  options.limits = flags.Limits();
+  const fuzz::Settings settings = flags.Settings();
+  const fuzz::EngineTarget target = TargetFor(settings, flags.Operations());
+  PrepareFolder(search.out + "/cases");
 
-  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { interrupted = 1; });
-  fmt::print(stderr, "seed {:#x}: crash-testing the engine for {}, {} at a time, on {}\n",
-             options.seed, runs.empty() ? length : runs + " runs",
-             options.jobs == 1 ? "1 run" : fmt::format("{} runs", options.jobs),
-             options.limits.profile->name);
-  fuzz::Summary summary;
-  {
-    Progress progress;
-    options.progress = [&](const fuzz::Summary& so_far) {
-      progress.Show(so_far);
-      return interrupted == 0;
-    };
-    summary = fuzz::RunCampaign(target, options);
+  CatchInterrupts();
+  fmt::print(stderr, "seed {:#x}: crash-testing the engine on {} rules, with {} job{}\n",
+             options.seed, options.limits.profile->name, options.jobs,
+             options.jobs == 1 ? "" : "s");
+  fuzz::Summary summary = RunWithProgress(target, options);
+  for (fuzz::Summary::Group& group : summary.findings) {
+    const fuzz::Finding& finding = group.first;
+    // Said at once, so that neither a full disk nor a kill costs the user the finding.
+    fmt::print(stderr, "found {} in the run with seed {:#x}{}\n", finding.failure.kind,
+               finding.seed, no_shrink ? "" : "; shrinking it");
+    ShrinkAndSave(
+        target, settings, no_shrink ? std::chrono::seconds(0) : kShrinkTime,
+        fmt::format("{}/cases/{}-{:x}.case", search.out, finding.failure.kind, finding.seed),
+        group);
   }
-  summary.program = ShellQuote(program);
-  summary.replay_flags = flags.AsWords();
-  // Printed first, so that a full disk does not cost the user the findings.
-  const Exit exit = Conclude(summary, json);
-  WriteFileAtomically(out + "/summary.json", fuzz::SummaryJson(summary));
+  const Exit exit = Conclude(summary, program, search.json);
+  WriteFileAtomically(search.out + "/summary.json", fuzz::SummaryJson(summary));
   return exit;
 }
 
 Exit ReplayCommand::Run(const std::string& program) const {
-  std::vector<uint64_t> numbers;
-  for (const std::string& word : seeds) {
-    // Hashing the name of a file would quietly replay some other run, and report a pass.
-    if (word.find_first_of("/.") != std::string::npos)
-      throw BadInput(fmt::format("\"{}\" looks like a file; replay takes the seed of a run", word));
-    numbers.push_back(ParseSeed(word));
-  }
+  if (!save_state.empty() && seeds_or_cases.size() > 1)
+    throw BadInput("--save-state takes one seed or case at a time");
   const fuzz::FaultLimits limits = flags.Limits();
-  const fuzz::EngineTarget target = flags.Target();
+  const fuzz::EngineTarget target = TargetFor(flags.Settings(), flags.Operations());
+  std::map<std::string, LoadedCase> cases;
+  for (const std::string& word : seeds_or_cases) {
+    if (!NamesACase(word)) continue;
+    if (flags.AsWords() != RunFlags{.bug = flags.bug}.AsWords())
+      throw BadInput("a case holds its own faults, operations and data; only --bug goes with it");
+    cases.emplace(word, LoadCase(word, flags.bug));
+  }
+
   // With --json, standard output holds the object alone. A worker's own standard error is captured.
-  const FilePtr story(fdopen(dup(json ? STDERR_FILENO : STDOUT_FILENO), "w"), &std::fclose);
-  fuzz::Narrator narrator;
-  if (trace && story) {
-    narrator = [&](const std::string& line) {
+  const FilePtr story = Duplicate(json ? STDERR_FILENO : STDOUT_FILENO);
+  fuzz::Audience audience{.on_failing_disk = StateSaver(save_state, story.get())};
+  if (trace) {
+    audience.narrator = [&](const std::string& line) {
       fmt::print(story.get(), "{}\n", line);
       std::fflush(story.get());
     };
   }
-  fuzz::Summary summary = fuzz::Replay(target, numbers, limits, narrator);
-  summary.program = ShellQuote(program);
-  summary.replay_flags = flags.AsWords();
+  const auto start = std::chrono::steady_clock::now();
+  fuzz::Summary summary = fuzz::EmptySummary(target, "replay", 0);
+  for (const std::string& word : seeds_or_cases) {
+    const auto loaded = cases.find(word);
+    const bool is_case = loaded != cases.end();
+    const uint64_t seed = is_case ? loaded->second.saved.run.seed : ParseSeed(word);
+    if (summary.runs == 0) summary.seed = seed;
+    const size_t known = summary.findings.size();
+    summary.Add(seed, is_case ? ReplayAndTell(word, loaded->second, audience)
+                              : fuzz::Performer(target, limits, audience).Perform(seed));
+    if (summary.findings.size() == known) continue;
+    summary.findings.back().case_path = is_case ? word : "";
+    summary.findings.back().replay_words =
+        (is_case ? ShellQuote(word) : fmt::format("{:#x}", seed)) + flags.AsWords();
+  }
+  summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   if (trace && !json) fmt::print("\n");
-  return Conclude(summary, json);
+  return Conclude(summary, program, json);
+}
+
+Exit ShrinkCommand::Run(const std::string& program) const {
+  const std::chrono::duration<double> limit = ParseDuration(time);
+  const LoadedCase loaded = LoadCase(path);
+  const std::string destination =
+      output.empty() ? fs::path(path).replace_extension(".small.case").string() : output;
+  PrepareFolder(fs::absolute(destination).parent_path());
+  CatchInterrupts();
+  fuzz::Summary summary = fuzz::EmptySummary(loaded.target, "shrink", loaded.saved.run.seed);
+  summary.Add(loaded.saved.run.seed, ReplayAndTell(path, loaded, {}));
+  if (summary.findings.empty())
+    fmt::print(stderr, "{} does not fail, so there is nothing to shrink\n", path);
+  for (fuzz::Summary::Group& group : summary.findings) {
+    ShrinkAndSave(loaded.target, loaded.saved.settings, limit, destination, group);
+    fmt::print(stderr, "from {} operations to {}\n", loaded.saved.run.operation_count(),
+               group.first.operations);
+  }
+  return Conclude(summary, program, json);
 }
 
 }  // namespace unplug::cli

@@ -1,4 +1,4 @@
-// unplug fuzz and unplug replay.
+// unplug fuzz, replay and shrink.
 #pragma once
 
 #include "fuzz/cli/arguments.h"
@@ -6,30 +6,35 @@
 
 namespace unplug::cli {
 
-// Words as the user gave them; empty for the default.
+// Each holds the words as the user gave them; empty for the default. `program` is how unplug was
+// called, for the commands that it prints.
+
 struct FuzzCommand {
   Exit Run(const std::string& program) const;
 
+  SearchFlags search;
   RunFlags flags;
-  std::string time;
-  std::string runs;
-  std::string seed;
-  std::string jobs;
-  std::string out = "unplug-out";
   bool keep_going = false;
-  bool json = false;
+  bool no_shrink = false;
 };
 
 struct ReplayCommand {
   Exit Run(const std::string& program) const;
 
   RunFlags flags;
-  std::vector<std::string> seeds;
+  std::vector<std::string> seeds_or_cases;
+  std::string save_state;
   bool trace = false;
   bool json = false;
 };
 
-// The cores that this process may use, by its affinity and its control group's quota.
-size_t UsableCores();
+struct ShrinkCommand {
+  Exit Run(const std::string& program) const;
+
+  std::string path;
+  std::string output;
+  std::string time = "60s";
+  bool json = false;
+};
 
 }  // namespace unplug::cli

@@ -1,11 +1,13 @@
 #include "fuzz/cli/streams.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <filesystem>
 
 #include "engine/env/error.h"
+#include "fuzz/cli/exit.h"
 
 namespace unplug::cli {
 namespace {
@@ -35,9 +37,68 @@ size_t FileInput::Read(format::MutableBytes into) {
   return count;
 }
 
+void FileInput::Seek(uint64_t offset) {
+  if (lseek(fileno(file_.get()), static_cast<off_t>(offset), SEEK_SET) < 0)
+    throw engine::SystemError("read", name_, errno);
+}
+
+class StandardInput::Part final : public engine::CopyInput {
+ public:
+  explicit Part(engine::InputWindow& window) : window_(window) {}
+
+  size_t Read(format::MutableBytes into) override {
+    window_.Ensure(1);
+    // Stopping at the line end after any \. is harmless where that is no marker.
+    const std::string_view data = window_.data().substr(0, into.size());
+    const size_t marker = std::exchange(in_marker_, false) ? 0 : data.find("\\.");
+    size_t end = marker == std::string_view::npos ? marker : data.find_first_of("\r\n", marker);
+    in_marker_ = end == std::string_view::npos && (data.ends_with('\\') || data.ends_with('.'));
+    if (end != std::string_view::npos) end += data.substr(end).starts_with("\r\n") ? 2 : 1;
+    const size_t count = engine::MemoryInput(data.substr(0, end)).Read(into);
+    window_.Consume(count);
+    return count;
+  }
+
+ private:
+  engine::InputWindow& window_;
+  bool in_marker_ = false;  // the last read may have ended inside one
+};
+
+std::unique_ptr<engine::CopyInput> StandardInput::Reader() {
+  return std::make_unique<Part>(window_);
+}
+
+void ReserveStandardStreams() {
+  int descriptor = 0;
+  while (descriptor >= 0 && descriptor <= STDERR_FILENO) descriptor = open("/dev/null", O_RDWR);
+  if (descriptor >= 0) close(descriptor);
+}
+
 void FileOutput::Write(std::string_view data) {
   if (!file_) file_ = Open(path_, "wbe", stdout);
   WriteAll(file_.get(), data, path_.empty() ? "standard output" : path_);
+}
+
+std::string ReadWholeFile(const std::string& path, size_t max_bytes) try {
+  FileInput input(path);
+  std::string bytes;
+  format::ByteBuffer chunk(size_t{1} << 20);
+  const size_t known_size =
+      std::filesystem::is_regular_file(path) ? std::filesystem::file_size(path) : 0;
+  while (std::max(known_size, bytes.size()) <= max_bytes) {
+    const size_t count = input.Read(chunk);
+    if (count == 0) return bytes;
+    bytes += format::AsText(format::Bytes(chunk).first(count));
+  }
+  throw BadInput(fmt::format("\"{}\" is larger than the limit of {} MiB", path, max_bytes >> 20));
+} catch (const engine::Error& error) {
+  throw BadInput(error.what());
+}
+
+FilePtr Duplicate(int descriptor) {
+  FilePtr file(fdopen(dup(descriptor), "w"), &std::fclose);
+  if (!file) throw engine::SystemError("open", "a standard stream", errno);
+  return file;
 }
 
 void FlushStandardOutput() { WriteAll(stdout, "", "standard output"); }

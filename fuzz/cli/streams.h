@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "engine/copy/copy_options.h"
+#include "engine/copy/input_window.h"
 
 namespace unplug::cli {
 
@@ -18,11 +18,28 @@ class FileInput final : public engine::CopyInput {
   // An empty path means standard input.
   explicit FileInput(const std::string& path);
   size_t Read(format::MutableBytes into) override;
+  void Seek(uint64_t offset);
 
  private:
   std::string name_;
   FilePtr file_;
 };
+
+// Standard input, for one COPY or script after another. No read goes past a line of only \. so
+// that what follows it is left for the next reader.
+class StandardInput {
+ public:
+  std::unique_ptr<engine::CopyInput> Reader();
+
+ private:
+  class Part;
+  FileInput file_{""};
+  engine::InputWindow window_{file_};
+};
+
+// Puts /dev/null on any of descriptors 0 to 2 that is closed. Otherwise a data file could get that
+// number, and what is printed would be written into it.
+void ReserveStandardStreams();
 
 class FileOutput final : public engine::CopyOutput {
  public:
@@ -35,6 +52,12 @@ class FileOutput final : public engine::CopyOutput {
   std::string path_;
   FilePtr file_{nullptr, nullptr};
 };
+
+// Throws BadInput if the file cannot be read, or is larger than this.
+std::string ReadWholeFile(const std::string& path, size_t max_bytes);
+
+// A stream of its own on an open descriptor.
+FilePtr Duplicate(int descriptor);
 
 // Throws if anything that was printed could not be written.
 void FlushStandardOutput();

@@ -1,55 +1,28 @@
 #include "fuzz/core/campaign.h"
 
-#include <fmt/core.h>
 #include <poll.h>
 
 #include <algorithm>
+#include <deque>
 
-#include "fuzz/core/runner.h"
-#include "fuzz/core/worker.h"
+#include "fuzz/core/performer.h"
 
 namespace unplug::fuzz {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr uint64_t kRepeatOdds = 50;
 constexpr int kProgressIntervalMs = 200;
-
-Worker::Job JobFor(const Target& target, const FaultLimits& limits, const Narrator& narrator) {
-  return [&target, limits, narrator,
-          fibers = std::make_shared<faults::FiberPool>()](uint64_t seed) {
-    RunResult result = Perform(target, GenerateRun(target, seed, limits), *fibers, narrator);
-    if (result.finding || seed % kRepeatOdds != 0) return result;
-    const Run run = GenerateRun(target, seed, limits);
-    if (const uint64_t again = Perform(target, run, *fibers).digest; again != result.digest) {
-      const std::string message =
-          fmt::format("the same run gave the digests {:016x} and {:016x}", result.digest, again);
-      result.finding = Finding{{"nondeterminism", "digest", message}, seed, run.operation_count()};
-    }
-    return result;
-  };
-}
-
-Summary EmptySummary(const Target& target, std::string command, uint64_t seed) {
-  Summary summary{.command = std::move(command), .seed = seed};
-  for (const std::string_view fault : faults::kFaultNames)
-    summary.tally.faults[std::string(fault)] = 0;
-  for (const char* verdict : kVerdictNames) summary.tally.lying_disk[verdict] = 0;
-  for (const std::vector<std::string>& names : {target.ProbeNames(), RunnerProbeNames()}) {
-    for (const std::string& probe : names) summary.tally.probes[probe] = 0;
-  }
-  return summary;
-}
 
 class Campaign {
  public:
   Campaign(const Target& target, const CampaignOptions& options)
       : options_(options),
-        job_(JobFor(target, options.limits, {})),
-        slots_(std::min<uint64_t>(options.jobs, options.runs)),
         end_(options.runs),
-        summary_(EmptySummary(target, "fuzz", options.seed)) {}
+        summary_(EmptySummary(target, "fuzz", options.seed)) {
+    while (slots_.size() < std::min<uint64_t>(options.jobs, options.runs))
+      slots_.emplace_back(target, options.limits);
+  }
 
   Summary Run() {
     for (Dispatch(); summary_.runs < std::min(next_, end_); Dispatch()) {
@@ -64,15 +37,15 @@ class Campaign {
 
  private:
   struct Slot {
-    std::unique_ptr<Worker> worker;
+    Slot(const Target& target, const FaultLimits& limits) : performer(target, limits) {}
+    Performer performer;
     std::optional<uint64_t> run;
   };
 
   void Dispatch() {
     for (Slot& slot : slots_) {
       if (slot.run || next_ >= end_) continue;
-      if (!slot.worker || !slot.worker->alive()) slot.worker = std::make_unique<Worker>(job_);
-      slot.worker->Start(SeedOfRun(options_.seed, next_));
+      slot.performer.Start(SeedOfRun(options_.seed, next_));
       slot.run = next_++;
     }
   }
@@ -81,13 +54,13 @@ class Campaign {
     std::vector<pollfd> waits;
     waits.reserve(slots_.size());
     for (const Slot& slot : slots_)
-      waits.push_back({slot.run ? slot.worker->descriptor() : -1, POLLIN, 0});
+      waits.push_back({slot.run ? slot.performer.descriptor() : -1, POLLIN, 0});
     if (poll(waits.data(), waits.size(), kProgressIntervalMs) <= 0) return;
     for (size_t i = 0; i < slots_.size(); ++i) {
       const std::optional<uint64_t> run =
           waits[i].revents != 0 ? std::exchange(slots_[i].run, std::nullopt) : std::nullopt;
       if (!run) continue;
-      const RunResult& result = finished_[*run] = slots_[i].worker->Finish();
+      const RunResult& result = finished_[*run] = slots_[i].performer.Finish();
       if (result.finding && !options_.keep_going) end_ = std::min(end_, *run + 1);
     }
     while (summary_.runs < end_ && finished_.contains(summary_.runs)) {
@@ -97,9 +70,8 @@ class Campaign {
   }
 
   const CampaignOptions& options_;
-  const Worker::Job job_;
   const Clock::time_point start_ = Clock::now();
-  std::vector<Slot> slots_;
+  std::deque<Slot> slots_;
   uint64_t next_ = 0;                       // the run to hand out
   uint64_t end_;                            // no run from here on counts
   std::map<uint64_t, RunResult> finished_;  // ahead of their turn
@@ -116,16 +88,14 @@ Summary RunCampaign(const Target& target, const CampaignOptions& options) {
   return Campaign(target, options).Run();
 }
 
-Summary Replay(const Target& target, const std::vector<uint64_t>& seeds, const FaultLimits& limits,
-               const Narrator& narrator) {
-  const Clock::time_point start = Clock::now();
-  Summary summary = EmptySummary(target, "replay", seeds.at(0));
-  for (const uint64_t seed : seeds) {
-    Worker worker(JobFor(target, limits, narrator));
-    worker.Start(seed);
-    summary.Add(seed, worker.Finish());
+Summary EmptySummary(const Target& target, std::string command, uint64_t seed) {
+  Summary summary{.command = std::move(command), .seed = seed};
+  for (const std::string_view fault : faults::kFaultNames)
+    summary.tally.faults[std::string(fault)] = 0;
+  for (const char* verdict : kVerdictNames) summary.tally.lying_disk[verdict] = 0;
+  for (const std::vector<std::string>& names : {target.ProbeNames(), RunnerProbeNames()}) {
+    for (const std::string& probe : names) summary.tally.probes[probe] = 0;
   }
-  summary.seconds = std::chrono::duration<double>(Clock::now() - start).count();
   return summary;
 }
 

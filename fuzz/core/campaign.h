@@ -23,11 +23,10 @@ struct CampaignOptions {
 uint64_t SeedOfRun(uint64_t campaign_seed, uint64_t index);
 
 // Takes results in the order of their runs, so the summary of a given number of runs does not
-// depend on the jobs. About 1 run in 50 is performed twice, and must repeat itself.
+// depend on the jobs.
 Summary RunCampaign(const Target& target, const CampaignOptions& options);
 
-// Performs the runs with these seeds, as a campaign would. The narrator is called in a worker.
-Summary Replay(const Target& target, const std::vector<uint64_t>& seeds, const FaultLimits& limits,
-               const Narrator& narrator);
+// With every fault, verdict and probe at zero.
+Summary EmptySummary(const Target& target, std::string command, uint64_t seed);
 
 }  // namespace unplug::fuzz

@@ -83,7 +83,7 @@ Life DrawLife(FaultSet faults) {
 }  // namespace
 
 Run GenerateRun(const Target& target, uint64_t seed, const FaultLimits& limits) {
-  Run run{.seed = seed, .profile = limits.profile};
+  Run run{.seed = seed, .profile = limits.profile, .omitted_sync = limits.omitted_sync};
   run.faults = DrawWithSeed(faults::Mix(seed, 0), [&] { return DrawFaults(limits.faults); });
   Workload workload = target.Generate(faults::Mix(seed, 1), run.faults);
   run.knobs = std::move(workload.knobs);

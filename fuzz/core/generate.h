@@ -8,6 +8,7 @@ namespace unplug::fuzz {
 struct FaultLimits {
   faults::FaultSet faults = faults::FaultSet::All();
   const faults::Profile* profile = &faults::kPosix;
+  std::string omitted_sync;
 };
 
 // The target supplies knobs and operations. The run switches off a random share of the faults, and

@@ -11,14 +11,17 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, kind, cause, message)
 
 namespace unplug::fuzz {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, crash_states, faults, lying_disk, probes, operations)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, failure, seed, operations, filesystems, story)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, crash_states, faults, lying_disk, probes, operations,
+                                   sync_sites)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, failure, seed, operations, filesystems, story, run)
 
 namespace {
 
 using Ordered = nlohmann::ordered_json;
 
 constexpr int kJsonFormat = 1;
+
+double Rounded(double seconds) { return std::round(seconds * 1000) / 1000; }
 
 // Messages can quote damaged bytes.
 template <typename Json>
@@ -31,17 +34,18 @@ std::string Dump(const Json& json, int indent) {
 std::string SummaryJson(const Summary& summary) {
   const Tally& tally = summary.tally;
   Ordered findings = Ordered::array();
-  for (const auto& [finding, count] : summary.findings) {
+  for (const Summary::Group& group : summary.findings) {
+    const Finding& finding = group.first;
     findings.push_back({{"id", finding.id()},
                         {"kind", finding.failure.kind},
                         {"summary", finding.failure.message},
                         {"seed", fmt::format("{:#x}", finding.seed)},
-                        {"count", count},
+                        {"count", group.count},
                         {"operations", finding.operations},
                         {"filesystems", finding.filesystems},
                         {"story", finding.story},
-                        {"case", nullptr},
-                        {"replay", summary.ReplayCommand(finding)}});
+                        {"case", group.case_path.empty() ? Ordered() : Ordered(group.case_path)},
+                        {"replay", summary.ReplayCommand(group)}});
   }
   const std::vector<std::string> missed = summary.ProbesNeverHit();
   const Ordered probes = {{"hit", tally.probes.size() - missed.size()},
@@ -53,7 +57,7 @@ std::string SummaryJson(const Summary& summary) {
                         {"seed", fmt::format("{:#x}", summary.seed)},
                         {"runs", summary.runs},
                         {"crash_states", tally.crash_states},
-                        {"seconds", std::round(summary.seconds * 1000) / 1000},
+                        {"seconds", Rounded(summary.seconds)},
                         {"digest", fmt::format("{:016x}", summary.digest)},
                         {"interrupted", summary.interrupted},
                         {"operations", tally.operations},
@@ -61,6 +65,30 @@ std::string SummaryJson(const Summary& summary) {
                         {"lying_disk", tally.lying_disk},
                         {"probes", probes},
                         {"findings", findings}};
+  return Dump(json, 2);
+}
+
+std::string HuntsJson(const std::string& command, const std::string& key,
+                      std::optional<uint64_t> seed, const std::vector<Hunt>& hunts) {
+  Ordered json = {{"format", kJsonFormat}, {"command", command}};
+  if (seed) json["seed"] = fmt::format("{:#x}", *seed);
+  json[key] = Ordered::array();
+  for (const Hunt& hunt : hunts) {
+    Ordered item = {{"name", hunt.name}};
+    if (!hunt.description.empty()) item["description"] = hunt.description;
+    if (hunt.seconds)
+      item.update({{"found", hunt.found.has_value()},
+                   {"seconds", Rounded(*hunt.seconds)},
+                   {"crash_states", hunt.crash_states},
+                   {"kind", nullptr},
+                   {"operations", nullptr},
+                   {"case", nullptr}});
+    if (hunt.found)
+      item.update({{"kind", hunt.found->first.failure.kind},
+                   {"operations", hunt.found->first.operations},
+                   {"case", hunt.found->case_path}});
+    json[key].push_back(item);
+  }
   return Dump(json, 2);
 }
 

@@ -11,6 +11,17 @@ namespace unplug::fuzz {
 // The object of --json and summary.json. Its keys are a public interface.
 std::string SummaryJson(const Summary& summary);
 
+// The search for what goes wrong without one safeguard: an exhibit's, or a sync.
+struct Hunt {
+  std::string name;
+  std::string description;
+  std::optional<double> seconds;  // if there was a search
+  uint64_t crash_states = 0;
+  std::optional<Summary::Group> found;
+};
+std::string HuntsJson(const std::string& command, const std::string& key,
+                      std::optional<uint64_t> seed, const std::vector<Hunt>& hunts);
+
 // One thing that `unplug doctor` looked at.
 struct Diagnosis {
   std::string name;

@@ -6,8 +6,8 @@ namespace unplug::fuzz {
 
 void Tally::Add(const Tally& other) {
   crash_states += other.crash_states;
-  for (Counts Tally::* group :
-       {&Tally::faults, &Tally::lying_disk, &Tally::probes, &Tally::operations}) {
+  for (Counts Tally::* group : {&Tally::faults, &Tally::lying_disk, &Tally::probes,
+                                &Tally::operations, &Tally::sync_sites}) {
     for (const auto& [name, count] : other.*group) (this->*group)[name] += count;
   }
 }

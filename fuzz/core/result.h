@@ -20,6 +20,7 @@ struct Tally {
   Counts lying_disk;          // states by verdict
   Counts probes;
   Counts operations;
+  Counts sync_sites;
 };
 
 struct Finding {
@@ -31,6 +32,7 @@ struct Finding {
   size_t operations = 0;
   std::vector<std::string> filesystems;  // on which its crashes are known to be possible
   std::vector<std::string> story;        // what each crash did
+  std::string run;  // as a case, with its crashes planned unless the worker died
 };
 
 struct RunResult {

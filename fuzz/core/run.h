@@ -6,13 +6,15 @@
 #include <string>
 #include <vector>
 
+#include "faults/crash_plan.h"
 #include "faults/injector.h"
 #include "faults/profile.h"
 #include "faults/scheduler.h"
 
 namespace unplug::fuzz {
 
-// The target gives meaning to the numbers.
+// The target gives meaning to the numbers. The first three arguments are sizes or choices, for
+// which smaller is simpler; the last is a seed.
 struct Operation {
   uint32_t kind = 0;
   std::array<uint32_t, 4> arguments{};
@@ -22,29 +24,55 @@ using Knobs = std::map<std::string, uint64_t>;
 // One list of operations for each client.
 using Clients = std::vector<std::vector<Operation>>;
 
+struct PlannedCrash {
+  faults::Sequence point = 0;
+  faults::CrashPlan plan;
+};
+
 // From a start of the machine to the end of its work. The next life begins from one of this one's
 // crash states.
 struct Life {
+  size_t operation_count() const {
+    size_t count = 0;
+    for (const std::vector<Operation>& client : clients) count += client.size();
+    return count;
+  }
+  // Those that its injections and its planned crashes use.
+  faults::FaultSet planned_faults() const {
+    faults::FaultSet used;
+    for (const faults::Injection& injection : injections)
+      used.Add(FaultOf(injection.call, injection.mishap));
+    for (const PlannedCrash& crash : crashes) {
+      if (crash.plan.kind != faults::CrashPlan::Kind::kPowerLoss) used.Add(faults::Fault::kKill);
+      if (crash.plan.damage) used.Add(FaultOf(*crash.plan.damage));
+      for (const faults::Deviation& deviation : crash.plan.deviations)
+        used.Add(FaultOf(deviation.fate));
+    }
+    return used;
+  }
+
   Clients clients;
   faults::Schedule schedule;
   std::vector<faults::Injection> injections;
   uint64_t seed = 0;  // of the crashes, and of the target's own randomness
   uint32_t crash_points = 0;
   uint32_t states_per_point = 0;
+  // If there are any, they take the place of the search: the first ends this life, and each other
+  // one ends the recovery from the one before.
+  std::vector<PlannedCrash> crashes;
 };
 
 struct Run {
   size_t operation_count() const {
     size_t count = 0;
-    for (const Life& life : lives) {
-      for (const std::vector<Operation>& client : life.clients) count += client.size();
-    }
+    for (const Life& life : lives) count += life.operation_count();
     return count;
   }
 
   uint64_t seed = 0;
   faults::FaultSet faults;
   const faults::Profile* profile = &faults::kPosix;
+  std::string omitted_sync;  // a site whose syncs the target is taken never to make
   Knobs knobs;
   std::vector<Life> lives;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "faults/explorer.h"
+#include "fuzz/core/case_file.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -28,6 +29,12 @@ constexpr uint64_t kThoroughOddsWhenTorn = 2;
 constexpr uint64_t kRecoveryCrashOdds = 16;
 constexpr size_t kMaxSimplifications = 200;
 
+faults::Sequence EndOfRecovery(const Journal& recovery) {
+  const auto end =
+      std::ranges::find(recovery.entries(), faults::Entry::Kind::kPromise, &faults::Entry::kind);
+  return end == recovery.entries().end() ? recovery.start().next_sequence() : (*end)->sequence;
+}
+
 // One crash on the way to a state.
 struct Link {
   DiskState Before(const faults::Profile& profile, const DiskState* after_last) const {
@@ -42,23 +49,26 @@ struct Link {
   std::shared_ptr<const Journal> journal;
   faults::Sequence point = 0;
   CrashPlan plan;
+  size_t life = 0;
 };
 
 class Runner {
  public:
-  Runner(const Target& target, const Run& run, faults::FiberPool& fibers, const Narrator& narrator)
-      : run_(run),
+  Runner(const Target& target, const Run& run, faults::FiberPool& fibers, const Audience& audience)
+      : target_(target),
+        run_(run),
         fibers_(fibers),
-        narrator_(narrator),
-        trial_narrator_(narrator),
+        audience_(audience),
+        narrator_(audience.narrator),
+        trial_narrator_(narrator_),
         trial_(target.Start(run, fibers, trial_narrator_)) {}
 
   RunResult Perform() {
     std::optional<DiskState> disk(std::in_place, *run_.profile);
-    for (size_t life = 0; life < run_.lives.size() && disk && !result_.finding; ++life) {
-      if (narrator_) narrator_(fmt::format("life {} of {}", life + 1, run_.lives.size()));
-      if (life > 0) CountLifeAfter(*disk);
-      disk = LiveAndCrash(run_.lives[life], *disk);
+    for (; life_ < run_.lives.size() && disk && !result_.finding; ++life_) {
+      if (narrator_) narrator_(fmt::format("life {} of {}", life_ + 1, run_.lives.size()));
+      if (life_ > 0) CountLifeAfter(*disk);
+      disk = LiveAndCrash(run_.lives[life_], *disk);
     }
     trial_->Count(result_.tally);
     return std::move(result_);
@@ -80,7 +90,8 @@ class Runner {
       ++result_.tally.probes[kLifeAfterFailedSync];
   }
 
-  void Narrate(Machine& machine) const {
+  void Prepare(Machine& machine) const {
+    machine.disk.OmitSyncs(run_.omitted_sync);
     if (!trial_narrator_) return;
     machine.disk.Listen([this, &machine](const faults::EntryPtr& entry, const auto&) {
       const faults::Scheduler& scheduler = machine.scheduler;
@@ -93,7 +104,7 @@ class Runner {
   // Returns the state from which the next life goes on.
   std::optional<DiskState> LiveAndCrash(const Life& life, const DiskState& start) {
     Machine machine(fibers_, start, life.schedule, life.injections);
-    Narrate(machine);
+    Prepare(machine);
     const std::optional<Failure> failure =
         machine.scheduler.Run([&] { trial_->Live(machine, life); });
     Note(machine.scheduler.digest());
@@ -101,13 +112,18 @@ class Runner {
     for (const Fault fault : {Fault::kIoError, Fault::kFsyncError}) {
       result_.tally.faults[std::string(NameOf(fault))] += machine.disk.injected(fault);
     }
+    for (const faults::EntryPtr& entry : machine.disk.journal().entries()) {
+      if (entry->kind == faults::Entry::Kind::kSync) ++result_.tally.sync_sites[entry->text];
+    }
     if (failure) {
       Report(*failure, std::nullopt);
+      if (audience_.on_failing_disk) audience_.on_failing_disk(machine.disk.cache());
       return std::nullopt;
     }
     trial_narrator_ = nullptr;
+    const auto journal = std::make_shared<const Journal>(machine.disk.journal());
     std::optional<DiskState> next =
-        ExploreLife(life, std::make_shared<const Journal>(machine.disk.journal()));
+        life.crashes.empty() ? ExploreLife(life, journal) : CrashAsPlanned(life, journal);
     trial_narrator_ = narrator_;
     if (narrator_ && next && !result_.finding && &life != &run_.lives.back()) {
       narrator_("of this life's crash states, the run goes on from this one:");
@@ -116,15 +132,38 @@ class Runner {
     return next;
   }
 
+  std::optional<DiskState> CrashAsPlanned(const Life& life,
+                                          std::shared_ptr<const Journal> journal) {
+    std::optional<DiskState> next;
+    for (const auto& [point, plan] : life.crashes) {
+      const bool in_recovery = &plan != &life.crashes[0].plan;
+      if (point < journal->start().next_sequence() ||
+          point > (in_recovery ? EndOfRecovery(*journal) : journal->next_sequence()))
+        return std::nullopt;
+      DiskState before = journal->start();
+      journal->Advance(before, point);
+      if (!Permits(before, plan)) return std::nullopt;
+      const CrashState state(before, plan);
+      chain_.push_back({journal, point, plan, life_});
+      journal = Try(state, {life.crashes[0].point, state.lied, life_ + 1 == run_.lives.size()});
+      if (!journal || state.lied) return std::nullopt;
+      next = in_recovery ? std::nullopt : std::optional(state.disk);
+    }
+    return next;
+  }
+
   std::optional<DiskState> ExploreLife(const Life& life,
                                        const std::shared_ptr<const Journal>& journal) {
+    if (life.crash_points == 0) return std::nullopt;
     faults::Random random(life.seed);
     std::optional<std::pair<Link, DiskState>> next;
     uint64_t total_weight = 0;
     const faults::ExploreOptions options{run_.faults, life.crash_points, life.states_per_point};
     faults::Explore(*journal, options, random, [&](const CrashState& state, const DiskState&) {
-      chain_.push_back({journal, state.point(), state.plan});
-      const Crash crash{state.point(), state.lied, random.OneIn(state.faults.Has(Fault::kTear) ? kThoroughOddsWhenTorn : kThoroughOdds)};
+      chain_.push_back({journal, state.point(), state.plan, life_});
+      const Crash crash{
+          state.point(), state.lied,
+          random.OneIn(state.faults.Has(Fault::kTear) ? kThoroughOddsWhenTorn : kThoroughOdds)};
       const std::shared_ptr<const Journal> recovery = Try(state, crash);
       if (recovery && !state.lied && random.OneIn(kRecoveryCrashOdds))
         CrashRecovery(recovery, crash, random);
@@ -145,14 +184,11 @@ class Runner {
 
   void CrashRecovery(const std::shared_ptr<const Journal>& recovery, Crash crash,
                      faults::Random& random) {
-    const auto end =
-        std::ranges::find(recovery->entries(), faults::Entry::Kind::kPromise, &faults::Entry::kind);
-    if (end == recovery->entries().end()) return;
     const faults::ExploreOptions options{run_.faults & faults::kHonestFaults, 2, 2,
-                                         (*end)->sequence};
+                                         EndOfRecovery(*recovery)};
     faults::Explore(*recovery, options, random, [&](const CrashState& state, const DiskState&) {
       ++result_.tally.probes[kCrashDuringRecovery];
-      chain_.push_back({recovery, state.point(), state.plan});
+      chain_.push_back({recovery, state.point(), state.plan, life_});
       if (!Try(state, {crash.point, state.lied, false})) return false;
       chain_.pop_back();
       return true;
@@ -161,7 +197,7 @@ class Runner {
 
   Judgement Judge(const DiskState& disk, const Crash& crash) {
     Machine machine(fibers_, disk);
-    Narrate(machine);
+    Prepare(machine);
     Judgement judgement;
     judgement.failure =
         machine.scheduler.Run([&] { judgement.verdict = trial_->Judge(machine, crash); });
@@ -239,12 +275,27 @@ class Runner {
     return FailsAlike(*before, plan, *crash, failure).has_value();
   }
 
+  // The run up to this life, with the chain's crashes in place of the search.
+  Run PlannedRun() const {
+    Run run = run_;
+    run.lives.resize(life_ + 1);
+    for (Life& life : run.lives) {
+      life.crashes.clear();
+      life.crash_points = life.states_per_point = 0;
+    }
+    for (const Link& link : chain_) run.lives[link.life].crashes.push_back({link.point, link.plan});
+    return run;
+  }
+
   // `crash` is empty for a failure during a life.
   void Report(Failure failure, const std::optional<Crash>& crash) {
     const std::optional<DiskState> before =
         crash ? Before(chain_.size() - 1, *run_.profile) : std::nullopt;
     if (before && crash) Simplify(*before, *crash, failure);
-    Finding& finding = result_.finding.emplace(Finding{failure, run_.seed, run_.operation_count()});
+    const Run planned = PlannedRun();
+    Finding& finding =
+        result_.finding.emplace(Finding{failure, run_.seed, planned.operation_count()});
+    finding.run = FormatCase({planned}, target_.OperationNames());
     for (const faults::Profile& profile : faults::kProfiles) {
       if (IsPossibleOn(profile, crash, failure)) finding.filesystems.emplace_back(profile.name);
     }
@@ -253,19 +304,25 @@ class Runner {
         finding.story.push_back((line.starts_with('#') ? "  " : "") + line);
     }
     Note(faults::Hash(failure.kind));
-    if (!narrator_ || !before || !crash) return;
+    if (!before || !crash) return;
+    if (audience_.on_failing_disk)
+      audience_.on_failing_disk(faults::Crash(*before, chain_.back().plan).Cached());
+    if (!narrator_) return;
     narrator_("this crash state fails:");
     for (const std::string& line : DescribeLink(chain_.size() - 1)) narrator_("  " + line);
     trial_narrator_ = narrator_;
     FailsAlike(*before, chain_.back().plan, *crash, failure);
   }
 
+  const Target& target_;
   const Run& run_;
   faults::FiberPool& fibers_;
+  const Audience& audience_;
   const Narrator& narrator_;
   Narrator trial_narrator_;  // empty while crash states are explored
   const std::unique_ptr<Trial> trial_;
   std::vector<Link> chain_;  // the crashes that led to the state at hand
+  size_t life_ = 0;
   RunResult result_;
 };
 
@@ -276,8 +333,8 @@ std::vector<std::string> RunnerProbeNames() {
 }
 
 RunResult Perform(const Target& target, const Run& run, faults::FiberPool& fibers,
-                  const Narrator& narrator) {
-  return Runner(target, run, fibers, narrator).Perform();
+                  const Audience& audience) {
+  return Runner(target, run, fibers, audience).Perform();
 }
 
 }  // namespace unplug::fuzz

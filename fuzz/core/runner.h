@@ -8,8 +8,16 @@ namespace unplug::fuzz {
 // The search's own probes, beside the target's.
 std::vector<std::string> RunnerProbeNames();
 
-// Stops at the first finding. With a narrator, tells each life and the failing recovery.
+// Either may be empty.
+struct Audience {
+  // Is told each life, and the recovery that fails.
+  Narrator narrator;
+  // Gets the crash state that fails, or the page cache of the life that does.
+  std::function<void(const faults::Image&)> on_failing_disk;
+};
+
+// Stops at the first finding, or at a planned crash that the journal no longer permits.
 RunResult Perform(const Target& target, const Run& run, faults::FiberPool& fibers,
-                  const Narrator& narrator = {});
+                  const Audience& audience = {});
 
 }  // namespace unplug::fuzz

@@ -57,9 +57,8 @@ std::string LyingDiskRows(const Tally& tally) {
     total += count;
     rows += Row("", {fmt::format("{:>9} {}", Grouped(count), kMeanings.at(i))});
   }
-  return Row("lying disk",
-             {fmt::format("in {} states the disk lied, so losing data was no finding:",
-                          Grouped(total))}) +
+  return Row("lying disk", {fmt::format("{} of those states, in which losing data is no finding:",
+                                        Grouped(total))}) +
          rows;
 }
 
@@ -78,7 +77,8 @@ std::string FormatFinding(const Summary& summary, const Summary::Group& group) {
     text += fmt::format("    {}\n", finding.story[i]);
   if (!finding.filesystems.empty())
     text += fmt::format("  possible on: {}\n", fmt::join(finding.filesystems, ", "));
-  return text + fmt::format("  replay with: {}\n", summary.ReplayCommand(finding));
+  text += fmt::format("  operations: {}\n", finding.operations);
+  return text + fmt::format("  replay with: {}\n", summary.ReplayCommand(group));
 }
 
 std::string VerdictLine(const Summary& summary, bool colour) {
@@ -116,10 +116,6 @@ std::vector<std::string> Summary::ProbesNeverHit() const {
   return names;
 }
 
-std::string Summary::ReplayCommand(const Finding& finding) const {
-  return fmt::format("{} replay {:#x}{}", program, finding.seed, replay_flags);
-}
-
 std::string ProgressLine(const Summary& summary) {
   const size_t probes = summary.tally.probes.size();
   return fmt::format("{:.0f}s  {} runs  {} crash states ({}/s)  probes {}/{}  findings {}",
@@ -148,7 +144,7 @@ std::string FormatSummary(const Summary& summary, bool colour) {
   const std::vector<std::string> missed = summary.ProbesNeverHit();
   text += Row("probes", {fmt::format("{} of {} rare paths were reached",
                                      tally.probes.size() - missed.size(), tally.probes.size())});
-  if (summary.command != "replay" && summary.findings.empty())
+  if (summary.command == "fuzz" && summary.findings.empty())
     text += Row("never hit", missed.empty() ? std::vector<std::string>{"none"} : missed);
   for (const Summary::Group& group : summary.findings) text += FormatFinding(summary, group);
   return text + '\n' + VerdictLine(summary, colour) + '\n';

@@ -13,11 +13,15 @@ struct Summary {
   struct Group {
     Finding first;
     uint64_t count = 1;
+    std::string case_path;
+    std::string replay_words;  // the replay command's arguments, as a shell takes them
   };
 
   void Add(uint64_t run_seed, const RunResult& result);
   std::vector<std::string> ProbesNeverHit() const;
-  std::string ReplayCommand(const Finding& finding) const;
+  std::string ReplayCommand(const Group& group) const {
+    return program + " replay " + group.replay_words;
+  }
 
   std::string command;
   uint64_t seed = 0;
@@ -27,9 +31,7 @@ struct Summary {
   bool interrupted = false;
   Tally tally;
   std::vector<Group> findings;
-  // For the replay command, as a shell takes them: the program, and the flags that shape a run.
-  std::string program = "unplug";
-  std::string replay_flags;
+  std::string program = "unplug";  // as a shell takes it
 };
 
 std::string ProgressLine(const Summary& summary);

@@ -53,6 +53,10 @@ class Target {
   virtual ~Target() = default;
 
   virtual std::vector<std::string> ProbeNames() const = 0;
+  // By kind. Case files hold these, so they never change.
+  virtual std::vector<std::string> OperationNames() const = 0;
+  // Throws BadCase for a run that cannot be performed, or whose verdict would mean nothing.
+  virtual void Validate(const Run& run) const = 0;
   // The same for the same arguments. Never called inside a task.
   virtual Workload Generate(uint64_t seed, faults::FaultSet faults) const = 0;
   // The arguments outlive the trial.

@@ -50,19 +50,28 @@ bool Receive(int socket, void* data, size_t bytes) {
   });
 }
 
+bool SendMessage(int socket, const std::string& message) {
+  const uint64_t size = message.size();
+  return Send(socket, &size, sizeof(size)) && Send(socket, message.data(), size);
+}
+
+bool ReceiveMessage(int socket, std::string& message) {
+  uint64_t size = 0;
+  if (!Receive(socket, &size, sizeof(size))) return false;
+  message.resize(size);
+  return Receive(socket, message.data(), size);
+}
+
 // An exception must end the child here, and not unwind into its copy of the parent's stack.
 [[noreturn]] void Serve(int socket,
                         const Worker::Job& job) noexcept {  // NOLINT(bugprone-exception-escape)
   // Each crash state allocates and frees much the same memory. Keep it, and spare the page faults.
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  for (uint64_t seed = 0; Receive(socket, &seed, sizeof(seed));) {
+  for (std::string request; ReceiveMessage(socket, request);) {
     const itimerval limit{.it_value = {.tv_sec = kMaxRunProcessorSeconds}};
     setitimer(ITIMER_VIRTUAL, &limit, nullptr);
-    const std::string reply = EncodeResult(job(seed));
-    std::fflush(stdout);
-    const uint64_t size = reply.size();
-    if (!Send(socket, &size, sizeof(size)) || !Send(socket, reply.data(), size)) break;
+    if (!SendMessage(socket, EncodeResult(job(request)))) break;
   }
   _exit(0);
 }
@@ -101,18 +110,13 @@ Worker::~Worker() {
   close(errors_);
 }
 
-void Worker::Start(uint64_t seed) {
-  seed_ = seed;
+void Worker::Start(const std::string& request) const {
   // If the child is gone, Finish finds out.
-  Send(socket_, &seed, sizeof(seed));
+  SendMessage(socket_, request);
 }
 
 RunResult Worker::Finish() {
-  uint64_t size = 0;
-  if (Receive(socket_, &size, sizeof(size))) {
-    std::string reply(size, '\0');
-    if (Receive(socket_, reply.data(), size)) return DecodeResult(reply);
-  }
+  if (std::string reply; ReceiveMessage(socket_, reply)) return DecodeResult(reply);
   return {.finding = ExplainDeath()};
 }
 
@@ -123,11 +127,11 @@ Finding Worker::ExplainDeath() {
   pid_ = 0;
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   if (signal == SIGKILL || signal == SIGPIPE || signal == SIGHUP) {
-    throw std::runtime_error(fmt::format(
-        "a worker was ended from outside ({}) during the run with seed {:#x}; is memory short?",
-        strsignal(signal), seed_));
+    throw std::runtime_error(fmt::format("a worker was ended from outside ({}){}",
+                                         strsignal(signal),
+                                         signal == SIGKILL ? "; is memory short?" : ""));
   }
-  Finding finding{.seed = seed_};
+  Finding finding;
   if (signal == SIGVTALRM) {
     finding.failure = {"hang", "processor time",
                        fmt::format("the run used {} s of processor time", kMaxRunProcessorSeconds)};

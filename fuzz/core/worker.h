@@ -13,14 +13,14 @@ namespace unplug::fuzz {
 // The child dies with this object, and with its parent. System errors throw std::system_error.
 class Worker {
  public:
-  using Job = std::function<RunResult(uint64_t seed)>;
+  using Job = std::function<RunResult(const std::string& request)>;
 
   explicit Worker(const Job& job);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker();
 
-  void Start(uint64_t seed);
+  void Start(const std::string& request) const;
   // Becomes readable when the run has ended.
   int descriptor() const { return socket_; }
   // Waits for the run. If the child has died of it, the result is a finding, and alive() is false.
@@ -33,7 +33,6 @@ class Worker {
   int socket_ = -1;
   int errors_ = -1;  // the child's standard error
   pid_t pid_ = 0;
-  uint64_t seed_ = 0;
 };
 
 }  // namespace unplug::fuzz

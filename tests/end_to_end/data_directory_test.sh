@@ -12,6 +12,14 @@ expect 1 '42P01: relation "u" does not exist' sql db -c 'insert into u values (1
 expect 0 'no COMMIT' sql db -c 'begin; delete from t'
 expect 2 'missing.sql' sql db -f missing.sql
 
+# Each COPY takes its own part of standard input.
+expect_equal 2 "$(printf '1\n\\.\n2\n\\.\nselect count(*) from t where a < 3;\n' |
+  sql parts -c 'create table t (a int)' -c 'copy t from stdin' -c 'copy t from stdin' -f -)"
+expect 1 'must end with a line' sql parts -f <(echo 'copy t from stdin;')
+
+# With its standard streams closed, it must not print into a data file.
+sql db -c 'select * from t' <&- >&- 2>&-
+
 before=$(fingerprint db)
 expect 0 '^ok: tables 1, rows 5' "$unplug" engine check db
 expect 0 'commit, transaction 2' "$unplug" engine wal db

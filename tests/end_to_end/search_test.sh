@@ -22,8 +22,13 @@ expect 1 lost-commit "$unplug" fuzz --runs 50 --seed 1 --bug commit-before-flush
   --copy "it's; a file" --columns 'a int, b text' --copy-options "DELIMITER ';'"
 cp stdout found.json
 replay=$(jq -r '.findings[0].replay' found.json)
+rm "it's; a file"
 expect 1 lost-commit sh -c "$replay --json --trace"
 expect_equal "$(jq -c '.findings' found.json)" "$(jq -c '.findings' stdout)"
+printf '1;one\n2;two\n' >"it's; a file"
+expect 1 lost-commit "$unplug" replay "$(jq -r '.findings[0].seed' found.json)" --json --bug commit-before-flush \
+  --faults lose --copy "it's; a file" --columns 'a int, b text' --copy-options "DELIMITER ';'"
+expect 1 lost-commit sh -c "$(jq -r '.findings[0].replay' stdout)"
 expect 1 'promise: commit' sh -c "$replay --trace"
 expect 0 '^Nothing found' "$unplug" replay "$(jq -r '.findings[0].seed' found.json)" --faults lose
 
@@ -36,9 +41,11 @@ expect 2 'excludes' "$unplug" fuzz --runs 1 --time 1s
 expect 2 'No such file' "$unplug" fuzz --copy missing --columns 'a int'
 expect 2 "line 1.*DELIMITER ';'" "$unplug" fuzz --copy "it's; a file" --columns 'a int, b text'
 expect 2 'only one statement' "$unplug" fuzz --copy clean.json --columns 'a int); create table u (b int'
-expect 2 'looks like a file' "$unplug" replay some.case
+expect 2 'some.case.*No such file' "$unplug" replay some.case
+expect 2 'no seed and no case' "$unplug" replay lost-commit-3b14
+expect 2 'value is empty' "$unplug" fuzz --runs 1 --bug ''
 expect 2 'command is required' "$unplug"
-for command in '' fuzz replay doctor engine 'engine sql' 'engine check' 'engine wal'; do
+for command in '' fuzz replay shrink bugs audit doctor engine 'engine sql' 'engine check' 'engine wal'; do
   # shellcheck disable=SC2086  # a command can be two words
   expect 0 '^Example:' "$unplug" $command --help
 done

@@ -96,6 +96,29 @@ TEST_F(Sql, AnErrorHasTheLineOnWhichItsStatementBegins) {
   EXPECT_THAT(Run("select 1; select 'open;\n"), StartsWith("1 [line 1: 42601 unterminated"));
 }
 
+TEST_F(Sql, AScriptWithOnlyCarriageReturnsHasLinesToo) {
+  EXPECT_THAT(Run("create table t (a text);\rcopy t from stdin;\rx\r\\.\rselect * from "
+                  "t;\r/*\r*/\rselect y;"),
+              StartsWith("x [line 8: 42703"));
+}
+
+TEST_F(Sql, ALongStatementMayHaveASemicolonOnEachLine) {
+  std::string script = "create table t (a text); insert into t values\n";
+  for (int i = 0; i < 500; ++i) script += "('é;'), (E'\\';'),\n";
+  EXPECT_EQ(Run(script + "(''); select count(*) from t where a = ''';'"), "500 ");
+}
+
+TEST_F(Sql, WhatPostgreSqlRejectsIsRejected) {
+  Run("create table t (a int, b text)");
+  for (const char* statement :
+       {"select nope.* from t", "select a as x, b as x from t order by x", "select -2147483648 - 1",
+        "copy t from ''", "create table u (a int default 1 default 2)",
+        "create table u (a int null not null)", "select 1 limit default",
+        "create table u (a other.int4)"}) {
+    EXPECT_THAT(Run(statement), StartsWith("[line 1: ")) << statement;
+  }
+}
+
 TEST_F(Sql, OtherSqlIsRefusedByName) {
   Run("create table t (a int)");
   for (const auto& [statement, name] : std::vector<std::pair<std::string, std::string>>{
@@ -124,9 +147,11 @@ TEST_F(Sql, OtherSqlIsRefusedByName) {
 }
 
 TEST_F(Sql, ADeeplyNestedStatementIsRefused) {
-  std::string sum = "select 1";
-  for (int i = 0; i < 50'000; ++i) sum += "+1";
-  EXPECT_THAT(Run(sum), HasSubstr("nested more than 1000 deep"));
+  for (const char* link : {"+1", " between 1 and 2 is null"}) {
+    std::string chain = "select 1";
+    for (int i = 0; i < 20'000; ++i) chain += link;
+    EXPECT_THAT(Run(chain), HasSubstr("nested more than 1000 deep"));
+  }
 }
 
 }  // namespace

@@ -2,9 +2,12 @@
 
 #include <gmock/gmock.h>
 
-#include "fuzz/core/runner.h"
+#include "fuzz/core/case_file.h"
+#include "fuzz/core/performer.h"
+#include "fuzz/core/shrinker.h"
 #include "fuzz/targets/engine/engine_target.h"
 #include "fuzz/targets/engine/workload.h"
+#include "tests/support/property.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -19,6 +22,8 @@ class ToyTarget final : public Target {
   explicit ToyTarget(Work before_promise) : before_promise_(std::move(before_promise)) {}
 
   std::vector<std::string> ProbeNames() const override { return {"never"}; }
+  std::vector<std::string> OperationNames() const override { return {"step"}; }
+  void Validate(const Run& /*run*/) const override {}
   Workload Generate(uint64_t /*seed*/, faults::FaultSet /*faults*/) const override {
     return {{}, {Clients()}};
   }
@@ -117,6 +122,37 @@ TEST(Campaign, SanitizerFiresWithItsSeedAndTheCampaignGoesOn) {
   EXPECT_EQ(summary.runs, 300);
   EXPECT_EQ(summary.findings.at(0).first.failure.kind, "sanitizer");
   EXPECT_EQ(summary.findings.at(0).first.seed, SeedOfRun(1, 7));
+}
+
+TEST(Shrinker, KeepsOnlyWhatAnAbortNeeds) {
+  const ToyTarget target([](faults::Disk& disk, const fuzz::Run& run) {
+    SyncDirectory(disk, run);
+    for (const std::vector<Operation>& client : run.lives[0].clients) {
+      if (std::ranges::any_of(
+              client, [](const Operation& operation) { return operation.arguments[0] >= 10; }))
+        std::abort();
+    }
+  });
+  const fuzz::Run run{
+      .seed = 1, .lives = {{.clients = {{{0, {1}}, {0, {2}}}, {{0, {3}}, {0, {80}}, {0, {4}}}}}}};
+  Performer performer(target);
+  const RunResult small =
+      Shrink(target, performer.Perform(run).finding.value(), [] { return true; });
+  EXPECT_EQ(small.finding.value().failure.kind, "sanitizer");
+  EXPECT_THAT(small.finding.value().run,
+              ::testing::ContainsRegex("longest [0-9]+\n  client\n    do step 10 0 0 0\nend"));
+}
+
+TEST(CaseFile, AnyRunAndAnyBytesComeBackAsTheyWere) {
+  const EngineTarget target({});
+  testing::ExpectProperty([&](uint64_t seed, const std::string& bytes) {
+    const Case saved{GenerateRun(target, seed, {}), {{"data", bytes}}, "kind", bytes, seed};
+    const std::string text = FormatCase(saved, target.OperationNames());
+    const Case parsed = ParseCase(text, target.OperationNames());
+    target.Validate(parsed.run);
+    RC_ASSERT(parsed.settings.at("data") == bytes);
+    RC_ASSERT(FormatCase(parsed, target.OperationNames()) == text);
+  });
 }
 
 // The kind of the first finding. In this process, so that LeakSanitizer sees the unwinding.

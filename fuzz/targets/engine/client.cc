@@ -76,15 +76,9 @@ void Client::Dispatch(const Operation& operation) {
     case OperationKind::kCopy:
       Copy(table, GenerateCopyData(supplies.rows, random_, amount, width));
       break;
-    case OperationKind::kCopyFile: {
-      CopyData data =
-          supplies.user_file->Take(supplies.rows, random_, amount, supplies.user_bytes_left);
-      supplies.user_bytes_left -=
-          std::min(supplies.user_bytes_left,
-                   data.bytes.size() + data.rows.size() * sizeof(format::TupleHeader));
-      Copy(UserFile::kTable, std::move(data));
+    case OperationKind::kCopyFile:
+      CopyFile(amount);
       break;
-    }
     case OperationKind::kUpdate:
       Rewrite(table, operation, true);
       break;
@@ -92,9 +86,7 @@ void Client::Dispatch(const Operation& operation) {
       Rewrite(table, operation, false);
       break;
     case OperationKind::kScan:
-      Say("scan {}", table);
-      for (HeldCursor scan = OpenCursor(table); Fetch(scan);) {
-      }
+      Scan(table);
       break;
     case OperationKind::kCursor:
       Hold(table, amount);
@@ -225,6 +217,20 @@ void Client::Copy(const std::string& name, CopyData data) {
   stage_.model.Record(
       task_, {data.options.freeze ? Change::Kind::kInsertFrozen : Change::Kind::kInsert, name,
               std::move(data.rows)});
+}
+
+void Client::CopyFile(uint32_t rows) {
+  Supplies& supplies = stage_.supplies;
+  CopyData data = supplies.user_file->Take(supplies.rows, random_, rows, supplies.user_bytes_left);
+  supplies.user_bytes_left -= std::min(
+      supplies.user_bytes_left, data.bytes.size() + data.rows.size() * sizeof(format::TupleHeader));
+  Copy(UserFile::kTable, std::move(data));
+}
+
+void Client::Scan(const std::string& name) {
+  Say("scan {}", name);
+  for (HeldCursor scan = OpenCursor(name); Fetch(scan);) {
+  }
 }
 
 Client::HeldCursor Client::OpenCursor(const std::string& name) {

@@ -75,6 +75,8 @@ class Client {
 
   void Insert(const std::string& name, uint32_t count, uint32_t min_bytes, uint32_t max_bytes);
   void Copy(const std::string& name, CopyData data);
+  void CopyFile(uint32_t rows);
+  void Scan(const std::string& name);
   void Rewrite(const std::string& name, const Operation& operation, bool update);
   HeldCursor OpenCursor(const std::string& name);
   // False at the end, once all that was seen has been checked.

@@ -1,9 +1,26 @@
 #include "fuzz/targets/engine/engine_target.h"
 
+#include <algorithm>
+
+#include "fuzz/core/case_file.h"
 #include "fuzz/targets/engine/engine_trial.h"
 #include "fuzz/targets/engine/workload.h"
 
 namespace unplug::fuzz {
+
+bool LoadsUserFile(const Run& run) {
+  const auto loads = [](const std::vector<Operation>& client) {
+    return std::ranges::count(client, format::Raw(OperationKind::kCopyFile), &Operation::kind) > 0;
+  };
+  return std::ranges::any_of(
+      run.lives, [&](const Life& life) { return std::ranges::any_of(life.clients, loads); });
+}
+
+void EngineTarget::Validate(const Run& run) const {
+  ValidateWorkload(run);
+  if (LoadsUserFile(run) && !options_.user_file)
+    throw BadCase("it has a copy-file operation, and no copy-data setting");
+}
 
 EngineTarget::EngineTarget(Options options) : options_(std::move(options)) {
   if (options_.operations.empty()) {

@@ -12,6 +12,8 @@ namespace unplug::fuzz {
 
 class UserFile;
 
+bool LoadsUserFile(const Run& run);
+
 class EngineTarget final : public Target {
  public:
   struct Options {
@@ -23,6 +25,10 @@ class EngineTarget final : public Target {
   explicit EngineTarget(Options options);
 
   std::vector<std::string> ProbeNames() const override;
+  std::vector<std::string> OperationNames() const override {
+    return {kOperationNames.begin(), kOperationNames.end()};
+  }
+  void Validate(const Run& run) const override;
   Workload Generate(uint64_t seed, faults::FaultSet faults) const override;
   std::unique_ptr<Trial> Start(const Run& run, faults::FiberPool& fibers,
                                const Narrator& narrator) const override;

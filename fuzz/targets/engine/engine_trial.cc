@@ -54,7 +54,8 @@ faults::Sequence EndOfRedo(const faults::Disk& disk) {
   faults::Sequence point = disk.journal().start().next_sequence();
   for (const faults::EntryPtr& entry : disk.journal().entries()) {
     if (entry->kind == faults::Entry::Kind::kPromise) break;
-    if (entry->kind == faults::Entry::Kind::kWrite && entry->inode == control) point = entry->sequence;
+    if (entry->kind == faults::Entry::Kind::kWrite && entry->inode == control)
+      point = entry->sequence;
   }
   return point;
 }
@@ -214,7 +215,9 @@ Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const Crash& cras
   return Verdict::kWhole;
 }
 
-void EngineTrial::CheckAnotherRecovery(const faults::Journal& journal, faults::Sequence point, const faults::Image& crashed, const oracle::Contents& expected) {
+void EngineTrial::CheckAnotherRecovery(const faults::Journal& journal, faults::Sequence point,
+                                       const faults::Image& crashed,
+                                       const oracle::Contents& expected) {
   faults::DiskState killed = journal.start();
   journal.Advance(killed, point);
   faults::Machine machine(fibers_, killed);
@@ -226,7 +229,8 @@ void EngineTrial::CheckAnotherRecovery(const faults::Journal& journal, faults::S
     oracle::CheckScans(replayed, ScanAll(session));
     oracle::CheckScans(replayed, expected);
   });
-  if (failure) throw Violation("redo-mismatch", "a second recovery goes wrong: {}", failure->message);
+  if (failure)
+    throw Violation("redo-mismatch", "a second recovery goes wrong: {}", failure->message);
 }
 
 void EngineTrial::Count(Tally& tally) const {

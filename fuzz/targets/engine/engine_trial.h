@@ -34,7 +34,8 @@ class EngineTrial final : public Trial {
   Verdict RecoverAndJudge(faults::Machine& machine, const Crash& crash);
   // Kills the machine of `journal` at `point`, and recovers again. The pages must then be as the
   // replay of `crashed` has them, and the rows as `expected`.
-  void CheckAnotherRecovery(const faults::Journal& journal, faults::Sequence point, const faults::Image& crashed, const oracle::Contents& expected);
+  void CheckAnotherRecovery(const faults::Journal& journal, faults::Sequence point,
+                            const faults::Image& crashed, const oracle::Contents& expected);
 
   faults::FiberPool& fibers_;
   const Narrator& narrator_;

@@ -4,6 +4,7 @@
 
 #include "engine/env/posix_env.h"
 #include "engine/storage/control_file.h"
+#include "faults/real_directory.h"
 #include "fuzz/targets/engine/rows.h"
 #include "fuzz/targets/engine/sim_env.h"
 #include "oracle/recovery_check.h"

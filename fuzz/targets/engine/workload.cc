@@ -1,5 +1,6 @@
 #include "fuzz/targets/engine/workload.h"
 
+#include "fuzz/core/case_file.h"
 #include "fuzz/core/draw.h"
 
 namespace unplug::fuzz {
@@ -17,9 +18,11 @@ struct Mix {
   uint32_t copy_bytes = 0;           // the most in a COPY
 };
 
+bool KeepPagesWhole(faults::FaultSet faults) {
+  return (faults & faults::FaultSet{Fault::kLose, Fault::kKill, Fault::kFsyncError}) == faults;
+}
+
 Knobs DrawKnobs(faults::FaultSet faults, bool large) {
-  const faults::FaultSet keep_pages_whole = {Fault::kLose, Fault::kKill, Fault::kFsyncError};
-  const bool images_optional = (faults & keep_pages_whole) == faults;
   return {
       {"buffers", large ? DrawBetween(128, 1024) : DrawScaled(8, 64)},
       {"segment-blocks",
@@ -30,7 +33,7 @@ Knobs DrawKnobs(faults::FaultSet faults, bool large) {
       {"commit-log-bits", DrawFrom<uint32_t>({8, 32, format::kMaxCommitLogBits})},
       {"wal-buffer-bytes", DrawFrom<uint32_t>({1, 8, 64, 1024}) * kKiB},
       {"checkpoint-bytes", DrawFrom<uint32_t>({24, 64, 128, 256, 1024}) * kKiB},
-      {"page-images", images_optional && !DrawOneIn(4) ? 0 : 1},
+      {"page-images", KeepPagesWhole(faults) && !DrawOneIn(4) ? 0 : 1},
       {"copy-batch-rows", large ? 1000 : DrawScaled(1, 100)},
       {"flush-delay-us", DrawScaled(50, 50'000)},
       {kTablesKnob, DrawFrom<uint32_t>({1, 1, 2, 3, 4})},
@@ -114,6 +117,55 @@ Workload DrawWorkload(faults::FaultSet faults, const std::set<OperationKind>& al
 Workload GenerateWorkload(uint64_t seed, faults::FaultSet faults,
                           const std::set<OperationKind>& allowed) {
   return DrawWithSeed(seed, [&] { return DrawWorkload(faults, allowed); });
+}
+
+void ValidateWorkload(const Run& run) {
+  constexpr uint64_t kMost = uint64_t{1} << 24;
+  const std::map<std::string, std::pair<uint64_t, uint64_t>> ranges = {
+      {"buffers", {4, 16384}},
+      {"segment-blocks", {1, kMost}},
+      {"wal-segment-bytes", {1, kMost}},
+      {"free-space-leaves", {1, kMost}},
+      {"visibility-bits", {1, kMost}},
+      {"commit-log-bits", {1, kMost}},
+      {"wal-buffer-bytes", {1, kMost}},
+      {"checkpoint-bytes", {1, UINT32_MAX}},
+      {"page-images", {KeepPagesWhole(run.faults) ? 0 : 1, 1}},
+      {"copy-batch-rows", {1, 1000}},
+      {"flush-delay-us", {1, kMost}},
+      {kTablesKnob, {1, 64}},
+      {kAsyncCommitOddsKnob, {0, kMost}}};
+  for (const auto& [name, range] : ranges) {
+    const auto knob = run.knobs.find(name);
+    if (knob == run.knobs.end() || knob->second < range.first || knob->second > range.second) {
+      throw BadCase(
+          fmt::format("the knob {} must be there, from {} to {}", name, range.first, range.second));
+    }
+  }
+  for (const Life& life : run.lives) {
+    if (run.knobs.at("page-images") == 0 && !KeepPagesWhole(life.planned_faults()))
+      throw BadCase("it has page images off, and a fault that can tear a page");
+  }
+  if (run.knobs.size() != ranges.size())
+    throw BadCase("it has a knob that this unplug does not know");
+  if (!IsValid(DatabaseOptionsFor(run.knobs).geometry))
+    throw BadCase("its knobs give sizes that the engine cannot have");
+
+  uint64_t bytes = 0;
+  for (const Life& life : run.lives) {
+    for (const std::vector<Operation>& client : life.clients) {
+      for (const Operation& operation : client) {
+        if (operation.arguments[kWidthArgument] > kMaxTextBytes)
+          throw BadCase(fmt::format("an operation's rows are wider than {} bytes", kMaxTextBytes));
+        const auto kind = static_cast<OperationKind>(operation.kind);
+        const uint64_t width =
+            kind == OperationKind::kExtend ? kMaxTextBytes : operation.arguments[kWidthArgument];
+        if (kind <= OperationKind::kCopy)
+          bytes += operation.arguments[kAmountArgument] * (width + 64);
+      }
+    }
+  }
+  if (bytes > 4 * kMost) throw BadCase("it inserts more than 64 MiB");
 }
 
 engine::DatabaseOptions DatabaseOptionsFor(const Knobs& knobs) {

@@ -14,6 +14,9 @@ namespace unplug::fuzz {
 Workload GenerateWorkload(uint64_t seed, faults::FaultSet faults,
                           const std::set<OperationKind>& allowed);
 
+// Throws BadCase for a knob or an operation that is out of range.
+void ValidateWorkload(const Run& run);
+
 engine::DatabaseOptions DatabaseOptionsFor(const Knobs& knobs);
 
 // The knobs that are the workload's own.

@@ -1,11 +1,12 @@
+#include "faults/real_directory.h"
+
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <filesystem>
+#include <fstream>
 #include <system_error>
-
-#include "faults/image.h"
 
 namespace unplug::faults {
 namespace {
@@ -33,7 +34,29 @@ FileContent MapFile(const fs::path& path) {
   return content;
 }
 
+void WriteNode(const Image& image, Inode inode, const fs::path& path) {
+  const Node& node = image.Get(inode);
+  if (node.is_directory) {
+    fs::create_directory(path);
+    for (const auto& [name, child] : node.entries) WriteNode(image, child, path / name);
+    return;
+  }
+  std::ofstream file(path, std::ios::binary);
+  for (uint64_t offset = 0; offset < node.content.length(); offset += kBlockBytes) {
+    const Bytes block = node.content.block(offset / kBlockBytes).bytes();
+    file.write(reinterpret_cast<const char*>(block.data()),
+               static_cast<std::streamsize>(std::min(kBlockBytes, node.content.length() - offset)));
+  }
+  if (!file.flush())
+    throw std::system_error(errno, std::generic_category(),
+                            "could not write \"" + path.string() + "\"");
+}
+
 }  // namespace
+
+void WriteDirectory(const Image& image, const std::string& path) {
+  WriteNode(image, kRootInode, path);
+}
 
 Image MapDirectory(const std::string& path) {
   Image image;

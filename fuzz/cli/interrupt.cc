@@ -1,0 +1,25 @@
+#include "fuzz/cli/interrupt.h"
+
+#include <csignal>
+
+namespace unplug::cli {
+namespace {
+
+// A signal handler has nowhere else to put it.
+volatile std::sig_atomic_t interrupted = 0;
+
+}  // namespace
+
+void CatchInterrupts() {
+  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { interrupted = 1; });
+}
+
+bool Interrupted() { return interrupted != 0; }
+
+fuzz::Patience PatienceFor(std::chrono::duration<double> time) {
+  return [time, start = std::chrono::steady_clock::now()] {
+    return !Interrupted() && std::chrono::steady_clock::now() - start < time;
+  };
+}
+
+}  // namespace unplug::cli

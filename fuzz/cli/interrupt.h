@@ -1,0 +1,16 @@
+// Ctrl-C and SIGTERM, for commands that have something to write before they end.
+#pragma once
+
+#include <chrono>
+
+#include "fuzz/core/shrinker.h"
+
+namespace unplug::cli {
+
+void CatchInterrupts();
+bool Interrupted();
+
+// Lasts for this long from now, or until an interrupt.
+fuzz::Patience PatienceFor(std::chrono::duration<double> time);
+
+}  // namespace unplug::cli

@@ -1,0 +1,104 @@
+#include "fuzz/cli/museum_commands.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "fuzz/cli/cases.h"
+#include "fuzz/cli/interrupt.h"
+#include "fuzz/cli/progress.h"
+#include "fuzz/core/json.h"
+
+namespace unplug::cli {
+namespace {
+
+// Enough to come across every sync site, and to see that the engine passes as it is.
+constexpr uint64_t kSurveyRuns = 200;
+
+// Searches, and saves what it finds as NAME.case.
+void Pursue(const fuzz::Settings& settings, const fuzz::CampaignOptions& options,
+            const SearchFlags& search, fuzz::Hunt& hunt) {
+  const fuzz::EngineTarget target = TargetFor(settings);
+  fuzz::Summary summary = RunWithProgress(target, options);
+  hunt.seconds = summary.seconds;
+  hunt.crash_states = summary.tally.crash_states;
+  if (summary.findings.empty()) return;
+  ShrinkAndSave(target, settings, kShrinkTime,
+                fmt::format("{}/cases/{}.case", search.out, hunt.name), summary.findings[0]);
+  hunt.found = summary.findings[0];
+}
+
+void PrintRow(const fuzz::Hunt& hunt, std::string_view found, std::string_view not_found) {
+  const std::string outcome =
+      hunt.found ? fmt::format("{}: {}, {} operations, {}", found, hunt.found->first.failure.kind,
+                               hunt.found->first.operations, hunt.found->case_path)
+                 : fmt::format("{} in {} crash states", not_found, hunt.crash_states);
+  fmt::print("{:<29} {:>6.2f} s  {}\n", hunt.name, hunt.seconds.value_or(0), outcome);
+  std::fflush(stdout);
+}
+
+fuzz::CampaignOptions Prepare(const SearchFlags& search, const std::string& default_time) {
+  fuzz::CampaignOptions options = search.Options(default_time);
+  PrepareFolder(search.out + "/cases");
+  CatchInterrupts();
+  fmt::print(stderr, "seed {:#x}\n", options.seed);
+  return options;
+}
+
+}  // namespace
+
+Exit BugsCommand::Run() const {
+  std::vector<engine::Bug> wanted(names.size());
+  std::ranges::transform(names, wanted.begin(), ParseBug);
+  if (std::ranges::count(wanted, engine::Bug::kNone) > 0)
+    throw BadInput("name exhibits to hunt, or none at all to hunt every one");
+  const fuzz::CampaignOptions options = hunt ? Prepare(search, "60s") : fuzz::CampaignOptions();
+  std::vector<fuzz::Hunt> hunts;
+  for (const engine::Exhibit& exhibit : engine::kExhibits) {
+    if (Interrupted() || (!wanted.empty() && std::ranges::count(wanted, exhibit.bug) == 0))
+      continue;
+    fuzz::Hunt& one =
+        hunts.emplace_back(fuzz::Hunt{std::string(exhibit.name), std::string(exhibit.description)});
+    if (hunt) Pursue({{kBugSetting, one.name}}, options, search, one);
+    if (search.json) continue;
+    hunt ? PrintRow(one, "found", "NOT FOUND")
+         : fmt::print("{:<29} {}\n", one.name, one.description);
+  }
+  if (search.json)
+    fmt::print("{}", fuzz::HuntsJson("bugs", "bugs",
+                                     hunt ? std::optional(options.seed) : std::nullopt, hunts));
+  if (Interrupted()) return Exit::kInterrupted;
+  return !hunt || std::ranges::all_of(hunts,
+                                      [](const fuzz::Hunt& one) { return one.found.has_value(); })
+             ? Exit::kClean
+             : Exit::kFinding;
+}
+
+Exit AuditCommand(const SearchFlags& search) {
+  fuzz::CampaignOptions options = Prepare(search, "10m");
+  options.limits.faults = faults::kHonestFaults;
+  const fuzz::Summary survey = RunWithProgress(
+      TargetFor({}),
+      {.seed = options.seed, .runs = kSurveyRuns, .jobs = options.jobs, .limits = options.limits});
+  if (!survey.findings.empty()) {
+    throw std::runtime_error(
+        fmt::format("the engine fails with every sync in place, so run `unplug fuzz` first: {}",
+                    survey.findings[0].first.failure.message));
+  }
+  // The time is for all the sites. What one of them does not need goes to the rest.
+  std::chrono::duration<double> left = options.time;
+  std::vector<fuzz::Hunt> hunts;
+  for (const auto& [site, count] : survey.tally.sync_sites) {
+    if (Interrupted()) break;
+    options.time = left / static_cast<double>(survey.tally.sync_sites.size() - hunts.size());
+    options.limits.omitted_sync = site;
+    fuzz::Hunt& hunt = hunts.emplace_back(fuzz::Hunt{site});
+    Pursue({}, options, search, hunt);
+    left -= std::min(options.time, std::chrono::duration<double>(hunt.seconds.value_or(0)));
+    if (!search.json) PrintRow(hunt, "needed", "no need found");
+  }
+  if (search.json) fmt::print("{}", fuzz::HuntsJson("audit", "sites", options.seed, hunts));
+  return Interrupted() ? Exit::kInterrupted : Exit::kClean;
+}
+
+}  // namespace unplug::cli

@@ -1,0 +1,40 @@
+#include "fuzz/cli/progress.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "fuzz/cli/interrupt.h"
+
+namespace unplug::cli {
+namespace {
+
+bool IsTerminal(int descriptor) {
+  const char* terminal = std::getenv("TERM");
+  return isatty(descriptor) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+}  // namespace
+
+fuzz::Summary RunWithProgress(const fuzz::Target& target, fuzz::CampaignOptions options) {
+  const bool live = IsTerminal(STDERR_FILENO);
+  double shown_at = 0;
+  options.progress = [&](const fuzz::Summary& so_far) {
+    const double plain_interval = so_far.seconds < 120 ? 10 : 60;
+    if (so_far.seconds - shown_at >= (live ? 0.2 : plain_interval)) {
+      shown_at = so_far.seconds;
+      fmt::print(stderr, "{}{}{}", live ? "\r" : "", fuzz::ProgressLine(so_far),
+                 live ? "\x1b[K" : "\n");
+    }
+    return !Interrupted();
+  };
+  fuzz::Summary summary = fuzz::RunCampaign(target, options);
+  if (live) std::fputs("\r\x1b[K", stderr);
+  return summary;
+}
+
+bool WantsColour() {
+  const char* no_colour = std::getenv("NO_COLOR");
+  return IsTerminal(STDOUT_FILENO) && (no_colour == nullptr || *no_colour == '\0');
+}
+
+}  // namespace unplug::cli

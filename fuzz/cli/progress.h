@@ -1,0 +1,14 @@
+// What goes to a terminal while a campaign runs.
+#pragma once
+
+#include "fuzz/core/campaign.h"
+
+namespace unplug::cli {
+
+// Shows one live line on a terminal, and otherwise a plain line now and then. Ends at an interrupt.
+fuzz::Summary RunWithProgress(const fuzz::Target& target, fuzz::CampaignOptions options);
+
+// For standard output.
+bool WantsColour();
+
+}  // namespace unplug::cli

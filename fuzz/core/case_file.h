@@ -1,0 +1,39 @@
+// A case: one run as readable text, with all that it takes to perform it again. docs/cases.md has
+// the format.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "fuzz/core/run.h"
+
+namespace unplug::fuzz {
+
+inline constexpr uint64_t kCaseFormatVersion = 1;
+inline constexpr size_t kMaxCaseBytes = size_t{256} << 20;
+
+// What the target needs beside the run, such as the exhibit that was on. Any bytes.
+using Settings = std::map<std::string, std::string>;
+
+struct Case {
+  Run run;
+  Settings settings;
+  // How it failed when it was saved, and the digest of that.
+  std::string kind;
+  std::string summary;
+  uint64_t digest = 0;
+};
+
+class BadCase : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// `operations` are the target's names for its kinds of operation.
+std::string FormatCase(const Case& saved, const std::vector<std::string>& operations);
+
+// Accepts a byte-order mark, CRLF, blank lines and comments. Throws BadCase with the line.
+Case ParseCase(std::string_view text, const std::vector<std::string>& operations);
+
+}  // namespace unplug::fuzz

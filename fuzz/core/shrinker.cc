@@ -1,0 +1,225 @@
+#include "fuzz/core/shrinker.h"
+
+#include <poll.h>
+
+#include <algorithm>
+
+#include "fuzz/core/performer.h"
+
+namespace unplug::fuzz {
+namespace {
+
+constexpr uint32_t kPointsInLastLife = 16;
+constexpr uint32_t kStatesInLastLife = 5;
+// A smaller run needs luck with its schedule and its crashes, so each round tries harder.
+constexpr std::array<uint64_t, 4> kTriesByRound = {1, 4, 16, 64};
+// The last argument is a seed, and has no size.
+constexpr size_t kSizedArguments = 3;
+// In a longer life the time is better spent on removing operations.
+constexpr size_t kMaxOperationsToHalve = 12;
+
+// Removes `count` operations from the one at `first` on, counting through the clients in turn.
+void EraseOperations(Life& life, size_t first, size_t count) {
+  size_t index = 0;
+  for (std::vector<Operation>& client : life.clients) {
+    std::erase_if(client, [&](const Operation&) { return index++ - first < count; });
+  }
+}
+
+bool Uses(const Run& run, faults::Fault fault) {
+  // A life that is still searched may use any of them.
+  return std::ranges::any_of(run.lives, [&](const Life& life) {
+    return life.crash_points > 0 || life.planned_faults().Has(fault);
+  });
+}
+
+class Shrinker {
+ public:
+  Shrinker(const Target& target, const Finding& finding, const Patience& patience)
+      : performer_(target),
+        target_(target),
+        patience_(patience),
+        finding_(finding),
+        best_(performer_.RunOf(finding)) {}
+
+  RunResult Shrink() {
+    for (const uint64_t tries : kTriesByRound) {
+      tries_ = tries;
+      for (size_t before = SIZE_MAX; best_.operation_count() < before && !out_of_time_;) {
+        before = best_.operation_count();
+        DropLives();
+        for (size_t life = best_.lives.size(); life-- > 0;) DropOperations(life);
+      }
+      tries_ = 1;
+      Tidy();
+    }
+    DropFaults();
+    RunResult result = Performer(target_).Perform(best_);
+    if (!result.finding) result.finding = finding_;
+    return result;
+  }
+
+ private:
+  // Performs a candidate as it is, and keeps it if it still fails.
+  bool TryExactly(const Run& candidate) {
+    out_of_time_ = out_of_time_ || !patience_();
+    if (out_of_time_) return false;
+    performer_.Start(candidate);
+    constexpr int kPollMs = 100;
+    for (pollfd wait{performer_.descriptor(), POLLIN, 0}; poll(&wait, 1, kPollMs) <= 0;) {
+      out_of_time_ = !patience_();
+      if (out_of_time_) return false;
+    }
+    const RunResult result = performer_.Finish();
+    if (!result.finding || result.finding->failure.kind != finding_.failure.kind) return false;
+    finding_ = *result.finding;
+    best_ = performer_.RunOf(finding_);
+    return true;
+  }
+
+  // Edits one life. That moves every later step and journal entry, so the crashes are searched
+  // anew.
+  template <typename Edit>
+  bool Try(size_t life, const Edit& edit) {
+    if (life >= best_.lives.size() || out_of_time_) return false;
+    Run candidate = best_;
+    edit(candidate.lives[life]);
+    return Search(candidate, life);
+  }
+
+  bool Search(const Run& candidate, size_t first_life) {
+    for (uint64_t attempt = 0; attempt < tries_ && !out_of_time_; ++attempt) {
+      if (TryExactly(Nearby(candidate, first_life, attempt == 0 ? 0 : ++variants_))) return true;
+    }
+    return false;
+  }
+
+  void DropLives() {
+    for (size_t life = 0; life + 1 < best_.lives.size();) {
+      Run candidate = best_;
+      candidate.lives.erase(candidate.lives.begin() + static_cast<ptrdiff_t>(life));
+      if (Search(candidate, life)) continue;
+      // Its work may be needed, and only its crash not.
+      Clients& clients = candidate.lives[life].clients;
+      const Clients& earlier = best_.lives[life].clients;
+      clients.resize(std::max(clients.size(), earlier.size()));
+      for (size_t i = 0; i < earlier.size(); ++i)
+        clients[i].insert(clients[i].begin(), earlier[i].begin(), earlier[i].end());
+      if (!Search(candidate, life)) ++life;
+    }
+  }
+
+  size_t OperationsIn(size_t life) const {
+    return life < best_.lives.size() ? best_.lives[life].operation_count() : 0;
+  }
+
+  void DropOperations(size_t life) {
+    for (size_t chunk = OperationsIn(life); chunk > 0; chunk /= 2) {
+      for (size_t first = 0; first < OperationsIn(life) && !out_of_time_;) {
+        if (!Try(life, [&](Life& edited) { EraseOperations(edited, first, chunk); }))
+          first += chunk;
+      }
+    }
+  }
+
+  void Tidy() {
+    for (size_t life = best_.lives.size(); life-- > 0;) {
+      Try(life, [](Life& edited) {
+        std::erase_if(edited.clients, [](const auto& client) { return client.empty(); });
+      });
+      for (size_t index = life < best_.lives.size() ? best_.lives[life].injections.size() : 0;
+           index-- > 0;) {
+        Try(life, [&](Life& edited) {
+          edited.injections.erase(edited.injections.begin() + static_cast<ptrdiff_t>(index));
+        });
+      }
+      Try(life, [](Life& edited) { edited.schedule = {}; });
+      for (uint32_t faults::Schedule::* odds :
+           {&faults::Schedule::mean_steps_per_stall, &faults::Schedule::mark_stall_odds,
+            &faults::Schedule::wake_stall_odds}) {
+        Try(life, [&](Life& edited) { edited.schedule.*odds = 0; });
+      }
+      const size_t halvings =
+          OperationsIn(life) <= kMaxOperationsToHalve ? OperationsIn(life) * kSizedArguments : 0;
+      for (size_t index = 0; index < halvings; ++index)
+        HalveArgument(life, index / kSizedArguments, index % kSizedArguments);
+      DropDeviations(life);
+    }
+  }
+
+  void HalveArgument(size_t life, size_t index, size_t argument) {
+    const auto place = [&](Life& edited) -> uint32_t& {
+      size_t rest = index;
+      auto client = edited.clients.begin();
+      for (; rest >= client->size(); ++client) rest -= client->size();
+      return (*client)[rest].arguments.at(argument);
+    };
+    while (index < OperationsIn(life) && place(best_.lives[life]) > 1 &&
+           Try(life, [&](Life& edited) { place(edited) /= 2; })) {
+    }
+  }
+
+  void DropDeviations(size_t life) {
+    const auto count = [&] {
+      return life < best_.lives.size() && !best_.lives[life].crashes.empty()
+                 ? best_.lives[life].crashes[0].plan.deviations.size()
+                 : 0;
+    };
+    for (size_t index = count(); index-- > 0 && index < count();) {
+      Run candidate = best_;
+      std::vector<faults::Deviation>& deviations = candidate.lives[life].crashes[0].plan.deviations;
+      deviations.erase(deviations.begin() + static_cast<ptrdiff_t>(index));
+      if (!TryExactly(candidate) && life + 1 < candidate.lives.size()) Search(candidate, life + 1);
+    }
+  }
+
+  // Planned crashes do not look at the run's faults, so this needs no trial.
+  void DropFaults() {
+    for (const faults::Fault fault : faults::kFaults) {
+      if (!Uses(best_, fault)) best_.faults.Remove(fault);
+    }
+  }
+
+  Performer performer_;
+  const Target& target_;
+  const Patience& patience_;
+  Finding finding_;
+  Run best_;
+  uint64_t tries_ = 1;
+  uint64_t variants_ = 0;
+  bool out_of_time_ = false;
+};
+
+}  // namespace
+
+RunResult Shrink(const Target& target, const Finding& finding, const Patience& patience) {
+  return Shrinker(target, finding, patience).Shrink();
+}
+
+Run Nearby(Run run, size_t first_life, uint64_t number) {
+  for (size_t index = first_life; index < run.lives.size(); ++index) {
+    Life& life = run.lives[index];
+    if (!life.crashes.empty()) {
+      // Of an earlier life, all that is wanted is one state to go on from.
+      const bool last = index + 1 == run.lives.size();
+      life.crash_points = last ? kPointsInLastLife : 3;
+      life.states_per_point = last ? kStatesInLastLife : 2;
+      life.crashes.clear();
+    }
+    if (number == 0) continue;
+    faults::Random random(faults::Mix(life.schedule.seed, number));
+    life.schedule.seed = random.Next();
+    life.seed = random.Next();
+    // A shorter life needs its switches closer together, and its errors sooner.
+    if (random.OneIn(4))
+      life.schedule.mean_steps_per_switch = static_cast<uint32_t>(random.Between(1, 100));
+    for (faults::Injection& injection : life.injections) {
+      if (random.OneIn(2))
+        injection.first =
+            static_cast<uint32_t>(random.Between(injection.first / 2, injection.first));
+    }
+  }
+  return run;
+}
+
+}  // namespace unplug::fuzz
