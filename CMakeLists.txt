@@ -10,6 +10,8 @@ option(UNPLUG_TESTS "Build the tests and benchmarks" ON)
 option(UNPLUG_WERROR "Treat warnings as errors" OFF)
 set(UNPLUG_SANITIZE "" CACHE STRING "Value for -fsanitize=, or empty")
 
+set(UNPLUG_FUZZING_ENGINE "" CACHE STRING "What the libFuzzer targets link, or empty to leave them out")
+
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 

@@ -4,25 +4,29 @@ JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
 # Flags for `make fuzz`, such as ARGS='--time 10m'.
 ARGS ?=
+# How long each of the two campaigns of `make coverage` takes.
+TIME ?= 60s
 
 build = scripts/build.sh $(1) $(JOBS)
 
-.PHONY: all asan gcc fuzz check check-system lint format bench install clean
+.PHONY: all release asan fuzzers debug gcc fuzz check check-system coverage lint format bench install clean
 .NOTPARALLEL:
 
-all:
+all: release asan
+
+release debug gcc:
 	@scripts/setup.sh build
-	@$(call build,release)
+	@$(call build,$@)
 
 asan:
 	@scripts/setup.sh build
-	@$(call build,asan) unplug
+	@$(call build,asan) unplug engine_fuzzer
 
-gcc:
+fuzzers:
 	@scripts/setup.sh build
-	@$(call build,gcc)
+	@$(call build,asan) fuzzers
 
-fuzz: all
+fuzz: release $(if $(findstring --guided,$(ARGS)),asan)
 	$(UNPLUG) fuzz $(ARGS)
 
 check:
@@ -38,6 +42,11 @@ check-system:
 	@$(call build,asan)
 	ctest --preset system
 
+coverage:
+	@scripts/setup.sh build coverage
+	@$(call build,coverage)
+	scripts/coverage.sh $(TIME)
+
 lint:
 	@scripts/setup.sh build lint
 	scripts/lint.sh $(JOBS)
@@ -46,12 +55,13 @@ format:
 	@scripts/setup.sh lint
 	scripts/lint.sh --fix
 
-bench: all
+bench: release
 	@$(call build,release) crash_state_bench
 	build/release/bin/crash_state_bench
 
 install: all
 	cmake --install build/release --prefix $(PREFIX)
+	cmake --install build/asan --prefix $(PREFIX) --component guided
 
 clean:
 	rm -rf build

@@ -197,6 +197,23 @@ CrashPlan WithoutLies(const DiskState& state, const CrashPlan& plan) {
   return honest;
 }
 
+bool PersistsOutOfOrder(const DiskState& state, const CrashPlan& plan) {
+  // By file: where a run of writes, each starting at the end of the last, goes on past a loss.
+  std::map<Inode, uint64_t> after_loss;
+  auto next = plan.deviations.begin();
+  for (const Pending& operation : state.pending()) {
+    const Entry& entry = *operation.entry;
+    const bool whole = next == plan.deviations.end() || next->operation != entry.sequence;
+    if (!whole && !std::ranges::is_sorted(next->kept_sectors, std::greater())) return true;
+    if (!whole) ++next;
+    if (entry.kind != Entry::Kind::kWrite) continue;
+    const auto loss = after_loss.find(entry.inode);
+    if (whole && loss != after_loss.end() && loss->second == entry.offset) return true;
+    if (!whole) after_loss[entry.inode] = entry.end();
+  }
+  return false;
+}
+
 FaultSet FaultsOf(const DiskState& state, const CrashPlan& plan) {
   FaultSet faults;
   if (plan.kind != CrashPlan::Kind::kPowerLoss) faults.Add(Fault::kKill);

@@ -73,6 +73,8 @@ DiskState Crash(const DiskState& state, const CrashPlan& plan);
 
 // The same plan on a disk that does not lie.
 CrashPlan WithoutLies(const DiskState& state, const CrashPlan& plan);
+// Whether a part of some file's pending writes is gone while a later part persists.
+bool PersistsOutOfOrder(const DiskState& state, const CrashPlan& plan);
 // The faults that the plan uses.
 FaultSet FaultsOf(const DiskState& state, const CrashPlan& plan);
 

@@ -33,7 +33,7 @@ Disk::Start Disk::Begin(Call call) {
   scheduler_.IoStep();
   const std::optional<Mishap> mishap = scheduler_.overrun() ? std::nullopt : injector_.Next(call);
   if (!mishap || *mishap == Mishap::kDropped) return {0, mishap};
-  ++injected_.at(static_cast<size_t>(FaultOf(call, *mishap)));
+  strikes_.emplace_back(FaultOf(call, *mishap), journal_.next_sequence());
   has_failed_a_call_ |= *mishap == Mishap::kNoSpace || *mishap == Mishap::kIoError;
   constexpr std::array kErrors = {ENOSPC, EIO, EINTR, 0, EOPNOTSUPP};
   return {-kErrors.at(static_cast<size_t>(*mishap)), mishap};

@@ -26,13 +26,14 @@ class Disk {
 
   const Journal& journal() const { return journal_; }
   const Image& cache() const { return cache_; }
+  Injector& injector() { return injector_; }
   void Listen(Listener listener) { listeners_.push_back(std::move(listener)); }
 
   // Syncs of this site then do nothing and leave no entry, as if they were not in the workload.
   void OmitSyncs(std::string site) { omitted_site_ = std::move(site); }
 
-  // How often io-error or fsync-error has struck.
-  uint64_t injected(Fault fault) const { return injected_.at(static_cast<size_t>(fault)); }
+  // Each call that io-error or fsync-error has struck, with the entry that came next.
+  const std::vector<std::pair<Fault, Sequence>>& strikes() const { return strikes_; }
   // Whether a call has been given an error that repeating it would not cure.
   bool has_failed_a_call() const { return has_failed_a_call_; }
 
@@ -75,7 +76,7 @@ class Disk {
   Injector injector_;
   std::vector<Listener> listeners_;
   std::string omitted_site_;
-  std::array<uint64_t, kFaults.size()> injected_{};
+  std::vector<std::pair<Fault, Sequence>> strikes_;
   bool has_failed_a_call_ = false;
 };
 

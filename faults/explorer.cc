@@ -30,7 +30,15 @@ std::set<Sequence> ChoosePoints(const Journal& journal, const ExploreOptions& op
   for (const auto& [site, points] : by_site) sites.push_back(&points);
   const std::vector<Sequence> evenly(all.begin(), all.end());
   std::set<Sequence> chosen;
-  if (options.points > 2 || random.OneIn(4)) chosen.insert(last);
+  if (const auto aimed = options.aim ? by_site.find(*options.aim) : by_site.end();
+      aimed != by_site.end()) {
+    const std::vector<Sequence>& points = aimed->second;
+    for (size_t at = points.size(); at-- > 0 && 2 * chosen.size() < options.points;) {
+      if (!random.OneIn(3)) chosen.insert(points[at]);
+    }
+  }
+  if (chosen.size() < options.points && (options.points > 2 || random.OneIn(4)))
+    chosen.insert(last);
   while (chosen.size() < options.points) {
     const Sequence point = random.Pick(random.OneIn(2) ? evenly : *random.Pick(sites));
     // Now and then a little later: past the barrier, with new work in flight.
@@ -40,6 +48,16 @@ std::set<Sequence> ChoosePoints(const Journal& journal, const ExploreOptions& op
 }
 
 }  // namespace
+
+std::optional<std::string> SiteNear(const Journal& journal, Sequence point) {
+  const std::vector<EntryPtr>& entries = journal.entries();
+  const size_t first = point - journal.start().next_sequence();
+  if (first > 0 && entries[first - 1]->kind == Entry::Kind::kPromise) return "";
+  for (size_t i = first; i < entries.size(); ++i) {
+    if (entries[i]->kind == Entry::Kind::kSync) return entries[i]->text;
+  }
+  return std::nullopt;
+}
 
 CrashState::CrashState(const DiskState& before, CrashPlan how)
     : plan(std::move(how)),

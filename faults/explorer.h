@@ -28,7 +28,13 @@ struct ExploreOptions {
   size_t states_per_point = 256;
   // No crash comes after this entry has happened.
   Sequence last_point = UINT64_MAX;
+  // Half of the points, and at least one, are then taken at this site, the latest most likely.
+  std::optional<std::string> aim;
 };
+
+// The site of the barrier that a crash at this point lies before, or "" for one just after a
+// promise. Nothing at the end of the journal.
+std::optional<std::string> SiteNear(const Journal& journal, Sequence point);
 
 // Gets the state, and the disk just before the crash. Returns whether to go on.
 using CrashVisitor = std::function<bool(const CrashState& state, const DiskState& before)>;

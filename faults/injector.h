@@ -55,6 +55,11 @@ class Injector {
  public:
   explicit Injector(std::vector<Injection> plan) : plan_(std::move(plan)) {}
 
+  // Adds to the plan: the next `count` such calls meet the mishap.
+  void Add(Call call, Mishap mishap, uint32_t count) {
+    plan_.push_back({call, mishap, calls_.at(static_cast<size_t>(call)), count});
+  }
+
   // Counts a call, and says what happens to it.
   std::optional<Mishap> Next(Call call) {
     const uint32_t number = calls_.at(static_cast<size_t>(call))++;

@@ -15,6 +15,10 @@ constexpr uint64_t kMaxStepsFromMarkToStall = 64;
 
 }  // namespace
 
+std::string Describe(std::source_location where) {
+  return where.line() == 0 ? "" : fmt::format("{}:{}", where.file_name(), where.line());
+}
+
 Scheduler::Scheduler(FiberPool& fibers, const Schedule& schedule)
     : fibers_(fibers),
       schedule_(schedule),
@@ -151,6 +155,22 @@ void Scheduler::Yield() {
   }
 }
 
+void Scheduler::Visit(std::source_location place) {
+  // A place's lot is drawn when it is first reached, so that moving code about changes no schedule.
+  auto [known, end] = places_.equal_range(place.line());
+  while (known != end && known->second.file != place.file_name()) ++known;
+  if (known == end) {
+    known = places_.emplace(
+        place.line(), Place{place.file_name(), random_.OneIn(schedule_.slow_place_odds) ? 1U : 0U});
+  }
+  // Ever more seldom, so that a busy place does not drown out the others.
+  if (uint32_t& stalls = known->second.stalls;
+      random_.OneIn(uint64_t{stalls} * stalls / 4 + (stalls > 0 ? 1 : 0))) {
+    ++stalls;
+    next_decision_ = next_stall_ = steps_ + 1;
+  }
+}
+
 void Scheduler::IoStep() {
   Step();
   if (failed()) throw Cancelled();
@@ -202,6 +222,7 @@ void Scheduler::WakeAll(const void* key) {
 
 void Scheduler::Fail(Failure failure) {
   if (failed()) return;
+  if (on_failure_) on_failure_(failure);
   failure_ = std::move(failure);
   next_forced_unwind_ = steps_ + kUnwindSteps;
   next_decision_ = steps_ + 1;

@@ -4,7 +4,9 @@
 #include <deque>
 #include <functional>
 #include <optional>
+#include <source_location>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "faults/fiber.h"
@@ -25,6 +27,8 @@ struct Schedule {
   uint32_t mark_stall_odds = 0;       // of a stall soon after a task's rare event; zero for never
   uint32_t wake_stall_odds = 0;       // of a stall just after a task wakes another; zero for never
   uint32_t max_stall_steps = 10'000;
+  // Of a place in the target's source being one where tasks stall, however seldom they come there.
+  uint32_t slow_place_odds = 0;
   // Past this the tasks take fair turns and no fault is injected. Past twice this, it is a hang.
   uint64_t step_budget = 2'000'000;
 };
@@ -34,7 +38,14 @@ struct Failure {
   std::string kind;     // deadlock, hang, assertion, or the name of an invariant
   std::string cause;    // which check failed; the same for every seed
   std::string message;  // one sentence, with the particulars
+  // Each may be empty.
+  std::string expected;
+  std::string seen;
+  std::string source;  // the target's file and line
 };
+
+// "file:line", or nothing for the default.
+std::string Describe(std::source_location where);
 
 // Thrown into tasks to unwind them after a failure. Not a std::exception; never swallow it.
 struct Cancelled {};
@@ -62,6 +73,10 @@ class Scheduler {
   void Step() {
     if (++steps_ >= next_decision_) Yield();
   }
+  void StepAt(std::source_location place) {
+    if (schedule_.slow_place_odds > 0) Visit(place);
+    Step();
+  }
   // A step that throws Cancelled after a failure.
   void IoStep();
   // Says that the task is on the rare path `id`, where a stall is most likely to expose a race.
@@ -74,6 +89,14 @@ class Scheduler {
   // Ends the simulation. Returns, so it is safe in a destructor. The first failure is kept.
   void Fail(Failure failure);
   bool failed() const { return failure_.has_value(); }
+  // Sees the first failure as it happens.
+  void OnFailure(std::function<void(const Failure&)> listener) {
+    on_failure_ = std::move(listener);
+  }
+
+  // Notes which line of the target the running task has reached.
+  void At(std::source_location where) { tasks_[current_].where = where; }
+  std::string source() const { return Describe(tasks_[current_].where); }
 
   TaskId current() const { return current_; }
   const std::string& NameOf(TaskId task) const { return tasks_.at(task).name; }
@@ -95,8 +118,15 @@ class Scheduler {
     int64_t priority = 0;
     uint64_t stalled_until = 0;
     bool cancel = false;
+    std::source_location where;
   };
 
+  struct Place {
+    std::string_view file;
+    uint32_t stalls = 0;  // so far, plus one; zero if it is not slow
+  };
+
+  void Visit(std::source_location place);
   void Yield();
   void Suspend();
   void RunBody(const std::function<void()>& body);
@@ -120,8 +150,10 @@ class Scheduler {
   uint64_t next_forced_unwind_ = 0;
   int64_t lowest_priority_ = 0;
   std::vector<uint32_t> mark_counts_;
+  std::unordered_multimap<uint32_t, Place> places_;  // by line
   uint64_t digest_ = 0;
   std::optional<Failure> failure_;
+  std::function<void(const Failure&)> on_failure_;
 };
 
 }  // namespace unplug::faults

@@ -1,11 +1,26 @@
 unplug_library(unplug_core FOLDERS core LINKS unplug_faults rapidcheck nlohmann_json::nlohmann_json)
-
-unplug_library(unplug_engine_target FOLDERS targets/engine LINKS unplug_core unplug_engine unplug_oracle)
+unplug_library(unplug_engine_target FOLDERS targets/engine LINKS unplug_core unplug_sql unplug_oracle)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(unplug ${cli_sources})
-target_link_libraries(unplug PRIVATE unplug_engine_target unplug_sql CLI11::CLI11)
+target_link_libraries(unplug PRIVATE unplug_engine_target CLI11::CLI11)
 target_compile_definitions(unplug PRIVATE UNPLUG_VERSION="${PROJECT_VERSION}")
 
 include(GNUInstallDirs)
 install(TARGETS unplug)
+
+file(GLOB fuzzer_sources CONFIGURE_DEPENDS targets/libfuzzer/*_fuzzer.cc)
+if(UNPLUG_FUZZING_ENGINE)
+  add_custom_target(fuzzers)
+  foreach(source IN LISTS fuzzer_sources)
+    cmake_path(GET source STEM name)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE unplug_engine_target ${UNPLUG_FUZZING_ENGINE})
+    add_dependencies(fuzzers ${name})
+  endforeach()
+  install(TARGETS unplug engine_fuzzer DESTINATION libexec/unplug COMPONENT guided EXCLUDE_FROM_ALL)
+else()
+  # Never built: it tells the linter how to compile them.
+  add_library(fuzzer_sources OBJECT EXCLUDE_FROM_ALL ${fuzzer_sources})
+  target_link_libraries(fuzzer_sources PRIVATE unplug_engine_target)
+endif()

@@ -1,5 +1,7 @@
 #include "oracle/contents.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -23,6 +25,37 @@ Rows Without(Rows from, Rows other) {
   Rows rest;
   std::ranges::set_difference(from, other, std::back_inserter(rest));
   return rest;
+}
+
+std::string DescribeRows(const Rows& rows, const SentRows& sent) {
+  constexpr size_t kMaxRanges = 12;
+  std::vector<uint64_t> numbers;
+  for (const RowHash row : rows) {
+    if (const auto found = sent.find(row); found != sent.end()) numbers.push_back(found->second);
+  }
+  std::ranges::sort(numbers);
+  std::vector<std::string> ranges;
+  for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    ranges.push_back(first == last ? std::to_string(numbers[first])
+                                   : fmt::format("{}-{}", numbers[first], numbers[last]));
+  }
+  if (ranges.size() > kMaxRanges) {
+    ranges.resize(kMaxRanges);
+    ranges.emplace_back("...");
+  }
+  if (numbers.size() < rows.size())
+    ranges.push_back(fmt::format("{} that no client sent", rows.size() - numbers.size()));
+  if (rows.empty()) return "no rows";
+  return fmt::format("{} row{} ({})", rows.size(), rows.size() == 1 ? "" : "s",
+                     fmt::join(ranges, ", "));
+}
+
+std::string Describe(const Contents& contents, const SentRows& sent) {
+  std::vector<std::string> tables;
+  for (const auto& [name, rows] : contents)
+    tables.push_back(fmt::format("{} with {}", name, DescribeRows(rows, sent)));
+  return tables.empty() ? "no tables" : fmt::format("{}", fmt::join(tables, "; "));
 }
 
 }  // namespace unplug::oracle

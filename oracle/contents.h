@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "faults/hash.h"
@@ -35,5 +36,12 @@ uint64_t TableDigest(const std::string& name, uint64_t rows_digest);
 
 // The rows that `from` has more often than `other`, sorted.
 Rows Without(Rows from, Rows other);
+
+// Every row that a client has sent, with a number by which messages call it.
+using SentRows = std::unordered_map<RowHash, uint64_t>;
+
+// Such as "5 rows (1-4, 9)".
+std::string DescribeRows(const Rows& rows, const SentRows& sent);
+std::string Describe(const Contents& contents, const SentRows& sent);
 
 }  // namespace unplug::oracle

@@ -55,7 +55,7 @@ void DataFiles::Read(const PageId& page, MutableBytes into) const {
     const uint64_t offset = uint64_t{Raw(page.block) % geometry().segment_blocks} * kPageBytes;
     if (segment != fork->second.end()) count = segment->second->Read(offset, into);
   }
-  std::ranges::fill(into.subspan(count), 0);
+  Zero(into.subspan(count));
 }
 
 Lsn DataFiles::LsnOf(const PageId& page) const {

@@ -89,27 +89,38 @@ std::string History::DescribeRow(RowHash row) const {
 void History::Check(faults::Sequence point, const Contents& recovered) const {
   const Bounds bounds = BoundsAt(point);
   const std::optional<size_t> length = Match(recovered, bounds.logged);
-  if (!length) Explain(bounds, recovered);
-  if (*length < bounds.promised) {
-    throw Violation("lost-commit",
-                    "{} was acknowledged and is gone: recovery kept {} of the {} commits up to it",
-                    commits_[bounds.promised - 1].name, *length, bounds.promised);
-  }
+  if (length && *length >= bounds.promised) return;
+  const auto [commits, nearest] = Nearest(bounds, recovered);
+  const std::string expected = fmt::format(
+      "{}: {}", commits == 0 ? "as at the start" : "as after " + commits_[commits - 1].name,
+      Describe(nearest, *sent_));
+  const Violation violation =
+      length ? Violation(
+                   "lost-commit",
+                   "{} was acknowledged and is gone: recovery kept {} of the {} commits up to it",
+                   commits_[bounds.promised - 1].name, *length, bounds.promised)
+             : Explain(bounds, nearest, recovered);
+  throw violation.Comparing(expected, Describe(recovered, *sent_));
 }
 
-// The state is no prefix. Describes how it differs from the nearest one that would have been right.
-void History::Explain(Bounds bounds, const Contents& recovered) const {
+std::pair<size_t, Contents> History::Nearest(Bounds bounds, const Contents& recovered) const {
   Contents contents = start_;
-  Contents nearest;
+  std::pair<size_t, Contents> nearest;
   size_t least = SIZE_MAX;
   for (size_t length = 0; length <= bounds.logged; ++length) {
     if (length > 0) Apply(commits_[length - 1], contents);
     if (length < bounds.promised) continue;
     const size_t distance =
         Surplus(contents, recovered).size() + Surplus(recovered, contents).size();
-    if (distance < least) nearest = contents;
+    if (distance < least) nearest = {length, contents};
     least = std::min(least, distance);
   }
+  return nearest;
+}
+
+// The state is no prefix. Says how it differs from the nearest one that would have been right.
+Violation History::Explain(Bounds bounds, const Contents& nearest,
+                           const Contents& recovered) const {
   const Surplus missing(nearest, recovered);
   const Surplus extra(recovered, nearest);
   for (size_t i = bounds.logged; i-- > 0;) {
@@ -122,21 +133,21 @@ void History::Explain(Bounds bounds, const Contents& recovered) const {
     }
     if (wrong == rows && rows > 0) break;
     if (wrong > 0) {
-      throw Violation("partial-commit",
-                      "{} is there in part: {} of its {} row changes disagree with the rest",
-                      commits_[i].name, wrong, rows);
+      return Violation("partial-commit",
+                       "{} is there in part: {} of its {} row changes disagree with the rest",
+                       commits_[i].name, wrong, rows);
     }
   }
   const auto example = [&](const Surplus& surplus) {
     return surplus.rows.empty() ? "the table itself" : DescribeRow(surplus.rows[0]);
   };
   if (extra.size() > 0) {
-    throw Violation("phantom-row",
-                    "{} holds what no prefix of the commits leaves there: {} rows, such as {}",
-                    extra.table, extra.rows.size(), example(extra));
+    return Violation("phantom-row",
+                     "{} holds what no prefix of the commits leaves there: {} rows, such as {}",
+                     extra.table, extra.rows.size(), example(extra));
   }
-  throw Violation("lost-commit", "{} lacks what the commits put there: {} rows, such as {}",
-                  missing.table, missing.rows.size(), example(missing));
+  return {"lost-commit", "{} lacks what the commits put there: {} rows, such as {}", missing.table,
+          missing.rows.size(), example(missing)};
 }
 
 Damage History::Classify(faults::Sequence point, const Contents& recovered) const {

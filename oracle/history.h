@@ -2,10 +2,10 @@
 #pragma once
 
 #include <memory>
-#include <unordered_map>
 
 #include "faults/entry.h"
 #include "oracle/contents.h"
+#include "oracle/violation.h"
 
 namespace unplug::oracle {
 
@@ -25,9 +25,6 @@ struct Commit {
   faults::Sequence promised_at = UINT64_MAX;  // no later crash may lose it
 };
 
-// Every row that a client has sent, with a number by which messages call it.
-using SentRows = std::unordered_map<RowHash, uint64_t>;
-
 // How a state looks that the disk has lied about.
 enum class Damage : uint8_t { kWhole, kLostSuffix, kSilentlyWrong };
 
@@ -42,7 +39,9 @@ class History {
 
   // In the order of their commit records. Returns the commit's index.
   size_t Add(Commit commit);
-  void Promise(size_t index, faults::Sequence at) { commits_.at(index).promised_at = at; }
+  void Promise(size_t index, faults::Sequence at) {
+    commits_.at(index).promised_at = std::min(commits_.at(index).promised_at, at);
+  }
 
   // Checks lost-commit, partial-commit and phantom-row for a crash before entry `point`.
   void Check(faults::Sequence point, const Contents& recovered) const;
@@ -50,6 +49,7 @@ class History {
   Damage Classify(faults::Sequence point, const Contents& recovered) const;
 
   std::string DescribeRow(RowHash row) const;
+  const SentRows& sent() const { return *sent_; }
 
  private:
   struct Bounds {
@@ -61,7 +61,9 @@ class History {
   Bounds BoundsAt(faults::Sequence point) const;
   // The longest prefix, up to `most`, whose result this is.
   std::optional<size_t> Match(const Contents& contents, size_t most) const;
-  [[noreturn]] void Explain(Bounds bounds, const Contents& recovered) const;
+  // The prefix within the bounds whose result is most like this, and that result.
+  std::pair<size_t, Contents> Nearest(Bounds bounds, const Contents& recovered) const;
+  Violation Explain(Bounds bounds, const Contents& nearest, const Contents& recovered) const;
 
   const SentRows* sent_;
   Contents start_;

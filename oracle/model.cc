@@ -46,6 +46,7 @@ void Model::MakeVisible(Client& client) {
     throw Violation("wal-rule", "{} became visible with no commit record", client.commit_name);
   client.visible = true;
   ++visible_commits_;
+  last_visible_ = std::max(last_visible_, client.commit);
   for (const Change& change : client.changes) {
     Apply(change, visible_commits_, tables_);
     // Throws if another transaction has deleted the same row.
@@ -54,6 +55,10 @@ void Model::MakeVisible(Client& client) {
   // Others can act on it from now on, which is as good as an acknowledgement.
   if (client.synchronous && !client.changes.empty())
     history_.Promise(*client.commit, disk_.Promise(client.commit_name));
+}
+
+void Model::PromiseAll(const std::string& cause) {
+  if (last_visible_) history_.Promise(*last_visible_, disk_.Promise("every commit, " + cause));
 }
 
 void Model::OnEvent(faults::TaskId client, const Event& event) {
@@ -115,13 +120,16 @@ Rows Model::Expect(faults::TaskId client, const std::string& table) {
 void Model::CheckScan(const std::string& table, const Rows& expected, const Rows& seen,
                       bool complete) const {
   if (Digest(seen) == Digest(expected)) return;
+  const auto describe = [&](const Rows& rows) { return DescribeRows(rows, history_.sent()); };
   if (const Rows extra = Without(seen, expected); !extra.empty()) {
     throw Violation("snapshot", "a scan of {} returned {} rows that its snapshot lacks, such as {}",
-                    table, extra.size(), history_.DescribeRow(extra[0]));
+                    table, extra.size(), history_.DescribeRow(extra[0]))
+        .Comparing(describe(expected), describe(seen));
   }
   if (const Rows missed = Without(expected, seen); complete && !missed.empty()) {
     throw Violation("snapshot", "a scan of {} missed {} rows of its snapshot, such as {}", table,
-                    missed.size(), history_.DescribeRow(missed[0]));
+                    missed.size(), history_.DescribeRow(missed[0]))
+        .Comparing(describe(expected), describe(seen));
   }
 }
 

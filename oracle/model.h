@@ -23,6 +23,8 @@ class Model {
   void Committed(faults::TaskId client);
   void RolledBack(faults::TaskId client) { clients_.erase(client); }
 
+  // For when the engine has had cause to make its asynchronous commits durable too.
+  void PromiseAll(const std::string& cause);
   void OnEvent(faults::TaskId client, const format::Event& event);
 
   // Checks the engine's word on a table whose name the client has locked.
@@ -62,6 +64,7 @@ class Model {
   std::map<faults::TaskId, Client> clients_;
   std::map<std::string, Table> tables_;  // the latest committed ones, whatever the snapshot
   size_t visible_commits_ = 0;
+  std::optional<size_t> last_visible_;  // its place in the history
 };
 
 }  // namespace unplug::oracle

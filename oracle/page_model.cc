@@ -1,5 +1,7 @@
 #include "oracle/page_model.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "oracle/data_files.h"
@@ -36,6 +38,8 @@ PageModel Parse(const PageId& id, const PageHeader& header, Bytes front, Bytes b
     TrimZeros(page.bits);
     return page;
   }
+  if (front.size() % sizeof(LinePointer) != 0)
+    throw Violation("bad-page", "the line pointers of {} end inside one", Describe(id));
   std::vector<std::pair<size_t, size_t>> extents;
   page.items.reserve(front.size() / sizeof(LinePointer));
   for (size_t at = 0; at + sizeof(LinePointer) <= front.size(); at += sizeof(LinePointer)) {
@@ -110,6 +114,24 @@ bool ChangeBits(Bytes data, ByteBuffer& bits) {
   return true;
 }
 
+std::string Outline(const PageModel& page) {
+  if (page.is_new()) return "a new page";
+  const std::string content = page.bits.empty()
+                                  ? fmt::format("{} line pointers", page.items.size())
+                                  : fmt::format("the bits {:02x}", fmt::join(page.bits, ""));
+  return fmt::format("LSN {:#x} and {}{}", Raw(page.lsn), content,
+                     page.all_visible ? ", all-visible" : "");
+}
+
+std::string DescribeSlot(const PageModel& page, size_t slot) {
+  const Item& item = page.items[slot];
+  if (item.state != Item::State::kTuple)
+    return fmt::format("slot {} {}", slot, item.state == Item::State::kDead ? "dead" : "unused");
+  return fmt::format("in slot {} a row of {} bytes with CRC {:08x}, xmin {} and xmax {}", slot,
+                     item.row.size(), Crc(item.row, {}), Raw(item.header.xmin),
+                     Raw(item.header.xmax));
+}
+
 bool SameButForHints(Item a, Item b) {
   a.header.flags |= kHintFlags;
   b.header.flags |= kHintFlags;
@@ -168,14 +190,16 @@ size_t PageModel::FreeBytes() const {
   return kPageBytes - std::min(used, kPageBytes);
 }
 
-std::optional<std::string> PageModel::DifferenceFrom(const PageModel& other) const {
-  if (lsn != other.lsn) return fmt::format("LSN {:#x} against {:#x}", Raw(lsn), Raw(other.lsn));
-  if (all_visible != other.all_visible) return "the all-visible flag";
-  if (bits != other.bits) return "the visibility bits";
-  if (items.size() != other.items.size())
-    return fmt::format("{} line pointers against {}", items.size(), other.items.size());
+PageModel::Difference PageModel::DifferenceFrom(const PageModel& other) const {
+  const auto both = [&](const auto& describe) {
+    return std::pair(describe(*this), describe(other));
+  };
+  if (lsn != other.lsn || all_visible != other.all_visible || bits != other.bits ||
+      items.size() != other.items.size())
+    return both(Outline);
   for (size_t slot = 0; slot < items.size(); ++slot) {
-    if (!SameButForHints(items[slot], other.items[slot])) return fmt::format("slot {}", slot);
+    if (!SameButForHints(items[slot], other.items[slot]))
+      return both([&](const PageModel& page) { return DescribeSlot(page, slot); });
   }
   return std::nullopt;
 }

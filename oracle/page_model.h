@@ -33,8 +33,9 @@ struct PageModel {
   // The longest tuple that would fit.
   size_t FreeBytes() const;
 
-  // The first way in which the two differ, hints aside.
-  std::optional<std::string> DifferenceFrom(const PageModel& other) const;
+  // The first way in which the two differ, hints aside: what this one has, and what the other has.
+  using Difference = std::optional<std::pair<std::string, std::string>>;
+  Difference DifferenceFrom(const PageModel& other) const;
 
   Lsn lsn{};
   bool all_visible = false;

@@ -92,15 +92,16 @@ class Checker {
     PageModel page = PageModel::FromDisk(id, buffer);
     if (page.lsn > replay_.wal_end())
       throw Violation("bad-page", "{} is newer than the WAL", Describe(id));
-    std::optional<std::string> difference;
+    PageModel::Difference difference;
     if (const PageModel* replayed = replay_.Find(id)) {
       difference = page.DifferenceFrom(*replayed);
     } else if (replay_.files().Read(id, untouched_); untouched_ != buffer) {
       difference = page.DifferenceFrom(PageModel::FromDisk(id, untouched_));
     }
-    if (difference)
-      throw Violation("redo-mismatch", "the engine and the replay differ on {}: {}", Describe(id),
-                      *difference);
+    if (difference) {
+      throw Violation("redo-mismatch", "the engine and the replay differ on {}", Describe(id))
+          .Comparing(difference->second, difference->first);
+    }
     ++result_.pages;
     return page;
   }

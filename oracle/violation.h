@@ -25,11 +25,21 @@ class Violation : public std::runtime_error {
         cause_(fmt::string_view(message).data()) {}
 
   std::string_view kind() const { return kind_; }
-  faults::Failure failure() const { return {kind_, cause_, what()}; }
+  faults::Failure failure() const;
+
+  // The same, with the two sides of the comparison that failed.
+  Violation Comparing(std::string expected, std::string seen) const {
+    Violation violation = *this;
+    violation.expected_ = std::move(expected);
+    violation.seen_ = std::move(seen);
+    return violation;
+  }
 
  private:
   const char* kind_;
   const char* cause_;
+  std::string expected_;
+  std::string seen_;
 };
 
 inline std::string Describe(const PageId& page) {

@@ -33,9 +33,11 @@ bool SplitIntoParts(LogRecord& record, size_t block_count) {
 
 }  // namespace
 
+const char* NameOf(RecordType type) { return kTypeNames.at(Raw(type) - 1); }
+
 std::string Describe(const LogRecord& record) {
   std::string line = fmt::format("{:#010x} {:5} bytes  {}", Raw(record.start),
-                                 record.end - record.start, kTypeNames.at(Raw(record.type) - 1));
+                                 record.end - record.start, NameOf(record.type));
   if (record.txn != kNoTxn) line += fmt::format(", transaction {}", Raw(record.txn));
   if (!record.body.empty())
     line += fmt::format(", relation {}", Load<RelationId>(record.body).number);

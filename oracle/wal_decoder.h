@@ -29,6 +29,7 @@ struct LogRecord {
   std::unique_ptr<ByteBuffer> bytes;
 };
 
+const char* NameOf(RecordType type);
 // One line for people.
 std::string Describe(const LogRecord& record);
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Configures a CMake preset if need be, and builds it: build.sh PRESET JOBS [TARGET]
+# Configures a CMake preset if need be, and builds it: build.sh PRESET JOBS [TARGET...]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,4 +8,4 @@ if [[ ! -f build/$preset/build.ninja || CMakePresets.json -nt build/$preset/buil
   cmake --preset "$preset" --log-level=WARNING >/dev/null
   touch "build/$preset/build.ninja"
 fi
-cmake --build --preset "$preset" --parallel "$2" ${3:+--target "$3"}
+cmake --build --preset "$preset" --parallel "$2" ${3:+--target "${@:3}"}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs clang-format, shellcheck and clang-tidy over everything: lint.sh [JOBS]
+# Runs clang-format, shellcheck, flake8, mypy and clang-tidy over everything: lint.sh [JOBS]
 # With --fix, only reformats the C++.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -12,6 +12,9 @@ clang-format-19 --dry-run --Werror "${sources[@]}"
 
 mapfile -t scripts < <(find scripts tests -name '*.sh')
 shellcheck --external-sources --source-path=SCRIPTDIR .ci/run "${scripts[@]}"
+
+flake8 --max-line-length=100 --extend-ignore=E203 scripts
+mypy --strict --cache-dir=build/mypy --no-error-summary scripts/*.py
 
 cmake --preset release --log-level=WARNING >/dev/null
 printf '%s\n' "${sources[@]}" | grep '\.cc$' |

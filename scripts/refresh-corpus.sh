@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-make --no-print-directory all
+make --no-print-directory release
 unplug=build/release/bin/unplug
 out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the packages of the named groups that are missing: setup.sh build|test|lint...
+# Installs the packages of the named groups that are missing: setup.sh build|test|coverage|lint...
 set -euo pipefail
 
 packages=()
@@ -11,10 +11,11 @@ for group in "$@"; do
         libprotobuf-c-dev librapidcheck-dev libxxhash-dev lld-19 llvm-19 ninja-build
         nlohmann-json3-dev pkg-config)
       ;;
-    test) packages+=(ieee-data jq mount postgresql-15) ;;
-    lint) packages+=(clang-format-19 clang-tidy-19 shellcheck) ;;
+    test) packages+=(gdb ieee-data jq mount postgresql-15 python3) ;;
+    coverage) packages+=(jq) ;;
+    lint) packages+=(clang-format-19 clang-tidy-19 flake8 mypy shellcheck) ;;
     *)
-      echo "usage: $0 build|test|lint..." >&2
+      echo "usage: $0 build|test|coverage|lint..." >&2
       exit 2
       ;;
   esac

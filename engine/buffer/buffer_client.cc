@@ -50,7 +50,7 @@ Pin BufferClient::ReadForOverwrite(ForkFile& file, BlockNumber block) {
   // Locked before it is valid, so that nobody takes the zeros for the page.
   pin.Lock(LatchMode::kExclusive);
   if (io) {
-    std::ranges::fill(pin.page(), 0);
+    Zero(pin.page());
     io->FinishFill();
   }
   return pin;
@@ -64,7 +64,7 @@ std::vector<Pin> BufferClient::TakeZeroedVictims(uint32_t count, Ring* ring) {
   std::vector<Pin> victims;
   while (victims.size() < std::min(count, limit)) {
     victims.push_back(pool_.TakeVictim(holdings_, ring));
-    std::ranges::fill(victims.back().page(), 0);
+    Zero(victims.back().page());
   }
   return victims;
 }
@@ -100,7 +100,7 @@ BufferClient::Extension BufferClient::Extend(ForkFile& file, uint32_t count, Blo
     if (victim) {
       // Only a failed extension leaves a buffer past the end of a file.
       env().Hit(Probe::kExtensionRetried);
-      std::ranges::fill(pins[i].page(), 0);
+      Zero(pins[i].page());
     }
   }
   try {

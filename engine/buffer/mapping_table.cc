@@ -24,9 +24,15 @@ size_t MappingTable::BucketOf(const BufferTag& tag) const {
   return (fork_start + Raw(id.block)) & (buckets_.size() - 1);
 }
 
+Buffer*& MappingTable::Head(size_t bucket, LatchMode mode) {
+  ENGINE_ASSERT(LatchOf(bucket).IsHeld(mode));
+  return buckets_[bucket];
+}
+
 Pin MappingTable::PinInBucket(Holdings& holdings, size_t bucket, const BufferTag& tag,
                               uint32_t max_usage) {
-  for (Buffer* buffer = buckets_[bucket]; buffer != nullptr; buffer = buffer->next_in_bucket_) {
+  for (Buffer* buffer = Head(bucket, LatchMode::kShared); buffer != nullptr;
+       buffer = buffer->next_in_bucket_) {
     if (buffer->tag_ != tag) continue;
     for (;;) {
       if (Pin pin = Pin::Try(holdings, *buffer, buffer->state(), max_usage)) return pin;
@@ -49,7 +55,7 @@ Pin MappingTable::Insert(Holdings& holdings, const BufferTag& tag, Pin& victim,
   Buffer& buffer = victim.buffer();
   ENGINE_ASSERT((buffer.state() & Buffer::kTagged) == 0);
   buffer.tag_ = tag;
-  buffer.next_in_bucket_ = std::exchange(buckets_[bucket], &buffer);
+  buffer.next_in_bucket_ = std::exchange(Head(bucket, LatchMode::kExclusive), &buffer);
   buffer.Change([](uint32_t state) {
     return (state & ~Buffer::kUsageMask) | Buffer::kTagged | Buffer::kUsageOne;
   });
@@ -57,7 +63,7 @@ Pin MappingTable::Insert(Holdings& holdings, const BufferTag& tag, Pin& victim,
 }
 
 void MappingTable::Unlink(size_t bucket, Buffer& buffer) {
-  Buffer** link = &buckets_[bucket];
+  Buffer** link = &Head(bucket, LatchMode::kExclusive);
   while (*link != &buffer) link = &(*link)->next_in_bucket_;
   *link = buffer.next_in_bucket_;
   env_.Report({.kind = EventKind::kEvict, .buffer = buffer.id()});
@@ -78,7 +84,7 @@ bool MappingTable::TryUnmap(const Pin& victim) {
 void MappingTable::DiscardIf(const std::function<bool(const BufferTag&)>& matches) {
   for (size_t bucket = 0; bucket < buckets_.size();) {
     LatchGuard guard(LatchOf(bucket));
-    Buffer* buffer = buckets_[bucket];
+    Buffer* buffer = Head(bucket, LatchMode::kShared);
     while (buffer != nullptr && !matches(buffer->tag_)) buffer = buffer->next_in_bucket_;
     if (buffer == nullptr) {
       ++bucket;

@@ -32,14 +32,14 @@ void Pin::Release() {
   std::exchange(buffer_, nullptr)->Change([](uint32_t state) { return state - 1; });
 }
 
-void Pin::Lock(LatchMode mode) {
+void Pin::Lock(LatchMode mode, Where where) {
   ENGINE_ASSERT(!lock_);
-  Adopt(LatchGuard(buffer_->content(), mode));
+  Adopt(LatchGuard(buffer_->content(), mode, where));
 }
 
-bool Pin::TryLock(LatchMode mode) {
+bool Pin::TryLock(LatchMode mode, Where where) {
   ENGINE_ASSERT(!lock_);
-  return Adopt(LatchGuard::Try(buffer_->content(), mode));
+  return Adopt(LatchGuard::Try(buffer_->content(), mode, where));
 }
 
 bool Pin::Adopt(LatchGuard lock) {

@@ -30,14 +30,18 @@ class [[nodiscard]] Pin {
 
   Buffer& buffer() const { return *buffer_; }
   BlockNumber block() const { return buffer_->tag().block; }
-  MutableBytes page() const { return buffer_->page(); }
+  // Needs the content lock, unless the buffer is still being filled.
+  MutableBytes page() const {
+    ENGINE_ASSERT(lock_ || (buffer_->state() & Buffer::kValid) == 0);
+    return buffer_->page();
+  }
   // The error for a page whose contents make no sense.
   Error Corruption(std::string_view problem) const {
     return buffer_->tag().file->Corruption(block(), problem);
   }
 
-  void Lock(LatchMode mode);
-  bool TryLock(LatchMode mode);
+  void Lock(LatchMode mode, Where where = Where::current());
+  bool TryLock(LatchMode mode, Where where = Where::current());
   // A cleanup lock is the exclusive lock while this is the only pin. It allows moving tuples.
   bool TryLockForCleanup();
   void LockForCleanup();

@@ -109,7 +109,7 @@ Catalog::Catalog(BufferClient& client, Transactions& transactions, RelationStore
       throw relation_->main().Corruption(table.catalog_rows[0].block,
                                          "describes a table only in part");
     }
-    tables_[name] = std::make_shared<const Table>(std::move(table));
+    tables_.alone()[name] = std::make_shared<const Table>(std::move(table));
   }
   store.DropOrphans(live);
 }
@@ -117,16 +117,16 @@ Catalog::Catalog(BufferClient& client, Transactions& transactions, RelationStore
 std::vector<std::string> Catalog::TableNames() {
   const LatchGuard guard(latch_, LatchMode::kShared);
   std::vector<std::string> names;
-  names.reserve(tables_.size());
-  for (const auto& [name, table] : tables_) names.push_back(name);
+  names.reserve(tables_.read().size());
+  for (const auto& [name, table] : tables_.read()) names.push_back(name);
   return names;
 }
 
 TablePtr CatalogEditor::Find(const std::string& name) {
   if (const auto changed = changes_.find(name); changed != changes_.end()) return changed->second;
   const LatchGuard guard(catalog_.latch_, LatchMode::kShared);
-  const auto found = catalog_.tables_.find(name);
-  return found == catalog_.tables_.end() ? nullptr : found->second;
+  const auto found = catalog_.tables_.read().find(name);
+  return found == catalog_.tables_.read().end() ? nullptr : found->second;
 }
 
 bool CatalogEditor::Made(const Table& table) const {
@@ -153,8 +153,9 @@ void CatalogEditor::Drop(const TablePtr& table) {
 void CatalogEditor::Publish() {
   if (!changes_.empty()) {
     const LatchGuard guard(catalog_.latch_);
-    for (const auto& [name, table] : changes_) catalog_.tables_[name] = table;
-    std::erase_if(catalog_.tables_, [](const auto& entry) { return entry.second == nullptr; });
+    for (const auto& [name, table] : changes_) catalog_.tables_.write()[name] = table;
+    std::erase_if(catalog_.tables_.write(),
+                  [](const auto& entry) { return entry.second == nullptr; });
   }
   Finish(dropped_);
 }

@@ -42,7 +42,7 @@ class Catalog {
   RelationStore& store_;
   RelationPtr relation_;
   Latch latch_;
-  std::map<std::string, TablePtr> tables_;
+  Guarded<std::map<std::string, TablePtr>> tables_{latch_};
 };
 
 // One transaction's view: the catalog with its own changes on top. The caller holds a lock on each

@@ -63,6 +63,16 @@ void CopyWriter::WriteField(const Value& value, ColumnType type) {
 }
 
 void CopyWriter::WriteEscaped(std::string_view text) {
+  const size_t start = buffer_.size();
+  Escape(text);
+  if (text.empty() || std::string_view(buffer_).substr(start) != dialect_.null) return;
+  // It would be read back as NULL. Markers count only as they are written, so spell it another way.
+  buffer_.resize(start);
+  buffer_ += fmt::format("\\{:03o}", static_cast<uint8_t>(text[0]));
+  Escape(text.substr(1));
+}
+
+void CopyWriter::Escape(std::string_view text) {
   // At the very start, a reader would drop this character as a byte-order mark.
   if (buffer_.empty() && text.starts_with(kByteOrderMark)) buffer_ += '\\';
   for (const char c : text) {

@@ -17,6 +17,7 @@ class CopyWriter {
  private:
   void WriteField(const Value& value, ColumnType type);
   void WriteEscaped(std::string_view text);
+  void Escape(std::string_view text);
   void WriteQuoted(std::string_view text);
 
   CopyOutput& output_;

@@ -64,6 +64,10 @@ class DelimitedReader final : public FieldReader {
   void CheckStart() {
     // No more than the shortest data has, which is an end marker with its line end.
     window_.Ensure(kByteOrderMark.size());
+    // More only of what cannot be such data, so that the size of reads makes no difference.
+    if (window_.data().find('\0') != std::string_view::npos) window_.Ensure(4);
+    while (kBinarySignature.starts_with(window_.data()) && window_.ReadMore()) {
+    }
     const std::string_view start = window_.data();
     if (start.starts_with(kByteOrderMark)) window_.Consume(kByteOrderMark.size());
     if (LooksLikeUtf16(start)) {

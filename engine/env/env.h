@@ -5,6 +5,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <source_location>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,7 +21,7 @@ namespace unplug::engine {
 using namespace format;  // NOLINT(google-build-using-namespace)
 
 // File calls answer as the kernel's do: a count or zero, or a negated errno. They may be short or
-// interrupted; storage/disk_file.h deals with that.
+// interrupted; storage/data_directory.h deals with that.
 using IoResult = int64_t;
 
 // An open file. Safe to use from several tasks at once.
@@ -42,6 +43,9 @@ class Task {
  public:
   virtual ~Task() = default;
 };
+
+// The engine's line that a trace names.
+using Where = std::source_location;
 
 using WaitWord = std::atomic<uint32_t>;
 
@@ -75,14 +79,18 @@ class Env {
   // The hooks below cost one predictable branch on a real disk.
 
   // Marks a lock, pin or atomic step before which another task may run.
-  void Preempt() {
-    if (hooks_.simulated) OnPreempt();
+  void Preempt(Where where = Where::current()) {
+    if (hooks_.simulated) OnPreempt(where);
   }
-  void Hit(Probe probe) {
-    if (hooks_.simulated) OnProbe(probe);
+  void Hit(Probe probe, Where where = Where::current()) {
+    if (hooks_.simulated) OnProbe(probe, where);
   }
-  void Report(const Event& event) {
-    if (hooks_.observed) OnEvent(event);
+  void Report(const Event& event, Where where = Where::current()) {
+    if (hooks_.observed) OnEvent(event, where);
+  }
+  // Says who asks for the file calls that this task makes next.
+  void At(Where where) {
+    if (hooks_.observed) OnAt(where);
   }
   bool HasBug(Bug bug) const { return hooks_.bug == bug; }
 
@@ -94,9 +102,10 @@ class Env {
   };
 
   explicit Env(Hooks hooks = {false, false, Bug::kNone}) : hooks_(hooks) {}
-  virtual void OnPreempt() {}
-  virtual void OnProbe(Probe /*probe*/) {}
-  virtual void OnEvent(const Event& /*event*/) {}
+  virtual void OnPreempt(Where /*where*/) {}
+  virtual void OnProbe(Probe /*probe*/, Where /*where*/) {}
+  virtual void OnEvent(const Event& /*event*/, Where /*where*/) {}
+  virtual void OnAt(Where /*where*/) {}
 
  private:
   Hooks hooks_;

@@ -13,8 +13,8 @@ bool Admits(uint32_t word, LatchMode mode) {
 
 }  // namespace
 
-bool Latch::TryAcquire(LatchMode mode) {
-  env_.Preempt();
+bool Latch::TryAcquire(LatchMode mode, Where where) {
+  env_.Preempt(where);
   uint32_t word = word_.load(std::memory_order_relaxed);
   while (Admits(word, mode)) {
     const uint32_t taken = mode == LatchMode::kShared ? word + 1 : word | kWriter;
@@ -26,8 +26,8 @@ bool Latch::TryAcquire(LatchMode mode) {
   return false;
 }
 
-void Latch::Acquire(LatchMode mode) {
-  while (!TryAcquire(mode)) {
+void Latch::Acquire(LatchMode mode, Where where) {
+  while (!TryAcquire(mode, where)) {
     uint32_t word = word_.load();
     if (!Admits(word, mode) && word_.compare_exchange_strong(word, word | kWaiters)) {
       env_.Wait(word_, word | kWaiters, Env::kForever);
@@ -42,6 +42,11 @@ void Latch::Release(LatchMode mode) {
     word_.fetch_and(~kWaiters);
     env_.WakeAll(word_);
   }
+}
+
+bool Latch::IsHeld(LatchMode mode) const {
+  const uint32_t holders = mode == LatchMode::kShared ? kWriter | kReaders : kWriter;
+  return (word_.load(std::memory_order_relaxed) & holders) != 0;
 }
 
 void Signal::Wait(uint32_t epoch, uint64_t timeout_us) {

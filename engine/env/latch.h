@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/env/env.h"
+#include "engine/env/error.h"
 
 namespace unplug::engine {
 
@@ -14,9 +15,11 @@ class Latch {
  public:
   explicit Latch(Env& env) : env_(env) {}
 
-  bool TryAcquire(LatchMode mode);
-  void Acquire(LatchMode mode);
+  bool TryAcquire(LatchMode mode, Where where);
+  void Acquire(LatchMode mode, Where where);
   void Release(LatchMode mode);
+  // Whether any task holds it, in at least this mode.
+  bool IsHeld(LatchMode mode) const;
 
  private:
   Env& env_;
@@ -26,9 +29,10 @@ class Latch {
 class [[nodiscard]] LatchGuard {
  public:
   LatchGuard() = default;
-  explicit LatchGuard(Latch& latch, LatchMode mode = LatchMode::kExclusive)
+  explicit LatchGuard(Latch& latch, LatchMode mode = LatchMode::kExclusive,
+                      Where where = Where::current())
       : latch_(&latch), mode_(mode) {
-    latch.Acquire(mode);
+    latch.Acquire(mode, where);
   }
   LatchGuard(LatchGuard&& other) noexcept
       : latch_(std::exchange(other.latch_, nullptr)), mode_(other.mode_) {}
@@ -41,10 +45,11 @@ class [[nodiscard]] LatchGuard {
   ~LatchGuard() { Release(); }
 
   // An empty guard if the latch is busy.
-  static LatchGuard Try(Latch& latch, LatchMode mode = LatchMode::kExclusive) {
+  static LatchGuard Try(Latch& latch, LatchMode mode = LatchMode::kExclusive,
+                        Where where = Where::current()) {
     LatchGuard guard;
     guard.mode_ = mode;
-    if (latch.TryAcquire(mode)) guard.latch_ = &latch;
+    if (latch.TryAcquire(mode, where)) guard.latch_ = &latch;
     return guard;
   }
 
@@ -57,6 +62,37 @@ class [[nodiscard]] LatchGuard {
  private:
   Latch* latch_ = nullptr;
   LatchMode mode_ = LatchMode::kExclusive;
+};
+
+// Data that a latch protects. Each use asserts that the latch is held, because the simulator
+// switches tasks only at its steps: between two of them a missing lock would do no harm there, and
+// would be a data race on real threads.
+template <typename T>
+class Guarded {
+ public:
+  template <typename... Args>
+  explicit Guarded(const Latch& latch, Args&&... args)
+      : latch_(latch), value_(std::forward<Args>(args)...) {}
+
+  const T& read(Where where = Where::current()) const {
+    Require(LatchMode::kShared, where);
+    return value_;
+  }
+  T& write(Where where = Where::current()) {
+    Require(LatchMode::kExclusive, where);
+    return value_;
+  }
+  // For start-up, before there is a second task.
+  T& alone() { return value_; }
+
+ private:
+  void Require(LatchMode mode, Where where) const {
+    if (!latch_.IsHeld(mode))
+      FailAssertion("the latch is held", where.file_name(), static_cast<int>(where.line()));
+  }
+
+  const Latch& latch_;
+  T value_;
 };
 
 // Tells waiters that something changed. Read the epoch, check the condition, then wait: a Notify

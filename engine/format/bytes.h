@@ -65,6 +65,10 @@ inline void Append(ByteBuffer& buffer, Bytes bytes) {
   buffer.insert(buffer.end(), bytes.begin(), bytes.end());
 }
 
+inline void Zero(MutableBytes bytes) {
+  if (!bytes.empty()) std::memset(bytes.data(), 0, bytes.size());
+}
+
 inline bool IsAllZero(Bytes bytes) {
   return bytes.empty() ||
          (bytes[0] == 0 && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);

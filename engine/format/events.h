@@ -25,6 +25,10 @@ enum class EventKind : uint8_t {
   kCommitLogged,     // txn, lsn: the end of the commit record
   kCommitVisible,    // txn
   kCommitHint,       // txn
+  kRedoStart,        // lsn: the redo point
+  kRedo,             // lsn: a record's end; txn; count: its RecordType
+  kRedoPage,         // page: changed by that record
+  kRedoEnd,          // lsn: the end of the WAL
 };
 
 struct Event {

@@ -104,7 +104,7 @@ Pin HeapInserter::Extend(uint32_t pages_needed) {
   spare_ = {pin.block() + 1, kept - 1};
   for_others_ = {pin.block() + kept, count - kept};
   // An empty page may be written as zeros, so this needs no record of its own.
-  std::ranges::fill(pin.page(), 0);
+  Zero(pin.page());
   return std::move(pin);
 }
 

@@ -33,7 +33,7 @@ MutableBytes HeapPage::Tuple(Slot slot) const {
 }
 
 void HeapPage::Initialise() {
-  std::ranges::fill(page_, 0);
+  Zero(page_);
   Store(page_, 0, PageHeader{.lower = sizeof(PageHeader), .upper = kPageBytes});
 }
 

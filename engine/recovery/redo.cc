@@ -17,6 +17,8 @@ class Replayer {
       : reader_(reader), store_(store), client_(pool), transactions_(transactions) {}
 
   void Replay(const WalRecord& record) {
+    client_.env().Report(
+        {.kind = EventKind::kRedo, .count = Raw(record.type), .txn = record.txn, .lsn = lsn()});
     transactions_.NoteReplayed(record.txn);
     for (size_t i = 0; i < record.block_count; ++i) ReplayBlock(record, record.blocks[i]);
     if (record.type == RecordType::kCommit) {
@@ -60,8 +62,9 @@ class Replayer {
   }
 
   bool Apply(const WalRecord& record, const RecordBlock& block, MutableBytes page) const {
-    if (block.content == BlockContent::kImage) return RestoreImage(block.data, page);
-    if (block.content == BlockContent::kFirstChange) std::ranges::fill(page, 0);
+    if (block.content == BlockContent::kImage)
+      return RestoreImage(block.data, page) && HasSoundLayout(block.page.fork, page);
+    if (block.content == BlockContent::kFirstChange) Zero(page);
     if (block.page.fork == Fork::kMain)
       return HeapPage(page).Apply(record.type, record.txn, block.data);
     return VisibilityMap::Apply(client_.pool().geometry(), block.data, page);
@@ -80,6 +83,7 @@ class Replayer {
     } else {
       if (!Apply(record, block, pin.page())) throw pin.Corruption("does not match its WAL record");
       SetPageLsn(pin.page(), lsn());
+      client_.env().Report({.kind = EventKind::kRedoPage, .page = block.page});
     }
     const bool changes_space =
         record.type == RecordType::kInsert || record.type == RecordType::kFreeSlots;
@@ -123,11 +127,13 @@ void Redo(DataDirectory& directory, const Control& control, RelationStore& store
   WalReader reader(directory, control.geometry.wal_segment_bytes,
                    {control.redo, control.redo_previous_crc});
   Replayer replayer(reader, store, pool, transactions);
+  directory.env().Report({.kind = EventKind::kRedoStart, .lsn = control.redo});
   while (reader.position().lsn < pool.wal().end()) {
     const std::optional<WalRecord> record = reader.Next();
     if (!record) throw reader.Corruption("the WAL changed while it was being replayed");
     replayer.Replay(*record);
   }
+  directory.env().Report({.kind = EventKind::kRedoEnd, .lsn = reader.position().lsn});
   replayer.CheckNothingIsMissing();
 }
 

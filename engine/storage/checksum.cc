@@ -2,6 +2,8 @@
 
 #include <isa-l/crc.h>
 
+#include "engine/format/tuple.h"
+
 namespace unplug::engine {
 namespace {
 
@@ -22,9 +24,24 @@ void SealPage(const PageId& id, MutableBytes page) {
 
 bool IsSoundPage(const PageId& id, Bytes page) {
   if (IsNewPage(page)) return IsAllZero(page);
+  return Load<PageHeader>(page).checksum == PageChecksum(id, page) && HasSoundLayout(id.fork, page);
+}
+
+bool HasSoundLayout(Fork fork, Bytes page) {
   const auto header = Load<PageHeader>(page);
-  return header.checksum == PageChecksum(id, page) && header.lower >= sizeof(PageHeader) &&
-         header.lower <= header.upper && header.upper <= kPageBytes;
+  if (header.lower < sizeof(PageHeader) || header.lower > header.upper || header.upper > kPageBytes)
+    return false;
+  if (fork != Fork::kMain) return true;
+  if ((header.lower - sizeof(PageHeader)) % sizeof(LinePointer) != 0) return false;
+  size_t tuple_bytes = 0;
+  for (size_t at = sizeof(PageHeader); at < header.lower; at += sizeof(LinePointer)) {
+    const auto [offset, length] = Load<LinePointer>(page, at);
+    const bool is_tuple = length >= sizeof(TupleHeader) && offset >= header.upper &&
+                          size_t{offset} + length <= kPageBytes;
+    if (!is_tuple && (length > 0 || offset > kDeadOffset)) return false;
+    tuple_bytes += length;
+  }
+  return tuple_bytes <= kPageBytes - header.upper;
 }
 
 }  // namespace unplug::engine

@@ -46,13 +46,15 @@ DiskFile DataDirectory::Open(const std::string& path) {
   return std::move(*file);
 }
 
-DiskFile DataDirectory::OpenOrCreate(const std::string& path) {
+DiskFile DataDirectory::OpenOrCreate(const std::string& path, Where where) {
+  env_.At(where);
   std::unique_ptr<File> file;
   Perform("create", path, 0, [&] { return env_.Open(path, Env::OpenMode::kCreate, file); });
   return {*this, path, std::move(file)};
 }
 
-void DataDirectory::EnsureDirectory(const std::string& path) {
+void DataDirectory::EnsureDirectory(const std::string& path, Where where) {
+  env_.At(where);
   Perform("create", path, EEXIST, [&] { return env_.MakeDirectory(path); });
 }
 
@@ -67,20 +69,23 @@ std::vector<std::string> DataDirectory::List(const std::string& path) {
   return names;
 }
 
-void DataDirectory::RemoveIfPresent(const std::string& path) {
+void DataDirectory::RemoveIfPresent(const std::string& path, Where where) {
+  env_.At(where);
   Perform("remove", path, ENOENT, [&] { return env_.Remove(path); });
 }
 
-void DataDirectory::SyncDirectory(const std::string& path, const char* site) {
+void DataDirectory::SyncDirectory(const std::string& path, const char* site, Where where) {
+  env_.At(where);
   PerformSync(path, [&] { return env_.SyncDirectory(path, site); });
 }
 
 void DataDirectory::RenameDurably(const std::string& directory, const std::string& from,
-                                  const std::string& to, const char* site) {
+                                  const std::string& to, const char* site, Where where) {
+  env_.At(where);
   Perform("rename", from, 0, [&] { return env_.Rename(from, to); });
   // Guards against a power loss that takes the new name, and with it all that was written and
   // synced under that name.
-  if (!env_.HasBug(Bug::kRenameNotDurable)) SyncDirectory(directory, site);
+  if (!env_.HasBug(Bug::kRenameNotDurable)) SyncDirectory(directory, site, where);
 }
 
 Error DataDirectory::Corruption(const std::string& path, std::string_view problem) const {
@@ -108,21 +113,25 @@ void DiskFile::WriteAll(uint64_t length, const Call& write_from) const {
   }
 }
 
-void DiskFile::Write(uint64_t offset, Bytes data) const {
+void DiskFile::Write(uint64_t offset, Bytes data, Where where) const {
+  directory_->env().At(where);
   WriteAll(data.size(),
            [&](uint64_t done) { return file_->Write(offset + done, data.subspan(done)); });
 }
 
-void DiskFile::WriteZeros(uint64_t offset, uint64_t length) const {
+void DiskFile::WriteZeros(uint64_t offset, uint64_t length, Where where) const {
+  directory_->env().At(where);
   WriteAll(length, [&](uint64_t done) { return file_->WriteZeros(offset + done, length - done); });
 }
 
-bool DiskFile::TryAllocate(uint64_t offset, uint64_t length) const {
+bool DiskFile::TryAllocate(uint64_t offset, uint64_t length, Where where) const {
+  directory_->env().At(where);
   return directory_->Perform("extend", path_, EOPNOTSUPP,
                              [&] { return file_->Allocate(offset, length); }) >= 0;
 }
 
-void DiskFile::Truncate(uint64_t length) const {
+void DiskFile::Truncate(uint64_t length, Where where) const {
+  directory_->env().At(where);
   directory_->Perform("truncate", path_, 0, [&] { return file_->Truncate(length); });
 }
 
@@ -131,7 +140,8 @@ uint64_t DiskFile::Size() const {
       directory_->Perform("measure", path_, 0, [&] { return file_->Size(); }));
 }
 
-void DiskFile::Sync(const char* site) const {
+void DiskFile::Sync(const char* site, Where where) const {
+  directory_->env().At(where);
   directory_->PerformSync(path_, [&] { return file_->Sync(site); });
 }
 

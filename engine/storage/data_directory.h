@@ -25,16 +25,16 @@ class DataDirectory {
   std::optional<DiskFile> OpenIfPresent(const std::string& path);
   // For a file that must be there: its absence is corruption.
   DiskFile Open(const std::string& path);
-  DiskFile OpenOrCreate(const std::string& path);
+  DiskFile OpenOrCreate(const std::string& path, Where where = Where::current());
 
-  void EnsureDirectory(const std::string& path);
+  void EnsureDirectory(const std::string& path, Where where = Where::current());
   // Sorted.
   std::vector<std::string> List(const std::string& path);
-  void RemoveIfPresent(const std::string& path);
-  void SyncDirectory(const std::string& path, const char* site);
+  void RemoveIfPresent(const std::string& path, Where where = Where::current());
+  void SyncDirectory(const std::string& path, const char* site, Where where = Where::current());
   // Renames within `directory`, and makes the new name durable.
   void RenameDurably(const std::string& directory, const std::string& from, const std::string& to,
-                     const char* site);
+                     const char* site, Where where = Where::current());
 
   // The error for bad bytes in a file.
   Error Corruption(const std::string& path, std::string_view problem) const;
@@ -60,13 +60,13 @@ class DiskFile {
 
   // Returns the bytes read, which are fewer than asked only at the end of the file.
   size_t Read(uint64_t offset, MutableBytes into) const;
-  void Write(uint64_t offset, Bytes data) const;
-  void WriteZeros(uint64_t offset, uint64_t length) const;
+  void Write(uint64_t offset, Bytes data, Where where = Where::current()) const;
+  void WriteZeros(uint64_t offset, uint64_t length, Where where = Where::current()) const;
   // False if the file system has no fallocate.
-  bool TryAllocate(uint64_t offset, uint64_t length) const;
-  void Truncate(uint64_t length) const;
+  bool TryAllocate(uint64_t offset, uint64_t length, Where where = Where::current()) const;
+  void Truncate(uint64_t length, Where where = Where::current()) const;
   uint64_t Size() const;
-  void Sync(const char* site) const;
+  void Sync(const char* site, Where where = Where::current()) const;
 
  private:
   template <typename Call>

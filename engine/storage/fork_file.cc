@@ -20,7 +20,7 @@ ForkFile::ForkFile(DataDirectory& directory, const Geometry& geometry, RelationI
       fork_(fork),
       extension_latch_(directory.env()),
       segments_latch_(directory.env()),
-      segments_(segment_count) {
+      segments_(segments_latch_, segment_count) {
   for (uint32_t number = segment_count; number-- > 0;) {
     const Segment* segment = Find(number, IfMissing::kNull);
     const uint64_t bytes = segment == nullptr ? 0 : segment->file->Size();
@@ -50,17 +50,19 @@ uint64_t ForkFile::OffsetOf(BlockNumber block) const {
 
 uint32_t ForkFile::SegmentCount() {
   const LatchGuard guard(segments_latch_, LatchMode::kShared);
-  return static_cast<uint32_t>(segments_.size());
+  return static_cast<uint32_t>(segments_.read().size());
 }
 
 ForkFile::Segment* ForkFile::Find(uint32_t number, IfMissing if_missing) {
   {
     const LatchGuard guard(segments_latch_, LatchMode::kShared);
-    if (number < segments_.size() && segments_[number]) return segments_[number].get();
+    const auto& open = segments_.read();
+    if (number < open.size() && open[number]) return open[number].get();
   }
   const LatchGuard guard(segments_latch_);
-  if (number >= segments_.size()) segments_.resize(number + 1);
-  if (!segments_[number]) {
+  auto& segments = segments_.write();
+  if (number >= segments.size()) segments.resize(number + 1);
+  if (!segments[number]) {
     auto segment = std::make_unique<Segment>();
     segment->file = directory_.OpenIfPresent(PathOf(number));
     if (!segment->file) {
@@ -68,16 +70,16 @@ ForkFile::Segment* ForkFile::Find(uint32_t number, IfMissing if_missing) {
       segment->file = directory_.OpenOrCreate(PathOf(number));
       created_segment_ = true;
     }
-    segments_[number] = std::move(segment);
+    segments[number] = std::move(segment);
   }
-  return segments_[number].get();
+  return segments[number].get();
 }
 
 void ForkFile::Read(BlockNumber block, MutableBytes page) {
   ENGINE_ASSERT(block < size());
   const Segment* segment = Find(Raw(block) / segment_blocks_, IfMissing::kNull);
   const size_t count = segment == nullptr ? 0 : segment->file->Read(OffsetOf(block), page);
-  std::ranges::fill(page.subspan(count), 0);
+  Zero(page.subspan(count));
 }
 
 void ForkFile::Write(BlockNumber block, Bytes page) {
@@ -96,7 +98,7 @@ void ForkFile::Grow(BlockNumber first, uint32_t count) {
     throw Error(ErrorCode::kLimit, "\"{}\" cannot grow past 32 TiB", env.Locate(PathOf(0)));
   }
   const BlockNumber end = first + count;
-  attempted_size_ = std::max(attempted_size_, end);
+  attempted_size_.write() = std::max(attempted_size_.read(), end);
   for (BlockNumber block = first; block < end;) {
     if (block != first) env.Hit(Probe::kSegmentBoundary);
     const uint32_t blocks = std::min(end - block, segment_blocks_ - Raw(block) % segment_blocks_);
@@ -117,9 +119,9 @@ void ForkFile::Grow(BlockNumber first, uint32_t count) {
 
 void ForkFile::TrimFailedGrowth() {
   const LatchGuard guard(extension_latch_);
-  if (attempted_size_ <= size_.load()) return;
+  if (attempted_size_.read() <= size_.load()) return;
   CutFiles(size_);
-  attempted_size_ = size_;
+  attempted_size_.write() = size_;
 }
 
 void ForkFile::CutFiles(BlockNumber blocks) {
@@ -146,7 +148,7 @@ void ForkFile::Truncate(BlockNumber blocks) {
 
 void ForkFile::RequestSync() {
   const LatchGuard guard(segments_latch_, LatchMode::kShared);
-  for (const std::unique_ptr<Segment>& segment : segments_) {
+  for (const std::unique_ptr<Segment>& segment : segments_.read()) {
     if (segment) segment->sync_requested = true;
   }
 }
@@ -155,7 +157,7 @@ bool ForkFile::SyncRequested() {
   std::vector<const Segment*> requested;
   {
     const LatchGuard guard(segments_latch_, LatchMode::kShared);
-    for (const std::unique_ptr<Segment>& segment : segments_) {
+    for (const std::unique_ptr<Segment>& segment : segments_.read()) {
       if (segment && segment->sync_requested.exchange(false)) requested.push_back(segment.get());
     }
   }

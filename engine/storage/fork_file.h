@@ -22,8 +22,8 @@ class ForkFile {
   PageId PageAt(BlockNumber block) const { return {relation_, fork_, block}; }
   Fork fork() const { return fork_; }
   bool logged() const { return fork_ != Fork::kFreeSpace; }
-  BlockNumber size() const {
-    directory_.env().Preempt();
+  BlockNumber size(Where where = Where::current()) const {
+    directory_.env().Preempt(where);
     return size_.load();
   }
   // The error for a damaged block, which names its segment file.
@@ -74,9 +74,9 @@ class ForkFile {
   std::atomic<bool> created_segment_{false};
   Latch extension_latch_;
   std::atomic<uint32_t> extension_waiters_{0};
-  BlockNumber attempted_size_{};  // guarded by the extension latch
+  Guarded<BlockNumber> attempted_size_{extension_latch_};
   Latch segments_latch_;
-  std::vector<std::unique_ptr<Segment>> segments_;
+  Guarded<std::vector<std::unique_ptr<Segment>>> segments_;
 };
 
 }  // namespace unplug::engine

@@ -28,13 +28,14 @@ RelationStore::RelationStore(DataDirectory& directory, const Geometry& geometry)
 }
 
 RelationPtr RelationStore::Open(RelationId id) {
-  if (const auto found = relations_.find(id.number); found != relations_.end()) {
+  auto& relations = relations_.alone();
+  if (const auto found = relations.find(id.number); found != relations.end()) {
     if (found->second->id() == id) return found->second;
     throw directory_.Corruption(SegmentPath({id.number, Fork::kMain, 0}), "two tables claim it");
   }
   auto relation = std::make_shared<Relation>(directory_, geometry_, id, unopened_[id.number]);
   unopened_.erase(id.number);
-  return relations_[id.number] = std::move(relation);
+  return relations[id.number] = std::move(relation);
 }
 
 void RelationStore::RequireFiles(RelationId id) {
@@ -43,7 +44,7 @@ void RelationStore::RequireFiles(RelationId id) {
 
 void RelationStore::DropOrphans(const std::set<uint32_t>& live) {
   while (!unopened_.empty()) Open({unopened_.begin()->first, 0});
-  for (const auto& [number, relation] : relations_) {
+  for (const auto& [number, relation] : relations_.alone()) {
     if (live.contains(number)) continue;
     directory_.env().Hit(Probe::kOrphanRemoved);
     Drop(relation);
@@ -53,36 +54,38 @@ void RelationStore::DropOrphans(const std::set<uint32_t>& live) {
 RelationPtr RelationStore::Allocate() {
   Env& env = directory_.env();
   const LatchGuard guard(latch_);
+  auto& relations = relations_.write();
   const auto is_taken = [&](uint32_t number) {
-    const auto found = relations_.find(number);
-    if (found == relations_.end()) return false;
+    const auto found = relations.find(number);
+    if (found == relations.end()) return false;
     // Redo may still replay a dropped relation's records, and must not apply them to a new table.
-    return !env.HasBug(Bug::kFileNumberReused) || std::ranges::count(dropped_, found->second) == 0;
+    return !env.HasBug(Bug::kFileNumberReused) ||
+           std::ranges::count(dropped_.read(), found->second) == 0;
   };
   uint32_t number = kCatalogNumber + 1;
   while (is_taken(number)) ++number;
-  if (!relations_.empty() && number < relations_.rbegin()->first) env.Hit(Probe::kFileNumberReused);
+  if (!relations.empty() && number < relations.rbegin()->first) env.Hit(Probe::kFileNumberReused);
   const RelationId id{number, static_cast<uint32_t>(env.Random())};
-  return relations_[number] =
+  return relations[number] =
              std::make_shared<Relation>(directory_, geometry_, id, Relation::SegmentCounts{});
 }
 
 void RelationStore::Drop(const RelationPtr& relation) {
   const LatchGuard guard(latch_);
-  dropped_.push_back(relation);
+  dropped_.write().push_back(relation);
   directory_.env().Report({.kind = EventKind::kRelationDropped, .page = {relation->id()}});
 }
 
 std::vector<RelationPtr> RelationStore::dropped() {
   const LatchGuard guard(latch_);
-  return dropped_;
+  return dropped_.read();
 }
 
 void RelationStore::SyncRequested(const std::vector<RelationPtr>& skipped) {
   std::vector<RelationPtr> relations;
   {
     const LatchGuard guard(latch_);
-    for (const auto& [number, relation] : relations_) {
+    for (const auto& [number, relation] : relations_.read()) {
       if (std::ranges::count(skipped, relation) == 0) relations.push_back(relation);
     }
   }
@@ -103,8 +106,8 @@ void RelationStore::Remove(const std::vector<RelationPtr>& relations) {
   directory_.SyncDirectory(kTableDirectory, "remove-dropped");
   const LatchGuard guard(latch_);
   for (const RelationPtr& relation : relations) {
-    std::erase(dropped_, relation);
-    std::erase_if(relations_, [&](const auto& entry) { return entry.second == relation; });
+    std::erase(dropped_.write(), relation);
+    std::erase_if(relations_.write(), [&](const auto& entry) { return entry.second == relation; });
   }
 }
 

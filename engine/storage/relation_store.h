@@ -58,9 +58,9 @@ class RelationStore {
   DataDirectory& directory_;
   const Geometry geometry_;
   Latch latch_;
-  std::map<uint32_t, Relation::SegmentCounts> unopened_;  // on disk at start-up
-  std::map<uint32_t, RelationPtr> relations_;             // with the dropped ones
-  std::vector<RelationPtr> dropped_;
+  std::map<uint32_t, Relation::SegmentCounts> unopened_;        // on disk at start-up
+  Guarded<std::map<uint32_t, RelationPtr>> relations_{latch_};  // with the dropped ones
+  Guarded<std::vector<RelationPtr>> dropped_{latch_};
 };
 
 }  // namespace unplug::engine

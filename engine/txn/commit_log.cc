@@ -21,7 +21,7 @@ CommitLog::CommitLog(DataDirectory& directory, const Control& control, Wal& wal)
       latch_(directory.env()) {
   const DiskFile file = directory.Open(kCommitLogFile);
   for (uint32_t number = 0; number < control.commit_log_pages; ++number) {
-    Page& page = pages_.emplace_back();
+    Page& page = pages_.alone().emplace_back();
     if (file.Read(uint64_t{number} * kSectorBytes, page.bytes) != kSectorBytes ||
         Load<uint32_t>(page.bytes) != PageCrc(number, page.bytes)) {
       throw directory.Corruption(kCommitLogFile,
@@ -35,36 +35,39 @@ bool CommitLog::IsCommitted(TxnId txn) {
   const uint64_t number = Raw(txn) / bits_per_page_;
   const uint64_t bit = Raw(txn) % bits_per_page_;
   const LatchGuard guard(latch_, LatchMode::kShared);
-  return number < pages_.size() &&
-         (pages_[number].bytes[kBitsStart + bit / 8] >> (bit % 8) & 1) != 0;
+  const std::vector<Page>& pages = pages_.read();
+  return number < pages.size() && (pages[number].bytes[kBitsStart + bit / 8] >> (bit % 8) & 1) != 0;
 }
 
 bool CommitLog::IsDurable(TxnId txn) {
   const LatchGuard guard(latch_, LatchMode::kShared);
-  const auto found = unflushed_.find(txn);
-  return found == unflushed_.end() || found->second <= wal_.durable();
+  const auto found = unflushed_.read().find(txn);
+  return found == unflushed_.read().end() || found->second <= wal_.durable();
 }
 
 void CommitLog::SetCommitted(TxnId txn, Lsn record_end) {
   const uint64_t number = Raw(txn) / bits_per_page_;
   const uint64_t bit = Raw(txn) % bits_per_page_;
   const LatchGuard guard(latch_);
-  if (number >= pages_.size()) pages_.resize(number + 1);
-  pages_[number].bytes[kBitsStart + bit / 8] |= static_cast<uint8_t>(1U << (bit % 8));
-  ++pages_[number].changes;
+  std::vector<Page>& pages = pages_.write();
+  if (number >= pages.size()) pages.resize(number + 1);
+  pages[number].bytes[kBitsStart + bit / 8] |= static_cast<uint8_t>(1U << (bit % 8));
+  ++pages[number].changes;
 
   const Lsn durable = wal_.durable();
-  while (!unflushed_.empty() && unflushed_.begin()->second <= durable)
-    unflushed_.erase(unflushed_.begin());
-  if (record_end > durable) unflushed_[txn] = record_end;
+  std::map<TxnId, Lsn>& unflushed = unflushed_.write();
+  while (!unflushed.empty() && unflushed.begin()->second <= durable)
+    unflushed.erase(unflushed.begin());
+  if (record_end > durable) unflushed[txn] = record_end;
 }
 
 uint32_t CommitLog::WriteOut() {
   std::map<uint32_t, Page> changed;
   LatchGuard copying(latch_, LatchMode::kShared);
-  const auto page_count = static_cast<uint32_t>(pages_.size());
+  const std::vector<Page>& pages = pages_.read();
+  const auto page_count = static_cast<uint32_t>(pages.size());
   for (uint32_t number = 0; number < page_count; ++number) {
-    if (pages_[number].changes != pages_[number].changes_written) changed[number] = pages_[number];
+    if (pages[number].changes != pages[number].changes_written) changed[number] = pages[number];
   }
   copying.Release();
   if (changed.empty()) return page_count;
@@ -80,7 +83,7 @@ uint32_t CommitLog::WriteOut() {
   file.Sync("commit-log");
 
   const LatchGuard guard(latch_);
-  for (const auto& [number, page] : changed) pages_[number].changes_written = page.changes;
+  for (const auto& [number, page] : changed) pages_.write()[number].changes_written = page.changes;
   return page_count;
 }
 

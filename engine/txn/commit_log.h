@@ -35,8 +35,9 @@ class CommitLog {
   Wal& wal_;
   const uint32_t bits_per_page_;
   Latch latch_;
-  std::vector<Page> pages_;
-  std::map<TxnId, Lsn> unflushed_;  // asynchronous commits whose records may not be durable yet
+  Guarded<std::vector<Page>> pages_{latch_};
+  // Asynchronous commits whose records may not be durable yet.
+  Guarded<std::map<TxnId, Lsn>> unflushed_{latch_};
 };
 
 }  // namespace unplug::engine

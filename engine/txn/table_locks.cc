@@ -16,7 +16,7 @@ bool Conflict(TableLockMode a, TableLockMode b) {
 
 std::vector<TableLocks::Owner*> TableLocks::Blockers(const Owner& owner) {
   const std::string& table = owner.wanted_table_;
-  const Queue& queue = queues_.at(table);
+  const Queue& queue = queues_.read().at(table);
   std::vector<Owner*> blockers;
   for (Owner* holder : queue.holders) {
     if (holder != &owner && Conflict(holder->held_.at(table), owner.wanted_mode_))
@@ -46,24 +46,24 @@ bool TableLocks::ClosesCycle(const Owner& owner) {
 void TableLocks::Enqueue(Owner& owner, const std::string& table, TableLockMode mode) {
   owner.wanted_table_ = table;
   owner.wanted_mode_ = mode;
-  queues_[table].waiters.push_back(&owner);
+  queues_.write()[table].waiters.push_back(&owner);
   owner.waiting_ = true;
 }
 
 void TableLocks::Dequeue(Owner& owner) {
-  Queue& queue = queues_.at(owner.wanted_table_);
+  Queue& queue = queues_.write().at(owner.wanted_table_);
   std::erase(queue.waiters, &owner);
   owner.waiting_ = false;
   if (!queue.waiters.empty()) {
     changed_.Notify();
   } else if (queue.holders.empty()) {
-    queues_.erase(owner.wanted_table_);
+    queues_.write().erase(owner.wanted_table_);
   }
 }
 
 void TableLocks::Grant(Owner& owner) {
   if (owner.held_.insert_or_assign(owner.wanted_table_, owner.wanted_mode_).second) {
-    queues_.at(owner.wanted_table_).holders.push_back(&owner);
+    queues_.write().at(owner.wanted_table_).holders.push_back(&owner);
     env_.Report({.kind = EventKind::kLock});
   }
   Dequeue(owner);
@@ -107,9 +107,9 @@ void TableLocks::Owner::ReleaseAll() {
   const LatchGuard guard(locks_.latch_);
   if (waiting_) locks_.Dequeue(*this);
   for (const auto& [table, mode] : held_) {
-    Queue& queue = locks_.queues_.at(table);
+    Queue& queue = locks_.queues_.write().at(table);
     std::erase(queue.holders, this);
-    if (queue.holders.empty() && queue.waiters.empty()) locks_.queues_.erase(table);
+    if (queue.holders.empty() && queue.waiters.empty()) locks_.queues_.write().erase(table);
     locks_.env_.Report({.kind = EventKind::kUnlock});
   }
   held_.clear();

@@ -59,7 +59,7 @@ class TableLocks {
   Env& env_;
   Latch latch_;
   Signal changed_;
-  std::map<std::string, Queue> queues_;
+  Guarded<std::map<std::string, Queue>> queues_{latch_};
 };
 
 }  // namespace unplug::engine

@@ -7,21 +7,21 @@ Transactions::Transactions(DataDirectory& directory, const Control& control, Wal
       wal_(wal),
       commit_log_(directory, control, wal),
       latch_(directory.env()),
-      next_id_(control.next_txn) {}
+      next_id_(latch_, control.next_txn) {}
 
 void Transactions::EnsureId(Transaction& txn) {
   if (txn.id != kNoTxn) return;
   const LatchGuard guard(latch_);
-  running_.push_back(next_id_);
-  txn.id = next_id_;
-  ++next_id_;
+  running_.write().push_back(next_id_.read());
+  txn.id = next_id_.read();
+  ++next_id_.write();
 }
 
 const Snapshot& Transactions::EnsureSnapshot(Transaction& txn) {
   if (!txn.snapshot) {
     const LatchGuard guard(latch_);
-    txn.snapshot = Snapshot{running_.empty() ? next_id_ : running_.front(), next_id_, running_};
-    snapshot_oldest_.push_back(txn.snapshot->oldest);
+    txn.snapshot = Snapshot{OldestRunning(), next_id_.read(), running_.read()};
+    snapshot_oldest_.write().push_back(txn.snapshot->oldest);
     directory_.env().Report({.kind = EventKind::kSnapshot});
   }
   return *txn.snapshot;
@@ -53,9 +53,9 @@ void Transactions::Abort(Transaction& txn) {
 void Transactions::Leave(Transaction& txn, Outcome outcome) {
   if (txn.id != kNoTxn || txn.snapshot) {
     const LatchGuard guard(latch_);
-    if (txn.snapshot)
-      snapshot_oldest_.erase(std::ranges::find(snapshot_oldest_, txn.snapshot->oldest));
-    if (outcome != Outcome::kRunning) std::erase(running_, txn.id);
+    std::vector<TxnId>& oldest = snapshot_oldest_.write();
+    if (txn.snapshot) oldest.erase(std::ranges::find(oldest, txn.snapshot->oldest));
+    if (outcome != Outcome::kRunning) std::erase(running_.write(), txn.id);
     if (outcome == Outcome::kCommitted && txn.id != kNoTxn) {
       directory_.env().Report({.kind = EventKind::kCommitVisible, .txn = txn.id});
     }
@@ -67,21 +67,25 @@ Outcome Transactions::OutcomeOf(TxnId txn) {
   // In this order: a transaction enters the commit log before it stops running.
   {
     const LatchGuard guard(latch_, LatchMode::kShared);
-    if (std::ranges::binary_search(running_, txn)) return Outcome::kRunning;
+    if (std::ranges::binary_search(running_.read(), txn)) return Outcome::kRunning;
   }
   return commit_log_.IsCommitted(txn) ? Outcome::kCommitted : Outcome::kAborted;
 }
 
+TxnId Transactions::OldestRunning() const {
+  return running_.read().empty() ? next_id_.read() : running_.read().front();
+}
+
 TxnId Transactions::Horizon() {
   const LatchGuard guard(latch_, LatchMode::kShared);
-  TxnId horizon = running_.empty() ? next_id_ : running_.front();
-  for (const TxnId oldest : snapshot_oldest_) horizon = std::min(horizon, oldest);
+  TxnId horizon = OldestRunning();
+  for (const TxnId oldest : snapshot_oldest_.read()) horizon = std::min(horizon, oldest);
   return horizon;
 }
 
 TxnId Transactions::next_id() {
   const LatchGuard guard(latch_, LatchMode::kShared);
-  return next_id_;
+  return next_id_.read();
 }
 
 }  // namespace unplug::engine

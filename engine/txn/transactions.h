@@ -54,18 +54,20 @@ class Transactions {
 
   TxnId next_id();
   // Redo only: keeps an id that is in the WAL from being handed out again.
-  void NoteReplayed(TxnId txn) { next_id_ = std::max(next_id_, txn + 1); }
+  void NoteReplayed(TxnId txn) { next_id_.alone() = std::max(next_id_.alone(), txn + 1); }
 
  private:
   void Leave(Transaction& txn, Outcome outcome);
+  // The next id if none is running. Needs the latch.
+  TxnId OldestRunning() const;
 
   DataDirectory& directory_;
   Wal& wal_;
   CommitLog commit_log_;
   Latch latch_;
-  TxnId next_id_;
-  std::vector<TxnId> running_;          // sorted
-  std::vector<TxnId> snapshot_oldest_;  // one for each snapshot in use
+  Guarded<TxnId> next_id_;
+  Guarded<std::vector<TxnId>> running_{latch_};          // sorted
+  Guarded<std::vector<TxnId>> snapshot_oldest_{latch_};  // one for each snapshot in use
 };
 
 }  // namespace unplug::engine

@@ -9,13 +9,13 @@ void CheckpointGate::Hold::Release() {
 
 CheckpointGate::Hold CheckpointGate::Enter() {
   const LatchGuard guard(latch_, LatchMode::kShared);
-  ++inside_[turn_];
-  return {*this, turn_};
+  ++inside_[turn_.read()];
+  return {*this, turn_.read()};
 }
 
 void CheckpointGate::WaitForHolders() {
   LatchGuard guard(latch_);
-  const uint32_t turn = std::exchange(turn_, 1 - turn_);
+  const uint32_t turn = std::exchange(turn_.write(), 1 - turn_.read());
   guard.Release();
   for (uint32_t epoch = left_.epoch(); inside_[turn].load() > 0; epoch = left_.epoch()) {
     env_.Hit(Probe::kCheckpointWaits);

@@ -34,7 +34,7 @@ class CheckpointGate {
  private:
   Env& env_;
   Latch latch_;
-  uint32_t turn_ = 0;  // which of the two counts newcomers join
+  Guarded<uint32_t> turn_{latch_};  // which of the two counts newcomers join
   std::array<std::atomic<uint32_t>, 2> inside_{};
   Signal left_;
 };

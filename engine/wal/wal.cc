@@ -13,9 +13,9 @@ Wal::Wal(DataDirectory& directory, WalSegments& segments, const WalOptions& opti
       segments_(segments),
       options_(options),
       append_latch_(directory.env()),
-      position_(end),
+      position_(append_latch_, end),
       write_latch_(directory.env()),
-      written_(end.lsn),
+      tail_(write_latch_, Tail{end.lsn}),
       end_(end.lsn),
       durable_(end.lsn),
       redo_(end.lsn),
@@ -48,10 +48,11 @@ Lsn Wal::Append(WalRecord record, std::span<const Bytes> pages) {
       }
       if (block.content == BlockContent::kImage) block.data = pages[i];
     }
-    const Lsn start = position_.lsn;
-    position_ = EncodeRecord(record, position_, appended_);
-    end_ = end = position_.lsn;
-    const bool full = appended_.size() >= options_.buffer_bytes;
+    WalPosition& position = position_.write();
+    const Lsn start = position.lsn;
+    position = EncodeRecord(record, position, appended_.write());
+    end_ = end = position.lsn;
+    const bool full = appended_.read().size() >= options_.buffer_bytes;
     if (record.type == RecordType::kCommit) {
       directory_.env().Report({.kind = EventKind::kCommitLogged, .txn = record.txn, .lsn = end});
     }
@@ -81,33 +82,34 @@ void Wal::Flush(Lsn lsn) {
   directory_.halt().Critical([&] {
     WriteOut();
     // Guards against a power loss that takes an acknowledged commit, or a written page's record.
-    if (open_segment_) open_segment_->Sync("wal-flush");
-    durable_ = written_;
+    if (tail_.read().segment) tail_.read().segment->Sync("wal-flush");
+    durable_ = tail_.read().written;
   });
   ENGINE_ASSERT(lsn <= durable());
 }
 
 void Wal::WriteOut() {
   directory_.halt().Check();
-  writing_.clear();
+  auto& [written, segment, writing] = tail_.write();
+  writing.clear();
   {
     const LatchGuard guard(append_latch_);
-    writing_.swap(appended_);
+    writing.swap(appended_.write());
   }
-  for (Bytes rest = writing_; !rest.empty();) {
-    if (!open_segment_) {
-      segments_.PrepareUpTo(written_ + 1);
-      open_segment_ = directory_.Open(WalSegmentPath(segments_.SegmentOf(written_)));
+  for (Bytes rest = writing; !rest.empty();) {
+    if (!segment) {
+      segments_.PrepareUpTo(written + 1);
+      segment = directory_.Open(WalSegmentPath(segments_.SegmentOf(written)));
     }
-    const uint64_t offset = segments_.OffsetOf(written_);
+    const uint64_t offset = segments_.OffsetOf(written);
     const size_t count = std::min<uint64_t>(rest.size(), segments_.segment_bytes() - offset);
-    open_segment_->Write(offset, rest.first(count));
+    segment->Write(offset, rest.first(count));
     rest = rest.subspan(count);
-    written_ = written_ + count;
-    if (segments_.OffsetOf(written_) == 0) {
+    written = written + count;
+    if (segments_.OffsetOf(written) == 0) {
       // Later flushes sync only the next segment. Guards against a hole before what they cover.
-      open_segment_->Sync("wal-segment-end");
-      open_segment_.reset();
+      segment->Sync("wal-segment-end");
+      segment.reset();
     }
   }
 }
@@ -115,8 +117,8 @@ void Wal::WriteOut() {
 WalPosition Wal::BeginCheckpoint() {
   const LatchGuard guard(append_latch_);
   checkpointing_ = true;
-  redo_ = position_.lsn;
-  return position_;
+  redo_ = position_.read().lsn;
+  return position_.read();
 }
 
 void Wal::FinishCheckpoint(Lsn redo) {

@@ -57,6 +57,13 @@ class Wal {
   CheckpointGate& truncation_gate() { return truncation_gate_; }
 
  private:
+  // How far the files have the log.
+  struct Tail {
+    Lsn written{};
+    std::optional<DiskFile> segment;  // the one that holds `written`
+    ByteBuffer writing;
+  };
+
   // Needs the write latch.
   void WriteOut();
 
@@ -65,13 +72,11 @@ class Wal {
   const WalOptions options_;
 
   Latch append_latch_;
-  WalPosition position_;
-  ByteBuffer appended_;  // from `written_` on, unless a write is under way
+  Guarded<WalPosition> position_;
+  Guarded<ByteBuffer> appended_{append_latch_};  // not yet given to a writer
 
   Latch write_latch_;  // taken before the append latch
-  ByteBuffer writing_;
-  Lsn written_;
-  std::optional<DiskFile> open_segment_;  // the one that holds `written_`
+  Guarded<Tail> tail_;
 
   std::atomic<Lsn> end_;
   std::atomic<Lsn> durable_;

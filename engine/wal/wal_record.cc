@@ -82,7 +82,7 @@ bool RestoreImage(Bytes image, MutableBytes page) {
     return false;
   }
   CopyInto(page, 0, image.first(header.lower));
-  std::ranges::fill(page.subspan(header.lower, header.upper - header.lower), 0);
+  Zero(page.subspan(header.lower, header.upper - header.lower));
   CopyInto(page, header.upper, image.subspan(header.lower));
   return true;
 }

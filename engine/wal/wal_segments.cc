@@ -19,14 +19,14 @@ void WalSegments::Secure(Lsn redo, Lsn end, bool shut_down) {
       Rewrite(segment, redo, end);
     }
   }
-  oldest_ = SegmentOf(redo);
+  oldest_.alone() = SegmentOf(redo);
   first_missing_ = needed_end;
   for (const std::string& name : directory_.List(kWalDirectory)) {
     const std::optional<uint64_t> segment = ParseWalSegmentName(name);
     if (!segment) continue;
     if (keep_tail && *segment == first_missing_) {
       ++first_missing_;
-    } else if (*segment >= needed_end || *segment < oldest_) {
+    } else if (*segment >= needed_end || *segment < SegmentOf(redo)) {
       directory_.RemoveIfPresent(WalSegmentPath(*segment));
     }
   }
@@ -65,7 +65,7 @@ void WalSegments::PrepareUpTo(Lsn end) {
   while (first_missing_.load() <= last) {
     const DiskFile file = directory_.OpenOrCreate(kNewWalSegment);
     file.WriteZeros(0, segment_bytes_);
-    // Guards against a power loss that leaves the segment's name on a short or stale file.
+    // Spares the segment's first commit the wait for its zeros and its length.
     file.Sync("new-wal-segment");
     directory_.RenameDurably(kWalDirectory, kNewWalSegment, WalSegmentPath(first_missing_),
                              "new-wal-segment-name");
@@ -75,13 +75,13 @@ void WalSegments::PrepareUpTo(Lsn end) {
 
 void WalSegments::Recycle(Lsn redo, Lsn end, uint64_t spare) {
   const LatchGuard guard(latch_);
-  for (; oldest_ < SegmentOf(redo); ++oldest_) {
+  for (uint64_t& oldest = oldest_.write(); oldest < SegmentOf(redo); ++oldest) {
     if (first_missing_.load() > SegmentOf(end) + spare) {
-      directory_.RemoveIfPresent(WalSegmentPath(oldest_));
+      directory_.RemoveIfPresent(WalSegmentPath(oldest));
       continue;
     }
     // The old records stay, but each one's CRC covers a position that they no longer have.
-    directory_.RenameDurably(kWalDirectory, WalSegmentPath(oldest_), WalSegmentPath(first_missing_),
+    directory_.RenameDurably(kWalDirectory, WalSegmentPath(oldest), WalSegmentPath(first_missing_),
                              "recycled-wal-segment-name");
     ++first_missing_;
     directory_.env().Hit(Probe::kWalSegmentRecycled);

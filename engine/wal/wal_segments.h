@@ -35,7 +35,7 @@ class WalSegments {
   DataDirectory& directory_;
   const uint32_t segment_bytes_;
   Latch latch_;
-  uint64_t oldest_ = 0;
+  Guarded<uint64_t> oldest_{latch_};
   std::atomic<uint64_t> first_missing_{0};
 };
 

@@ -119,9 +119,11 @@ fuzz::CampaignOptions SearchFlags::Options(const std::string& default_time) cons
   return options;
 }
 
-std::set<fuzz::OperationKind> RunFlags::Operations() const {
+fuzz::Settings RunFlags::Settings() const {
+  fuzz::Settings settings;
   std::set<fuzz::OperationKind> kinds;
   for (const std::string_view name : SplitList(operations)) {
+    settings[fuzz::kOperationsSetting] += fmt::format("{} ", name);
     kinds.insert(static_cast<fuzz::OperationKind>(Choose("--ops", name, fuzz::kOperationNames)));
   }
   const bool loads_file = kinds.contains(fuzz::OperationKind::kCopyFile);
@@ -131,16 +133,11 @@ std::set<fuzz::OperationKind> RunFlags::Operations() const {
       !kinds.contains(fuzz::OperationKind::kCopy)) {
     throw BadInput("--copy would never be loaded: add copy or copy-file to --ops");
   }
-  return kinds;
-}
-
-fuzz::Settings RunFlags::Settings() const {
-  fuzz::Settings settings;
-  if (!bug.empty()) settings[kBugSetting] = bug;
+  if (ParseBug(bug) != engine::Bug::kNone) settings[fuzz::kBugSetting] = bug;
   if (copy_file.empty()) return settings;
-  settings[kCopyDataSetting] = ReadWholeFile(copy_file, fuzz::UserFile::kMaxBytes);
-  settings[kColumnsSetting] = columns;
-  settings[kCopyOptionsSetting] = copy_options;
+  settings[fuzz::kCopyDataSetting] = ReadWholeFile(copy_file, fuzz::UserFile::kMaxBytes);
+  settings[fuzz::kColumnsSetting] = columns;
+  settings[fuzz::kCopyOptionsSetting] = copy_options;
   return settings;
 }
 

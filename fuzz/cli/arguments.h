@@ -41,7 +41,6 @@ struct SearchFlags {
 // The flags that decide which run a seed stands for.
 struct RunFlags {
   fuzz::FaultLimits Limits() const;
-  std::set<fuzz::OperationKind> Operations() const;
   fuzz::Settings Settings() const;
   // With a space before each.
   std::string AsWords() const;

@@ -1,70 +1,54 @@
 #include "fuzz/cli/cases.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <filesystem>
 
-#include "engine/sql/definitions.h"
 #include "fuzz/cli/arguments.h"
 #include "fuzz/cli/exit.h"
+#include "fuzz/cli/guidance.h"
 #include "fuzz/cli/interrupt.h"
 #include "fuzz/cli/streams.h"
-#include "fuzz/targets/engine/copy_data.h"
+#include "fuzz/core/guided.h"
 
 namespace unplug::cli {
-namespace {
 
-// Says where any error of the input came from.
-template <typename Read>
-auto Blaming(const std::string& source, const Read& read) {
-  try {
-    return read();
-  } catch (const std::runtime_error& error) {
-    throw BadInput(fmt::format("{}: {}", source, error.what()));
-  }
+LoadedCase LoadCase(const std::string& path, const std::string& bug) try {
+  fuzz::Case saved = fuzz::ParseCase(ReadWholeFile(path, fuzz::kMaxCaseBytes),
+                                     fuzz::EngineTarget({}).OperationNames());
+  if (!bug.empty()) saved.settings[fuzz::kBugSetting] = bug;
+  fuzz::EngineTarget target = fuzz::TargetFor(saved.settings);
+  target.Validate(saved.run);
+  return {std::move(saved), std::move(target)};
+} catch (const fuzz::BadCase& error) {
+  throw BadInput(fmt::format("{}: {}", path, error.what()));
 }
 
-}  // namespace
-
-fuzz::EngineTarget TargetFor(const fuzz::Settings& settings,
-                             const std::set<fuzz::OperationKind>& operations) {
-  const auto setting = [&](const char* name) {
-    return settings.contains(name) ? settings.at(name) : "";
+fuzz::Patience UsualPatience() {
+  constexpr size_t kSmallOperations = 10;
+  // Counted and not timed, so that a finding shrinks to the same case on any machine that is fast
+  // enough to get there.
+  return [in_time = PatienceFor(std::chrono::seconds(60))](const fuzz::ShrinkProgress& progress) {
+    return progress.candidates < (progress.operations <= kSmallOperations ? 800 : 10'000) &&
+           in_time(progress);
   };
-  fuzz::EngineTarget::Options options{ParseBug(setting(kBugSetting)), operations};
-  if (settings.contains(kCopyDataSetting)) {
-    const engine::Schema schema =
-        Blaming("--columns", [&] { return engine::ParseColumns(setting(kColumnsSetting)); });
-    const engine::CopyOptions copy = Blaming(
-        "--copy-options", [&] { return engine::ParseCopyOptions(setting(kCopyOptionsSetting)); });
-    options.user_file = Blaming("--copy", [&] {
-      return std::make_shared<const fuzz::UserFile>(setting(kCopyDataSetting), schema, copy);
-    });
-  }
-  return fuzz::EngineTarget(options);
 }
 
-LoadedCase LoadCase(const std::string& path, const std::string& bug) {
-  return Blaming(path, [&] {
-    fuzz::Case saved = fuzz::ParseCase(ReadWholeFile(path, fuzz::kMaxCaseBytes),
-                                       fuzz::EngineTarget({}).OperationNames());
-    if (!bug.empty()) saved.settings[kBugSetting] = bug;
-    fuzz::EngineTarget target = TargetFor(saved.settings);
-    target.Validate(saved.run);
-    return LoadedCase{std::move(saved), std::move(target)};
-  });
-}
-
-void ShrinkAndSave(const fuzz::Target& target, fuzz::Settings settings,
-                   std::chrono::duration<double> time, const std::string& path,
+void ShrinkAndSave(const fuzz::Target& target, const fuzz::Settings& settings,
+                   const Shrinking& shrinking, const std::string& path,
                    fuzz::Summary::Group& group) {
-  const fuzz::RunResult result = fuzz::Shrink(target, group.first, PatienceFor(time));
+  fuzz::Launcher launcher;
+  if (shrinking.guided && group.first.failure.kind == "sanitizer") {
+    // This program may have no sanitizer to see it with.
+    launcher = fuzz::GuidedLauncher({.program = GuidedProgram(), .settings = settings});
+    group.program = ShellQuote(SanitizedUnplug());
+  }
+  const fuzz::RunResult result = fuzz::Shrink(target, group.first, shrinking.patience, launcher);
   const fuzz::Finding& small = result.finding.value();
-  fuzz::Case saved = fuzz::ParseCase(small.run, target.OperationNames());
-  if (!fuzz::LoadsUserFile(saved.run))
-    std::erase_if(settings, [](const auto& setting) { return setting.first != kBugSetting; });
-  saved = {std::move(saved.run), std::move(settings), small.failure.kind, small.failure.message,
-           result.digest};
+  const fuzz::Run run = fuzz::ParseCase(small.run, target.OperationNames()).run;
+  const fuzz::Case saved{run, fuzz::SettingsOfCase(settings, run), small.failure.kind,
+                         small.failure.message, result.digest};
   WriteFileAtomically(path, fuzz::FormatCase(saved, target.OperationNames()));
   group.first = small;
   group.case_path = path;

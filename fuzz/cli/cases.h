@@ -1,26 +1,15 @@
-// Case files on disk, and the engine's settings in them.
+// Case files on disk.
 #pragma once
 
 #include <chrono>
 #include <string>
 
 #include "fuzz/core/case_file.h"
+#include "fuzz/core/shrinker.h"
 #include "fuzz/core/summary.h"
-#include "fuzz/targets/engine/engine_target.h"
+#include "fuzz/targets/engine/settings.h"
 
 namespace unplug::cli {
-
-inline constexpr const char* kBugSetting = "bug";
-inline constexpr const char* kCopyDataSetting = "copy-data";
-inline constexpr const char* kColumnsSetting = "columns";
-inline constexpr const char* kCopyOptionsSetting = "copy-options";
-
-// How long a finding is shrunk for when nobody has asked for more.
-inline constexpr std::chrono::seconds kShrinkTime{5};
-
-// Throws BadInput for settings that make no sense.
-fuzz::EngineTarget TargetFor(const fuzz::Settings& settings,
-                             const std::set<fuzz::OperationKind>& operations = {});
 
 struct LoadedCase {
   fuzz::Case saved;
@@ -30,9 +19,17 @@ struct LoadedCase {
 // A `bug` that is not empty takes the place of the saved one. Throws BadInput.
 LoadedCase LoadCase(const std::string& path, const std::string& bug = "");
 
-// Shrinks the group's finding for up to `time`, which may be zero, and writes its case to `path`.
-void ShrinkAndSave(const fuzz::Target& target, fuzz::Settings settings,
-                   std::chrono::duration<double> time, const std::string& path,
+struct Shrinking {
+  fuzz::Patience patience;
+  bool guided = false;  // whether a guided search made the finding
+};
+
+// From now on: brief once a case is small, and longer while it is not.
+fuzz::Patience UsualPatience();
+
+// Shrinks the group's finding, and writes its case to `path`.
+void ShrinkAndSave(const fuzz::Target& target, const fuzz::Settings& settings,
+                   const Shrinking& shrinking, const std::string& path,
                    fuzz::Summary::Group& group);
 
 // Makes the folder, and throws BadInput if it cannot be written to.

@@ -8,6 +8,8 @@
 
 #include "engine/env/posix_env.h"
 #include "fuzz/cli/arguments.h"
+#include "fuzz/cli/guidance.h"
+#include "fuzz/cli/scratch_folder.h"
 #include "fuzz/core/campaign.h"
 #include "fuzz/core/json.h"
 #include "fuzz/targets/engine/inspection.h"
@@ -17,23 +19,6 @@ namespace unplug::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-class ScratchFolder {
- public:
-  ScratchFolder() : path_(fs::temp_directory_path() / "unplug-doctor-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr) throw engine::SystemError("create", path_, errno);
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
 
 // Each check returns what it found, or throws with the problem.
 
@@ -54,6 +39,15 @@ std::string CheckSight() {
       fuzz::EngineTarget({.bug = engine::Bug::kCommitBeforeFlush}), {.seed = 1, .runs = 50});
   if (summary.findings.empty()) throw std::runtime_error("a planted bug was not found");
   return fmt::format("a planted bug is found as {}", summary.findings[0].first.failure.kind);
+}
+
+std::string CheckGuided() {
+  fuzz::CampaignOptions options{.seed = 1, .runs = 2};
+  Guide(options, {}, {});
+  const fuzz::Summary summary = fuzz::RunCampaign(fuzz::EngineTarget({}), options);
+  if (!summary.findings.empty())
+    throw std::runtime_error(summary.findings[0].first.failure.message);
+  return fmt::format("{} runs under libFuzzer and AddressSanitizer", GuidedProgram());
 }
 
 std::string CheckRealDisk() {
@@ -109,6 +103,7 @@ Exit DoctorCommand(bool json) {
       Diagnose("oracle", true, kRebuild, CheckSight),
       Diagnose("real disk", true, "point TMPDIR at a local folder that you can write to",
                CheckRealDisk),
+      Diagnose("guided", false, "the plain search works without it", CheckGuided),
       Diagnose("build tools", false, "to build, run scripts/setup.sh build",
                [] { return CheckPrograms({"clang++-19", "cmake", "ninja", "ccache"}); }),
       Diagnose("test data", false, "to test, run scripts/setup.sh test", CheckTestData),

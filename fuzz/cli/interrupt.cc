@@ -17,7 +17,7 @@ void CatchInterrupts() {
 bool Interrupted() { return interrupted != 0; }
 
 fuzz::Patience PatienceFor(std::chrono::duration<double> time) {
-  return [time, start = std::chrono::steady_clock::now()] {
+  return [time, start = std::chrono::steady_clock::now()](const fuzz::ShrinkProgress&) {
     return !Interrupted() && std::chrono::steady_clock::now() - start < time;
   };
 }

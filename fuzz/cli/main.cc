@@ -5,13 +5,15 @@
 
 #include "fuzz/cli/doctor.h"
 #include "fuzz/cli/engine_commands.h"
+#include "fuzz/cli/fuzz_command.h"
 #include "fuzz/cli/museum_commands.h"
-#include "fuzz/cli/search_commands.h"
+#include "fuzz/cli/replay_commands.h"
 #include "fuzz/cli/streams.h"
+#include "fuzz/core/case_file.h"
 
 // The sanitizer's default quarantine of freed memory alone would take half of a worker's budget.
 extern "C" const char* __asan_default_options() {  // NOLINT
-  return "quarantine_size_mb=32";
+  return "quarantine_size_mb=32:malloc_context_size=12";
 }
 
 namespace unplug::cli {
@@ -75,6 +77,15 @@ CLI::App* AddFuzz(CLI::App& app, FuzzCommand& fuzz) {
                  "How long to search, such as 90s, 10m or 2h (default: 60s)");
   command->add_flag("--keep-going", fuzz.keep_going, "Search on after a finding");
   command->add_flag("--no-shrink", fuzz.no_shrink, "Save findings as they are");
+  CLI::Option* guided = command->add_flag(
+      "--guided", fuzz.guided, "Let libFuzzer steer by coverage, under AddressSanitizer");
+  command
+      ->add_option("--corpus", fuzz.corpus,
+                   "Folder of its inputs; if repeated, only the first gains new ones (default: "
+                   "corpus in --out)")
+      ->type_name("DIR")
+      ->allow_extra_args(false)
+      ->needs(guided);
   AddRunFlags(*command, fuzz.flags);
   return command;
 }
@@ -90,6 +101,9 @@ CLI::App* AddReplay(CLI::App& app, ReplayCommand& replay) {
       ->add_option("--save-state", replay.save_state,
                    "Write the failing state into this new folder")
       ->type_name("DIR");
+  command
+      ->add_option("--stop-at", replay.stop_at, "Under a debugger, stop at this step of the trace")
+      ->type_name("STEP");
   AddRunFlags(*command, replay.flags);
   command->add_flag("--json", replay.json, "Print the result as JSON");
   return command;
@@ -112,7 +126,9 @@ CLI::App* AddShrink(CLI::App& app, ShrinkCommand& shrink) {
 CLI::App* AddBugs(CLI::App& app, BugsCommand& bugs) {
   CLI::App* command = AddCommand(app, "bugs", "List the planted bugs, or hunt them",
                                  "unplug bugs --hunt no-page-image fsync-retried");
-  command->add_flag("--hunt", bugs.hunt, "Search for each; exit 0 only if all are found");
+  CLI::Option* hunt =
+      command->add_flag("--hunt", bugs.hunt, "Search for each; exit 0 only if all are found");
+  command->add_flag("--guided", bugs.guided, "Hunt with libFuzzer, from no corpus")->needs(hunt);
   command->add_option("NAME", bugs.names, "Only these (default: all)")->type_name("");
   AddSearchFlags(*command, bugs.search, "How long to search for each (default: 60s)");
   return command;
@@ -217,8 +233,8 @@ int main(int argc, char** argv) {
     return static_cast<int>(exit);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "unplug: %s\n", error.what());
-    return static_cast<int>(dynamic_cast<const unplug::cli::BadInput*>(&error) != nullptr
-                                ? Exit::kBadInput
-                                : Exit::kNoVerdict);
+    const bool bad_input = dynamic_cast<const unplug::cli::BadInput*>(&error) != nullptr ||
+                           dynamic_cast<const unplug::fuzz::BadCase*>(&error) != nullptr;
+    return static_cast<int>(bad_input ? Exit::kBadInput : Exit::kNoVerdict);
   }
 }

@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "fuzz/cli/cases.h"
+#include "fuzz/cli/guidance.h"
 #include "fuzz/cli/interrupt.h"
 #include "fuzz/cli/progress.h"
+#include "fuzz/cli/scratch_folder.h"
 #include "fuzz/core/json.h"
 
 namespace unplug::cli {
@@ -16,14 +18,17 @@ namespace {
 constexpr uint64_t kSurveyRuns = 200;
 
 // Searches, and saves what it finds as NAME.case.
-void Pursue(const fuzz::Settings& settings, const fuzz::CampaignOptions& options,
-            const SearchFlags& search, fuzz::Hunt& hunt) {
-  const fuzz::EngineTarget target = TargetFor(settings);
+void Pursue(const fuzz::Settings& settings, fuzz::CampaignOptions options,
+            const SearchFlags& search, bool guided, fuzz::Hunt& hunt) {
+  // Each hunt starts from no corpus.
+  std::optional<ScratchFolder> corpus;
+  if (guided) Guide(options, settings, {corpus.emplace().path()});
+  const fuzz::EngineTarget target = fuzz::TargetFor(settings);
   fuzz::Summary summary = RunWithProgress(target, options);
   hunt.seconds = summary.seconds;
   hunt.crash_states = summary.tally.crash_states;
   if (summary.findings.empty()) return;
-  ShrinkAndSave(target, settings, kShrinkTime,
+  ShrinkAndSave(target, settings, {UsualPatience(), guided},
                 fmt::format("{}/cases/{}.case", search.out, hunt.name), summary.findings[0]);
   hunt.found = summary.findings[0];
 }
@@ -59,7 +64,7 @@ Exit BugsCommand::Run() const {
       continue;
     fuzz::Hunt& one =
         hunts.emplace_back(fuzz::Hunt{std::string(exhibit.name), std::string(exhibit.description)});
-    if (hunt) Pursue({{kBugSetting, one.name}}, options, search, one);
+    if (hunt) Pursue({{fuzz::kBugSetting, one.name}}, options, search, guided, one);
     if (search.json) continue;
     hunt ? PrintRow(one, "found", "NOT FOUND")
          : fmt::print("{:<29} {}\n", one.name, one.description);
@@ -78,7 +83,7 @@ Exit AuditCommand(const SearchFlags& search) {
   fuzz::CampaignOptions options = Prepare(search, "10m");
   options.limits.faults = faults::kHonestFaults;
   const fuzz::Summary survey = RunWithProgress(
-      TargetFor({}),
+      fuzz::TargetFor({}),
       {.seed = options.seed, .runs = kSurveyRuns, .jobs = options.jobs, .limits = options.limits});
   if (!survey.findings.empty()) {
     throw std::runtime_error(
@@ -93,7 +98,7 @@ Exit AuditCommand(const SearchFlags& search) {
     options.time = left / static_cast<double>(survey.tally.sync_sites.size() - hunts.size());
     options.limits.omitted_sync = site;
     fuzz::Hunt& hunt = hunts.emplace_back(fuzz::Hunt{site});
-    Pursue({}, options, search, hunt);
+    Pursue({}, options, search, false, hunt);
     left -= std::min(options.time, std::chrono::duration<double>(hunt.seconds.value_or(0)));
     if (!search.json) PrintRow(hunt, "needed", "no need found");
   }

@@ -12,6 +12,7 @@ struct BugsCommand {
   SearchFlags search;
   std::vector<std::string> names;  // empty for all
   bool hunt = false;
+  bool guided = false;
 };
 
 Exit AuditCommand(const SearchFlags& search);

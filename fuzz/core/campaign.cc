@@ -21,7 +21,7 @@ class Campaign {
         end_(options.runs),
         summary_(EmptySummary(target, "fuzz", options.seed)) {
     while (slots_.size() < std::min<uint64_t>(options.jobs, options.runs))
-      slots_.emplace_back(target, options.limits);
+      slots_.emplace_back(target, options);
   }
 
   Summary Run() {
@@ -37,7 +37,8 @@ class Campaign {
 
  private:
   struct Slot {
-    Slot(const Target& target, const FaultLimits& limits) : performer(target, limits) {}
+    Slot(const Target& target, const CampaignOptions& options)
+        : performer(target, options.limits, {}, options.launcher) {}
     Performer performer;
     std::optional<uint64_t> run;
   };

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <functional>
 
-#include "fuzz/core/generate.h"
+#include "fuzz/core/performer.h"
 #include "fuzz/core/summary.h"
 
 namespace unplug::fuzz {
@@ -16,6 +16,7 @@ struct CampaignOptions {
   size_t jobs = 1;
   bool keep_going = false;
   FaultLimits limits;
+  Launcher launcher;  // for a guided campaign
   // Called several times a second. Returns false to interrupt the campaign.
   std::function<bool(const Summary&)> progress = [](const Summary&) { return true; };
 };

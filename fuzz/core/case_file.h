@@ -19,7 +19,7 @@ using Settings = std::map<std::string, std::string>;
 struct Case {
   Run run;
   Settings settings;
-  // How it failed when it was saved, and the digest of that.
+  // How it failed when it was saved, and the digest of that, or zero if that is unknown.
   std::string kind;
   std::string summary;
   uint64_t digest = 0;

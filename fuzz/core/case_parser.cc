@@ -131,6 +131,10 @@ void ReadIntoLife(std::string_view keyword, Line& line, const std::vector<std::s
                   Life& life) {
   if (keyword == "schedule") {
     ReadSchedule(line, life.schedule);
+  } else if (keyword == "slow-places") {
+    life.schedule.slow_place_odds = line.Number<uint32_t>();
+  } else if (keyword == "aim") {
+    life.aim = line.Quoted();
   } else if (keyword == "inject") {
     ReadInjection(line, line.Add(life.injections));
   } else if (keyword == "client") {
@@ -154,8 +158,8 @@ void ReadIntoLife(std::string_view keyword, Line& line, const std::vector<std::s
 }
 
 void ReadLine(Line& line, const std::vector<std::string>& operations, Case& saved) {
-  constexpr case_words::Words<7> kLifeKeywords = {"schedule", "inject", "client", "do",
-                                                  "crash",    "entry",  "damage"};
+  constexpr case_words::Words<9> kLifeKeywords = {
+      "schedule", "slow-places", "aim", "inject", "client", "do", "crash", "entry", "damage"};
   Run& run = saved.run;
   const std::string_view keyword = line.Word();
   if (std::ranges::count(kLifeKeywords, keyword) > 0) {

@@ -61,11 +61,13 @@ class Writer {
   void OneLife(const Life& life, const std::vector<std::string>& operations) {
     Line(0, "life seed {:#x} points {} states {}", life.seed, life.crash_points,
          life.states_per_point);
+    if (life.aim) Line(1, "aim {}", Quote(*life.aim));
     const faults::Schedule& schedule = life.schedule;
     Line(1, "schedule {} seed {:#x} switch {} stall {} mark {} wake {} longest {}",
          Word(case_words::kStrategies, schedule.strategy), schedule.seed,
          schedule.mean_steps_per_switch, schedule.mean_steps_per_stall, schedule.mark_stall_odds,
          schedule.wake_stall_odds, schedule.max_stall_steps);
+    if (schedule.slow_place_odds > 0) Line(2, "slow-places {}", schedule.slow_place_odds);
     for (const faults::Injection& injection : life.injections) {
       Line(1, "inject {} {} from {} count {}", Word(case_words::kCalls, injection.call),
            Word(case_words::kMishaps, injection.mishap), injection.first, injection.count);

@@ -12,7 +12,8 @@ using faults::Injection;
 using faults::Mishap;
 using faults::Schedule;
 
-constexpr uint32_t kStatesPerLife = 72;
+// A race shows during a life, and so takes many lives; a missing sync takes many crash states.
+constexpr std::array<uint32_t, 3> kStatesPerLife = {4, 12, 72};
 
 FaultSet DrawFaults(FaultSet allowed) {
   FaultSet faults;
@@ -34,6 +35,7 @@ Schedule DrawSchedule() {
   schedule.mark_stall_odds = DrawFrom<uint32_t>({0, 1, 2, 6});
   schedule.wake_stall_odds = DrawFrom<uint32_t>({0, 0, 1, 4});
   schedule.max_stall_steps = DrawFrom<uint32_t>({200, 2000, 20'000});
+  schedule.slow_place_odds = DrawFrom<uint32_t>({0, 0, 4, 12});
   return schedule;
 }
 
@@ -73,10 +75,11 @@ std::vector<Injection> DrawInjections(FaultSet faults) {
   return injections;
 }
 
-Life DrawLife(FaultSet faults) {
+Life DrawLife(FaultSet faults, uint32_t states) {
   Life life{.schedule = DrawSchedule(), .injections = DrawInjections(faults), .seed = DrawSeed()};
   life.states_per_point = DrawFrom<uint32_t>({2, 3, 4, 8, 24});
-  life.crash_points = kStatesPerLife / life.states_per_point;
+  life.states_per_point = std::min(life.states_per_point, states / 2);
+  life.crash_points = states / life.states_per_point;
   return life;
 }
 
@@ -87,9 +90,10 @@ Run GenerateRun(const Target& target, uint64_t seed, const FaultLimits& limits) 
   run.faults = DrawWithSeed(faults::Mix(seed, 0), [&] { return DrawFaults(limits.faults); });
   Workload workload = target.Generate(faults::Mix(seed, 1), run.faults);
   run.knobs = std::move(workload.knobs);
+  const uint32_t states = faults::Random(seed).Pick(kStatesPerLife);
   for (Clients& clients : workload.lives) {
-    Life life =
-        DrawWithSeed(faults::Mix(seed, 2 + run.lives.size()), [&] { return DrawLife(run.faults); });
+    Life life = DrawWithSeed(faults::Mix(seed, 2 + run.lives.size()),
+                             [&] { return DrawLife(run.faults, states); });
     life.clients = std::move(clients);
     run.lives.push_back(std::move(life));
   }

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 namespace unplug::faults {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, kind, cause, message)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, kind, cause, message, expected, seen, source)
 }  // namespace unplug::faults
 
 namespace unplug::fuzz {
@@ -36,16 +36,20 @@ std::string SummaryJson(const Summary& summary) {
   Ordered findings = Ordered::array();
   for (const Summary::Group& group : summary.findings) {
     const Finding& finding = group.first;
-    findings.push_back({{"id", finding.id()},
-                        {"kind", finding.failure.kind},
-                        {"summary", finding.failure.message},
-                        {"seed", fmt::format("{:#x}", finding.seed)},
-                        {"count", group.count},
-                        {"operations", finding.operations},
-                        {"filesystems", finding.filesystems},
-                        {"story", finding.story},
-                        {"case", group.case_path.empty() ? Ordered() : Ordered(group.case_path)},
-                        {"replay", summary.ReplayCommand(group)}});
+    findings.push_back(
+        {{"id", finding.id()},
+         {"kind", finding.failure.kind},
+         {"summary", finding.failure.message},
+         {"expected", finding.expected()},
+         {"seen", finding.seen()},
+         {"source", finding.failure.source.empty() ? Ordered() : Ordered(finding.failure.source)},
+         {"seed", fmt::format("{:#x}", finding.seed)},
+         {"count", group.count},
+         {"operations", finding.operations},
+         {"filesystems", finding.filesystems},
+         {"story", finding.story},
+         {"case", group.case_path.empty() ? Ordered() : Ordered(group.case_path)},
+         {"replay", summary.ReplayCommand(group)}});
   }
   const std::vector<std::string> missed = summary.ProbesNeverHit();
   const Ordered probes = {{"hit", tally.probes.size() - missed.size()},

@@ -1,26 +1,27 @@
 #include "fuzz/core/performer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <malloc.h>
 
 #include "fuzz/core/case_file.h"
 #include "fuzz/core/case_words.h"
+#include "fuzz/core/json.h"
 
 namespace unplug::fuzz {
-namespace {
 
-constexpr uint64_t kRepeatOdds = 50;
+void Performer::Start(uint64_t seed) { Send(seed, std::to_string(seed)); }
 
-}  // namespace
+void Performer::Start(const Run& run) {
+  Send(run.seed, FormatCase({run}, target_.OperationNames()));
+}
 
-void Performer::Start(uint64_t seed) { Send(std::to_string(seed)); }
-
-void Performer::Start(const Run& run) { Send(FormatCase({run}, target_.OperationNames())); }
-
-void Performer::Send(std::string request) {
-  if (!worker_ || !worker_->alive())
-    worker_ = std::make_unique<Worker>([this](const std::string& text) { return Serve(text); });
+void Performer::Send(uint64_t seed, std::string request) {
+  if (!worker_ || !worker_->alive()) {
+    worker_ = launcher_ ? launcher_(seed)
+                        : std::make_unique<Worker>([this](const Channel& line) { Serve(line); });
+  }
   request_ = std::move(request);
-  worker_->Start(request_);
+  worker_->Send(request_);
 }
 
 Run Performer::Decode(const std::string& request) const {
@@ -31,27 +32,29 @@ Run Performer::Decode(const std::string& request) const {
 
 Run Performer::RunOf(const Finding& finding) const { return Decode(finding.run); }
 
-RunResult Performer::Serve(const std::string& request) {
-  const Run run = Decode(request);
-  RunResult result = fuzz::Perform(target_, run, fibers_, audience_);
-  if (result.finding || run.seed % kRepeatOdds != 0) return result;
-  if (const uint64_t again = fuzz::Perform(target_, Decode(request), fibers_).digest;
-      again != result.digest) {
-    const std::string message =
-        fmt::format("the same run gave the digests {:016x} and {:016x}", result.digest, again);
-    result.finding = Finding{{"nondeterminism", "digest", message}};
+void Performer::Serve(const Channel& channel) const {
+  // Each crash state allocates and frees much the same memory. Keep it, and spare the page faults.
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  for (faults::FiberPool fibers;;) {
+    const Run run = Decode(channel.Request());
+    channel.Reply(EncodeResult(PerformAndRepeat(target_, run, fibers, audience_)));
   }
-  return result;
 }
 
 RunResult Performer::Finish() {
   RunResult result = worker_->Finish();
-  if (result.finding && result.finding->run.empty()) {
-    const Run run = Decode(request_);
-    result.finding->seed = run.seed;
-    result.finding->operations = run.operation_count();
-    result.finding->run = FormatCase({run}, target_.OperationNames());
+  if (!result.finding || !result.finding->run.empty()) return result;
+  Finding& death = *result.finding;
+  const std::string request = launcher_ ? worker_->note() : request_;
+  if (request.empty()) {
+    throw std::runtime_error(fmt::format("a worker ended before its first run: {}\n{}",
+                                         death.failure.message, fmt::join(death.story, "\n")));
   }
+  const Run run = Decode(request);
+  death.seed = run.seed;
+  death.operations = run.operation_count();
+  death.run = FormatCase({run}, target_.OperationNames());
   return result;
 }
 

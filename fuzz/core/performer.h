@@ -1,22 +1,26 @@
 // Performs runs in a worker process, and starts a new one when a run has killed the last.
 #pragma once
 
-#include <chrono>
-#include <memory>
-
 #include "fuzz/core/generate.h"
 #include "fuzz/core/runner.h"
 #include "fuzz/core/worker.h"
 
 namespace unplug::fuzz {
 
+// Starts a worker that is another program. That chooses a run of its own when it is sent a seed,
+// and notes each run as a case before it performs it.
+using Launcher = std::function<std::unique_ptr<Worker>(uint64_t seed)>;
+
 class Performer {
  public:
   // The target outlives this object. The audience's functions are called in the worker.
-  explicit Performer(const Target& target, const FaultLimits& limits = {}, Audience audience = {})
-      : target_(target), limits_(limits), audience_(std::move(audience)) {}
+  explicit Performer(const Target& target, FaultLimits limits = {}, Audience audience = {},
+                     Launcher launcher = {})
+      : target_(target),
+        limits_(std::move(limits)),
+        audience_(std::move(audience)),
+        launcher_(std::move(launcher)) {}
 
-  // The run of a seed. About 1 in 50 is performed twice, and must repeat itself.
   void Start(uint64_t seed);
   void Start(const Run& run);
   // Becomes readable when the run has ended.
@@ -34,14 +38,14 @@ class Performer {
   Run RunOf(const Finding& finding) const;
 
  private:
-  void Send(std::string request);
+  void Send(uint64_t seed, std::string request);
   Run Decode(const std::string& request) const;
-  RunResult Serve(const std::string& request);
+  [[noreturn]] void Serve(const Channel& channel) const;
 
   const Target& target_;
   const FaultLimits limits_;
   const Audience audience_;
-  faults::FiberPool fibers_;
+  const Launcher launcher_;
   std::string request_;  // a seed in decimal, or a case
   std::unique_ptr<Worker> worker_;
 };

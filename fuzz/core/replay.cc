@@ -1,15 +1,22 @@
 #include "fuzz/core/replay.h"
 
+#include "fuzz/core/nearby.h"
 #include "fuzz/core/performer.h"
-#include "fuzz/core/shrinker.h"
 
 namespace unplug::fuzz {
 
-Replayed ReplayCase(const Target& target, const Case& saved, const Audience& audience) {
+Replayed ReplaySeed(const Target& target, uint64_t seed, const FaultLimits& limits) {
+  Performer performer(target, limits);
+  Replayed replayed{performer.Perform(seed)};
+  const std::optional<Finding>& finding = replayed.result.finding;
+  replayed.run = finding ? performer.RunOf(*finding) : GenerateRun(target, seed, limits);
+  return replayed;
+}
+
+Replayed ReplayCase(const Target& target, const Case& saved) {
   Performer quiet(target);
-  Run run = saved.run;
-  Replayed replayed{quiet.Perform(run)};
-  replayed.drifted = replayed.result.digest != saved.digest;
+  Replayed replayed{quiet.Perform(saved.run)};
+  replayed.drifted = saved.digest != 0 && replayed.result.digest != saved.digest;
   Tally tally = replayed.result.tally;
   while (replayed.drifted && !replayed.result.finding && replayed.searched < kNearbyRuns) {
     Run nearby = Nearby(saved.run, 0, replayed.searched++);
@@ -18,12 +25,11 @@ Replayed ReplayCase(const Target& target, const Case& saved, const Audience& aud
     nearby.lives.back().states_per_point = std::max(nearby.lives.back().states_per_point, 2U);
     const RunResult result = quiet.Perform(nearby);
     tally.Add(result.tally);
-    if (!result.finding) continue;
-    replayed.result = result;
-    run = quiet.RunOf(*result.finding);
+    if (result.finding) replayed.result = result;
   }
   replayed.result.tally = tally;
-  if (audience.narrator || audience.on_failing_disk) Performer(target, {}, audience).Perform(run);
+  const std::optional<Finding>& finding = replayed.result.finding;
+  replayed.run = finding ? quiet.RunOf(*finding) : saved.run;
   return replayed;
 }
 

@@ -13,9 +13,12 @@ struct Replayed {
   bool drifted = false;
   // The nearby runs that were then tried, since the case itself did not fail.
   uint64_t searched = 0;
+  Run run;  // that gives this result, with a finding's crashes planned
 };
 
-// The audience sees only the run whose result this is.
-Replayed ReplayCase(const Target& target, const Case& saved, const Audience& audience = {});
+inline constexpr uint64_t kNearbyRuns = 64;
+
+Replayed ReplaySeed(const Target& target, uint64_t seed, const FaultLimits& limits);
+Replayed ReplayCase(const Target& target, const Case& saved);
 
 }  // namespace unplug::fuzz

@@ -12,8 +12,19 @@ void Tally::Add(const Tally& other) {
   }
 }
 
-std::string Finding::id() const {
-  return fmt::format("{}-{:04x}", failure.kind, faults::Hash(failure.cause) & 0xffff);
+std::string Finding::expected() const {
+  if (!failure.expected.empty()) return failure.expected;
+  if (failure.kind == "deadlock") return "some task can run";
+  if (failure.kind == "hang") return "the run ends";
+  if (failure.kind == "nondeterminism") return "a run repeats itself";
+  if (failure.kind == "sanitizer") return "no sanitizer report, and no fatal signal";
+  return "no check fails";
+}
+
+std::string IdOf(const faults::Failure& failure) {
+  std::string cause = failure.cause;
+  std::erase_if(cause, [](char c) { return c >= '0' && c <= '9'; });
+  return fmt::format("{}-{:04x}", failure.kind, faults::Hash(cause) & 0xffff);
 }
 
 }  // namespace unplug::fuzz

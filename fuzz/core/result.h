@@ -23,9 +23,15 @@ struct Tally {
   Counts sync_sites;
 };
 
+// From the kind and the cause alone, without the cause's numbers. So it is the same for every seed,
+// and after an edit that moves an assertion to another line.
+std::string IdOf(const faults::Failure& failure);
+
 struct Finding {
-  // From the kind and the cause alone, so the same for every seed.
-  std::string id() const;
+  std::string id() const { return IdOf(failure); }
+  // Neither is empty.
+  std::string expected() const;
+  const std::string& seen() const { return failure.seen.empty() ? failure.message : failure.seen; }
 
   faults::Failure failure;
   uint64_t seed = 0;

@@ -19,6 +19,7 @@ struct Operation {
   uint32_t kind = 0;
   std::array<uint32_t, 4> arguments{};
 };
+inline constexpr size_t kSizedArguments = 3;
 
 using Knobs = std::map<std::string, uint64_t>;
 // One list of operations for each client.
@@ -57,6 +58,7 @@ struct Life {
   uint64_t seed = 0;  // of the crashes, and of the target's own randomness
   uint32_t crash_points = 0;
   uint32_t states_per_point = 0;
+  std::optional<std::string> aim;  // the site at which a search should look first
   // If there are any, they take the place of the search: the first ends this life, and each other
   // one ends the recovery from the one before.
   std::vector<PlannedCrash> crashes;

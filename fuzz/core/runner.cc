@@ -6,6 +6,7 @@
 
 #include "faults/explorer.h"
 #include "fuzz/core/case_file.h"
+#include "fuzz/core/crash_chain.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -24,33 +25,16 @@ constexpr const char* kLifeAfterKill = "life-after-kill";
 constexpr const char* kLifeAfterFailedSync = "life-after-failed-fsync";
 
 constexpr uint64_t kThoroughOdds = 16;
-// A torn write leaves debris that only later work can trip over.
-constexpr uint64_t kThoroughOddsWhenTorn = 2;
 constexpr uint64_t kRecoveryCrashOdds = 16;
+constexpr uint64_t kRepeatOdds = 50;
 constexpr size_t kMaxSimplifications = 200;
+constexpr faults::Sequence kNever = UINT64_MAX;
 
-faults::Sequence EndOfRecovery(const Journal& recovery) {
+faults::Sequence FirstPromise(const Journal& journal) {
   const auto end =
-      std::ranges::find(recovery.entries(), faults::Entry::Kind::kPromise, &faults::Entry::kind);
-  return end == recovery.entries().end() ? recovery.start().next_sequence() : (*end)->sequence;
+      std::ranges::find(journal.entries(), faults::Entry::Kind::kPromise, &faults::Entry::kind);
+  return end == journal.entries().end() ? journal.start().next_sequence() : (*end)->sequence;
 }
-
-// One crash on the way to a state.
-struct Link {
-  DiskState Before(const faults::Profile& profile, const DiskState* after_last) const {
-    // After a power loss nothing is pending, so the profile can change freely.
-    DiskState state = after_last != nullptr ? *after_last
-                                            : DiskState(profile, journal->start().durable(),
-                                                        journal->start().next_sequence());
-    journal->Advance(state, point);
-    return state;
-  }
-
-  std::shared_ptr<const Journal> journal;
-  faults::Sequence point = 0;
-  CrashPlan plan;
-  size_t life = 0;
-};
 
 class Runner {
  public:
@@ -59,14 +43,11 @@ class Runner {
         run_(run),
         fibers_(fibers),
         audience_(audience),
-        narrator_(audience.narrator),
-        trial_narrator_(narrator_),
-        trial_(target.Start(run, fibers, trial_narrator_)) {}
+        trial_(target.Start(run, fibers, narrator_)) {}
 
   RunResult Perform() {
     std::optional<DiskState> disk(std::in_place, *run_.profile);
     for (; life_ < run_.lives.size() && disk && !result_.finding; ++life_) {
-      if (narrator_) narrator_(fmt::format("life {} of {}", life_ + 1, run_.lives.size()));
       if (life_ > 0) CountLifeAfter(*disk);
       disk = LiveAndCrash(run_.lives[life_], *disk);
     }
@@ -90,29 +71,67 @@ class Runner {
       ++result_.tally.probes[kLifeAfterFailedSync];
   }
 
-  void Prepare(Machine& machine) const {
+  void CountFault(Fault fault, const Journal& life, faults::Sequence point, bool in_recovery) {
+    ++result_.tally.faults[std::string(NameOf(fault))];
+    if (!audience_.on_situation) return;
+    using Phase = Situation::Phase;
+    Phase phase = life_ == 0 ? Phase::kFirstLife : Phase::kLaterLife;
+    if (point <= FirstPromise(life)) phase = Phase::kStartUp;
+    if (in_recovery) phase = Phase::kRecovery;
+    const std::vector<uint32_t> operations = trial_->OperationsAt(point);
+    if (operations.empty()) audience_.on_situation({std::nullopt, fault, phase});
+    for (const uint32_t operation : operations) audience_.on_situation({operation, fault, phase});
+  }
+
+  // Runs `main` on the machine. With a title, the audience is told of it as a chapter, up to the
+  // entry before which it crashes.
+  std::optional<Failure> Operate(Machine& machine, const std::string& title, faults::Sequence crash,
+                                 const std::function<void()>& main) {
     machine.disk.OmitSyncs(run_.omitted_sync);
-    if (!trial_narrator_) return;
-    machine.disk.Listen([this, &machine](const faults::EntryPtr& entry, const auto&) {
-      const faults::Scheduler& scheduler = machine.scheduler;
-      narrator_(fmt::format("{:>8}  {:<12}   #{} {}", scheduler.steps(),
-                            scheduler.NameOf(scheduler.current()), entry->sequence,
-                            Describe(*entry, machine.disk.cache())));
+    if (title.empty() || !audience_.narrator) return machine.scheduler.Run(main);
+    narrator_ = [&, first_step = steps_told_](StoryLine line) {
+      const bool crashed = machine.disk.journal().next_sequence() > crash;
+      if (crashed && line.kind != StoryLine::Kind::kFailure) return;
+      steps_told_ = line.step += first_step;
+      audience_.narrator(line);
+    };
+    narrator_({StoryLine::Kind::kChapter, title});
+    machine.disk.Listen([&](const faults::EntryPtr& entry, const auto&) {
+      narrator_(LineFor(*entry, machine.disk.cache(), machine.scheduler));
     });
+    machine.scheduler.OnFailure([&](const Failure& failure) {
+      narrator_({StoryLine::Kind::kFailure, fmt::format("{}: {}", failure.kind, failure.message),
+                 machine.scheduler.steps(), machine.scheduler.NameOf(machine.scheduler.current()),
+                 failure.source});
+    });
+    std::optional<Failure> failure = machine.scheduler.Run(main);
+    narrator_ = nullptr;
+    return failure;
+  }
+
+  void TellCrashesOfThisLife() const {
+    for (size_t i = 0; audience_.narrator && i < chain_.size(); ++i) {
+      if (chain_[i].life != life_) continue;
+      for (StoryLine& line : DescribeCrash(chain_, i, *run_.profile)) {
+        line.step = steps_told_;
+        audience_.narrator(line);
+      }
+    }
   }
 
   // Returns the state from which the next life goes on.
   std::optional<DiskState> LiveAndCrash(const Life& life, const DiskState& start) {
     Machine machine(fibers_, start, life.schedule, life.injections);
-    Prepare(machine);
     const std::optional<Failure> failure =
-        machine.scheduler.Run([&] { trial_->Live(machine, life); });
+        Operate(machine, fmt::format("life {} of {}", life_ + 1, run_.lives.size()),
+                life.crashes.empty() ? kNever : life.crashes[0].point,
+                [&] { trial_->Live(machine, life); });
     Note(machine.scheduler.digest());
     Note(machine.disk.cache().Hash());
-    for (const Fault fault : {Fault::kIoError, Fault::kFsyncError}) {
-      result_.tally.faults[std::string(NameOf(fault))] += machine.disk.injected(fault);
-    }
-    for (const faults::EntryPtr& entry : machine.disk.journal().entries()) {
+    const auto journal = life_journal_ = std::make_shared<const Journal>(machine.disk.journal());
+    for (const auto& [fault, point] : machine.disk.strikes())
+      CountFault(fault, *journal, point, false);
+    for (const faults::EntryPtr& entry : journal->entries()) {
       if (entry->kind == faults::Entry::Kind::kSync) ++result_.tally.sync_sites[entry->text];
     }
     if (failure) {
@@ -120,15 +139,9 @@ class Runner {
       if (audience_.on_failing_disk) audience_.on_failing_disk(machine.disk.cache());
       return std::nullopt;
     }
-    trial_narrator_ = nullptr;
-    const auto journal = std::make_shared<const Journal>(machine.disk.journal());
     std::optional<DiskState> next =
         life.crashes.empty() ? ExploreLife(life, journal) : CrashAsPlanned(life, journal);
-    trial_narrator_ = narrator_;
-    if (narrator_ && next && !result_.finding && &life != &run_.lives.back()) {
-      narrator_("of this life's crash states, the run goes on from this one:");
-      for (const std::string& line : DescribeLink(chain_.size() - 1)) narrator_("  " + line);
-    }
+    if (next && &life != &run_.lives.back()) TellCrashesOfThisLife();
     return next;
   }
 
@@ -138,14 +151,16 @@ class Runner {
     for (const auto& [point, plan] : life.crashes) {
       const bool in_recovery = &plan != &life.crashes[0].plan;
       if (point < journal->start().next_sequence() ||
-          point > (in_recovery ? EndOfRecovery(*journal) : journal->next_sequence()))
+          point > (in_recovery ? FirstPromise(*journal) : journal->next_sequence()))
         return std::nullopt;
       DiskState before = journal->start();
       journal->Advance(before, point);
       if (!Permits(before, plan)) return std::nullopt;
       const CrashState state(before, plan);
       chain_.push_back({journal, point, plan, life_});
-      journal = Try(state, {life.crashes[0].point, state.lied, life_ + 1 == run_.lives.size()});
+      // The slow checks are for the crash that failed, and not for those on the way to it.
+      const bool last = life_ + 1 == run_.lives.size() && &plan == &life.crashes.back().plan;
+      journal = Try(state, {life.crashes[0].point, state.lied, last});
       if (!journal || state.lied) return std::nullopt;
       next = in_recovery ? std::nullopt : std::optional(state.disk);
     }
@@ -158,19 +173,23 @@ class Runner {
     faults::Random random(life.seed);
     std::optional<std::pair<Link, DiskState>> next;
     uint64_t total_weight = 0;
-    const faults::ExploreOptions options{run_.faults, life.crash_points, life.states_per_point};
-    faults::Explore(*journal, options, random, [&](const CrashState& state, const DiskState&) {
+    const faults::ExploreOptions options{.faults = run_.faults,
+                                         .points = life.crash_points,
+                                         .states_per_point = life.states_per_point,
+                                         .aim = life.aim};
+    faults::Explore(*journal, options, random, [&](const CrashState& state, const DiskState& was) {
       chain_.push_back({journal, state.point(), state.plan, life_});
-      const Crash crash{
-          state.point(), state.lied,
-          random.OneIn(state.faults.Has(Fault::kTear) ? kThoroughOddsWhenTorn : kThoroughOdds)};
+      // What persists out of order is debris that only later work can trip over.
+      const bool debris = PersistsOutOfOrder(was, state.plan);
+      const Crash crash{state.point(), state.lied, random.OneIn(kThoroughOdds) || debris};
       const std::shared_ptr<const Journal> recovery = Try(state, crash);
       if (recovery && !state.lied && random.OneIn(kRecoveryCrashOdds))
         CrashRecovery(recovery, crash, random);
       if (result_.finding) return false;
       // Late states keep most of the life's work, and kills carry unsynced writes over.
       const uint64_t lateness = 1 + state.point() - journal->start().next_sequence();
-      const uint64_t weight = state.lied ? 0 : lateness * (state.disk.pending().empty() ? 1 : 6);
+      const bool untidy = debris || !state.disk.pending().empty();
+      const uint64_t weight = state.lied ? 0 : lateness * (untidy ? 6 : 1);
       total_weight += weight;
       if (weight > 0 && random.Below(total_weight) < weight)
         next.emplace(chain_.back(), state.disk);
@@ -185,7 +204,7 @@ class Runner {
   void CrashRecovery(const std::shared_ptr<const Journal>& recovery, Crash crash,
                      faults::Random& random) {
     const faults::ExploreOptions options{run_.faults & faults::kHonestFaults, 2, 2,
-                                         EndOfRecovery(*recovery)};
+                                         FirstPromise(*recovery)};
     faults::Explore(*recovery, options, random, [&](const CrashState& state, const DiskState&) {
       ++result_.tally.probes[kCrashDuringRecovery];
       chain_.push_back({recovery, state.point(), state.plan, life_});
@@ -195,12 +214,11 @@ class Runner {
     });
   }
 
-  Judgement Judge(const DiskState& disk, const Crash& crash) {
+  Judgement Judge(const DiskState& disk, const Crash& crash, const std::string& title = "") {
     Machine machine(fibers_, disk);
-    Prepare(machine);
     Judgement judgement;
     judgement.failure =
-        machine.scheduler.Run([&] { judgement.verdict = trial_->Judge(machine, crash); });
+        Operate(machine, title, kNever, [&] { judgement.verdict = trial_->Judge(machine, crash); });
     judgement.journal = std::make_shared<const Journal>(machine.disk.journal());
     return judgement;
   }
@@ -214,7 +232,8 @@ class Runner {
     Tally& tally = result_.tally;
     ++tally.crash_states;
     for (const Fault fault : faults::kFaults) {
-      if (state.faults.Has(fault)) ++tally.faults[std::string(NameOf(fault))];
+      if (state.faults.Has(fault))
+        CountFault(fault, *life_journal_, crash.point, chain_.back().journal != life_journal_);
     }
     if (judgement.failure) {
       Report(*judgement.failure, crash);
@@ -224,30 +243,13 @@ class Runner {
     return judgement.journal;
   }
 
-  // The disk just before the chain's crash number `index`, or nothing if this profile does not
-  // permit the crashes that lead there.
-  std::optional<DiskState> Before(size_t index, const faults::Profile& profile) const {
-    std::optional<DiskState> carried;
-    for (size_t i = 0;; ++i) {
-      DiskState before = chain_[i].Before(profile, carried ? &*carried : nullptr);
-      if (i == index) return before;
-      if (!Permits(before, chain_[i].plan)) return std::nullopt;
-      carried = faults::Crash(before, chain_[i].plan);
-    }
-  }
-
-  std::vector<std::string> DescribeLink(size_t index) const {
-    const std::optional<DiskState> before = Before(index, *run_.profile);
-    return before ? Describe(*before, chain_[index].plan) : std::vector<std::string>();
-  }
-
-  // The failure that this plan leads to, if it is of the wanted kind.
+  // The failure that this plan leads to, if it is the wanted one.
   std::optional<Failure> FailsAlike(const DiskState& before, const CrashPlan& plan, Crash crash,
                                     const Failure& wanted) {
     const CrashState state(before, plan);
     crash.lied = state.lied;
     std::optional<Failure> failure = Judge(state.disk, crash).failure;
-    return failure && failure->kind == wanted.kind ? failure : std::nullopt;
+    return failure && IdOf(*failure) == IdOf(wanted) ? failure : std::nullopt;
   }
 
   // Takes from the last crash each deviation that the failure does not need.
@@ -267,7 +269,7 @@ class Runner {
   bool IsPossibleOn(const faults::Profile& profile, const std::optional<Crash>& crash,
                     const Failure& failure) {
     if (chain_.empty() || &profile == run_.profile) return true;
-    const std::optional<DiskState> before = Before(chain_.size() - 1, profile);
+    const std::optional<DiskState> before = DiskBefore(chain_, chain_.size() - 1, profile);
     CrashPlan plan = chain_.back().plan;
     if (!before || !PermitsEach(*before, plan)) return false;
     if (!crash) return Permits(*before, plan);
@@ -275,24 +277,12 @@ class Runner {
     return FailsAlike(*before, plan, *crash, failure).has_value();
   }
 
-  // The run up to this life, with the chain's crashes in place of the search.
-  Run PlannedRun() const {
-    Run run = run_;
-    run.lives.resize(life_ + 1);
-    for (Life& life : run.lives) {
-      life.crashes.clear();
-      life.crash_points = life.states_per_point = 0;
-    }
-    for (const Link& link : chain_) run.lives[link.life].crashes.push_back({link.point, link.plan});
-    return run;
-  }
-
   // `crash` is empty for a failure during a life.
   void Report(Failure failure, const std::optional<Crash>& crash) {
     const std::optional<DiskState> before =
-        crash ? Before(chain_.size() - 1, *run_.profile) : std::nullopt;
+        crash ? DiskBefore(chain_, chain_.size() - 1, *run_.profile) : std::nullopt;
     if (before && crash) Simplify(*before, *crash, failure);
-    const Run planned = PlannedRun();
+    const Run planned = WithPlannedCrashes(run_, life_ + 1, chain_);
     Finding& finding =
         result_.finding.emplace(Finding{failure, run_.seed, planned.operation_count()});
     finding.run = FormatCase({planned}, target_.OperationNames());
@@ -300,29 +290,28 @@ class Runner {
       if (IsPossibleOn(profile, crash, failure)) finding.filesystems.emplace_back(profile.name);
     }
     for (size_t i = 0; i < chain_.size(); ++i) {
-      for (const std::string& line : DescribeLink(i))
-        finding.story.push_back((line.starts_with('#') ? "  " : "") + line);
+      for (const StoryLine& line : DescribeCrash(chain_, i, *run_.profile))
+        finding.story.push_back(FormatLine(line));
     }
     Note(faults::Hash(failure.kind));
     if (!before || !crash) return;
-    if (audience_.on_failing_disk)
-      audience_.on_failing_disk(faults::Crash(*before, chain_.back().plan).Cached());
-    if (!narrator_) return;
-    narrator_("this crash state fails:");
-    for (const std::string& line : DescribeLink(chain_.size() - 1)) narrator_("  " + line);
-    trial_narrator_ = narrator_;
-    FailsAlike(*before, chain_.back().plan, *crash, failure);
+    const CrashState state(*before, chain_.back().plan);
+    if (audience_.on_failing_disk) audience_.on_failing_disk(state.disk.Cached());
+    TellCrashesOfThisLife();
+    if (audience_.narrator)
+      Judge(state.disk, {crash->point, state.lied, crash->thorough}, "the recovery that fails");
   }
 
   const Target& target_;
   const Run& run_;
   faults::FiberPool& fibers_;
   const Audience& audience_;
-  const Narrator& narrator_;
-  Narrator trial_narrator_;  // empty while crash states are explored
+  Narrator narrator_;  // empty outside a chapter
+  uint64_t steps_told_ = 0;
   const std::unique_ptr<Trial> trial_;
-  std::vector<Link> chain_;  // the crashes that led to the state at hand
   size_t life_ = 0;
+  std::shared_ptr<const Journal> life_journal_;
+  CrashChain chain_;  // leads to the state at hand
   RunResult result_;
 };
 
@@ -335,6 +324,21 @@ std::vector<std::string> RunnerProbeNames() {
 RunResult Perform(const Target& target, const Run& run, faults::FiberPool& fibers,
                   const Audience& audience) {
   return Runner(target, run, fibers, audience).Perform();
+}
+
+RunResult PerformAndRepeat(const Target& target, const Run& run, faults::FiberPool& fibers,
+                           const Audience& audience) {
+  RunResult result = Perform(target, run, fibers, audience);
+  if (result.finding || run.seed % kRepeatOdds != 0) return result;
+  if (const uint64_t again = Perform(target, run, fibers).digest; again != result.digest) {
+    const std::string message =
+        fmt::format("the same run gave the digests {:016x} and {:016x}", result.digest, again);
+    result.finding = Finding{.failure = {"nondeterminism", "digest", message},
+                             .seed = run.seed,
+                             .operations = run.operation_count(),
+                             .run = FormatCase({run}, target.OperationNames())};
+  }
+  return result;
 }
 
 }  // namespace unplug::fuzz

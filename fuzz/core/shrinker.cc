@@ -4,17 +4,13 @@
 
 #include <algorithm>
 
-#include "fuzz/core/performer.h"
+#include "fuzz/core/nearby.h"
 
 namespace unplug::fuzz {
 namespace {
 
-constexpr uint32_t kPointsInLastLife = 16;
-constexpr uint32_t kStatesInLastLife = 5;
 // A smaller run needs luck with its schedule and its crashes, so each round tries harder.
 constexpr std::array<uint64_t, 4> kTriesByRound = {1, 4, 16, 64};
-// The last argument is a seed, and has no size.
-constexpr size_t kSizedArguments = 3;
 // In a longer life the time is better spent on removing operations.
 constexpr size_t kMaxOperationsToHalve = 12;
 
@@ -26,18 +22,13 @@ void EraseOperations(Life& life, size_t first, size_t count) {
   }
 }
 
-bool Uses(const Run& run, faults::Fault fault) {
-  // A life that is still searched may use any of them.
-  return std::ranges::any_of(run.lives, [&](const Life& life) {
-    return life.crash_points > 0 || life.planned_faults().Has(fault);
-  });
-}
-
 class Shrinker {
  public:
-  Shrinker(const Target& target, const Finding& finding, const Patience& patience)
-      : performer_(target),
+  Shrinker(const Target& target, const Finding& finding, const Patience& patience,
+           const Launcher& launcher)
+      : performer_(target, {}, {}, launcher),
         target_(target),
+        launcher_(launcher),
         patience_(patience),
         finding_(finding),
         best_(performer_.RunOf(finding)) {}
@@ -47,14 +38,16 @@ class Shrinker {
       tries_ = tries;
       for (size_t before = SIZE_MAX; best_.operation_count() < before && !out_of_time_;) {
         before = best_.operation_count();
+        DropTails();
         DropLives();
         for (size_t life = best_.lives.size(); life-- > 0;) DropOperations(life);
       }
       tries_ = 1;
       Tidy();
     }
-    DropFaults();
-    RunResult result = Performer(target_).Perform(best_);
+    // Planned crashes do not look at the run's faults, so this needs no trial.
+    DropUnusedFaults(best_);
+    RunResult result = Performer(target_, {}, {}, launcher_).Perform(best_);
     if (!result.finding) result.finding = finding_;
     return result;
   }
@@ -62,16 +55,17 @@ class Shrinker {
  private:
   // Performs a candidate as it is, and keeps it if it still fails.
   bool TryExactly(const Run& candidate) {
-    out_of_time_ = out_of_time_ || !patience_();
+    out_of_time_ = out_of_time_ || !patience_({best_.operation_count(), candidates_});
     if (out_of_time_) return false;
     performer_.Start(candidate);
     constexpr int kPollMs = 100;
     for (pollfd wait{performer_.descriptor(), POLLIN, 0}; poll(&wait, 1, kPollMs) <= 0;) {
-      out_of_time_ = !patience_();
+      out_of_time_ = !patience_({best_.operation_count(), candidates_});
       if (out_of_time_) return false;
     }
     const RunResult result = performer_.Finish();
-    if (!result.finding || result.finding->failure.kind != finding_.failure.kind) return false;
+    ++candidates_;
+    if (!result.finding || result.finding->id() != finding_.id()) return false;
     finding_ = *result.finding;
     best_ = performer_.RunOf(finding_);
     return true;
@@ -92,6 +86,22 @@ class Shrinker {
       if (TryExactly(Nearby(candidate, first_life, attempt == 0 ? 0 : ++variants_))) return true;
     }
     return false;
+  }
+
+  // What a client had not begun by the crash or the failure can go with no other change at all.
+  void DropTails() {
+    for (size_t life = 0; life < best_.lives.size(); ++life) {
+      for (size_t client = 0;
+           life < best_.lives.size() && client < best_.lives[life].clients.size(); ++client) {
+        for (size_t cut = best_.lives[life].clients[client].size(); cut > 0; cut /= 2) {
+          Run candidate = best_;
+          std::vector<Operation>& operations = candidate.lives[life].clients[client];
+          if (cut > operations.size()) continue;
+          operations.resize(operations.size() - cut);
+          if (TryExactly(candidate) && life >= best_.lives.size()) return;
+        }
+      }
+    }
   }
 
   void DropLives() {
@@ -136,7 +146,7 @@ class Shrinker {
       Try(life, [](Life& edited) { edited.schedule = {}; });
       for (uint32_t faults::Schedule::* odds :
            {&faults::Schedule::mean_steps_per_stall, &faults::Schedule::mark_stall_odds,
-            &faults::Schedule::wake_stall_odds}) {
+            &faults::Schedule::wake_stall_odds, &faults::Schedule::slow_place_odds}) {
         Try(life, [&](Life& edited) { edited.schedule.*odds = 0; });
       }
       const size_t halvings =
@@ -173,53 +183,23 @@ class Shrinker {
     }
   }
 
-  // Planned crashes do not look at the run's faults, so this needs no trial.
-  void DropFaults() {
-    for (const faults::Fault fault : faults::kFaults) {
-      if (!Uses(best_, fault)) best_.faults.Remove(fault);
-    }
-  }
-
   Performer performer_;
   const Target& target_;
+  const Launcher& launcher_;
   const Patience& patience_;
   Finding finding_;
   Run best_;
   uint64_t tries_ = 1;
   uint64_t variants_ = 0;
+  uint64_t candidates_ = 0;
   bool out_of_time_ = false;
 };
 
 }  // namespace
 
-RunResult Shrink(const Target& target, const Finding& finding, const Patience& patience) {
-  return Shrinker(target, finding, patience).Shrink();
-}
-
-Run Nearby(Run run, size_t first_life, uint64_t number) {
-  for (size_t index = first_life; index < run.lives.size(); ++index) {
-    Life& life = run.lives[index];
-    if (!life.crashes.empty()) {
-      // Of an earlier life, all that is wanted is one state to go on from.
-      const bool last = index + 1 == run.lives.size();
-      life.crash_points = last ? kPointsInLastLife : 3;
-      life.states_per_point = last ? kStatesInLastLife : 2;
-      life.crashes.clear();
-    }
-    if (number == 0) continue;
-    faults::Random random(faults::Mix(life.schedule.seed, number));
-    life.schedule.seed = random.Next();
-    life.seed = random.Next();
-    // A shorter life needs its switches closer together, and its errors sooner.
-    if (random.OneIn(4))
-      life.schedule.mean_steps_per_switch = static_cast<uint32_t>(random.Between(1, 100));
-    for (faults::Injection& injection : life.injections) {
-      if (random.OneIn(2))
-        injection.first =
-            static_cast<uint32_t>(random.Between(injection.first / 2, injection.first));
-    }
-  }
-  return run;
+RunResult Shrink(const Target& target, const Finding& finding, const Patience& patience,
+                 const Launcher& launcher) {
+  return Shrinker(target, finding, patience, launcher).Shrink();
 }
 
 }  // namespace unplug::fuzz

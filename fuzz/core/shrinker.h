@@ -1,24 +1,24 @@
-// Makes a finding's run small, and finds a saved one again after the target has changed.
+// Makes a finding's run small.
 #pragma once
 
 #include <functional>
 
-#include "fuzz/core/target.h"
+#include "fuzz/core/performer.h"
 
 namespace unplug::fuzz {
 
-// Asked often. Returns false when the time is up, or the user has interrupted.
-using Patience = std::function<bool()>;
+struct ShrinkProgress {
+  size_t operations = 0;    // that are left
+  uint64_t candidates = 0;  // that have been tried
+};
+
+// Asked often. Returns false when it is time to stop.
+using Patience = std::function<bool(const ShrinkProgress&)>;
 
 // Removes lives, operations, clients, injected errors, preemptions, faults and lost writes, and
-// halves sizes, for as long as a finding of the same kind remains. Candidates run in a worker, so
+// halves sizes, for as long as a finding with the same id remains. Candidates run in a worker, so
 // they may crash or hang. The result is that of performing its finding's own run.
-RunResult Shrink(const Target& target, const Finding& finding, const Patience& patience);
-
-inline constexpr uint64_t kNearbyRuns = 64;
-
-// Variant `number` of a run: its operations, with the crashes of the lives from `first_life` on
-// left to the search. All but variant 0 have new schedules too.
-Run Nearby(Run run, size_t first_life, uint64_t number);
+RunResult Shrink(const Target& target, const Finding& finding, const Patience& patience,
+                 const Launcher& launcher = {});
 
 }  // namespace unplug::fuzz

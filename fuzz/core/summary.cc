@@ -75,6 +75,9 @@ std::string FormatFinding(const Summary& summary, const Summary::Group& group) {
         fmt::format("    ({} earlier lines; add --trace to the command below for all)\n", hidden);
   for (size_t i = first; i < finding.story.size() - hidden + first; ++i)
     text += fmt::format("    {}\n", finding.story[i]);
+  text += fmt::format("  expected: {}\n", finding.expected());
+  if (!finding.failure.seen.empty()) text += fmt::format("  seen: {}\n", finding.seen());
+  if (!finding.failure.source.empty()) text += fmt::format("  at: {}\n", finding.failure.source);
   if (!finding.filesystems.empty())
     text += fmt::format("  possible on: {}\n", fmt::join(finding.filesystems, ", "));
   text += fmt::format("  operations: {}\n", finding.operations);

@@ -14,13 +14,14 @@ struct Summary {
     Finding first;
     uint64_t count = 1;
     std::string case_path;
+    std::string program;       // to replay it with, if the summary's own cannot
     std::string replay_words;  // the replay command's arguments, as a shell takes them
   };
 
   void Add(uint64_t run_seed, const RunResult& result);
   std::vector<std::string> ProbesNeverHit() const;
   std::string ReplayCommand(const Group& group) const {
-    return program + " replay " + group.replay_words;
+    return (group.program.empty() ? program : group.program) + " replay " + group.replay_words;
   }
 
   std::string command;

@@ -7,6 +7,7 @@
 #include "faults/machine.h"
 #include "fuzz/core/result.h"
 #include "fuzz/core/run.h"
+#include "fuzz/core/story.h"
 
 namespace unplug::fuzz {
 
@@ -22,9 +23,6 @@ struct Crash {
   bool thorough = false;       // also make the checks that are too slow for every state
 };
 
-// Takes the lines of a story. Empty unless someone is reading.
-using Narrator = std::function<void(const std::string&)>;
-
 // A target's memory of one run. Both calls run as the machine's main task, and report a finding
 // through its scheduler's Fail.
 class Trial {
@@ -39,6 +37,8 @@ class Trial {
   // promise, so that the search can crash what comes before it. Changes no later verdict.
   virtual Verdict Judge(faults::Machine& machine, const Crash& crash) = 0;
 
+  // The kinds of the operations that were in flight at this point of the latest life.
+  virtual std::vector<uint32_t> OperationsAt(faults::Sequence /*point*/) const { return {}; }
   // Adds the probes and operations so far.
   virtual void Count(Tally& tally) const = 0;
 };
@@ -59,6 +59,8 @@ class Target {
   virtual void Validate(const Run& run) const = 0;
   // The same for the same arguments. Never called inside a task.
   virtual Workload Generate(uint64_t seed, faults::FaultSet faults) const = 0;
+  // Whether Generate could have made it, or one that costs about as much.
+  virtual bool Generates(const Operation& /*operation*/) const { return true; }
   // The arguments outlive the trial.
   virtual std::unique_ptr<Trial> Start(const Run& run, faults::FiberPool& fibers,
                                        const Narrator& narrator) const = 0;

@@ -4,8 +4,8 @@
 #include <sys/types.h>
 
 #include <functional>
-#include <string>
 
+#include "fuzz/core/channel.h"
 #include "fuzz/core/result.h"
 
 namespace unplug::fuzz {
@@ -13,25 +13,27 @@ namespace unplug::fuzz {
 // The child dies with this object, and with its parent. System errors throw std::system_error.
 class Worker {
  public:
-  using Job = std::function<RunResult(const std::string& request)>;
-
-  explicit Worker(const Job& job);
+  // `main` runs in the child, and answers each request with an encoded result.
+  explicit Worker(const std::function<void(const Channel&)>& main);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker();
 
-  void Start(const std::string& request) const;
+  void Send(const std::string& request) const;
   // Becomes readable when the run has ended.
   int descriptor() const { return socket_; }
   // Waits for the run. If the child has died of it, the result is a finding, and alive() is false.
   RunResult Finish();
   bool alive() const { return pid_ > 0; }
+  // The child's last note.
+  std::string note() const;
 
  private:
   Finding ExplainDeath();
 
   int socket_ = -1;
   int errors_ = -1;  // the child's standard error
+  int notes_ = -1;
   pid_t pid_ = 0;
 };
 

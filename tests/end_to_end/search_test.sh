@@ -29,7 +29,7 @@ printf '1;one\n2;two\n' >"it's; a file"
 expect 1 lost-commit "$unplug" replay "$(jq -r '.findings[0].seed' found.json)" --json --bug commit-before-flush \
   --faults lose --copy "it's; a file" --columns 'a int, b text' --copy-options "DELIMITER ';'"
 expect 1 lost-commit sh -c "$(jq -r '.findings[0].replay' stdout)"
-expect 1 'promise: commit' sh -c "$replay --trace"
+expect 1 'promise: ' sh -c "$replay --trace"
 expect 0 '^Nothing found' "$unplug" replay "$(jq -r '.findings[0].seed' found.json)" --faults lose
 
 expect 2 'does not know "melt"' "$unplug" fuzz --faults lose,melt

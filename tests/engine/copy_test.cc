@@ -42,6 +42,11 @@ TEST(Copy, AnyLineEndsLoadEvenMixed) {
     EXPECT_EQ(Read(data), "1|a;2|b;");
 }
 
+TEST(Copy, OtherFormatsAreRecognisedHoweverTheInputArrives) {
+  EXPECT_THAT(Read("1\0\t\0a\0"s), HasSubstr("UTF-16"));
+  EXPECT_THAT(Read(std::string(kBinarySignature) + "x"), HasSubstr("add FORMAT binary"));
+}
+
 TEST(Copy, AByteOrderMarkIsDropped) {
   EXPECT_EQ(Read("\xef\xbb\xbf"s + "1,a\n", "FORMAT csv"), "1|a;");
 }

@@ -136,11 +136,29 @@ TEST(Shrinker, KeepsOnlyWhatAnAbortNeeds) {
   const fuzz::Run run{
       .seed = 1, .lives = {{.clients = {{{0, {1}}, {0, {2}}}, {{0, {3}}, {0, {80}}, {0, {4}}}}}}};
   Performer performer(target);
-  const RunResult small =
-      Shrink(target, performer.Perform(run).finding.value(), [] { return true; });
+  const RunResult small = Shrink(target, performer.Perform(run).finding.value(),
+                                 [](const ShrinkProgress&) { return true; });
   EXPECT_EQ(small.finding.value().failure.kind, "sanitizer");
   EXPECT_THAT(small.finding.value().run,
               ::testing::ContainsRegex("longest [0-9]+\n  client\n    do step 10 0 0 0\nend"));
+}
+
+TEST(Shrinker, KeepsOnlyWhatAHangNeeds) {
+  const ToyTarget target([](faults::Disk& disk, const fuzz::Run& run) {
+    const auto loops = [](const Operation& operation) { return operation.arguments[3] == 7; };
+    while (std::ranges::any_of(run.lives[0].clients, [&](const auto& client) {
+      return std::ranges::any_of(client, loops);
+    }))
+      disk.Size(faults::kRootInode);
+    SyncDirectory(disk, run);
+  });
+  const fuzz::Run run{.seed = 1, .lives = {{.clients = {{{}, {0, {0, 0, 0, 7}}}, {{}}}}}};
+  const Finding found = Performer(target).Perform(run).finding.value();
+  const Finding small = Shrink(target, found, [](const ShrinkProgress& so_far) {
+                          return so_far.operations > 1;
+                        }).finding.value();
+  EXPECT_EQ(small.failure.kind, "hang");
+  EXPECT_EQ(small.operations, 1);
 }
 
 TEST(CaseFile, AnyRunAndAnyBytesComeBackAsTheyWere) {

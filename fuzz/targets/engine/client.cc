@@ -12,6 +12,12 @@ using oracle::Violation;
 
 constexpr uint32_t kPageFillingTextBytes = 7000;
 
+// By the class of its SQLSTATE: bad data, a broken constraint, a bad statement, or a limit.
+bool BlamesTheInput(const engine::Error& error) {
+  constexpr std::array<std::string_view, 4> kClasses = {"22", "23", "42", "54"};
+  return std::ranges::count(kClasses, std::string_view(error.sqlstate(), 2)) > 0;
+}
+
 std::string GeneratedName(uint64_t index) { return fmt::format("t{}", index); }
 
 }  // namespace
@@ -35,17 +41,13 @@ void CheckExpected(const engine::Error& error, const faults::Disk& disk) {
   throw Violation("assertion", "an error that no fault explains: {}", error.what());
 }
 
-void Say(const Narrator& narrator, const faults::Scheduler& scheduler, std::string_view words) {
-  if (narrator && !scheduler.failed())
-    narrator(fmt::format("{:>8}  {:<12} {}", scheduler.steps(),
-                         scheduler.NameOf(scheduler.current()), words));
-}
-
 Client::Client(const Stage& stage)
     : stage_(stage), task_(stage.machine.scheduler.current()), session_(stage.database) {}
 
 void Client::Perform(const std::vector<Operation>& operations) {
   for (size_t i = 0; i <= operations.size() && !stage_.database.stopped(); ++i) {
+    const faults::Journal& journal = stage_.machine.disk.journal();
+    const faults::Sequence begin = journal.next_sequence();
     try {
       if (i < operations.size()) Dispatch(operations[i]);
       if (!in_block_ || i == operations.size()) Commit();
@@ -54,6 +56,9 @@ void Client::Perform(const std::vector<Operation>& operations) {
       CheckExpected(error, stage_.machine.disk);
       Rollback();
     }
+    const uint32_t kind =
+        i < operations.size() ? operations[i].kind : format::Raw(OperationKind::kCommit);
+    stage_.supplies.spans.push_back({kind, begin, journal.next_sequence()});
     if (!in_block_) stage_.buffers.CheckIdle(task_);
   }
 }
@@ -86,7 +91,7 @@ void Client::Dispatch(const Operation& operation) {
       Rewrite(table, operation, false);
       break;
     case OperationKind::kScan:
-      Scan(table);
+      table != UserFile::kTable&& random_.OneIn(3) ? CopyOut(table) : Scan(table);
       break;
     case OperationKind::kCursor:
       Hold(table, amount);
@@ -99,7 +104,7 @@ void Client::Dispatch(const Operation& operation) {
       session_.Checkpoint();
       break;
     case OperationKind::kCreate:
-      Open(GeneratedName(operation.arguments[kTableArgument] % (supplies.tables + 1)));
+      TryCreate(GeneratedName(operation.arguments[kTableArgument] % (supplies.tables + 1)), width);
       break;
     case OperationKind::kDrop:
       Remove(table, false);
@@ -158,24 +163,46 @@ engine::TablePtr Client::Find(const std::string& name, TableLockMode mode) {
   return table;
 }
 
-void Client::Create(const std::string& name) {
+void Client::TryCreate(const std::string& name, uint32_t default_bytes) {
+  // Looking first spares the transaction its failure.
+  if (random_.OneIn(2) && Find(name, TableLockMode::kShared)) return;
+  try {
+    Create(name, default_bytes);
+  } catch (const engine::Error& error) {
+    if (error.code() != ErrorCode::kDuplicateTable) throw;
+    stage_.model.CheckExists(task_, name, true);
+    Rollback();
+  }
+}
+
+void Client::Create(const std::string& name, uint32_t default_bytes) {
   Say("create table {}", name);
-  session_.CreateTable(
-      name, name == UserFile::kTable ? stage_.supplies.user_file->schema() : GeneratedSchema());
+  engine::Schema schema =
+      name == UserFile::kTable ? stage_.supplies.user_file->schema() : GeneratedSchema();
+  // No row uses it. It makes the catalog grow and shrink by whole pages.
+  if (default_bytes > 0) schema.back().default_text = std::string(default_bytes, 'd');
+  session_.CreateTable(name, schema);
+  stage_.model.CheckExists(task_, name, false);
   stage_.model.Record(task_, {Change::Kind::kCreate, name});
 }
 
 engine::TablePtr Client::Open(const std::string& name) {
   if (engine::TablePtr table = Find(name, TableLockMode::kShared)) return table;
-  if (!Find(name, TableLockMode::kExclusive)) Create(name);
+  if (!Find(name, TableLockMode::kExclusive)) Create(name, 0);
   return session_.OpenTable(name);
 }
 
 void Client::Remove(const std::string& name, bool truncate) {
   if (held_ && held_->table == name) held_.reset();
-  if (!Find(name, TableLockMode::kExclusive)) return;
-  Say("{} table {}", truncate ? "truncate" : "drop", name);
-  truncate ? session_.TruncateTable(name) : session_.DropTable(name);
+  Say("{} table {}, if it exists", truncate ? "truncate" : "drop", name);
+  try {
+    truncate ? session_.TruncateTable(name) : session_.DropTable(name);
+  } catch (const engine::Error& error) {
+    // It has changed nothing, so the transaction can go on.
+    if (error.code() != ErrorCode::kNoSuchTable) throw;
+    return stage_.model.CheckExists(task_, name, false);
+  }
+  stage_.model.CheckExists(task_, name, true);
   stage_.model.Record(task_, {Change::Kind::kDrop, name});
   if (truncate) stage_.model.Record(task_, {Change::Kind::kCreate, name});
 }
@@ -200,20 +227,17 @@ void Client::Copy(const std::string& name, CopyData data) {
   if (data.options.freeze) Remove(name, true);
   const engine::TablePtr table = Open(name);
   Say("copy {} rows ({} bytes) into {}{}{}", data.rows.size(), data.bytes.size(), name,
-      data.options.freeze ? ", frozen" : "", data.bad_value ? ", the last one bad" : "");
+      data.options.freeze ? ", frozen" : "", data.flaw ? ", with " + *data.flaw : "");
   engine::MemoryInput input(data.bytes, random_.Pick(std::array<size_t, 3>{61, 4096, SIZE_MAX}));
   try {
     session_.CopyFrom(table, data.options, input, data.filter);
   } catch (const engine::Error& error) {
-    if (!data.bad_value ||
-        (error.code() != ErrorCode::kBadValue && error.code() != ErrorCode::kOutOfRange))
-      throw;
+    if (!data.flaw || !BlamesTheInput(error)) throw;
     Say("error: {}", error.what());
     Rollback();
     return;
   }
-  if (data.bad_value)
-    throw Violation("phantom-row", "COPY made an integer out of \"{}\"", *data.bad_value);
+  if (data.flaw) throw Violation("phantom-row", "COPY accepted data with {}", *data.flaw);
   stage_.model.Record(
       task_, {data.options.freeze ? Change::Kind::kInsertFrozen : Change::Kind::kInsert, name,
               std::move(data.rows)});
@@ -231,6 +255,21 @@ void Client::Scan(const std::string& name) {
   Say("scan {}", name);
   for (HeldCursor scan = OpenCursor(name); Fetch(scan);) {
   }
+}
+
+void Client::CopyOut(const std::string& name) {
+  Say("copy the rows of {} out", name);
+  engine::CopyOptions options = DrawCopyOptions(random_);
+  options.columns.clear();
+  const engine::TablePtr table = Open(name);
+  const oracle::Rows expected = stage_.model.Expect(task_, name);
+  engine::MemoryOutput output;
+  session_.CopyTo(table, options, output);
+  engine::MemoryInput input(output.text);
+  oracle::Rows seen;
+  for (engine::CopyReader reader(input, options, table->schema); reader.Next();)
+    seen.push_back(HashOf(reader.row()));
+  stage_.model.CheckScan(name, expected, seen, true);
 }
 
 Client::HeldCursor Client::OpenCursor(const std::string& name) {
@@ -295,7 +334,7 @@ void Client::Vacuum(const std::string& name) {
   if (in_block_) Commit();
   const engine::VacuumOptions options{.skip_all_visible = !random_.OneIn(4),
                                       .truncate = !random_.OneIn(8)};
-  const bool all = random_.OneIn(6);
+  const bool all = random_.OneIn(4);
   Say("vacuum {}", all ? "all tables" : name);
   try {
     all ? session_.VacuumAll(options) : session_.Vacuum(name, options);

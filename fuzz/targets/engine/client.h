@@ -12,6 +12,13 @@
 
 namespace unplug::fuzz {
 
+// An operation, with its commit, and the points of the journal between which it ran.
+struct Span {
+  uint32_t kind = 0;
+  faults::Sequence begin = 0;
+  faults::Sequence end = 0;
+};
+
 // What the clients of one run share.
 struct Supplies {
   RowMaker rows;
@@ -20,6 +27,7 @@ struct Supplies {
   uint64_t tables = 1;           // the number of names in use
   uint64_t async_commit_odds = 0;
   std::array<uint64_t, kOperationNames.size()> performed{};
+  std::vector<Span> spans;  // of the latest life
 };
 
 // What the clients of one life share.
@@ -34,9 +42,6 @@ struct Stage {
 
 // Throws a Violation unless an injected fault or another client explains the error.
 void CheckExpected(const engine::Error& error, const faults::Disk& disk);
-
-// Tells the narrator, if there is one, what the running task does.
-void Say(const Narrator& narrator, const faults::Scheduler& scheduler, std::string_view words);
 
 // Lives inside one task. Failed checks throw a Violation.
 class Client {
@@ -70,13 +75,16 @@ class Client {
   // Creates the table if it is missing.
   engine::TablePtr Open(const std::string& name);
   engine::TablePtr Find(const std::string& name, engine::TableLockMode mode);
-  void Create(const std::string& name);
+  // Rolls back if the table turns out to exist.
+  void TryCreate(const std::string& name, uint32_t default_bytes);
+  void Create(const std::string& name, uint32_t default_bytes);
   void Remove(const std::string& name, bool truncate);
 
   void Insert(const std::string& name, uint32_t count, uint32_t min_bytes, uint32_t max_bytes);
   void Copy(const std::string& name, CopyData data);
   void CopyFile(uint32_t rows);
   void Scan(const std::string& name);
+  void CopyOut(const std::string& name);
   void Rewrite(const std::string& name, const Operation& operation, bool update);
   HeldCursor OpenCursor(const std::string& name);
   // False at the end, once all that was seen has been checked.

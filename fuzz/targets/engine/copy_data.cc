@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/copy/value_text.h"
+#include "fuzz/targets/engine/copy_edits.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -11,26 +12,6 @@ using engine::CopyFormat;
 using engine::Value;
 
 constexpr const char* kDefaultMarker = "DEFAULT!";
-
-// What PostgreSQL refuses as an integer.
-constexpr std::array kBadIntegers = {"+",    "-",  " ",  "1.0", "1e3",        "1 000",       "0x",
-                                     "1__0", "_1", "1_", "--1", "2147483648", "-2147483649", "0b2"};
-
-engine::CopyOptions DrawOptions(faults::Random& random) {
-  engine::CopyOptions options;
-  options.format =
-      random.Pick(std::array{CopyFormat::kText, CopyFormat::kCsv, CopyFormat::kBinary});
-  if (random.OneIn(4))
-    options.columns = random.OneIn(2) ? std::vector<std::string>{"body", "id"}
-                                      : std::vector<std::string>{"n", "body", "id"};
-  if (options.format == CopyFormat::kBinary) return options;
-  if (random.OneIn(3)) options.header = engine::CopyHeader::kPresent;
-  if (random.OneIn(3)) options.delimiter = ";";
-  if (random.OneIn(3)) options.null = "nil?";
-  if (options.format == CopyFormat::kCsv && random.OneIn(3)) options.quote = "'";
-  if (options.format == CopyFormat::kCsv && random.OneIn(3)) options.escape = "\\";
-  return options;
-}
 
 std::string Spell(int64_t value, faults::Random& random) {
   const char* sign = value < 0 ? "-" : random.Pick(std::array{"", "+"});
@@ -53,11 +34,27 @@ std::string Spell(int64_t value, faults::Random& random) {
 
 }  // namespace
 
+engine::CopyOptions DrawCopyOptions(faults::Random& random) {
+  engine::CopyOptions options;
+  options.format =
+      random.Pick(std::array{CopyFormat::kText, CopyFormat::kCsv, CopyFormat::kBinary});
+  if (random.OneIn(4))
+    options.columns = random.OneIn(2) ? std::vector<std::string>{"body", "id"}
+                                      : std::vector<std::string>{"n", "body", "id"};
+  if (options.format == CopyFormat::kBinary) return options;
+  if (random.OneIn(3)) options.header = engine::CopyHeader::kPresent;
+  if (random.OneIn(3)) options.delimiter = ";";
+  if (random.OneIn(3)) options.null = "nil?";
+  if (options.format == CopyFormat::kCsv && random.OneIn(3)) options.quote = "'";
+  if (options.format == CopyFormat::kCsv && random.OneIn(3)) options.escape = "\\";
+  return options;
+}
+
 CopyData GenerateCopyData(RowMaker& maker, faults::Random& random, uint32_t rows,
                           uint32_t max_text_bytes) {
   const engine::Schema schema = GeneratedSchema();
   const Value default_n = engine::DefaultOf(schema[1]);
-  CopyData data{DrawOptions(random)};
+  CopyData data{DrawCopyOptions(random)};
   const bool sends_n = data.options.columns.size() != 2;
   const bool spells_n = sends_n && data.options.format != CopyFormat::kBinary;
   if (random.OneIn(6)) data.filter = [](const engine::Row& row) { return row[0].integer % 3 != 0; };
@@ -71,14 +68,19 @@ CopyData GenerateCopyData(RowMaker& maker, faults::Random& random, uint32_t rows
       spelling = random.OneIn(8) ? kDefaultMarker : Spell(row[1].integer, random);
     if (!sends_n || spelling == kDefaultMarker) row[1] = default_n;
     if (!data.filter || data.filter(row)) data.rows.push_back(maker.Send(row));
-    if (spells_n && i + 1 == rows && random.OneIn(6))
-      data.bad_value = spelling = random.Pick(kBadIntegers);
     if (!spelling.empty()) row[1] = Value::Text(spelling);
     writer.Write(row);
   }
   writer.Finish();
   data.bytes = std::move(output.text);
   if (spells_n) data.options.default_marker = kDefaultMarker;
+  if (data.options.header == engine::CopyHeader::kPresent && random.OneIn(2))
+    data.options.header = engine::CopyHeader::kMatch;
+  if (random.OneIn(5)) {
+    Spoil(data, random);
+  } else if (random.OneIn(4)) {
+    Resave(data, random);
+  }
   return data;
 }
 

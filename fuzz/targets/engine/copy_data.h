@@ -12,9 +12,12 @@ struct CopyData {
   engine::CopyOptions options;
   engine::RowFilter filter;
   std::string bytes;
-  oracle::Rows rows;                     // what the table gains
-  std::optional<std::string> bad_value;  // in the last row; the COPY must then fail
+  oracle::Rows rows;                // what the table gains
+  std::optional<std::string> flaw;  // for which the COPY must fail
 };
+
+// For a generated table.
+engine::CopyOptions DrawCopyOptions(faults::Random& random);
 
 // Rows for a generated table, in a random format and dialect, with integers in all their spellings.
 CopyData GenerateCopyData(RowMaker& maker, faults::Random& random, uint32_t rows,

@@ -43,6 +43,11 @@ Workload EngineTarget::Generate(uint64_t seed, faults::FaultSet faults) const {
   return GenerateWorkload(seed, faults, options_.operations);
 }
 
+bool EngineTarget::Generates(const Operation& operation) const {
+  return options_.operations.contains(static_cast<OperationKind>(operation.kind)) &&
+         InsertedBytes(operation) <= kMaxOperationBytes;
+}
+
 std::unique_ptr<Trial> EngineTarget::Start(const Run& run, faults::FiberPool& fibers,
                                            const Narrator& narrator) const {
   return std::make_unique<EngineTrial>(run, fibers, narrator, options_.bug,

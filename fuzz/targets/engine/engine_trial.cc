@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fuzz/targets/engine/narration.h"
 #include "fuzz/targets/engine/workload.h"
 #include "oracle/durability_watch.h"
 
@@ -13,14 +14,19 @@ using oracle::Violation;
 // Enough for a file of a few megabytes to be loaded whole, and then in parts.
 constexpr uint64_t kUserBytesPerRun = uint64_t{5} << 20;
 
+// Of virtual time, which passes at once when no task has work left.
+constexpr uint64_t kHourUs = uint64_t{3600} * 1'000'000;
+
 // Turns a violation into the end of the simulation. Safe to call from the engine's destructors.
 template <typename Checks>
-void Watch(faults::Scheduler& scheduler, const Checks& checks) {
+void Watch(faults::Scheduler& scheduler, const Checks& checks, bool in_engine = false) {
   if (scheduler.failed()) return;
   try {
     checks();
   } catch (const Violation& violation) {
-    scheduler.Fail(violation.failure());
+    faults::Failure failure = violation.failure();
+    if (in_engine) failure.source = scheduler.source();
+    scheduler.Fail(std::move(failure));
   }
 }
 
@@ -30,10 +36,13 @@ void VacuumAndCheckMaps(engine::Session& session, const faults::Disk& disk) {
   oracle::CheckFreeSpaceMaps(disk.cache());
 }
 
+engine::Row RowAfterRecovery() {
+  return {engine::Value::Integer(0), engine::Value(), engine::Value::Text("after recovery")};
+}
+
 // Commits a new row to each generated table, or to a new one. Returns the contents afterwards.
 oracle::Contents DoNewWork(engine::Session& session, oracle::Contents contents) {
-  const engine::Row row = {engine::Value::Integer(-1), engine::Value(),
-                           engine::Value::Text("after recovery")};
+  const engine::Row row = RowAfterRecovery();
   engine::RowBatch batch;
   batch.Add(GeneratedSchema(), row);
   if (contents.size() == contents.count(UserFile::kTable))
@@ -81,14 +90,20 @@ EngineTrial::EngineTrial(const Run& run, faults::FiberPool& fibers, const Narrat
                 run.knobs.at(kAsyncCommitOddsKnob)},
       inherited_{std::make_shared<const oracle::History>(supplies_.rows.sent())} {
   quiet_options_.background_work = false;
+  supplies_.rows.Send(RowAfterRecovery());
 }
 
 EngineTrial::Contract EngineTrial::ContractAt(faults::Sequence point) const {
   return history_ && point > recovered_at_ ? Contract{history_, point} : inherited_;
 }
 
-SimEnv::Options EngineTrial::EnvOptions(uint64_t seed) {
-  return {.seed = seed, .bug = bug_, .probes = &probes_};
+SimEnv::Options EngineTrial::EnvOptions(uint64_t seed, const faults::Scheduler& teller,
+                                        SimEnv::Options options) {
+  options.seed = seed;
+  options.bug = bug_;
+  options.probes = &probes_;
+  Narrate(narrator_, teller, options);
+  return options;
 }
 
 void EngineTrial::Live(faults::Machine& machine, const Life& life) {
@@ -96,25 +111,28 @@ void EngineTrial::Live(faults::Machine& machine, const Life& life) {
   faults::Disk& disk = machine.disk;
   inherited_ = ContractAt(disk.journal().next_sequence());
   history_.reset();
+  supplies_.spans.clear();
 
   oracle::DurabilityWatch durability(disk.journal().start());
   oracle::BufferWatch buffers(disk.cache(), options_.geometry);
   std::optional<oracle::Model> model;
   disk.Listen([&](const faults::EntryPtr& entry, const std::vector<faults::Block>& overwritten) {
-    Watch(scheduler, [&] {
+    const auto checks = [&] {
       durability.OnEntry(entry, disk.cache());
       buffers.OnEntry(*entry, overwritten);
-    });
+    };
+    Watch(scheduler, checks, /*in_engine=*/true);
   });
-  SimEnv::Options env_options = EnvOptions(life.seed);
-  env_options.observer = [&](const format::Event& event) {
-    Watch(scheduler, [&] {
+  const auto observer = [&](const format::Event& event, engine::Where where) {
+    const auto checks = [&] {
       buffers.OnEvent(scheduler.current(), event);
       durability.OnEvent(event);
       if (model) model->OnEvent(scheduler.current(), event);
-    });
+    };
+    scheduler.At(where);
+    Watch(scheduler, checks, /*in_engine=*/true);
   };
-  SimEnv env(machine, std::move(env_options));
+  SimEnv env(machine, EnvOptions(life.seed, scheduler, {.observer = observer}));
 
   Watch(scheduler, [&] {
     try {
@@ -155,7 +173,18 @@ void EngineTrial::RunClients(const Stage& stage, engine::Env& env, const Life& l
   }
   tasks.clear();
 
-  faults::Random random(life.seed);
+  EndLife(stage, life);
+}
+
+// In this or that way, or by just stopping.
+void EngineTrial::EndLife(const Stage& stage, const Life& life) {
+  faults::Scheduler& scheduler = stage.machine.scheduler;
+  faults::Random random(life.schedule.seed);
+  if (random.OneIn(4)) {
+    Say(narrator_, scheduler, "leave the engine alone for an hour");
+    scheduler.Wait(this, kHourUs);
+    if (!stage.database.stopped()) stage.model.PromiseAll("after the flush delay");
+  }
   if (random.OneIn(4)) {
     Say(narrator_, scheduler, "vacuum every page, and checkpoint");
     engine::Session session(stage.database);
@@ -165,6 +194,7 @@ void EngineTrial::RunClients(const Stage& stage, engine::Env& env, const Life& l
   if (random.OneIn(4)) {
     Say(narrator_, scheduler, "shut down");
     stage.database.Close();
+    stage.model.PromiseAll("at a shutdown");
   }
 }
 
@@ -184,17 +214,16 @@ Verdict EngineTrial::Judge(faults::Machine& machine, const Crash& crash) {
 Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const Crash& crash) {
   faults::Disk& disk = machine.disk;
   const faults::Image crashed = disk.cache();
-  SimEnv env(machine, EnvOptions(crash.point));
+  SimEnv env(machine, EnvOptions(crash.point, machine.scheduler));
   engine::Database database(env, quiet_options_);
   const faults::Image recovered = disk.cache();
   disk.Promise("recovery is complete");
 
   engine::Session session(database);
   const oracle::Contents contents = ScanAll(session);
-  for (const auto& [name, rows] : contents) {
-    if (narrator_)
-      Say(narrator_, machine.scheduler, fmt::format("{} has {} rows", name, rows.size()));
-  }
+  if (narrator_)
+    Say(narrator_, machine.scheduler,
+        "scans find " + oracle::Describe(contents, supplies_.rows.sent()));
   const Contract contract = ContractAt(crash.point);
   if (crash.lied) return VerdictFor(contract.history->Classify(contract.point, contents));
 
@@ -202,35 +231,62 @@ Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const Crash& cras
   const oracle::Recovered replayed = oracle::CheckRecovery(crashed, recovered);
   oracle::CheckScans(replayed, contents);
   torn_pages_repaired_ += replayed.torn_pages_repaired;
+  Say(narrator_, machine.scheduler, "commit a new row to each table");
   const oracle::Contents expected = DoNewWork(session, contents);
-  if (crash.thorough) {
-    CheckAnotherRecovery(disk.journal(), EndOfRedo(disk), crashed, contents);
-    CheckAnotherRecovery(disk.journal(), disk.journal().next_sequence(), disk.cache(), expected);
-    VacuumAndCheckMaps(session, disk);
-    if (oracle::Digest(ScanAll(session)) != oracle::Digest(expected)) {
-      throw Violation("recovery-failed",
-                      "new work and a vacuum after recovery leave the wrong rows");
-    }
-  }
+  if (crash.thorough) JudgeThoroughly(machine, session, crashed, contents, expected);
   return Verdict::kWhole;
 }
 
-void EngineTrial::CheckAnotherRecovery(const faults::Journal& journal, faults::Sequence point,
-                                       const faults::Image& crashed,
-                                       const oracle::Contents& expected) {
-  faults::DiskState killed = journal.start();
-  journal.Advance(killed, point);
-  faults::Machine machine(fibers_, killed);
-  const std::optional<faults::Failure> failure = machine.scheduler.Run([&] {
-    SimEnv env(machine, EnvOptions(point));
+void EngineTrial::JudgeThoroughly(faults::Machine& machine, engine::Session& session,
+                                  const faults::Image& crashed, const oracle::Contents& before,
+                                  const oracle::Contents& after) {
+  const faults::Disk& disk = machine.disk;
+  const auto expect = [&](const oracle::Contents& expected, const oracle::Contents& seen,
+                          const Violation& otherwise) {
+    if (oracle::Digest(seen) == oracle::Digest(expected)) return;
+    const oracle::SentRows& sent = supplies_.rows.sent();
+    throw otherwise.Comparing(oracle::Describe(expected, sent), oracle::Describe(seen, sent));
+  };
+  expect(before, RecoverAgain(machine, EndOfRedo(disk), crashed),
+         {"redo-mismatch", "a second recovery gives other rows than the first"});
+  expect(after, RecoverAgain(machine, disk.journal().next_sequence(), disk.cache()),
+         {"lost-commit", "the first commit after recovery does not survive a kill"});
+  Say(narrator_, machine.scheduler, "vacuum every page, and checkpoint");
+  VacuumAndCheckMaps(session, disk);
+  expect(after, ScanAll(session),
+         {"recovery-failed", "new work and a vacuum after recovery leave the wrong rows"});
+}
+
+oracle::Contents EngineTrial::RecoverAgain(const faults::Machine& killed, faults::Sequence point,
+                                           const faults::Image& crashed) {
+  if (narrator_)
+    Say(narrator_, killed.scheduler,
+        fmt::format("recover a copy that was killed before #{}", point));
+  faults::DiskState disk = killed.disk.journal().start();
+  killed.disk.journal().Advance(disk, point);
+  faults::Machine machine(fibers_, disk);
+  oracle::Contents contents;
+  const auto recover = [&] {
+    SimEnv env(machine, EnvOptions(point, killed.scheduler));
     engine::Database database(env, quiet_options_);
     const oracle::Recovered replayed = oracle::CheckRecovery(crashed, machine.disk.cache());
     engine::Session session(database);
-    oracle::CheckScans(replayed, ScanAll(session));
-    oracle::CheckScans(replayed, expected);
-  });
-  if (failure)
-    throw Violation("redo-mismatch", "a second recovery goes wrong: {}", failure->message);
+    contents = ScanAll(session);
+    oracle::CheckScans(replayed, contents);
+  };
+  if (const auto failure = machine.scheduler.Run([&] { Watch(machine.scheduler, recover); })) {
+    throw Violation("redo-mismatch", "a second recovery goes wrong: {}", failure->message)
+        .Comparing(failure->expected, failure->seen);
+  }
+  return contents;
+}
+
+std::vector<uint32_t> EngineTrial::OperationsAt(faults::Sequence point) const {
+  std::vector<uint32_t> kinds;
+  for (const Span& span : supplies_.spans) {
+    if (span.begin <= point && point <= span.end) kinds.push_back(span.kind);
+  }
+  return kinds;
 }
 
 void EngineTrial::Count(Tally& tally) const {

@@ -19,6 +19,7 @@ class EngineTrial final : public Trial {
 
   void Live(faults::Machine& machine, const Life& life) override;
   Verdict Judge(faults::Machine& machine, const Crash& crash) override;
+  std::vector<uint32_t> OperationsAt(faults::Sequence point) const override;
   void Count(Tally& tally) const override;
 
  private:
@@ -29,13 +30,20 @@ class EngineTrial final : public Trial {
   };
 
   Contract ContractAt(faults::Sequence point) const;
-  SimEnv::Options EnvOptions(uint64_t seed);
+  // `teller` is the scheduler by whose steps the story goes.
+  SimEnv::Options EnvOptions(uint64_t seed, const faults::Scheduler& teller,
+                             SimEnv::Options options = {});
   void RunClients(const Stage& stage, engine::Env& env, const Life& life);
+  void EndLife(const Stage& stage, const Life& life);
   Verdict RecoverAndJudge(faults::Machine& machine, const Crash& crash);
-  // Kills the machine of `journal` at `point`, and recovers again. The pages must then be as the
-  // replay of `crashed` has them, and the rows as `expected`.
-  void CheckAnotherRecovery(const faults::Journal& journal, faults::Sequence point,
-                            const faults::Image& crashed, const oracle::Contents& expected);
+  // Kills the machine at `point`, recovers again, and returns the rows. The pages must then be as
+  // the replay of `crashed` has them.
+  oracle::Contents RecoverAgain(const faults::Machine& killed, faults::Sequence point,
+                                const faults::Image& crashed);
+  // The checks that are too slow for every state. `after` is `before` and the new work.
+  void JudgeThoroughly(faults::Machine& machine, engine::Session& session,
+                       const faults::Image& crashed, const oracle::Contents& before,
+                       const oracle::Contents& after);
 
   faults::FiberPool& fibers_;
   const Narrator& narrator_;

@@ -36,7 +36,7 @@ inline constexpr std::array<std::string_view, 17> kOperationNames = {
 enum Argument : uint8_t {
   kTableArgument,    // taken modulo the tables that exist
   kAmountArgument,   // rows, or microseconds
-  kWidthArgument,    // the most bytes of text in a row
+  kWidthArgument,    // the most bytes of text in a row; the bytes of a new table's default text
   kVariantArgument,  // the seed of all else
 };
 

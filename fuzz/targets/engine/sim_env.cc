@@ -80,7 +80,8 @@ void SimEnv::Wait(const engine::WaitWord& word, uint32_t expected, uint64_t time
   if (word.load() == expected) scheduler_.Wait(&word, timeout_us);
 }
 
-void SimEnv::OnProbe(format::Probe probe) {
+void SimEnv::OnProbe(format::Probe probe, engine::Where where) {
+  if (options_.on_probe) options_.on_probe(probe, where);
   if (options_.probes != nullptr) ++options_.probes->at(format::Raw(probe));
   scheduler_.Mark(format::Raw(probe));
 }

@@ -18,8 +18,10 @@ class SimEnv final : public engine::Env {
     uint64_t seed = 0;
     engine::Bug bug = engine::Bug::kNone;
     ProbeCounts* probes = nullptr;
-    std::function<void(const format::Event&)> observer;  // must not throw
-    std::string location;                                // put before paths in messages
+    // Neither may throw.
+    std::function<void(const format::Event&, engine::Where)> observer;
+    std::function<void(format::Probe, engine::Where)> on_probe;
+    std::string location;  // put before paths in messages
   };
 
   SimEnv(faults::Machine& machine, Options options);
@@ -45,9 +47,12 @@ class SimEnv final : public engine::Env {
   uint64_t Random() override { return random_.Next(); }
 
  private:
-  void OnPreempt() override { scheduler_.Step(); }
-  void OnProbe(format::Probe probe) override;
-  void OnEvent(const format::Event& event) override { options_.observer(event); }
+  void OnPreempt(engine::Where where) override { scheduler_.StepAt(where); }
+  void OnProbe(format::Probe probe, engine::Where where) override;
+  void OnEvent(const format::Event& event, engine::Where where) override {
+    options_.observer(event, where);
+  }
+  void OnAt(engine::Where where) override { scheduler_.At(where); }
 
   faults::Scheduler& scheduler_;
   faults::Disk& disk_;

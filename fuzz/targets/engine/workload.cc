@@ -16,6 +16,8 @@ struct Mix {
   std::vector<OperationKind> kinds;  // each as often as its weight
   uint32_t text_bytes = 0;           // the most in a row
   uint32_t copy_bytes = 0;           // the most in a COPY
+  uint32_t rows = 0;                 // the most in any other operation
+  bool odd_widths = false;           // whether some operations have a width of their own
 };
 
 bool KeepPagesWhole(faults::FaultSet faults) {
@@ -60,9 +62,15 @@ uint32_t UsualWeight(OperationKind kind) {
 }
 
 Mix DrawMix(const std::set<OperationKind>& allowed, bool large) {
-  Mix mix{{}, DrawFrom<uint32_t>({30, 400, 1500, 4000, kMaxTextBytes}), (large ? 400 : 48) * kKiB};
+  Mix mix{.text_bytes = DrawFrom<uint32_t>({0, 30, 400, 1500, 4000, kMaxTextBytes}),
+          .copy_bytes = (large ? 400 : DrawFrom<uint32_t>({2, 16, 48})) * kKiB,
+          .rows = DrawFrom<uint32_t>({2, 12, 12}),
+          .odd_widths = DrawOneIn(2)};
+  // With few kinds, each meets each other one often.
+  const uint32_t off_in_four = DrawFrom<uint32_t>({1, 1, 2});
   for (const OperationKind kind : allowed) {
-    const uint32_t factor = DrawFrom<uint32_t>({kind == OperationKind::kCommit ? 1U : 0U, 1, 1, 3});
+    const bool off = DrawBetween(1, 4) <= off_in_four && kind != OperationKind::kCommit;
+    const uint32_t factor = off ? 0 : DrawFrom<uint32_t>({1, 1, 3});
     mix.kinds.insert(mix.kinds.end(), size_t{UsualWeight(kind)} * factor, kind);
   }
   if (mix.kinds.empty()) mix.kinds.assign(allowed.begin(), allowed.end());
@@ -73,7 +81,8 @@ Operation DrawOperation(const Mix& mix) {
   constexpr uint32_t kRowOverheadBytes = 120;
   const OperationKind kind = mix.kinds[DrawBetween(0, static_cast<uint32_t>(mix.kinds.size()) - 1)];
   const uint64_t bits = DrawSeed();
-  const uint32_t width = bits % 8 == 0 ? DrawScaled(0, kMaxTextBytes) : mix.text_bytes;
+  const uint32_t width =
+      mix.odd_widths && bits % 8 == 0 ? DrawScaled(0, kMaxTextBytes) : mix.text_bytes;
   uint32_t amount = 0;
   switch (kind) {
     case OperationKind::kCopy:
@@ -87,10 +96,10 @@ Operation DrawOperation(const Mix& mix) {
       amount = DrawScaled(1, 20'000);
       break;
     case OperationKind::kExtend:
-      amount = DrawScaled(1, 4);
+      amount = DrawScaled(1, std::min(mix.rows, 4U));
       break;
     default:
-      amount = DrawScaled(1, 12);
+      amount = DrawScaled(1, mix.rows);
   }
   return {
       format::Raw(kind),
@@ -117,6 +126,13 @@ Workload DrawWorkload(faults::FaultSet faults, const std::set<OperationKind>& al
 Workload GenerateWorkload(uint64_t seed, faults::FaultSet faults,
                           const std::set<OperationKind>& allowed) {
   return DrawWithSeed(seed, [&] { return DrawWorkload(faults, allowed); });
+}
+
+uint64_t InsertedBytes(const Operation& operation) {
+  const auto kind = static_cast<OperationKind>(operation.kind);
+  const uint64_t width =
+      kind == OperationKind::kExtend ? kMaxTextBytes : operation.arguments[kWidthArgument];
+  return kind <= OperationKind::kCopy ? operation.arguments[kAmountArgument] * (width + 64) : 0;
 }
 
 void ValidateWorkload(const Run& run) {
@@ -157,11 +173,7 @@ void ValidateWorkload(const Run& run) {
       for (const Operation& operation : client) {
         if (operation.arguments[kWidthArgument] > kMaxTextBytes)
           throw BadCase(fmt::format("an operation's rows are wider than {} bytes", kMaxTextBytes));
-        const auto kind = static_cast<OperationKind>(operation.kind);
-        const uint64_t width =
-            kind == OperationKind::kExtend ? kMaxTextBytes : operation.arguments[kWidthArgument];
-        if (kind <= OperationKind::kCopy)
-          bytes += operation.arguments[kAmountArgument] * (width + 64);
+        bytes += InsertedBytes(operation);
       }
     }
   }

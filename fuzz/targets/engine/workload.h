@@ -14,6 +14,10 @@ namespace unplug::fuzz {
 Workload GenerateWorkload(uint64_t seed, faults::FaultSet faults,
                           const std::set<OperationKind>& allowed);
 
+// The most that the operation's generated rows can take, and a bound on that in a generated run.
+uint64_t InsertedBytes(const Operation& operation);
+inline constexpr uint64_t kMaxOperationBytes = uint64_t{1} << 20;
+
 // Throws BadCase for a knob or an operation that is out of range.
 void ValidateWorkload(const Run& run);
 

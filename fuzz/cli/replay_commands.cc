@@ -1,33 +1,23 @@
-#include "fuzz/cli/search_commands.h"
+#include "fuzz/cli/replay_commands.h"
 
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
+#include <fstream>
 
 #include "faults/real_directory.h"
 #include "fuzz/cli/cases.h"
+#include "fuzz/cli/conclusion.h"
 #include "fuzz/cli/interrupt.h"
-#include "fuzz/cli/progress.h"
 #include "fuzz/cli/streams.h"
-#include "fuzz/core/json.h"
-#include "fuzz/core/performer.h"
 #include "fuzz/core/replay.h"
 
 namespace unplug::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-Exit Conclude(fuzz::Summary& summary, const std::string& program, bool json) {
-  summary.program = ShellQuote(program);
-  summary.interrupted = Interrupted();
-  fmt::print("{}", json ? fuzz::SummaryJson(summary) : fuzz::FormatSummary(summary, WantsColour()));
-  std::fflush(stdout);
-  if (summary.interrupted) return Exit::kInterrupted;
-  if (!summary.findings.empty()) return Exit::kFinding;
-  return summary.tally.crash_states > 0 ? Exit::kClean : Exit::kNoVerdict;
-}
 
 // Hashing a missing file's name, a finding's id or a mistyped seed would quietly replay some other
 // run, and report a pass.
@@ -42,9 +32,8 @@ bool NamesACase(const std::string& word) {
   return word.find_first_of("/.") != std::string::npos || fs::is_regular_file(word);
 }
 
-fuzz::RunResult ReplayAndTell(const std::string& path, const LoadedCase& loaded,
-                              const fuzz::Audience& audience) {
-  const fuzz::Replayed replayed = fuzz::ReplayCase(loaded.target, loaded.saved, audience);
+fuzz::Replayed ReplayAndTell(const std::string& path, const LoadedCase& loaded) {
+  fuzz::Replayed replayed = fuzz::ReplayCase(loaded.target, loaded.saved);
   if (replayed.searched > 0) {
     fmt::print(stderr,
                "{}: the engine no longer does what the case recorded, so {} nearby schedules and "
@@ -56,7 +45,7 @@ fuzz::RunResult ReplayAndTell(const std::string& path, const LoadedCase& loaded,
         "{}: the engine no longer does just what the case recorded, but the case still fails\n",
         path);
   }
-  return replayed.result;
+  return replayed;
 }
 
 std::function<void(const faults::Image&)> StateSaver(const std::string& folder,
@@ -77,75 +66,82 @@ std::function<void(const faults::Image&)> StateSaver(const std::string& folder,
   };
 }
 
-}  // namespace
-
-Exit FuzzCommand::Run(const std::string& program) const {
-  fuzz::CampaignOptions options = search.Options("60s");
-  options.keep_going = keep_going;
-  options.limits = flags.Limits();
-  const fuzz::Settings settings = flags.Settings();
-  const fuzz::EngineTarget target = TargetFor(settings, flags.Operations());
-  PrepareFolder(search.out + "/cases");
-
-  CatchInterrupts();
-  fmt::print(stderr, "seed {:#x}: crash-testing the engine on {} rules, with {} job{}\n",
-             options.seed, options.limits.profile->name, options.jobs,
-             options.jobs == 1 ? "" : "s");
-  fuzz::Summary summary = RunWithProgress(target, options);
-  for (fuzz::Summary::Group& group : summary.findings) {
-    const fuzz::Finding& finding = group.first;
-    // Said at once, so that neither a full disk nor a kill costs the user the finding.
-    fmt::print(stderr, "found {} in the run with seed {:#x}{}\n", finding.failure.kind,
-               finding.seed, no_shrink ? "" : "; shrinking it");
-    ShrinkAndSave(
-        target, settings, no_shrink ? std::chrono::seconds(0) : kShrinkTime,
-        fmt::format("{}/cases/{}-{:x}.case", search.out, finding.failure.kind, finding.seed),
-        group);
+bool IsDebugged() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "TracerPid:") {
   }
-  const Exit exit = Conclude(summary, program, search.json);
-  WriteFileAtomically(search.out + "/summary.json", fuzz::SummaryJson(summary));
-  return exit;
+  return status >> word && word != "0";
 }
 
-Exit ReplayCommand::Run(const std::string& program) const {
-  if (!save_state.empty() && seeds_or_cases.size() > 1)
-    throw BadInput("--save-state takes one seed or case at a time");
-  const fuzz::FaultLimits limits = flags.Limits();
-  const fuzz::EngineTarget target = TargetFor(flags.Settings(), flags.Operations());
+// Performs the run once more in this process, which the debugger follows.
+void StopAt(uint64_t step, const fuzz::Target& target, const fuzz::Run& run) {
+  bool stopped = false;
+  const auto narrator = [&](const fuzz::StoryLine& line) {
+    if (stopped || line.step < step || line.task.empty()) return;
+    stopped = true;
+    fmt::print(stderr, "stopping at:\n{}\n", FormatLine(line));
+    std::raise(SIGTRAP);
+  };
+  faults::FiberPool fibers;
+  Perform(target, run, fibers, {.narrator = narrator});
+  if (!stopped) throw BadInput(fmt::format("the trace ends before step {}", step));
+}
+
+std::map<std::string, LoadedCase> LoadCases(const std::vector<std::string>& words,
+                                            const RunFlags& flags) {
   std::map<std::string, LoadedCase> cases;
-  for (const std::string& word : seeds_or_cases) {
+  for (const std::string& word : words) {
     if (!NamesACase(word)) continue;
     if (flags.AsWords() != RunFlags{.bug = flags.bug}.AsWords())
       throw BadInput("a case holds its own faults, operations and data; only --bug goes with it");
     cases.emplace(word, LoadCase(word, flags.bug));
   }
+  return cases;
+}
 
+}  // namespace
+
+Exit ReplayCommand::Run(const std::string& program) const {
+  if ((!save_state.empty() || !stop_at.empty()) && seeds_or_cases.size() > 1)
+    throw BadInput("--save-state and --stop-at take one seed or case at a time");
+  const uint64_t stop_step = stop_at.empty() ? 0 : ParseCount(stop_at, "--stop-at", INT64_MAX);
+  if (stop_step > 0 && !IsDebugged())
+    throw BadInput("--stop-at needs a debugger: put `gdb -ex run --args` before this command");
+  const fuzz::EngineTarget seed_target = fuzz::TargetFor(flags.Settings());
+  const fuzz::FaultLimits limits = flags.Limits();
+  const std::map<std::string, LoadedCase> cases = LoadCases(seeds_or_cases, flags);
   // With --json, standard output holds the object alone. A worker's own standard error is captured.
   const FilePtr story = Duplicate(json ? STDERR_FILENO : STDOUT_FILENO);
   fuzz::Audience audience{.on_failing_disk = StateSaver(save_state, story.get())};
   if (trace) {
-    audience.narrator = [&](const std::string& line) {
-      fmt::print(story.get(), "{}\n", line);
+    audience.narrator = [&](const fuzz::StoryLine& line) {
+      fmt::print(story.get(), "{}\n", FormatLine(line));
       std::fflush(story.get());
     };
   }
+
   const auto start = std::chrono::steady_clock::now();
-  fuzz::Summary summary = fuzz::EmptySummary(target, "replay", 0);
+  fuzz::Summary summary = fuzz::EmptySummary(seed_target, "replay", 0);
   for (const std::string& word : seeds_or_cases) {
-    const auto loaded = cases.find(word);
-    const bool is_case = loaded != cases.end();
-    const uint64_t seed = is_case ? loaded->second.saved.run.seed : ParseSeed(word);
-    if (summary.runs == 0) summary.seed = seed;
+    const bool is_case = cases.contains(word);
+    const fuzz::Target& target = is_case ? cases.at(word).target : seed_target;
+    const fuzz::Replayed replayed = is_case ? ReplayAndTell(word, cases.at(word))
+                                            : fuzz::ReplaySeed(target, ParseSeed(word), limits);
+    if (trace || !save_state.empty()) fuzz::Performer(target, {}, audience).Perform(replayed.run);
+    if (stop_step > 0) StopAt(stop_step, target, replayed.run);
+    if (summary.runs == 0) summary.seed = replayed.run.seed;
     const size_t known = summary.findings.size();
-    summary.Add(seed, is_case ? ReplayAndTell(word, loaded->second, audience)
-                              : fuzz::Performer(target, limits, audience).Perform(seed));
+    summary.Add(replayed.run.seed, replayed.result);
     if (summary.findings.size() == known) continue;
     summary.findings.back().case_path = is_case ? word : "";
     summary.findings.back().replay_words =
-        (is_case ? ShellQuote(word) : fmt::format("{:#x}", seed)) + flags.AsWords();
+        (is_case ? ShellQuote(word) : fmt::format("{:#x}", replayed.run.seed)) + flags.AsWords();
   }
   summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   if (trace && !json) fmt::print("\n");
+  if (!save_state.empty() && summary.findings.empty())
+    fmt::print(stderr, "nothing fails, so no state was saved\n");
   return Conclude(summary, program, json);
 }
 
@@ -156,15 +152,17 @@ Exit ShrinkCommand::Run(const std::string& program) const {
       output.empty() ? fs::path(path).replace_extension(".small.case").string() : output;
   PrepareFolder(fs::absolute(destination).parent_path());
   CatchInterrupts();
+  const auto start = std::chrono::steady_clock::now();
   fuzz::Summary summary = fuzz::EmptySummary(loaded.target, "shrink", loaded.saved.run.seed);
-  summary.Add(loaded.saved.run.seed, ReplayAndTell(path, loaded, {}));
+  summary.Add(loaded.saved.run.seed, ReplayAndTell(path, loaded).result);
   if (summary.findings.empty())
     fmt::print(stderr, "{} does not fail, so there is nothing to shrink\n", path);
   for (fuzz::Summary::Group& group : summary.findings) {
-    ShrinkAndSave(loaded.target, loaded.saved.settings, limit, destination, group);
+    ShrinkAndSave(loaded.target, loaded.saved.settings, {PatienceFor(limit)}, destination, group);
     fmt::print(stderr, "from {} operations to {}\n", loaded.saved.run.operation_count(),
                group.first.operations);
   }
+  summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return Conclude(summary, program, json);
 }
 

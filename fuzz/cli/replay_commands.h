@@ -1,4 +1,4 @@
-// unplug fuzz, replay and shrink.
+// unplug replay and unplug shrink.
 #pragma once
 
 #include "fuzz/cli/arguments.h"
@@ -9,21 +9,13 @@ namespace unplug::cli {
 // Each holds the words as the user gave them; empty for the default. `program` is how unplug was
 // called, for the commands that it prints.
 
-struct FuzzCommand {
-  Exit Run(const std::string& program) const;
-
-  SearchFlags search;
-  RunFlags flags;
-  bool keep_going = false;
-  bool no_shrink = false;
-};
-
 struct ReplayCommand {
   Exit Run(const std::string& program) const;
 
   RunFlags flags;
   std::vector<std::string> seeds_or_cases;
   std::string save_state;
+  std::string stop_at;
   bool trace = false;
   bool json = false;
 };

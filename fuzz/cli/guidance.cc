@@ -1,0 +1,42 @@
+#include "fuzz/cli/guidance.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "fuzz/cli/cases.h"
+#include "fuzz/cli/exit.h"
+#include "fuzz/core/guided.h"
+
+namespace unplug::cli {
+
+namespace fs = std::filesystem;
+
+std::string GuidedProgram() {
+  const fs::path here = fs::read_symlink("/proc/self/exe").parent_path();
+  // In a sanitizer build, in the build beside this one, and where `make install` puts it.
+  for (const char* folder : {".", "../../asan/bin", "../libexec/unplug"}) {
+    const fs::path program = (here / folder / "engine_fuzzer").lexically_normal();
+    if (access(program.c_str(), X_OK) == 0) return program;
+  }
+  throw std::runtime_error("--guided needs the program engine_fuzzer; build it with `make asan`");
+}
+
+std::string SanitizedUnplug() { return fs::path(GuidedProgram()).replace_filename("unplug"); }
+
+void Guide(fuzz::CampaignOptions& options, const fuzz::Settings& settings,
+           const std::vector<std::string>& corpus) {
+  fuzz::GuidedOptions guided{GuidedProgram(), {}, settings, options.limits};
+  guided.repeatable = options.jobs == 1 && options.runs != UINT64_MAX;
+  for (const std::string& folder : corpus) {
+    if (guided.corpus.empty()) PrepareFolder(folder);
+    if (!fs::is_directory(folder))
+      throw BadInput(fmt::format("--corpus takes a folder, and \"{}\" is none", folder));
+    // So that no name is taken for one of libFuzzer's flags.
+    guided.corpus.push_back(fs::absolute(folder));
+  }
+  options.launcher = fuzz::GuidedLauncher(std::move(guided));
+}
+
+}  // namespace unplug::cli

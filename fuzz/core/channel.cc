@@ -1,0 +1,74 @@
+#include "fuzz/core/channel.h"
+
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdint>
+
+namespace unplug::fuzz {
+namespace {
+
+template <typename Call>
+bool Transfer(size_t bytes, const Call& call) {
+  for (size_t done = 0; done < bytes;) {
+    const ssize_t count = call(done);
+    if (count == 0 || (count < 0 && errno != EINTR)) return false;
+    done += std::max<ssize_t>(count, 0);
+  }
+  return true;
+}
+
+bool Send(int socket, const void* data, size_t bytes) {
+  return Transfer(bytes, [&](size_t done) {
+    return send(socket, static_cast<const char*>(data) + done, bytes - done, MSG_NOSIGNAL);
+  });
+}
+
+bool Receive(int socket, void* data, size_t bytes) {
+  return Transfer(bytes, [&](size_t done) {
+    return recv(socket, static_cast<char*>(data) + done, bytes - done, 0);
+  });
+}
+
+void Empty(int file) {
+  if (ftruncate(file, 0) == 0) lseek(file, 0, SEEK_SET);
+}
+
+}  // namespace
+
+bool SendMessage(int socket, const std::string& message) {
+  const uint64_t size = message.size();
+  return Send(socket, &size, sizeof(size)) && Send(socket, message.data(), size);
+}
+
+std::optional<std::string> ReceiveMessage(int socket) {
+  uint64_t size = 0;
+  if (!Receive(socket, &size, sizeof(size))) return std::nullopt;
+  std::string message(size, '\0');
+  return Receive(socket, message.data(), size) ? std::optional(std::move(message)) : std::nullopt;
+}
+
+std::string Channel::Request() const {
+  std::optional<std::string> request = ReceiveMessage(socket);
+  if (!request) _exit(0);
+  const itimerval limit{.it_value = {.tv_sec = kMaxRunProcessorSeconds}};
+  setitimer(ITIMER_VIRTUAL, &limit, nullptr);
+  return std::move(*request);
+}
+
+void Channel::Reply(const std::string& reply) const {
+  if (!SendMessage(socket, reply)) _exit(0);
+}
+
+void Channel::Note(const std::string& words) const {
+  // What was printed before belongs to no later death.
+  Empty(STDERR_FILENO);
+  Empty(notes);
+  Transfer(words.size(),
+           [&](size_t done) { return write(notes, words.data() + done, words.size() - done); });
+}
+
+}  // namespace unplug::fuzz

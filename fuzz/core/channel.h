@@ -1,0 +1,29 @@
+// A worker's end of the line to its parent, and the messages on it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace unplug::fuzz {
+
+// False if the other end has gone.
+bool SendMessage(int socket, const std::string& message);
+std::optional<std::string> ReceiveMessage(int socket);
+
+// The descriptors stay open across exec.
+struct Channel {
+  // Waits for the next request, and gives the work on it a limit of processor time. Ends the
+  // process if the parent has gone.
+  std::string Request() const;
+  void Reply(const std::string& reply) const;
+  // Leaves words that the parent can read if this process dies.
+  void Note(const std::string& words) const;
+
+  int socket = -1;
+  int notes = -1;
+};
+
+// For a loop that takes no step. Processor time, so that a busy machine raises no false alarm.
+inline constexpr int kMaxRunProcessorSeconds = 300;
+
+}  // namespace unplug::fuzz

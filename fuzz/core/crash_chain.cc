@@ -1,0 +1,53 @@
+#include "fuzz/core/crash_chain.h"
+
+#include "faults/explorer.h"
+
+namespace unplug::fuzz {
+
+using faults::DiskState;
+
+std::optional<DiskState> DiskBefore(const CrashChain& chain, size_t index,
+                                    const faults::Profile& profile) {
+  // Nothing is pending at the very start, so the profile can change freely.
+  const DiskState& start = chain.at(0).journal->start();
+  DiskState disk(profile, start.durable(), start.next_sequence());
+  for (size_t i = 0;; ++i) {
+    chain[i].journal->Advance(disk, chain[i].point);
+    if (i == index) return disk;
+    if (!Permits(disk, chain[i].plan)) return std::nullopt;
+    disk = Crash(disk, chain[i].plan);
+  }
+}
+
+std::vector<StoryLine> DescribeCrash(const CrashChain& chain, size_t index,
+                                     const faults::Profile& profile) {
+  std::vector<StoryLine> lines;
+  const std::optional<DiskState> before = DiskBefore(chain, index, profile);
+  if (!before) return lines;
+  const Link& link = chain[index];
+  for (std::string& text : Describe(*before, link.plan)) {
+    StoryLine line{lines.empty() ? StoryLine::Kind::kCrash : StoryLine::Kind::kHarm,
+                   std::move(text)};
+    if (lines.size() <= link.plan.deviations.size())
+      line.entry = lines.empty() ? link.point : link.plan.deviations[lines.size() - 1].operation;
+    lines.push_back(std::move(line));
+  }
+  return lines;
+}
+
+Run WithPlannedCrashes(Run run, size_t lives, const CrashChain& chain) {
+  run.lives.resize(lives);
+  for (Life& life : run.lives) {
+    life.crashes.clear();
+    life.aim.reset();
+    life.crash_points = life.states_per_point = 0;
+  }
+  for (const Link& link : chain) {
+    Life& life = run.lives[link.life];
+    if (life.crashes.empty()) life.aim = faults::SiteNear(*link.journal, link.point);
+    life.crashes.push_back({link.point, link.plan});
+  }
+  return run;
+}
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,46 @@
+// The story of a run: what happened, step by step.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "faults/entry.h"
+#include "faults/scheduler.h"
+
+namespace unplug::fuzz {
+
+struct StoryLine {
+  enum class Kind : uint8_t {
+    kChapter,  // a life begins, or the recovery that fails
+    kAction,   // a client's, or the judge's
+    kInside,   // what the target does about it
+    kChange,   // a journal entry that a crash can take
+    kSync,
+    kPromise,
+    kCrash,  // before `entry`
+    kHarm,   // what that crash does to `entry`, or to the disk
+    kFailure,
+  };
+
+  Kind kind{};
+  std::string text;
+  uint64_t step = 0;  // counts on from chapter to chapter
+  std::string task;
+  std::string source;  // the target's file and line, if known
+  std::optional<faults::Sequence> entry;
+  std::string file;  // of a change or a sync
+};
+
+// Empty unless someone is reading.
+using Narrator = std::function<void(const StoryLine&)>;
+
+// Tells the narrator, if there is one, what the running task does.
+void Say(const Narrator& narrator, const faults::Scheduler& scheduler, std::string_view words);
+// The line for an entry that the running task has just made.
+StoryLine LineFor(const faults::Entry& entry, const faults::Image& cache,
+                  const faults::Scheduler& scheduler);
+
+// As `replay --trace` prints it.
+std::string FormatLine(const StoryLine& line);
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,147 @@
+"""Finds, by pattern, each place in the engine's source where a safeguard can be dropped."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+# No run in the simulator uses the SQL front end or the POSIX Env, and env/ defines the locks.
+LEFT_OUT = ("sql", "env")
+
+OBJECT = r"(?:\w+(?:\((?:[^()]|\(\))*\)|\[\w+\])?(?:\.|->))*"
+IGNORE_ARGUMENTS = "[](auto&&...) {}"
+
+
+@dataclass(frozen=True)
+class Site:
+    """Replacing the text from start to end drops one safeguard."""
+
+    kind: str
+    path: Path
+    start: int
+    end: int
+    replacement: str
+    line: int
+    code: str
+
+    def mutate(self, source: str) -> str:
+        return source[: self.start] + self.replacement + source[self.end :]
+
+
+Edit = tuple[int, int, str]
+
+
+def closing(text: str, opening: int) -> int:
+    """The place just after the bracket that closes this one."""
+    depth = 0
+    for at in range(opening, len(text)):
+        depth += (text[at] in "({[") - (text[at] in ")}]")
+        if depth == 0:
+            return at + 1
+    return len(text)
+
+
+def calls(text: str, names: str) -> Iterator[re.Match[str]]:
+    """Calls of these functions, up to their opening bracket, and not their definitions."""
+    for call in re.finditer(rf"(?<![\w:.>]){OBJECT}(?:{names})(?=\()", text):
+        if not re.search(r"\w(?<!return) $", text[: call.start()]):
+            yield call
+
+
+def skipped_calls(text: str, names: str) -> Iterator[Edit]:
+    """The arguments are still evaluated."""
+    for call in calls(text, names):
+        if not text[: call.start()].endswith("return "):
+            yield call.start(), call.end(), IGNORE_ARGUMENTS
+
+
+def replaced_calls(text: str, names: str, value: str) -> Iterator[Edit]:
+    for call in calls(text, names):
+        yield call.start(), closing(text, call.end()), value
+
+
+def syncs(text: str) -> Iterator[Edit]:
+    yield from skipped_calls(text, "Sync|SyncDirectory|Flush|RequestSyncs?")
+    for request in re.finditer(r"(?:sync_requested|created_segment_) = (true)", text):
+        yield request.start(1), request.end(1), "false"
+
+
+def locks(text: str) -> Iterator[Edit]:
+    for guard in re.finditer(r"LatchGuard \w+(?=\()", text):
+        if text[guard.start() - 1] != "\n":
+            yield guard.end(), closing(text, guard.end()), "{}"
+    for lock in skipped_calls(text, "Lock|Acquire|WaitForHolders"):
+        if not re.search(r"[=?] $", text[: lock[0]]):
+            yield lock
+    yield from replaced_calls(text, "LatchGuard|LockForExtension", "LatchGuard()")
+    yield from replaced_calls(text, "Enter", "CheckpointGate::Hold()")
+    yield from replaced_calls(text, "TryLock|TryLockForCleanup|TryAcquire", "true")
+
+
+def enclosing_block(text: str, at: int) -> int:
+    depth = 0
+    while at > 0 and depth >= 0:
+        at -= 1
+        depth += (text[at] == "}") - (text[at] == "{")
+    return at
+
+
+def rechecks(text: str) -> Iterator[Edit]:
+    # A loop that waits, and then looks again.
+    for wait in calls(text, "Wait|WaitForChange"):
+        block = enclosing_block(text, wait.start())
+        header = text[text.rfind("\n", 0, block) : block].strip()
+        # A background task's loop checks nothing but whether to stop.
+        if header.startswith(("while", "for")) and "stopping" not in header:
+            end = closing(text, block) - 1
+            yield end, end, "break;"
+    # The test that follows a lock at once, or after one or two declarations.
+    lock = r"(?:LatchGuard \w+(?:\(| = )|\bLock\(|\.Acquire\()[^;{]*;\s*"
+    for test in re.finditer(lock + r"(?:(?:const|auto&) [^;{]*;\s*){0,2}if (?=\()", text):
+        end = closing(text, test.end())
+        body_end = closing(text, end + 1) if text[end + 1] == "{" else text.index(";", end) + 1
+        condition = text[test.end() + 1 : end - 1]
+        if "LatchMode::kShared" in test.group() or ";" in condition:
+            continue
+        if declaration := re.match(r"\w+ \w+ = ", condition):
+            yield test.end() + 1 + declaration.end(), end - 1, "{}"
+        elif re.search(r"\b(return|throw)\b", text[end:body_end]):
+            gives_up = re.search(r"throw|return( false| \{.*)?;", text[end:body_end])
+            yield test.end(), end, "(false)" if gives_up else "(true)"
+    for check in re.finditer(lock + r"([\w.]*halt\(\)\.Check\(\))", text):
+        yield check.start(1), check.end(1), ""
+    # A value that is read a second time, with a lock taken in between.
+    for again in re.finditer(r"\w+ (\w+ = [^;]+;)(?:(?!\n}).)*?Acquire.*?(\1)", text, re.DOTALL):
+        yield again.start(2), again.end(2), ""
+
+
+def edits(text: str) -> Iterator[tuple[str, Edit]]:
+    groups = {
+        "sync": syncs(text),
+        "lock": locks(text),
+        "dirty-mark": skipped_calls(text, "MarkDirty"),
+        "page-lsn": skipped_calls(text, "SetPageLsn"),
+        "wal-record": replaced_calls(text, r"Log|wal_\.Append|wal\(\)\.Append", "Lsn{}"),
+        "re-check": rechecks(text),
+    }
+    for kind, group in groups.items():
+        for edit in group:
+            yield kind, edit
+
+
+def sites_of(path: Path, source: str) -> Iterator[Site]:
+    # Comments and strings are blanked, and all else keeps its place.
+    text = re.sub(r'//.*|"(?:\\.|[^"\\\n])*"', lambda found: " " * len(found.group()), source)
+    exhibits = re.findall(r"const bool (\w+) = \S*HasBug", text)
+    for kind, (start, end, replacement) in edits(text):
+        line = source.count("\n", 0, start) + 1
+        code = source.splitlines()[line - 1].strip()
+        only_with_an_exhibit = any(code.startswith(f"if ({name}) ") for name in exhibits)
+        if not only_with_an_exhibit:
+            yield Site(kind, path, start, end, replacement, line, code)
+
+
+def all_sites(root: Path) -> list[Site]:
+    paths = sorted(path for path in root.glob("engine/*/*.cc") if path.parent.name not in LEFT_OUT)
+    found = (site for path in paths for site in sites_of(path.relative_to(root), path.read_text()))
+    return sorted(found, key=lambda site: (site.path, site.start))
