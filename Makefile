@@ -9,7 +9,7 @@ TIME ?= 60s
 
 build = scripts/build.sh $(1) $(JOBS)
 
-.PHONY: all release asan fuzzers debug gcc fuzz check check-system coverage lint format bench install clean
+.PHONY: all release asan fuzzers debug gcc fuzz check check-system check-search coverage lint format bench install clean
 .NOTPARALLEL:
 
 all: release asan
@@ -38,9 +38,15 @@ check:
 	ctest --preset asan -j $(JOBS)
 
 check-system:
-	@scripts/setup.sh build test
+	@scripts/setup.sh build test system
+	@$(call build,release)
 	@$(call build,asan)
 	ctest --preset system
+
+# With fixed seeds and counts, neither can fail by luck.
+check-search: release
+	$(UNPLUG) fuzz --seed 1 --runs 5000 --out build/campaign
+	$(UNPLUG) bugs --hunt --seed 1 --runs 20000 --out build/hunt
 
 coverage:
 	@scripts/setup.sh build coverage
@@ -49,6 +55,7 @@ coverage:
 
 lint:
 	@scripts/setup.sh build lint
+	@scripts/setup-tools.sh
 	scripts/lint.sh $(JOBS)
 
 format:

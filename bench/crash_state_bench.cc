@@ -73,6 +73,20 @@ void CrashStates(benchmark::State& state) {
   state.counters["peak_over_first_tenth"] = PeakMegabytes() / early_peak;
 }
 
+// The same runs on one worker and on two, in turns, so that a change in the machine's speed meets
+// both.
+void TwoWorkers(benchmark::State& state) {
+  const fuzz::EngineTarget target({});
+  std::array<double, 2> seconds{};
+  for ([[maybe_unused]] const auto iteration : state) {
+    for (const size_t jobs : {1, 2})
+      seconds.at(jobs - 1) +=
+          fuzz::RunCampaign(target, {.seed = 1, .runs = 500, .jobs = jobs}).seconds;
+  }
+  state.counters["times_one_worker"] = seconds[0] / seconds[1];
+}
+
+BENCHMARK(TwoWorkers)->Iterations(3)->Unit(benchmark::kMillisecond);
 BENCHMARK(CrashStates)->Iterations(2000)->Unit(benchmark::kMillisecond);
 
 }  // namespace

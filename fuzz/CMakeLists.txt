@@ -1,4 +1,10 @@
-unplug_library(unplug_core FOLDERS core LINKS unplug_faults rapidcheck nlohmann_json::nlohmann_json)
+unplug_library(unplug_core FOLDERS core core/report LINKS unplug_faults rapidcheck nlohmann_json::nlohmann_json)
+foreach(kind IN ITEMS css js)
+  file(READ core/report/report.${kind} report_${kind})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS core/report/report.${kind})
+endforeach()
+configure_file(core/report/assets.cc.in report_assets.cc @ONLY)
+target_sources(unplug_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/report_assets.cc)
 unplug_library(unplug_engine_target FOLDERS targets/engine LINKS unplug_core unplug_sql unplug_oracle)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)

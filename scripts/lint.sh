@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs clang-format, shellcheck, flake8, mypy and clang-tidy over everything: lint.sh [JOBS]
+# Runs each language's linters over everything: lint.sh [JOBS]
 # With --fix, only reformats the C++.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -10,11 +10,17 @@ if [[ ${1:-} == --fix ]]; then
 fi
 clang-format-19 --dry-run --Werror "${sources[@]}"
 
-mapfile -t scripts < <(find scripts tests -name '*.sh')
+mapfile -t scripts < <(find scripts tests .clusterfuzzlite -name '*.sh')
 shellcheck --external-sources --source-path=SCRIPTDIR .ci/run "${scripts[@]}"
 
-flake8 --max-line-length=100 --extend-ignore=E203 scripts
+flake8 --max-line-length=100 --extend-ignore=E203 scripts tests
 mypy --strict --cache-dir=build/mypy --no-error-summary scripts/*.py
+
+PATH=$PATH:$PWD/build/tools/bin
+actionlint .github/workflows/*.yml
+export DENO_DIR=$PWD/build/deno DENO_NO_UPDATE_CHECK=1
+deno lint --quiet fuzz/core/report/report.js
+deno check --quiet fuzz/core/report/report.js
 
 cmake --preset release --log-level=WARNING >/dev/null
 printf '%s\n' "${sources[@]}" | grep '\.cc$' |

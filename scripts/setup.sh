@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the packages of the named groups that are missing: setup.sh build|test|coverage|lint...
+# Installs the packages of the named groups that are missing: setup.sh build|test|system|coverage|lint...
 set -euo pipefail
 
 packages=()
@@ -11,11 +11,12 @@ for group in "$@"; do
         libprotobuf-c-dev librapidcheck-dev libxxhash-dev lld-19 llvm-19 ninja-build
         nlohmann-json3-dev pkg-config)
       ;;
-    test) packages+=(gdb ieee-data jq mount postgresql-15 python3) ;;
+    test) packages+=(gdb ieee-data jq postgresql-15 python3) ;;
+    system) packages+=(chromium chromium-driver mount openssh-client openssh-server parallel python3-selenium) ;;
     coverage) packages+=(jq) ;;
     lint) packages+=(clang-format-19 clang-tidy-19 flake8 mypy shellcheck) ;;
     *)
-      echo "usage: $0 build|test|coverage|lint..." >&2
+      echo "usage: $0 build|test|system|coverage|lint..." >&2
       exit 2
       ;;
   esac

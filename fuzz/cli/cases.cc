@@ -1,9 +1,6 @@
 #include "fuzz/cli/cases.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
-
-#include <filesystem>
 
 #include "fuzz/cli/arguments.h"
 #include "fuzz/cli/exit.h"
@@ -35,34 +32,30 @@ fuzz::Patience UsualPatience() {
   };
 }
 
-void ShrinkAndSave(const fuzz::Target& target, const fuzz::Settings& settings,
-                   const Shrinking& shrinking, const std::string& path,
-                   fuzz::Summary::Group& group) {
-  fuzz::Launcher launcher;
-  if (shrinking.guided && group.first.failure.kind == "sanitizer") {
-    // This program may have no sanitizer to see it with.
-    launcher = fuzz::GuidedLauncher({.program = GuidedProgram(), .settings = settings});
-    group.program = ShellQuote(SanitizedUnplug());
-  }
-  const fuzz::RunResult result = fuzz::Shrink(target, group.first, shrinking.patience, launcher);
-  const fuzz::Finding& small = result.finding.value();
-  const fuzz::Run run = fuzz::ParseCase(small.run, target.OperationNames()).run;
-  const fuzz::Case saved{run, fuzz::SettingsOfCase(settings, run), small.failure.kind,
-                         small.failure.message, result.digest};
+void SaveCase(const fuzz::Target& target, const fuzz::Settings& settings,
+              const fuzz::RunResult& result, const std::string& path) {
+  const fuzz::Finding& finding = result.finding.value();
+  const fuzz::Run run = fuzz::ParseCase(finding.run, target.OperationNames()).run;
+  const fuzz::Case saved{run, fuzz::SettingsOfCase(settings, run), finding.failure.kind,
+                         finding.failure.message, result.digest};
   WriteFileAtomically(path, fuzz::FormatCase(saved, target.OperationNames()));
-  group.first = small;
+}
+
+void PointAt(const std::string& path, fuzz::Group& group) {
   group.case_path = path;
   group.replay_words = ShellQuote(path.starts_with('-') ? "./" + path : path);
 }
 
-void PrepareFolder(const std::string& path) {
-  std::error_code error;
-  std::filesystem::create_directories(path, error);
-  if (!error && access(path.c_str(), W_OK | X_OK) != 0)
-    error.assign(errno, std::generic_category());
-  if (error)
-    throw BadInput(
-        fmt::format("cannot write to \"{}\": {}; name another folder", path, error.message()));
+void ShrinkAndSave(const fuzz::Target& target, const fuzz::Settings& settings,
+                   const Shrinking& shrinking, const std::string& path, fuzz::Group& group) {
+  fuzz::Launcher launcher;
+  // This program may have no sanitizer to see it with.
+  if (shrinking.guided && group.smallest.failure.kind == "sanitizer")
+    launcher = fuzz::GuidedLauncher({.program = GuidedProgram(), .settings = settings});
+  const fuzz::RunResult result = fuzz::Shrink(target, group.smallest, shrinking.patience, launcher);
+  SaveCase(target, settings, result, path);
+  group.shrunk = result.finding;
+  PointAt(path, group);
 }
 
 }  // namespace unplug::cli

@@ -19,6 +19,12 @@ struct LoadedCase {
 // A `bug` that is not empty takes the place of the saved one. Throws BadInput.
 LoadedCase LoadCase(const std::string& path, const std::string& bug = "");
 
+// The result has a finding, and the digest of that finding's own run or else zero.
+void SaveCase(const fuzz::Target& target, const fuzz::Settings& settings,
+              const fuzz::RunResult& result, const std::string& path);
+// Makes this file the one that the group's replay command names.
+void PointAt(const std::string& path, fuzz::Group& group);
+
 struct Shrinking {
   fuzz::Patience patience;
   bool guided = false;  // whether a guided search made the finding
@@ -29,10 +35,6 @@ fuzz::Patience UsualPatience();
 
 // Shrinks the group's finding, and writes its case to `path`.
 void ShrinkAndSave(const fuzz::Target& target, const fuzz::Settings& settings,
-                   const Shrinking& shrinking, const std::string& path,
-                   fuzz::Summary::Group& group);
-
-// Makes the folder, and throws BadInput if it cannot be written to.
-void PrepareFolder(const std::string& path);
+                   const Shrinking& shrinking, const std::string& path, fuzz::Group& group);
 
 }  // namespace unplug::cli

@@ -6,17 +6,23 @@
 #include "fuzz/cli/interrupt.h"
 #include "fuzz/cli/progress.h"
 #include "fuzz/core/json.h"
+#include "fuzz/core/report/report.h"
 
 namespace unplug::cli {
+
+void WarnOfUnmatched(const std::vector<std::string>& accepted_ids) {
+  for (const std::string& id : accepted_ids)
+    fmt::print(stderr, "warning: --accept {} matched no finding\n", id);
+}
 
 Exit Conclude(fuzz::Summary& summary, const std::string& program, bool json) {
   summary.program = ShellQuote(program);
   summary.interrupted = Interrupted();
   fmt::print("{}", json ? fuzz::SummaryJson(summary) : fuzz::FormatSummary(summary, WantsColour()));
   std::fflush(stdout);
-  if (summary.interrupted) return Exit::kInterrupted;
-  if (!summary.findings.empty()) return Exit::kFinding;
-  return summary.tally.crash_states > 0 ? Exit::kClean : Exit::kNoVerdict;
+  constexpr std::array kExits = {Exit::kClean, Exit::kFinding, Exit::kNoVerdict};
+  return summary.interrupted ? Exit::kInterrupted
+                             : kExits.at(static_cast<size_t>(summary.outcome()));
 }
 
 }  // namespace unplug::cli

@@ -27,7 +27,7 @@ std::string CheckSimulator() {
   const fuzz::CampaignOptions options{.seed = 1, .runs = 4, .jobs = UsableCores()};
   const fuzz::Summary summary = fuzz::RunCampaign(target, options);
   if (!summary.findings.empty())
-    throw std::runtime_error(summary.findings[0].first.failure.message);
+    throw std::runtime_error(summary.findings[0].smallest.failure.message);
   if (fuzz::RunCampaign(target, options).digest != summary.digest)
     throw std::runtime_error("the same runs gave two digests");
   return fmt::format("{} crash states judged, twice alike; usable cores: {}",
@@ -38,7 +38,7 @@ std::string CheckSight() {
   const fuzz::Summary summary = fuzz::RunCampaign(
       fuzz::EngineTarget({.bug = engine::Bug::kCommitBeforeFlush}), {.seed = 1, .runs = 50});
   if (summary.findings.empty()) throw std::runtime_error("a planted bug was not found");
-  return fmt::format("a planted bug is found as {}", summary.findings[0].first.failure.kind);
+  return fmt::format("a planted bug is found as {}", summary.findings[0].smallest.failure.kind);
 }
 
 std::string CheckGuided() {
@@ -46,7 +46,7 @@ std::string CheckGuided() {
   Guide(options, {}, {});
   const fuzz::Summary summary = fuzz::RunCampaign(fuzz::EngineTarget({}), options);
   if (!summary.findings.empty())
-    throw std::runtime_error(summary.findings[0].first.failure.message);
+    throw std::runtime_error(summary.findings[0].smallest.failure.message);
   return fmt::format("{} runs under libFuzzer and AddressSanitizer", GuidedProgram());
 }
 

@@ -6,41 +6,163 @@
 #include "fuzz/cli/conclusion.h"
 #include "fuzz/cli/guidance.h"
 #include "fuzz/cli/interrupt.h"
+#include "fuzz/cli/output_folder.h"
 #include "fuzz/cli/progress.h"
-#include "fuzz/cli/streams.h"
-#include "fuzz/core/json.h"
+#include "fuzz/core/timeline.h"
 
 namespace unplug::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+// Does something now and then, and the less often the longer it takes.
+class Chore {
+ public:
+  explicit Chore(Clock::duration interval) : interval_(interval) {}
+
+  template <typename Work>
+  void IfDue(const Work& work) {
+    const Clock::time_point start = Clock::now();
+    if (start < due_) return;
+    work();
+    constexpr int kTimesLongerIdle = 20;
+    due_ = Clock::now() + std::max(interval_, kTimesLongerIdle * (Clock::now() - start));
+  }
+
+ private:
+  const Clock::duration interval_;
+  Clock::time_point due_{};
+};
+
+// A campaign that its output folder can always stand in for.
+class StoredCampaign {
+ public:
+  StoredCampaign(const CampaignFlags& flags, std::string program)
+      : flags_(flags),
+        program_(std::move(program)),
+        options_(flags.search.Options("60s")),
+        settings_(flags.run.Settings()),
+        target_(fuzz::TargetFor(settings_)),
+        stored_flags_(flags.Store(options_.seed, settings_)) {
+    options_.keep_going = flags.keep_going;
+    options_.limits = flags.run.Limits();
+    options_.shard = flags.ParseShard();
+    options_.accepted = {flags.accept.begin(), flags.accept.end()};
+  }
+
+  void Resume(const fuzz::CampaignState& state) {
+    std::optional<std::string> conflict = FirstConflict(state.flags, stored_flags_);
+    if (!state.flags.contains("shard") || state.flags.at("shard") != stored_flags_.at("shard"))
+      conflict = "--shard";
+    if (conflict) {
+      throw BadInput(
+          fmt::format("the campaign in \"{}\" was started with another {}; leave that flag out, or "
+                      "use another --out",
+                      flags_.search.out, *conflict));
+    }
+    options_.resumed = state.summary;
+    fmt::print(stderr, "going on after {} runs\n", state.summary.runs);
+  }
+
+  Exit Run() {
+    const OutputFolder out(flags_.search.out);
+    if (flags_.guided)
+      Guide(options_, settings_,
+            flags_.corpus.empty() ? std::vector{flags_.search.out + "/corpus"} : flags_.corpus);
+    CatchInterrupts();
+    fmt::print(stderr, "seed {:#x}: crash-testing the engine on {} rules, with {} {}job{}\n",
+               options_.seed, options_.limits.profile->name, options_.jobs,
+               flags_.guided ? "guided " : "", options_.jobs == 1 ? "" : "s");
+
+    Chore saving(100ms);
+    Chore reporting(30s);
+    options_.progress = [&](const fuzz::Summary& so_far) {
+      saving.IfDue([&] { Save(out, so_far, false); });
+      reporting.IfDue([&] { out.WriteReports(Presented(out, so_far, false)); });
+      return true;
+    };
+    // At once, so that what an earlier campaign left here is never taken for this one's.
+    options_.progress(
+        options_.resumed.value_or(fuzz::EmptySummary(target_, "fuzz", options_.seed)));
+    fuzz::Summary summary = RunWithProgress(target_, options_);
+    for (fuzz::Group& group : summary.findings) {
+      if (group.settled) continue;
+      Save(out, summary, false);
+      Settle(out, group);
+    }
+    const bool finished = !Interrupted();
+    Save(out, summary, finished);
+    summary = Presented(out, summary, finished);
+    out.WriteReports(summary);
+    AddToJobSummary(summary);
+    WarnOfUnmatched(summary.Accept(options_.accepted));
+    return Conclude(summary, program_, flags_.search.json);
+  }
+
+ private:
+  // The cases first, so that the state never names one that is not there.
+  void Save(const OutputFolder& out, const fuzz::Summary& summary, bool finished) {
+    for (const fuzz::Group& group : summary.findings) {
+      const auto [saved, is_new] = saved_runs_.try_emplace(group.id);
+      if (is_new) {
+        fmt::print(stderr, "{}found {}{}\n", ClearProgress(), group.id,
+                   flags_.guided ? "" : fmt::format(" in the run with seed {:#x}", group.seed));
+      }
+      if (group.shrunk || saved->second == group.smallest.run) continue;
+      SaveCase(target_, settings_, {.finding = group.smallest}, out.CasePath(group));
+      saved->second = group.smallest.run;
+    }
+    out.SaveState({stored_flags_, finished, summary});
+  }
+
+  void Settle(const OutputFolder& out, fuzz::Group& group) const {
+    // Each try at these would take minutes, or show nothing.
+    if (!group.smallest.repeats || group.smallest.failure.cause == fuzz::kOutOfProcessorTime) {
+      group.settled = true;
+      return;
+    }
+    if (!flags_.no_shrink && !Interrupted()) fmt::print(stderr, "shrinking {}\n", group.id);
+    const Shrinking shrinking{flags_.no_shrink ? PatienceFor({}) : UsualPatience(), flags_.guided};
+    ShrinkAndSave(target_, settings_, shrinking, out.CasePath(group), group);
+    group.timeline = RecordTimeline(target_, group.shown());
+    group.settled = !Interrupted();
+  }
+
+  fuzz::Summary Presented(const OutputFolder& out, fuzz::Summary summary, bool finished) const {
+    summary.interrupted = !finished;
+    summary.flags = flags_.AsWords();
+    summary.program = ShellQuote(program_);
+    summary.Accept(options_.accepted);
+    out.Locate(summary);
+    if (flags_.guided) ReplayWithSanitizers(summary);
+    return summary;
+  }
+
+  const CampaignFlags& flags_;
+  const std::string program_;
+  fuzz::CampaignOptions options_;
+  const fuzz::Settings settings_;
+  const fuzz::EngineTarget target_;
+  const StoredFlags stored_flags_;
+  std::map<std::string, std::string> saved_runs_;  // by id: what its case holds before it is shrunk
+};
+
+}  // namespace
 
 Exit FuzzCommand::Run(const std::string& program) const {
-  fuzz::CampaignOptions options = search.Options("60s");
-  options.keep_going = keep_going;
-  options.limits = flags.Limits();
-  const fuzz::Settings settings = flags.Settings();
-  const fuzz::EngineTarget target = fuzz::TargetFor(settings);
-  PrepareFolder(search.out + "/cases");
-  if (guided)
-    Guide(options, settings, corpus.empty() ? std::vector{search.out + "/corpus"} : corpus);
-  CatchInterrupts();
-
-  fmt::print(stderr, "seed {:#x}: crash-testing the engine on {} rules, with {} {}job{}\n",
-             options.seed, options.limits.profile->name, options.jobs, guided ? "guided " : "",
-             options.jobs == 1 ? "" : "s");
-  fuzz::Summary summary = RunWithProgress(target, options);
-  for (fuzz::Summary::Group& group : summary.findings) {
-    const fuzz::Finding& finding = group.first;
-    // Said at once, so that neither a full disk nor a kill costs the user the finding.
-    fmt::print(stderr, "found {}{}{}\n", finding.failure.kind,
-               guided ? "" : fmt::format(" in the run with seed {:#x}", finding.seed),
-               no_shrink ? "" : "; shrinking it");
-    ShrinkAndSave(
-        target, settings, {no_shrink ? PatienceFor({}) : UsualPatience(), guided},
-        fmt::format("{}/cases/{}-{:x}.case", search.out, finding.failure.kind, finding.seed),
-        group);
-  }
-  const Exit exit = Conclude(summary, program, search.json);
-  WriteFileAtomically(search.out + "/summary.json", fuzz::SummaryJson(summary));
-  return exit;
+  const std::optional<fuzz::CampaignState> state =
+      resume ? LoadState(flags.search.out) : std::nullopt;
+  CampaignFlags all = flags;
+  if (state) all.FillFrom(state->flags);
+  if (resume && !state)
+    fmt::print(stderr, "\"{}\" has no campaign yet, so this starts one\n", flags.search.out);
+  if (all.ParseShard().count > 1 && all.search.seed.empty())
+    fmt::print(stderr,
+               "warning: the other shards need this one's seed; give them all the same --seed\n");
+  StoredCampaign campaign(all, program);
+  if (state) campaign.Resume(*state);
+  return campaign.Run();
 }
 
 }  // namespace unplug::cli

@@ -1,7 +1,7 @@
 // unplug fuzz.
 #pragma once
 
-#include "fuzz/cli/arguments.h"
+#include "fuzz/cli/campaign_flags.h"
 #include "fuzz/cli/exit.h"
 
 namespace unplug::cli {
@@ -10,12 +10,8 @@ struct FuzzCommand {
   // `program` is how unplug was called.
   Exit Run(const std::string& program) const;
 
-  SearchFlags search;
-  RunFlags flags;
-  std::vector<std::string> corpus;
-  bool guided = false;
-  bool keep_going = false;
-  bool no_shrink = false;
+  CampaignFlags flags;
+  bool resume = false;
 };
 
 }  // namespace unplug::cli

@@ -5,25 +5,41 @@
 
 #include <filesystem>
 
-#include "fuzz/cli/cases.h"
+#include "fuzz/cli/arguments.h"
 #include "fuzz/cli/exit.h"
+#include "fuzz/cli/streams.h"
 #include "fuzz/core/guided.h"
 
 namespace unplug::cli {
 
 namespace fs = std::filesystem;
 
-std::string GuidedProgram() {
+namespace {
+
+std::optional<fs::path> FindGuidedProgram() {
   const fs::path here = fs::read_symlink("/proc/self/exe").parent_path();
   // In a sanitizer build, in the build beside this one, and where `make install` puts it.
   for (const char* folder : {".", "../../asan/bin", "../libexec/unplug"}) {
     const fs::path program = (here / folder / "engine_fuzzer").lexically_normal();
     if (access(program.c_str(), X_OK) == 0) return program;
   }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string GuidedProgram() {
+  if (const std::optional<fs::path> program = FindGuidedProgram()) return *program;
   throw std::runtime_error("--guided needs the program engine_fuzzer; build it with `make asan`");
 }
 
-std::string SanitizedUnplug() { return fs::path(GuidedProgram()).replace_filename("unplug"); }
+void ReplayWithSanitizers(fuzz::Summary& summary) {
+  const fs::path fuzzer = FindGuidedProgram().value_or("build/asan/bin/engine_fuzzer");
+  for (fuzz::Group& group : summary.findings) {
+    if (group.smallest.failure.kind == "sanitizer")
+      group.program = ShellQuote(fuzzer.parent_path() / "unplug");
+  }
+}
 
 void Guide(fuzz::CampaignOptions& options, const fuzz::Settings& settings,
            const std::vector<std::string>& corpus) {

@@ -6,9 +6,11 @@
 
 namespace unplug::cli {
 
-// Both are built with the sanitizers. Throw if there is none.
+// Throws if there is none.
 std::string GuidedProgram();
-std::string SanitizedUnplug();
+
+// Has the commands for what only a sanitizer sees name the sanitizer build.
+void ReplayWithSanitizers(fuzz::Summary& summary);
 
 // Makes it a guided campaign. The first corpus folder is created if need be, and gains inputs.
 void Guide(fuzz::CampaignOptions& options, const fuzz::Settings& settings,

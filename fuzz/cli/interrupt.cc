@@ -12,6 +12,8 @@ volatile std::sig_atomic_t interrupted = 0;
 
 void CatchInterrupts() {
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { interrupted = 1; });
+  // Unless nohup has asked us to outlive the terminal.
+  if (std::signal(SIGHUP, [](int) { interrupted = 1; }) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
 }
 
 bool Interrupted() { return interrupted != 0; }

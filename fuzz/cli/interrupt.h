@@ -1,4 +1,4 @@
-// Ctrl-C and SIGTERM, for commands that have something to write before they end.
+// Ctrl-C, SIGTERM and a hang-up, for commands that have something to write before they end.
 #pragma once
 
 #include <chrono>

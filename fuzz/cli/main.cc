@@ -8,6 +8,7 @@
 #include "fuzz/cli/fuzz_command.h"
 #include "fuzz/cli/museum_commands.h"
 #include "fuzz/cli/replay_commands.h"
+#include "fuzz/cli/report_command.h"
 #include "fuzz/cli/streams.h"
 #include "fuzz/core/case_file.h"
 
@@ -70,23 +71,51 @@ void AddSearchFlags(CLI::App& command, SearchFlags& search, const std::string& t
   command.add_flag("--json", search.json, "Print the result as JSON");
 }
 
+void AddAccept(CLI::App& command, std::vector<std::string>& ids) {
+  command
+      .add_option("--accept", ids,
+                  "List this known finding, and do not fail for it; may be repeated")
+      ->type_name("ID")
+      ->allow_extra_args(false);
+}
+
+CLI::App* AddReport(CLI::App& app, ReportCommand& report) {
+  CLI::App* command = AddCommand(app, "report", "Merge the shards of a campaign into one report",
+                                 "unplug report shard-1 shard-2 --out merged");
+  command->add_option("DIR", report.folders, "The --out folder of each shard")
+      ->type_name("")
+      ->required();
+  command->add_option("--out", report.out, "Folder for the output files (default: unplug-out)")
+      ->type_name("DIR");
+  AddAccept(*command, report.accept);
+  command->add_flag("--json", report.json, "Print the result as JSON");
+  return command;
+}
+
 CLI::App* AddFuzz(CLI::App& app, FuzzCommand& fuzz) {
   CLI::App* command = AddCommand(app, "fuzz", "Crash-test the built-in engine",
                                  "unplug fuzz --time 10m --faults lose,tear --fs ext4");
-  AddSearchFlags(*command, fuzz.search,
+  AddSearchFlags(*command, fuzz.flags.search,
                  "How long to search, such as 90s, 10m or 2h (default: 60s)");
-  command->add_flag("--keep-going", fuzz.keep_going, "Search on after a finding");
-  command->add_flag("--no-shrink", fuzz.no_shrink, "Save findings as they are");
-  CLI::Option* guided = command->add_flag(
-      "--guided", fuzz.guided, "Let libFuzzer steer by coverage, under AddressSanitizer");
+  command->add_flag("--keep-going", fuzz.flags.keep_going, "Search on after a finding");
+  command->add_flag("--no-shrink", fuzz.flags.no_shrink, "Save findings as they are");
+  AddAccept(*command, fuzz.flags.accept);
   command
-      ->add_option("--corpus", fuzz.corpus,
+      ->add_option("--shard", fuzz.flags.shard,
+                   "Take every Nth run, from the Ith on; all shards need the same --seed")
+      ->type_name("I/N");
+  command->add_flag("--resume", fuzz.resume,
+                    "Go on with the campaign in --out; flags that are left out are as they were");
+  CLI::Option* guided = command->add_flag(
+      "--guided", fuzz.flags.guided, "Let libFuzzer steer by coverage, under AddressSanitizer");
+  command
+      ->add_option("--corpus", fuzz.flags.corpus,
                    "Folder of its inputs; if repeated, only the first gains new ones (default: "
                    "corpus in --out)")
       ->type_name("DIR")
       ->allow_extra_args(false)
       ->needs(guided);
-  AddRunFlags(*command, fuzz.flags);
+  AddRunFlags(*command, fuzz.flags.run);
   return command;
 }
 
@@ -175,6 +204,7 @@ Exit Run(int argc, char** argv) {
   FuzzCommand fuzz;
   ReplayCommand replay;
   ShrinkCommand shrink;
+  ReportCommand report;
   BugsCommand bugs;
   SearchFlags audit;
   SqlCommand sql;
@@ -183,6 +213,7 @@ Exit Run(int argc, char** argv) {
   const CLI::App* fuzz_command = AddFuzz(app, fuzz);
   const CLI::App* replay_command = AddReplay(app, replay);
   const CLI::App* shrink_command = AddShrink(app, shrink);
+  const CLI::App* report_command = AddReport(app, report);
   const CLI::App* bugs_command = AddBugs(app, bugs);
   CLI::App* audit_command = AddCommand(
       app, "audit", "Leave out each fsync of the engine in turn, and say which are needed",
@@ -211,6 +242,7 @@ Exit Run(int argc, char** argv) {
   if (fuzz_command->parsed()) return fuzz.Run(argv[0]);
   if (replay_command->parsed()) return replay.Run(argv[0]);
   if (shrink_command->parsed()) return shrink.Run(argv[0]);
+  if (report_command->parsed()) return report.Run(argv[0]);
   if (bugs_command->parsed()) return bugs.Run();
   if (audit_command->parsed()) return AuditCommand(audit);
   if (sql_command->parsed()) return sql.Run();

@@ -9,6 +9,7 @@
 #include "fuzz/cli/interrupt.h"
 #include "fuzz/cli/progress.h"
 #include "fuzz/cli/scratch_folder.h"
+#include "fuzz/cli/streams.h"
 #include "fuzz/core/json.h"
 
 namespace unplug::cli {
@@ -35,11 +36,16 @@ void Pursue(const fuzz::Settings& settings, fuzz::CampaignOptions options,
 
 void PrintRow(const fuzz::Hunt& hunt, std::string_view found, std::string_view not_found) {
   const std::string outcome =
-      hunt.found ? fmt::format("{}: {}, {} operations, {}", found, hunt.found->first.failure.kind,
-                               hunt.found->first.operations, hunt.found->case_path)
+      hunt.found ? fmt::format("{}: {}, {} operations, {}", found, hunt.found->shown().failure.kind,
+                               hunt.found->shown().operations, hunt.found->case_path)
                  : fmt::format("{} in {} crash states", not_found, hunt.crash_states);
   fmt::print("{:<29} {:>6.2f} s  {}\n", hunt.name, hunt.seconds.value_or(0), outcome);
   std::fflush(stdout);
+}
+
+void Publish(const std::string& json, const SearchFlags& search) {
+  WriteFileAtomically(search.out + "/summary.json", json);
+  if (search.json) fmt::print("{}", json);
 }
 
 fuzz::CampaignOptions Prepare(const SearchFlags& search, const std::string& default_time) {
@@ -69,9 +75,8 @@ Exit BugsCommand::Run() const {
     hunt ? PrintRow(one, "found", "NOT FOUND")
          : fmt::print("{:<29} {}\n", one.name, one.description);
   }
-  if (search.json)
-    fmt::print("{}", fuzz::HuntsJson("bugs", "bugs",
-                                     hunt ? std::optional(options.seed) : std::nullopt, hunts));
+  if (hunt) Publish(fuzz::HuntsJson("bugs", "bugs", options.seed, hunts), search);
+  if (!hunt && search.json) fmt::print("{}", fuzz::HuntsJson("bugs", "bugs", std::nullopt, hunts));
   if (Interrupted()) return Exit::kInterrupted;
   return !hunt || std::ranges::all_of(hunts,
                                       [](const fuzz::Hunt& one) { return one.found.has_value(); })
@@ -88,7 +93,7 @@ Exit AuditCommand(const SearchFlags& search) {
   if (!survey.findings.empty()) {
     throw std::runtime_error(
         fmt::format("the engine fails with every sync in place, so run `unplug fuzz` first: {}",
-                    survey.findings[0].first.failure.message));
+                    survey.findings[0].smallest.failure.message));
   }
   // The time is for all the sites. What one of them does not need goes to the rest.
   std::chrono::duration<double> left = options.time;
@@ -102,7 +107,7 @@ Exit AuditCommand(const SearchFlags& search) {
     left -= std::min(options.time, std::chrono::duration<double>(hunt.seconds.value_or(0)));
     if (!search.json) PrintRow(hunt, "needed", "no need found");
   }
-  if (search.json) fmt::print("{}", fuzz::HuntsJson("audit", "sites", options.seed, hunts));
+  Publish(fuzz::HuntsJson("audit", "sites", options.seed, hunts), search);
   return Interrupted() ? Exit::kInterrupted : Exit::kClean;
 }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "fuzz/cli/interrupt.h"
+#include "fuzz/core/report/report.h"
 
 namespace unplug::cli {
 namespace {
@@ -17,20 +18,22 @@ bool IsTerminal(int descriptor) {
 
 fuzz::Summary RunWithProgress(const fuzz::Target& target, fuzz::CampaignOptions options) {
   const bool live = IsTerminal(STDERR_FILENO);
-  double shown_at = 0;
-  options.progress = [&](const fuzz::Summary& so_far) {
+  double shown_at = options.resumed ? options.resumed->seconds : 0;
+  options.progress = [&, inner = options.progress](const fuzz::Summary& so_far) {
     const double plain_interval = so_far.seconds < 120 ? 10 : 60;
     if (so_far.seconds - shown_at >= (live ? 0.2 : plain_interval)) {
       shown_at = so_far.seconds;
       fmt::print(stderr, "{}{}{}", live ? "\r" : "", fuzz::ProgressLine(so_far),
                  live ? "\x1b[K" : "\n");
     }
-    return !Interrupted();
+    return inner(so_far) && !Interrupted();
   };
   fuzz::Summary summary = fuzz::RunCampaign(target, options);
-  if (live) std::fputs("\r\x1b[K", stderr);
+  std::fputs(ClearProgress(), stderr);
   return summary;
 }
+
+const char* ClearProgress() { return IsTerminal(STDERR_FILENO) ? "\r\x1b[K" : ""; }
 
 bool WantsColour() {
   const char* no_colour = std::getenv("NO_COLOR");

@@ -8,6 +8,9 @@ namespace unplug::cli {
 // Shows one live line on a terminal, and otherwise a plain line now and then. Ends at an interrupt.
 fuzz::Summary RunWithProgress(const fuzz::Target& target, fuzz::CampaignOptions options);
 
+// What a message on standard error must start with to take the live line's place.
+const char* ClearProgress();
+
 // For standard output.
 bool WantsColour();
 

@@ -132,7 +132,7 @@ Exit ReplayCommand::Run(const std::string& program) const {
     if (stop_step > 0) StopAt(stop_step, target, replayed.run);
     if (summary.runs == 0) summary.seed = replayed.run.seed;
     const size_t known = summary.findings.size();
-    summary.Add(replayed.run.seed, replayed.result);
+    summary.Add(summary.runs, replayed.run.seed, replayed.result);
     if (summary.findings.size() == known) continue;
     summary.findings.back().case_path = is_case ? word : "";
     summary.findings.back().replay_words =
@@ -154,13 +154,13 @@ Exit ShrinkCommand::Run(const std::string& program) const {
   CatchInterrupts();
   const auto start = std::chrono::steady_clock::now();
   fuzz::Summary summary = fuzz::EmptySummary(loaded.target, "shrink", loaded.saved.run.seed);
-  summary.Add(loaded.saved.run.seed, ReplayAndTell(path, loaded).result);
+  summary.Add(0, loaded.saved.run.seed, ReplayAndTell(path, loaded).result);
   if (summary.findings.empty())
     fmt::print(stderr, "{} does not fail, so there is nothing to shrink\n", path);
-  for (fuzz::Summary::Group& group : summary.findings) {
+  for (fuzz::Group& group : summary.findings) {
     ShrinkAndSave(loaded.target, loaded.saved.settings, {PatienceFor(limit)}, destination, group);
     fmt::print(stderr, "from {} operations to {}\n", loaded.saved.run.operation_count(),
-               group.first.operations);
+               group.shown().operations);
   }
   summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return Conclude(summary, program, json);

@@ -26,6 +26,11 @@ void WriteAll(std::FILE* file, std::string_view data, const std::string& name) {
   }
 }
 
+void SyncFolder(const std::string& path) {
+  if (fsync(fileno(Open(path, "re", nullptr).get())) != 0 && errno != EINVAL)
+    throw engine::SystemError("sync", path, errno);
+}
+
 }  // namespace
 
 FileInput::FileInput(const std::string& path)
@@ -103,23 +108,41 @@ FilePtr Duplicate(int descriptor) {
 
 void FlushStandardOutput() { WriteAll(stdout, "", "standard output"); }
 
+void PrepareFolder(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  fs::path so_far;
+  for (const fs::path& part : fs::absolute(path)) {
+    // Guards against a power loss that takes the folder, with all that was made durable in it.
+    if (fs::create_directory(so_far / part, error)) SyncFolder(so_far);
+    so_far /= part;
+  }
+  if (!error && access(path.c_str(), W_OK | X_OK) != 0)
+    error.assign(errno, std::generic_category());
+  if (error)
+    throw BadInput(
+        fmt::format("cannot write to \"{}\": {}; name another folder", path, error.message()));
+}
+
 void WriteFileAtomically(const std::string& path, std::string_view contents) {
-  const std::string temporary = fmt::format("{}.{}.new", path, getpid());
+  const std::filesystem::path whole = std::filesystem::absolute(path);
+  // Always the same name, so that what a kill leaves is gone after the next write.
+  const std::string temporary =
+      whole.parent_path() / fmt::format(".{}.unplug-new", whole.filename().string());
+  unlink(temporary.c_str());
   const FilePtr file = Open(temporary, "wbxe", nullptr);
   try {
-    WriteAll(file.get(), contents, temporary);
+    WriteAll(file.get(), contents, path);
     // Guards against a power loss that keeps the new name and not the data.
-    if (fsync(fileno(file.get())) != 0) throw engine::SystemError("sync", temporary, errno);
+    if (fsync(fileno(file.get())) != 0) throw engine::SystemError("sync", path, errno);
     if (std::rename(temporary.c_str(), path.c_str()) != 0)
       throw engine::SystemError("replace", path, errno);
   } catch (const engine::Error&) {
     unlink(temporary.c_str());
     throw;
   }
-  const std::string directory = std::filesystem::absolute(path).parent_path();
   // Guards against a power loss that brings the old file back.
-  if (fsync(fileno(Open(directory, "re", nullptr).get())) != 0 && errno != EINVAL)
-    throw engine::SystemError("sync", directory, errno);
+  SyncFolder(whole.parent_path());
 }
 
 }  // namespace unplug::cli

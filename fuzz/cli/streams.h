@@ -62,6 +62,9 @@ FilePtr Duplicate(int descriptor);
 // Throws if anything that was printed could not be written.
 void FlushStandardOutput();
 
+// Makes the folder and its parents, durably. Throws BadInput if it cannot be written to.
+void PrepareFolder(const std::string& path);
+
 // Replaces the file in one step, and durably.
 void WriteFileAtomically(const std::string& path, std::string_view contents);
 

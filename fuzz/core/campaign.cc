@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <deque>
 
-#include "fuzz/core/performer.h"
-
 namespace unplug::fuzz {
 namespace {
 
@@ -14,21 +12,30 @@ using Clock = std::chrono::steady_clock;
 
 constexpr int kProgressIntervalMs = 200;
 
+// Runs are numbered within the shard.
 class Campaign {
  public:
   Campaign(const Target& target, const CampaignOptions& options)
       : options_(options),
-        end_(options.runs),
-        summary_(EmptySummary(target, "fuzz", options.seed)) {
-    while (slots_.size() < std::min<uint64_t>(options.jobs, options.runs))
-      slots_.emplace_back(target, options);
+        summary_(options.resumed.value_or(EmptySummary(target, "fuzz", options.seed))),
+        seconds_before_(summary_.seconds),
+        next_(summary_.runs),
+        end_(options.shard.ShareOf(options.runs)) {
+    const auto ends_it = [&](const Group& group) { return EndsIt(group.smallest); };
+    if (std::ranges::any_of(summary_.findings, ends_it) || seconds_before_ >= options.time.count())
+      end_ = next_;
+    while (slots_.size() < options.jobs) slots_.emplace_back(target, options);
   }
 
   Summary Run() {
     for (Dispatch(); summary_.runs < std::min(next_, end_); Dispatch()) {
       Collect();
-      summary_.seconds = std::chrono::duration<double>(Clock::now() - start_).count();
+      summary_.seconds =
+          seconds_before_ + std::chrono::duration<double>(Clock::now() - start_).count();
       if (summary_.seconds >= options_.time.count()) end_ = std::min(end_, next_);
+      // Before the bookkeeping, so that no worker waits for that.
+      Dispatch();
+      TakeInOrder();
       summary_.interrupted = !options_.progress(summary_);
       if (summary_.interrupted) break;
     }
@@ -41,12 +48,21 @@ class Campaign {
         : performer(target, options.limits, {}, options.launcher) {}
     Performer performer;
     std::optional<uint64_t> run;
+    std::optional<Finding> death;  // of the run's first worker
   };
+
+  uint64_t SeedOf(uint64_t run) const {
+    return SeedOfRun(options_.seed, options_.shard.IndexOf(run));
+  }
+
+  bool EndsIt(const Finding& finding) const {
+    return !options_.keep_going && finding.repeats && !options_.accepted.contains(finding.id());
+  }
 
   void Dispatch() {
     for (Slot& slot : slots_) {
       if (slot.run || next_ >= end_) continue;
-      slot.performer.Start(SeedOfRun(options_.seed, next_));
+      slot.performer.Start(SeedOf(next_));
       slot.run = next_++;
     }
   }
@@ -54,29 +70,48 @@ class Campaign {
   void Collect() {
     std::vector<pollfd> waits;
     waits.reserve(slots_.size());
-    for (const Slot& slot : slots_)
-      waits.push_back({slot.run ? slot.performer.descriptor() : -1, POLLIN, 0});
+    for (Slot& slot : slots_) {
+      if (slot.run) slot.performer.worker().EndIfStuck(options_.stuck_after);
+      waits.push_back({slot.run ? slot.performer.worker().descriptor() : -1, POLLIN, 0});
+    }
     if (poll(waits.data(), waits.size(), kProgressIntervalMs) <= 0) return;
     for (size_t i = 0; i < slots_.size(); ++i) {
-      const std::optional<uint64_t> run =
-          waits[i].revents != 0 ? std::exchange(slots_[i].run, std::nullopt) : std::nullopt;
-      if (!run) continue;
-      const RunResult& result = finished_[*run] = slots_[i].performer.Finish();
-      if (result.finding && !options_.keep_going) end_ = std::min(end_, *run + 1);
+      if (waits[i].revents != 0) Finish(slots_[i]);
     }
+  }
+
+  void Finish(Slot& slot) {
+    RunResult result = slot.performer.Finish();
+    if (result.finding && !slot.performer.worker().alive() && !slot.death) {
+      slot.performer.Start(slot.performer.RunOf(slot.death.emplace(*result.finding)));
+      return;
+    }
+    if (std::optional<Finding> death = std::exchange(slot.death, std::nullopt);
+        death && !result.finding) {
+      death->repeats = false;
+      death->failure.message += "; the run ended well when it was tried again";
+      result.finding = std::move(death);
+    }
+    const uint64_t run = std::exchange(slot.run, std::nullopt).value();
+    if (result.finding && EndsIt(*result.finding)) end_ = std::min(end_, run + 1);
+    finished_[run] = std::move(result);
+  }
+
+  void TakeInOrder() {
     while (summary_.runs < end_ && finished_.contains(summary_.runs)) {
       const auto next = finished_.extract(summary_.runs);
-      summary_.Add(SeedOfRun(options_.seed, next.key()), next.mapped());
+      summary_.Add(options_.shard.IndexOf(next.key()), SeedOf(next.key()), next.mapped());
     }
   }
 
   const CampaignOptions& options_;
+  Summary summary_;
+  const double seconds_before_;
   const Clock::time_point start_ = Clock::now();
   std::deque<Slot> slots_;
-  uint64_t next_ = 0;                       // the run to hand out
+  uint64_t next_;                           // the run to hand out
   uint64_t end_;                            // no run from here on counts
   std::map<uint64_t, RunResult> finished_;  // ahead of their turn
-  Summary summary_;
 };
 
 }  // namespace

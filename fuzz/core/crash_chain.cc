@@ -28,8 +28,13 @@ std::vector<StoryLine> DescribeCrash(const CrashChain& chain, size_t index,
   for (std::string& text : Describe(*before, link.plan)) {
     StoryLine line{lines.empty() ? StoryLine::Kind::kCrash : StoryLine::Kind::kHarm,
                    std::move(text)};
-    if (lines.size() <= link.plan.deviations.size())
-      line.entry = lines.empty() ? link.point : link.plan.deviations[lines.size() - 1].operation;
+    if (lines.empty()) {
+      line.entry = link.point;
+    } else if (lines.size() <= link.plan.deviations.size()) {
+      const faults::Deviation& deviation = link.plan.deviations[lines.size() - 1];
+      line.entry = deviation.operation;
+      line.in_part = deviation.fate != faults::Fate::kLost;
+    }
     lines.push_back(std::move(line));
   }
   return lines;

@@ -9,7 +9,7 @@
 
 #include "fuzz/core/campaign.h"
 #include "fuzz/core/case_words.h"
-#include "fuzz/core/json.h"
+#include "fuzz/core/encoding.h"
 
 namespace unplug::fuzz {
 namespace {

@@ -5,16 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-namespace unplug::faults {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, kind, cause, message, expected, seen, source)
-}  // namespace unplug::faults
-
 namespace unplug::fuzz {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, crash_states, faults, lying_disk, probes, operations,
-                                   sync_sites)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, failure, seed, operations, filesystems, story, run)
-
 namespace {
 
 using Ordered = nlohmann::ordered_json;
@@ -24,9 +15,8 @@ constexpr int kJsonFormat = 1;
 double Rounded(double seconds) { return std::round(seconds * 1000) / 1000; }
 
 // Messages can quote damaged bytes.
-template <typename Json>
-std::string Dump(const Json& json, int indent) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
+std::string Dump(const Ordered& json) {
+  return json.dump(2, ' ', false, Ordered::error_handler_t::replace) + '\n';
 }
 
 }  // namespace
@@ -34,17 +24,18 @@ std::string Dump(const Json& json, int indent) {
 std::string SummaryJson(const Summary& summary) {
   const Tally& tally = summary.tally;
   Ordered findings = Ordered::array();
-  for (const Summary::Group& group : summary.findings) {
-    const Finding& finding = group.first;
+  for (const Group& group : summary.findings) {
+    const Finding& finding = group.shown();
     findings.push_back(
-        {{"id", finding.id()},
+        {{"id", group.id},
          {"kind", finding.failure.kind},
          {"summary", finding.failure.message},
          {"expected", finding.expected()},
          {"seen", finding.seen()},
          {"source", finding.failure.source.empty() ? Ordered() : Ordered(finding.failure.source)},
-         {"seed", fmt::format("{:#x}", finding.seed)},
+         {"seed", fmt::format("{:#x}", group.seed)},
          {"count", group.count},
+         {"accepted", group.accepted},
          {"operations", finding.operations},
          {"filesystems", finding.filesystems},
          {"story", finding.story},
@@ -56,20 +47,23 @@ std::string SummaryJson(const Summary& summary) {
                           {"total", tally.probes.size()},
                           {"never_hit", missed},
                           {"counts", tally.probes}};
-  const Ordered json = {{"format", kJsonFormat},
-                        {"command", summary.command},
-                        {"seed", fmt::format("{:#x}", summary.seed)},
-                        {"runs", summary.runs},
-                        {"crash_states", tally.crash_states},
-                        {"seconds", Rounded(summary.seconds)},
-                        {"digest", fmt::format("{:016x}", summary.digest)},
-                        {"interrupted", summary.interrupted},
-                        {"operations", tally.operations},
-                        {"faults", tally.faults},
-                        {"lying_disk", tally.lying_disk},
-                        {"probes", probes},
-                        {"findings", findings}};
-  return Dump(json, 2);
+  Ordered json = {{"format", kJsonFormat},
+                  {"command", summary.command},
+                  {"seed", fmt::format("{:#x}", summary.seed)},
+                  {"runs", summary.runs},
+                  {"crash_states", tally.crash_states},
+                  {"seconds", Rounded(summary.seconds)},
+                  {"digest", fmt::format("{:016x}", summary.digest)},
+                  {"interrupted", summary.interrupted},
+                  {"operations", tally.operations},
+                  {"faults", tally.faults},
+                  {"lying_disk", tally.lying_disk},
+                  {"probes", probes},
+                  {"findings", findings}};
+  if (const std::optional<Summary::Shards>& shards = summary.shards)
+    json["shards"] = {
+        {"count", shards->count}, {"missing", shards->missing}, {"unfinished", shards->unfinished}};
+  return Dump(json);
 }
 
 std::string HuntsJson(const std::string& command, const std::string& key,
@@ -88,12 +82,12 @@ std::string HuntsJson(const std::string& command, const std::string& key,
                    {"operations", nullptr},
                    {"case", nullptr}});
     if (hunt.found)
-      item.update({{"kind", hunt.found->first.failure.kind},
-                   {"operations", hunt.found->first.operations},
+      item.update({{"kind", hunt.found->shown().failure.kind},
+                   {"operations", hunt.found->shown().operations},
                    {"case", hunt.found->case_path}});
     json[key].push_back(item);
   }
-  return Dump(json, 2);
+  return Dump(json);
 }
 
 std::string DoctorJson(const std::vector<Diagnosis>& diagnoses) {
@@ -104,20 +98,7 @@ std::string DoctorJson(const std::vector<Diagnosis>& diagnoses) {
                       {"required", check.required},
                       {"detail", check.detail}});
   }
-  return Dump(Ordered{{"format", kJsonFormat}, {"command", "doctor"}, {"checks", checks}}, 2);
-}
-
-std::string EncodeResult(const RunResult& result) {
-  nlohmann::json json = {{"digest", result.digest}, {"tally", result.tally}};
-  if (result.finding) json["finding"] = *result.finding;
-  return Dump(json, -1);
-}
-
-RunResult DecodeResult(const std::string& bytes) {
-  const nlohmann::json json = nlohmann::json::parse(bytes);
-  RunResult result{json.at("digest").get<uint64_t>(), json.at("tally").get<Tally>()};
-  if (json.contains("finding")) result.finding = json.at("finding").get<Finding>();
-  return result;
+  return Dump(Ordered{{"format", kJsonFormat}, {"command", "doctor"}, {"checks", checks}});
 }
 
 }  // namespace unplug::fuzz

@@ -1,4 +1,4 @@
-// All that is written as JSON. The library is slow to compile, so only json.cc sees it.
+// The JSON that scripts read. Its keys are a public interface.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace unplug::fuzz {
 
-// The object of --json and summary.json. Its keys are a public interface.
+// The object of --json and summary.json.
 std::string SummaryJson(const Summary& summary);
 
 // The search for what goes wrong without one safeguard: an exhibit's, or a sync.
@@ -17,7 +17,7 @@ struct Hunt {
   std::string description;
   std::optional<double> seconds;  // if there was a search
   uint64_t crash_states = 0;
-  std::optional<Summary::Group> found;
+  std::optional<Group> found;
 };
 std::string HuntsJson(const std::string& command, const std::string& key,
                       std::optional<uint64_t> seed, const std::vector<Hunt>& hunts);
@@ -30,9 +30,5 @@ struct Diagnosis {
   std::string detail;  // what was found, or how to fix it
 };
 std::string DoctorJson(const std::vector<Diagnosis>& diagnoses);
-
-// Between a worker and its parent.
-std::string EncodeResult(const RunResult& result);
-RunResult DecodeResult(const std::string& bytes);
 
 }  // namespace unplug::fuzz

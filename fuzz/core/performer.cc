@@ -5,7 +5,7 @@
 
 #include "fuzz/core/case_file.h"
 #include "fuzz/core/case_words.h"
-#include "fuzz/core/json.h"
+#include "fuzz/core/encoding.h"
 
 namespace unplug::fuzz {
 

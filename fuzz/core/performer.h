@@ -23,8 +23,8 @@ class Performer {
 
   void Start(uint64_t seed);
   void Start(const Run& run);
-  // Becomes readable when the run has ended.
-  int descriptor() const { return worker_->descriptor(); }
+  // The one that has the latest run.
+  Worker& worker() { return *worker_; }
   // A finding always has its run, also when the worker has died of it.
   RunResult Finish();
 

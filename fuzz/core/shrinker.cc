@@ -59,7 +59,7 @@ class Shrinker {
     if (out_of_time_) return false;
     performer_.Start(candidate);
     constexpr int kPollMs = 100;
-    for (pollfd wait{performer_.descriptor(), POLLIN, 0}; poll(&wait, 1, kPollMs) <= 0;) {
+    for (pollfd wait{performer_.worker().descriptor(), POLLIN, 0}; poll(&wait, 1, kPollMs) <= 0;) {
       out_of_time_ = !patience_({best_.operation_count(), candidates_});
       if (out_of_time_) return false;
     }

@@ -24,7 +24,8 @@ StoryLine LineFor(const faults::Entry& entry, const faults::Image& cache,
   line.source = scheduler.source();
   // A name is a change to its directory, whose sync makes it durable.
   const faults::DirectoryName& name = entry.added.name.empty() ? entry.removed : entry.added;
-  line.file = cache.Get(entry.changes_names() ? name.directory : entry.inode).label;
+  const faults::Node& node = cache.Get(entry.changes_names() ? name.directory : entry.inode);
+  line.file = node.label + (node.is_directory ? "/" : "");
   return line;
 }
 

@@ -10,6 +10,7 @@
 namespace unplug::fuzz {
 
 struct StoryLine {
+  // Campaigns store these by number.
   enum class Kind : uint8_t {
     kChapter,  // a life begins, or the recovery that fails
     kAction,   // a client's, or the judge's
@@ -28,7 +29,14 @@ struct StoryLine {
   std::string task;
   std::string source;  // the target's file and line, if known
   std::optional<faults::Sequence> entry;
-  std::string file;  // of a change or a sync
+  std::string file;      // of a change or a sync
+  bool in_part = false;  // of a harm: some of the entry persists
+};
+
+// As much of a story as a report can show.
+struct Timeline {
+  std::vector<StoryLine> lines;
+  uint64_t left_out = 0;
 };
 
 // Empty unless someone is reading.

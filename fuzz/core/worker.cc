@@ -15,7 +15,7 @@
 #include <system_error>
 
 #include "fuzz/core/case_file.h"
-#include "fuzz/core/json.h"
+#include "fuzz/core/encoding.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -58,8 +58,7 @@ Worker::Worker(const std::function<void(const Channel&)>& main)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(0);
     // Ctrl-C reaches the whole process group, and is for the parent to act on.
-    std::signal(SIGINT, SIG_IGN);
-    std::signal(SIGTERM, SIG_IGN);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, SIG_IGN);
     dup2(errors_, STDERR_FILENO);
     close(socket_);
     RunChild(main, {ends[1], notes_});
@@ -80,7 +79,22 @@ Worker::~Worker() {
 
 std::string Worker::note() const { return ReadStart(notes_, kMaxCaseBytes); }
 
-void Worker::Send(const std::string& request) const {
+void Worker::EndIfStuck(std::chrono::duration<double> limit) {
+  clockid_t clock{};
+  timespec used{};
+  if (clock_getcpuclockid(pid_, &clock) != 0 || clock_gettime(clock, &used) != 0) return;
+  const auto total = std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+  const auto now = std::chrono::steady_clock::now();
+  // A long gap means that we were stopped too, as by Ctrl-Z.
+  idle_ += std::min<std::chrono::duration<double>>(now - std::exchange(looked_at_, now),
+                                                   std::chrono::seconds(1));
+  if (total != std::exchange(processor_time_, total)) idle_ = {};
+  stuck_ = stuck_ || (idle_ > limit && kill(pid_, SIGKILL) == 0);
+}
+
+void Worker::Send(const std::string& request) {
+  idle_ = {};
+  looked_at_ = std::chrono::steady_clock::now();
   // If the child is gone, Finish finds out.
   SendMessage(socket_, request);
 }
@@ -96,17 +110,15 @@ Finding Worker::ExplainDeath() {
   }
   pid_ = 0;
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-  if (signal == SIGKILL || signal == SIGPIPE || signal == SIGHUP) {
-    throw std::runtime_error(fmt::format("a worker was ended from outside ({}){}",
-                                         strsignal(signal),
-                                         signal == SIGKILL ? "; is memory short?" : ""));
-  }
+  if (signal == SIGPIPE) throw std::runtime_error("nobody reads the output any more");
+  if (stuck_) return {{"hang", "stuck", "the worker stood still, and used no processor time"}};
+  if (signal == SIGKILL)
+    return {{"worker-died", "killed",
+             "the worker was killed from outside, perhaps for lack of memory", "the run ends"}};
+  if (signal == SIGVTALRM)
+    return {{"hang", kOutOfProcessorTime,
+             fmt::format("the run used {} s of processor time", kMaxRunProcessorSeconds)}};
   Finding finding;
-  if (signal == SIGVTALRM) {
-    finding.failure = {"hang", "processor time",
-                       fmt::format("the run used {} s of processor time", kMaxRunProcessorSeconds)};
-    return finding;
-  }
   std::string summary = signal != 0
                             ? fmt::format("the worker died of a signal: {}", strsignal(signal))
                             : fmt::format("the worker exited with status {}", WEXITSTATUS(status));

@@ -3,12 +3,16 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <functional>
 
 #include "fuzz/core/channel.h"
 #include "fuzz/core/result.h"
 
 namespace unplug::fuzz {
+
+// The cause of a hang that no step budget has caught.
+inline constexpr const char* kOutOfProcessorTime = "processor time";
 
 // The child dies with this object, and with its parent. System errors throw std::system_error.
 class Worker {
@@ -19,7 +23,9 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
   ~Worker();
 
-  void Send(const std::string& request) const;
+  void Send(const std::string& request);
+  // Kills a child that has had no processor time for this long. Call it often, while it has a run.
+  void EndIfStuck(std::chrono::duration<double> limit);
   // Becomes readable when the run has ended.
   int descriptor() const { return socket_; }
   // Waits for the run. If the child has died of it, the result is a finding, and alive() is false.
@@ -35,6 +41,10 @@ class Worker {
   int errors_ = -1;  // the child's standard error
   int notes_ = -1;
   pid_t pid_ = 0;
+  std::chrono::steady_clock::time_point looked_at_;
+  std::chrono::nanoseconds processor_time_{};  // then
+  std::chrono::duration<double> idle_{};
+  bool stuck_ = false;
 };
 
 }  // namespace unplug::fuzz

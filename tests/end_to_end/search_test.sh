@@ -45,7 +45,7 @@ expect 2 'some.case.*No such file' "$unplug" replay some.case
 expect 2 'no seed and no case' "$unplug" replay lost-commit-3b14
 expect 2 'value is empty' "$unplug" fuzz --runs 1 --bug ''
 expect 2 'command is required' "$unplug"
-for command in '' fuzz replay shrink bugs audit doctor engine 'engine sql' 'engine check' 'engine wal'; do
+for command in '' fuzz replay shrink bugs audit doctor report engine 'engine sql' 'engine check' 'engine wal'; do
   # shellcheck disable=SC2086  # a command can be two words
   expect 0 '^Example:' "$unplug" $command --help
 done

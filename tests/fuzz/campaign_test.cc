@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <csignal>
+
 #include "fuzz/core/case_file.h"
 #include "fuzz/core/performer.h"
 #include "fuzz/core/shrinker.h"
@@ -81,7 +83,7 @@ TEST(Campaign, AFindingNamesWhatWasLostAndWhereThatCanHappen) {
   const Summary summary = RunToy([](faults::Disk& disk, const fuzz::Run&) {
     disk.Sync(disk.cache().Resolve("f").value(), "file");
   });
-  const Finding& finding = summary.findings.at(0).first;
+  const Finding& finding = summary.findings.at(0).smallest;
   EXPECT_THAT(finding.story,
               ElementsAre(HasSubstr("the power fails"), HasSubstr("create f: lost")));
   EXPECT_THAT(finding.filesystems, ElementsAre("posix"));
@@ -93,7 +95,7 @@ TEST(Campaign, TheLowestFailingRunIsReportedWhateverTheJobs) {
   };
   const Summary alone = RunToy(sometimes_unsafe, 1);
   const Summary together = RunToy(sometimes_unsafe, 4);
-  EXPECT_EQ(together.findings.at(0).first.seed, SeedOfRun(1, 40));
+  EXPECT_EQ(together.findings.at(0).smallest.seed, SeedOfRun(1, 40));
   EXPECT_EQ(together.runs, 41);
   EXPECT_EQ(together.digest, alone.digest);
   EXPECT_EQ(RunToy(sometimes_unsafe, 2, true).findings.at(0).count, 2);
@@ -105,7 +107,7 @@ TEST(Campaign, NondeterminismFires) {
     disk.MakeDirectory(std::to_string(++calls));
     SyncDirectory(disk, run);
   });
-  EXPECT_EQ(summary.findings.at(0).first.failure.kind, "nondeterminism");
+  EXPECT_EQ(summary.findings.at(0).smallest.failure.kind, "nondeterminism");
 }
 
 TEST(Campaign, SanitizerFiresWithItsSeedAndTheCampaignGoesOn) {
@@ -120,8 +122,34 @@ TEST(Campaign, SanitizerFiresWithItsSeedAndTheCampaignGoesOn) {
   };
   const Summary summary = RunToy(overflow, 2, true);
   EXPECT_EQ(summary.runs, 300);
-  EXPECT_EQ(summary.findings.at(0).first.failure.kind, "sanitizer");
-  EXPECT_EQ(summary.findings.at(0).first.seed, SeedOfRun(1, 7));
+  EXPECT_EQ(summary.findings.at(0).smallest.failure.kind, "sanitizer");
+  EXPECT_EQ(summary.findings.at(0).smallest.seed, SeedOfRun(1, 7));
+}
+
+TEST(Campaign, AWorkerThatStandsStillIsAHangWithItsSeed) {
+  const ToyTarget target([](faults::Disk& disk, const fuzz::Run& run) {
+    SyncDirectory(disk, run);
+    if (run.seed == SeedOfRun(1, 2)) std::raise(SIGSTOP);
+  });
+  const Summary summary = RunCampaign(target, {.seed = 1,
+                                               .runs = 5,
+                                               .keep_going = true,
+                                               .limits = {{faults::Fault::kLose}},
+                                               .stuck_after = std::chrono::seconds(2)});
+  EXPECT_EQ(summary.runs, 5);
+  EXPECT_EQ(summary.findings.at(0).smallest.failure.kind, "hang");
+  EXPECT_EQ(summary.findings.at(0).seed, SeedOfRun(1, 2));
+}
+
+TEST(Campaign, ShardsHaveEachRunOnce) {
+  testing::ExpectProperty([](uint8_t runs, uint8_t more_shards) {
+    std::multiset<uint64_t> indexes;
+    for (Shard shard{1, more_shards + 1U}; shard.number <= shard.count; ++shard.number) {
+      for (uint64_t own = 0; own < shard.ShareOf(runs); ++own) indexes.insert(shard.IndexOf(own));
+    }
+    RC_ASSERT(indexes.size() == runs);
+    for (uint64_t index = 0; index < runs; ++index) RC_ASSERT(indexes.contains(index));
+  });
 }
 
 TEST(Shrinker, KeepsOnlyWhatAnAbortNeeds) {

@@ -9,6 +9,7 @@ release=$(realpath -m "${2:-$1}")
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 scratch=$(mktemp -d)
 cleanups=()
+unset GITHUB_STEP_SUMMARY
 
 clean_up() {
   cd /
@@ -42,6 +43,15 @@ expect() {
 
 expect_equal() {
   [[ $1 == "$2" ]] || fail "wanted \"$1\", got \"$2\""
+}
+
+# Waits until the command succeeds. The limit only keeps a broken test from running for ever.
+await() {
+  local end=$((SECONDS + 300))
+  until "$@"; do
+    ((SECONDS < end)) || fail "still waiting for: $*"
+    sleep 0.02
+  done
 }
 
 sql() {

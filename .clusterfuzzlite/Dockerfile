@@ -1,0 +1,13 @@
+# The SQL front end is written for the libpg_query of PostgreSQL 15, which Ubuntu does not have.
+FROM debian:12 AS debian
+RUN apt-get update && apt-get install -y --no-install-recommends libpg-query-dev
+
+FROM gcr.io/oss-fuzz-base/base-builder:ubuntu-24-04
+RUN apt-get update && apt-get install -y --no-install-recommends g++ libboost-context-dev libcli11-dev \
+  libfmt-dev libisal-dev libprotobuf-c-dev librapidcheck-dev libxxhash-dev ninja-build nlohmann-json3-dev pkg-config
+COPY --from=debian /usr/include/pg_query.h /usr/local/include/
+COPY --from=debian /usr/include/pg_query /usr/local/include/pg_query
+COPY --from=debian /usr/lib/x86_64-linux-gnu/libpg_query.a /usr/local/lib/
+COPY . $SRC/unplug
+COPY .clusterfuzzlite/build.sh $SRC/
+WORKDIR $SRC/unplug

@@ -1,0 +1,99 @@
+#include "fuzz/cli/campaign_flags.h"
+
+#include <fmt/format.h>
+
+#include <sstream>
+
+#include "fuzz/cli/exit.h"
+#include "fuzz/targets/engine/settings.h"
+
+namespace unplug::cli {
+namespace {
+
+constexpr uint64_t kMaxShards = 10'000;
+
+// Calls visit(name, member) for each flag that is kept as it was given.
+template <typename Flags, typename Visit>
+void ForEachFlag(Flags& flags, const Visit& visit) {
+  visit("seed", flags.search.seed);
+  visit("runs", flags.search.runs);
+  visit("time", flags.search.time);
+  visit("faults", flags.run.faults);
+  visit("fs", flags.run.profile);
+  visit("ops", flags.run.operations);
+  visit("bug", flags.run.bug);
+  visit("copy", flags.run.copy_file);
+  visit("columns", flags.run.columns);
+  visit("copy-options", flags.run.copy_options);
+  visit("shard", flags.shard);
+  visit("accept", flags.accept);
+  visit("corpus", flags.corpus);
+  visit("guided", flags.guided);
+  visit("keep-going", flags.keep_going);
+  visit("no-shrink", flags.no_shrink);
+}
+
+std::string Text(const std::string& value) { return value; }
+std::string Text(bool value) { return value ? "yes" : ""; }
+std::string Text(const std::vector<std::string>& values) {
+  return fmt::format("{}", fmt::join(values, "\n"));
+}
+
+void Fill(std::string& value, const std::string& text) { value = text; }
+void Fill(bool& value, const std::string& text) { value = !text.empty(); }
+void Fill(std::vector<std::string>& values, const std::string& text) {
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) values.push_back(line);
+}
+
+std::string ValueOf(const StoredFlags& flags, const std::string& name) {
+  return flags.contains(name) ? flags.at(name) : "";
+}
+
+}  // namespace
+
+StoredFlags CampaignFlags::Store(uint64_t seed, const fuzz::Settings& settings) const {
+  StoredFlags stored;
+  ForEachFlag(*this, [&](const char* name, const auto& value) { stored[name] = Text(value); });
+  stored["seed"] = fmt::format("{:#x}", seed);
+  stored["shard"] = fmt::format("{}/{}", ParseShard().number, ParseShard().count);
+  // The file may lie elsewhere on another machine, and may have changed where it lies.
+  if (settings.contains(fuzz::kCopyDataSetting))
+    stored["copy data"] = fmt::format("{:016x}", faults::Hash(settings.at(fuzz::kCopyDataSetting)));
+  return stored;
+}
+
+void CampaignFlags::FillFrom(const StoredFlags& stored) {
+  const SearchFlags given = search;
+  ForEachFlag(*this, [&](const char* name, auto& value) {
+    if (Text(value).empty()) Fill(value, ValueOf(stored, name));
+  });
+  // Either one replaces the old length.
+  if (given.runs.empty() && given.time.empty()) return;
+  search.runs = given.runs;
+  search.time = given.time;
+}
+
+fuzz::Shard CampaignFlags::ParseShard() const {
+  if (shard.empty()) return {};
+  const size_t slash = shard.find('/');
+  if (slash == std::string::npos)
+    throw BadInput(fmt::format("--shard takes I/N, such as 2/4, and not \"{}\"", shard));
+  const uint64_t count = ParseCount(shard.substr(slash + 1), "the N of --shard I/N", kMaxShards);
+  return {ParseCount(shard.substr(0, slash), "the I of --shard I/N", count), count};
+}
+
+std::string CampaignFlags::AsWords() const {
+  return run.AsWords() + (guided ? " --guided" : "") +
+         (ParseShard().count > 1 ? " --shard " + shard : "");
+}
+
+std::optional<std::string> FirstConflict(const StoredFlags& one, const StoredFlags& other) {
+  for (const char* name :
+       {"seed", "faults", "fs", "ops", "bug", "columns", "copy-options", "copy data", "guided"}) {
+    if (ValueOf(one, name) != ValueOf(other, name)) return fmt::format("--{}", name);
+  }
+  return std::nullopt;
+}
+
+}  // namespace unplug::cli

@@ -1,0 +1,115 @@
+#include "fuzz/cli/report_command.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "fuzz/cli/campaign_flags.h"
+#include "fuzz/cli/conclusion.h"
+#include "fuzz/cli/guidance.h"
+#include "fuzz/cli/output_folder.h"
+
+namespace unplug::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct LoadedShard {
+  std::string folder;
+  fuzz::CampaignState state;
+  CampaignFlags flags;
+};
+
+using Shards = std::map<uint64_t, LoadedShard>;
+
+void RequireOneCampaign(const LoadedShard& one, const LoadedShard& other) {
+  std::optional<std::string> conflict = FirstConflict(one.state.flags, other.state.flags);
+  if (one.flags.search.runs != other.flags.search.runs) conflict = "--runs";
+  if (one.flags.ParseShard().count != other.flags.ParseShard().count) conflict = "number of shards";
+  if (!conflict) return;
+  throw BadInput(fmt::format(R"("{}" and "{}" are not of one campaign: they differ in their {})",
+                             one.folder, other.folder, *conflict));
+}
+
+Shards LoadShards(const std::vector<std::string>& folders) {
+  Shards shards;
+  for (const std::string& folder : folders) {
+    std::optional<fuzz::CampaignState> state = LoadState(folder);
+    if (!state) {
+      fmt::print(stderr, "warning: \"{}\" has no campaign.json, and is left out\n", folder);
+      continue;
+    }
+    LoadedShard shard{folder, std::move(*state)};
+    shard.flags.FillFrom(shard.state.flags);
+    if (!shards.empty()) RequireOneCampaign(shards.begin()->second, shard);
+    const auto [kept, is_new] = shards.try_emplace(shard.flags.ParseShard().number, shard);
+    if (is_new) continue;
+    // The shorter of two tries has only runs that the longer has too.
+    const auto reach = [](const LoadedShard& one) {
+      return std::pair(one.state.summary.runs, one.state.finished);
+    };
+    if (reach(shard) > reach(kept->second)) kept->second = shard;
+    fmt::print(stderr, "warning: shard {} is there twice, and only \"{}\" counts\n", kept->first,
+               kept->second.folder);
+  }
+  if (shards.empty()) throw BadInput("none of these is the --out folder of a campaign");
+  return shards;
+}
+
+fuzz::Summary Merge(Shards& shards) {
+  CampaignFlags flags = shards.begin()->second.flags;
+  fuzz::Summary merged{.command = "report", .seed = shards.begin()->second.state.summary.seed};
+  fuzz::Summary::Shards account{flags.ParseShard().count};
+  for (uint64_t number = 1; number <= account.count; ++number) {
+    if (!shards.contains(number)) {
+      account.missing.push_back(number);
+      continue;
+    }
+    LoadedShard& shard = shards.at(number);
+    if (!shard.state.finished) account.unfinished.push_back(number);
+    for (fuzz::Group& group : shard.state.summary.findings)
+      group.case_path = fs::path(shard.folder) / "cases" / group.CaseName();
+    merged.Merge(shard.state.summary);
+  }
+  merged.shards = std::move(account);
+  flags.shard.clear();
+  merged.flags = flags.AsWords();
+  return merged;
+}
+
+// Inputs are named for their contents, so one that is there already is the same.
+void MergeCorpus(const fs::path& from, const fs::path& to) {
+  if (!fs::is_directory(from)) return;
+  PrepareFolder(to);
+  for (const fs::directory_entry& input : fs::directory_iterator(from)) {
+    const fs::path copy = to / input.path().filename();
+    if (fs::is_regular_file(input.symlink_status()) && !fs::exists(copy))
+      WriteFileAtomically(copy, ReadWholeFile(input.path(), fuzz::kMaxCaseBytes));
+  }
+}
+
+}  // namespace
+
+Exit ReportCommand::Run(const std::string& program) const {
+  Shards shards = LoadShards(folders);
+  fuzz::Summary summary = Merge(shards);
+  const OutputFolder folder(out);
+  for (const fuzz::Group& group : summary.findings)
+    WriteFileAtomically(folder.CasePath(group),
+                        ReadWholeFile(group.case_path, fuzz::kMaxCaseBytes));
+  folder.Locate(summary);
+  std::set<std::string> accepted(accept.begin(), accept.end());
+  for (const auto& [number, shard] : shards) {
+    accepted.insert(shard.flags.accept.begin(), shard.flags.accept.end());
+    MergeCorpus(fs::path(shard.folder) / "corpus", fs::path(out) / "corpus");
+  }
+  if (shards.begin()->second.flags.guided) ReplayWithSanitizers(summary);
+  WarnOfUnmatched(summary.Accept(accepted));
+  summary.program = ShellQuote(program);
+  folder.WriteReports(summary);
+  AddToJobSummary(summary);
+  return Conclude(summary, program, json);
+}
+
+}  // namespace unplug::cli

@@ -1,0 +1,21 @@
+// unplug report: one verdict from the shards of a campaign.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fuzz/cli/exit.h"
+
+namespace unplug::cli {
+
+struct ReportCommand {
+  // `program` is how unplug was called.
+  Exit Run(const std::string& program) const;
+
+  std::vector<std::string> folders;
+  std::vector<std::string> accept;
+  std::string out = "unplug-out";
+  bool json = false;
+};
+
+}  // namespace unplug::cli

@@ -1,0 +1,29 @@
+// What unplug writes for itself to read: between a worker and its parent, and from one start of a
+// campaign to the next.
+#pragma once
+
+#include "fuzz/core/summary.h"
+
+namespace unplug::fuzz {
+
+std::string EncodeResult(const RunResult& result);
+RunResult DecodeResult(const std::string& bytes);
+
+// One line of text.
+std::string EncodeLine(const StoryLine& line);
+StoryLine DecodeLine(const std::string& bytes);
+
+inline constexpr int kCampaignFormatVersion = 1;
+
+// All that it takes to resume a campaign, or to merge it with its other shards.
+struct CampaignState {
+  std::map<std::string, std::string> flags;  // the command line's business
+  bool finished = false;
+  Summary summary;
+};
+
+std::string EncodeState(const CampaignState& state);
+// Throws std::invalid_argument if it is damaged, or of a newer format.
+CampaignState DecodeState(const std::string& bytes);
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,149 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fuzz/core/report/assets.h"
+#include "fuzz/core/report/drawings.h"
+#include "fuzz/core/report/report.h"
+#include "fuzz/core/report/words.h"
+#include "fuzz/core/target.h"
+
+namespace unplug::fuzz {
+namespace {
+
+// Findings get their timelines up to the first size, and a row each up to the second.
+constexpr size_t kBytesForDetails = 2'500'000;
+constexpr size_t kBytesForRows = kMaxHtmlBytes - 300'000;
+constexpr size_t kMaxTextBytes = 2000;
+constexpr size_t kMaxNameBytes = 80;
+
+std::string Header(const Summary& summary) {
+  constexpr std::array kClasses = {"passed", "failed", "undecided"};
+  const size_t probes = summary.tally.probes.size();
+  std::string figures;
+  const auto figure = [&](const std::string& value, std::string_view name) {
+    figures += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", name, value);
+  };
+  figure(Grouped(summary.tally.crash_states), "crash states judged");
+  figure(Grouped(summary.runs), "runs");
+  figure(Duration(summary.seconds), "time");
+  figure(fmt::format("{} of {}", probes - summary.ProbesNeverHit().size(), probes), "probes hit");
+  if (const std::optional<Summary::Shards>& shards = summary.shards)
+    figure(fmt::format("{} of {}", shards->count - shards->missing.size(), shards->count),
+           "shards");
+  return fmt::format(
+      R"(<header class="{}"><h1>{}</h1><p><code>unplug fuzz --seed {:#x}{}</code></p></header><dl class="figures">{}</dl>)",
+      kClasses.at(static_cast<size_t>(summary.outcome())),
+      Markup(summary.Headline(), kMaxTextBytes), summary.seed, Markup(summary.flags, kMaxTextBytes),
+      figures);
+}
+
+std::string Facts(const Group& group) {
+  const Finding& finding = group.shown();
+  std::vector<std::string> facts = {fmt::format("The case has {} operation{}.", finding.operations,
+                                                finding.operations == 1 ? "" : "s")};
+  if (!finding.filesystems.empty())
+    facts.push_back(fmt::format("Possible on {}.", fmt::join(finding.filesystems, ", ")));
+  if (!finding.failure.source.empty())
+    facts.push_back(fmt::format("The check fails at {}.", finding.failure.source));
+  return Markup(fmt::format("{}", fmt::join(facts, " ")), kMaxTextBytes);
+}
+
+std::string Details(const Summary& summary, const Group& group, bool open) {
+  const Finding& finding = group.shown();
+  std::string story = DrawTimeline(group.timeline);
+  if (story.empty() || finding.failure.kind == "sanitizer")
+    story += fmt::format("<pre>{}</pre>", Markup(fmt::format("{}", fmt::join(finding.story, "\n")),
+                                                 8 * kMaxTextBytes));
+  return fmt::format(
+      R"(<details class="finding{}" id="{}"{}><summary><b>{}</b><span class="tag">{} run{}</span>{}<span class="message">{}</span></summary>)"
+      R"(<div class="sides"><div><h3>Expected</h3><p class="expected">{}</p></div><div><h3>Seen</h3><p class="seen">{}</p></div></div>)"
+      R"(<div class="command"><code>{}</code><button type="button">Copy</button></div><p class="aside">{}</p>{}</details>)",
+      group.accepted ? " accepted" : "", Markup(group.id, kMaxNameBytes), open ? " open" : "",
+      Markup(group.id, kMaxNameBytes), Grouped(group.count), group.count == 1 ? "" : "s",
+      group.accepted ? R"(<span class="tag">accepted</span>)" : "",
+      Markup(finding.failure.message, kMaxTextBytes), Markup(finding.expected(), kMaxTextBytes),
+      Markup(finding.seen(), kMaxTextBytes),
+      Markup(summary.ReplayCommand(group), 8 * kMaxTextBytes), Facts(group), story);
+}
+
+std::string Findings(const Summary& summary) {
+  std::string html;
+  std::string rows;
+  size_t left_out = 0;
+  for (const bool accepted : {false, true}) {
+    for (const Group& group : summary.findings) {
+      if (group.accepted != accepted) continue;
+      if (html.size() < kBytesForDetails) {
+        html += Details(summary, group, html.empty() && !accepted);
+      } else if (html.size() + rows.size() < kBytesForRows) {
+        rows +=
+            fmt::format("<li><b>{}</b> ×{} {}</li>", Markup(group.id, kMaxNameBytes),
+                        Grouped(group.count), Markup(group.shown().failure.message, kMaxNameBytes));
+      } else {
+        ++left_out;
+      }
+    }
+  }
+  if (!rows.empty())
+    html += R"(<details class="finding"><summary>Further findings, in brief</summary><ul>)" + rows +
+            "</ul></details>";
+  if (left_out > 0)
+    html += fmt::format("<p>{} more are in summary.json alone.</p>", Grouped(left_out));
+  return html.empty() ? html : "<section><h2>Findings</h2>" + html + "</section>";
+}
+
+std::string Plots(const Summary& summary) {
+  Series states;
+  for (const Summary::Sample& sample : summary.samples)
+    states.emplace_back(sample.seconds, sample.crash_states);
+  states.emplace_back(summary.seconds, summary.tally.crash_states);
+  Series probes;
+  for (const auto& [name, seconds] : summary.probe_seconds) probes.emplace_back(seconds, 0);
+  std::ranges::sort(probes);
+  for (size_t i = 0; i < probes.size(); ++i) probes[i].second = i + 1;
+  return DrawPlot("Crash states", states, summary.seconds, summary.tally.crash_states) +
+         DrawPlot("Probes hit", probes, summary.seconds, summary.tally.probes.size());
+}
+
+std::string Search(const Summary& summary) {
+  const Tally& tally = summary.tally;
+  Bars fault_bars;
+  for (const std::string_view name : faults::kFaultNames)
+    fault_bars.emplace_back(name, CountOf(tally.faults, name));
+  Bars lies;
+  for (size_t i = 0; i < kVerdictNames.size(); ++i)
+    lies.emplace_back(kVerdictMeanings.at(i), CountOf(tally.lying_disk, kVerdictNames.at(i)));
+  std::string missed;
+  for (const std::string& probe : summary.ProbesNeverHit())
+    missed += fmt::format("<li>{}</li>", Markup(probe, kMaxNameBytes));
+  return fmt::format(
+      R"(<section><h2>The search</h2><div class="panels">{}<div><h3>Faults that took effect</h3>{}</div>)"
+      R"(<div><h3>Lying disk</h3><p class="aside">No engine can keep what the disk threw away, so losing data is no finding here. States that</p>{})"
+      R"(<h3>Probes never hit</h3>{}</div></div></section>)",
+      Plots(summary), DrawBars(fault_bars), DrawBars(lies),
+      missed.empty() ? R"(<p class="aside">None: every rare path was reached.</p>)"
+                     : R"(<ul class="probes">)" + missed + "</ul>");
+}
+
+}  // namespace
+
+std::string HtmlReport(const Summary& summary) {
+  return fmt::format(
+      R"(<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+<link rel="icon" href="data:,">
+<title>unplug: {}</title>
+<style>{}</style>
+<main>{}{}{}<footer>digest {:016x}</footer></main>
+<script>{}</script>
+</html>
+)",
+      Markup(summary.Headline(), kMaxNameBytes), ReportStyle(), Header(summary), Findings(summary),
+      Search(summary), summary.digest, ReportScript());
+}
+
+}  // namespace unplug::fuzz

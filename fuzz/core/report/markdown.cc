@@ -1,0 +1,47 @@
+#include <fmt/format.h>
+
+#include "fuzz/core/report/report.h"
+#include "fuzz/core/report/words.h"
+
+namespace unplug::fuzz {
+namespace {
+
+// Together well under the 1 MiB that GitHub takes from a step.
+constexpr size_t kMaxFindings = 20;
+constexpr size_t kMaxBlockBytes = 12'000;
+
+// Nothing in the text can end the block, since its fence is longer than any run of backticks there.
+std::string CodeBlock(std::string_view words) {
+  const std::string text = Printable(words, kMaxBlockBytes);
+  std::string fence = "```";
+  while (text.find(fence) != std::string::npos) fence += '`';
+  return fmt::format("\n{0}text\n{1}{2}{0}\n", fence, text, text.ends_with('\n') ? "" : "\n");
+}
+
+}  // namespace
+
+std::string MarkdownReport(const Summary& summary) {
+  constexpr std::array kMarks = {"✅", "❌", "⚠️"};
+  const size_t probes = summary.tally.probes.size();
+  std::string text = fmt::format(
+      "## {} unplug: {}\n\n| runs | crash states | time | probes hit | seed "
+      "|\n|--:|--:|--:|--:|---|\n"
+      "| {} | {} | {} | {} of {} | `{:#x}` |\n",
+      kMarks.at(static_cast<size_t>(summary.outcome())), summary.Headline(), Grouped(summary.runs),
+      Grouped(summary.tally.crash_states), Duration(summary.seconds),
+      probes - summary.ProbesNeverHit().size(), probes, summary.seed);
+  size_t shown = 0;
+  for (const bool accepted : {false, true}) {
+    for (const Group& group : summary.findings) {
+      if (group.accepted != accepted || shown++ >= kMaxFindings) continue;
+      text += CodeBlock(fmt::format("{}, in {} of the runs{}\n{}", group.id, Grouped(group.count),
+                                    accepted ? ", accepted" : "", DescribeGroup(summary, group)));
+    }
+  }
+  if (shown > kMaxFindings)
+    text += fmt::format("\n{} more are in `report.html` and `summary.json`.\n",
+                        Grouped(shown - kMaxFindings));
+  return text;
+}
+
+}  // namespace unplug::fuzz

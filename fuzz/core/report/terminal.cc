@@ -1,0 +1,90 @@
+#include <fmt/format.h>
+
+#include "fuzz/core/report/report.h"
+#include "fuzz/core/report/words.h"
+#include "fuzz/core/target.h"
+
+namespace unplug::fuzz {
+namespace {
+
+constexpr size_t kLineWidth = 80;
+constexpr size_t kLabelWidth = 14;
+
+// A label, and items with commas between them, folded to the line width.
+std::string Row(std::string_view label, const std::vector<std::string>& items) {
+  std::string text = fmt::format("{:<{}}", label, kLabelWidth);
+  size_t line_start = 0;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (i > 0) text += ',';
+    if (i > 0 && text.size() - line_start + items[i].size() + 2 > kLineWidth) {
+      line_start = text.size() + 1;
+      text += fmt::format("\n{:<{}}", "", kLabelWidth - 1);
+    }
+    text += (i > 0 ? " " : "") + items[i];
+  }
+  return text + '\n';
+}
+
+std::string LyingDiskRows(const Tally& tally) {
+  uint64_t total = 0;
+  std::string rows;
+  for (size_t i = 0; i < kVerdictNames.size(); ++i) {
+    const uint64_t count = CountOf(tally.lying_disk, kVerdictNames.at(i));
+    total += count;
+    rows += Row("", {fmt::format("{:>9} {}", Grouped(count), kVerdictMeanings.at(i))});
+  }
+  return Row("lying disk", {fmt::format("{} of those states, in which losing data is no finding:",
+                                        Grouped(total))}) +
+         rows;
+}
+
+}  // namespace
+
+std::string ProgressLine(const Summary& summary) {
+  const size_t probes = summary.tally.probes.size();
+  return fmt::format("{:.0f}s  {} runs  {} crash states ({}/s)  probes {}/{}  findings {}",
+                     summary.seconds, Grouped(summary.runs), Grouped(summary.tally.crash_states),
+                     Grouped(StatesPerSecond(summary)), probes - summary.ProbesNeverHit().size(),
+                     probes, summary.findings.size());
+}
+
+std::string FormatSummary(const Summary& summary, bool colour) {
+  const Tally& tally = summary.tally;
+  std::string text =
+      Row("runs",
+          {fmt::format("{} in {}", Grouped(summary.runs), Duration(summary.seconds)),
+           fmt::format("seed {:#x}", summary.seed), fmt::format("digest {:016x}", summary.digest)});
+  if (const std::optional<Summary::Shards>& shards = summary.shards)
+    text += Row("shards",
+                {fmt::format("{} of {}", shards->count - shards->missing.size(), shards->count)});
+  text += Row("crash states",
+              {fmt::format("{} recovered and judged ({} a second)", Grouped(tally.crash_states),
+                           Grouped(StatesPerSecond(summary)))});
+  std::vector<std::string> items;
+  for (const auto& [name, count] : tally.operations)
+    items.push_back(fmt::format("{} {}", name, Grouped(count)));
+  if (!items.empty()) text += Row("operations", items);
+  items.clear();
+  for (const std::string_view name : faults::kFaultNames)
+    items.push_back(fmt::format("{} {}", name, Grouped(CountOf(tally.faults, name))));
+  text += Row("faults", items) + LyingDiskRows(tally);
+
+  const std::vector<std::string> missed = summary.ProbesNeverHit();
+  text += Row("probes", {fmt::format("{} of {} rare paths were reached",
+                                     tally.probes.size() - missed.size(), tally.probes.size())});
+  const bool campaign = summary.command == "fuzz" || summary.command == "report";
+  if (campaign && summary.outcome() != Summary::Outcome::kFailed)
+    text += Row("never hit", missed.empty() ? std::vector<std::string>{"none"} : missed);
+  for (const Group& group : summary.findings) {
+    text += fmt::format("\n{}{}{}\n{}", group.id,
+                        group.count > 1 ? fmt::format(" (in {} runs)", Grouped(group.count)) : "",
+                        group.accepted ? ", accepted" : "", DescribeGroup(summary, group));
+  }
+  constexpr std::array kColours = {32, 31, 33};
+  const int code = kColours.at(static_cast<size_t>(summary.outcome()));
+  return fmt::format(
+      "{}\n{}\n", Printable(text),
+      colour ? fmt::format("\x1b[1;{}m{}\x1b[0m", code, summary.Headline()) : summary.Headline());
+}
+
+}  // namespace unplug::fuzz

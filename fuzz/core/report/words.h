@@ -1,0 +1,31 @@
+// The wording and the escaping that all reports share.
+#pragma once
+
+#include <array>
+
+#include "fuzz/core/summary.h"
+
+namespace unplug::fuzz {
+
+// Such as 1,234,567.
+std::string Grouped(uint64_t number);
+// Such as 4.2 s, 17 min or 2.5 h.
+std::string Duration(double seconds);
+uint64_t StatesPerSecond(const Summary& summary);
+uint64_t CountOf(const Counts& counts, std::string_view name);
+
+// What became of the states with each of kVerdictNames.
+inline constexpr std::array kVerdictMeanings = {
+    "were whole all the same", "lost only the latest commits", "were refused with an error",
+    "were silently wrong"};
+
+// All that is to be said of a finding below its id, as lines of plain text.
+std::string DescribeGroup(const Summary& summary, const Group& group);
+
+// Valid UTF-8 with no control character but tab and newline; any other byte is shown as \xNN. Text
+// past `most_bytes` gives way to three dots.
+std::string Printable(std::string_view text, size_t most_bytes = SIZE_MAX);
+// The same, for HTML and XML, between tags or in an attribute.
+std::string Markup(std::string_view text, size_t most_bytes = SIZE_MAX);
+
+}  // namespace unplug::fuzz
