@@ -51,6 +51,7 @@ unplug=${UNPLUG:-$own}
 command -v "$unplug" >/dev/null || stop 3 "there is no $unplug here; run make"
 command -v parallel >/dev/null || stop 3 "GNU Parallel is missing; install the package parallel"
 
+{ mkdir -p -- "$out" && [[ -w $out ]]; } || stop 2 "cannot write to $out"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 trap 'exit 130' INT TERM HUP
@@ -71,7 +72,7 @@ END
   cat <<'END'
 --shard "$1" --out "$folder" >/dev/null 2>"$folder/log"
 status=$?
-((status <= 1)) || { tail -n 3 "$folder/log" >&2; exit "$status"; }
+grep -qs '"interrupted": false' "$folder/summary.json" || { tail -n 3 "$folder/log" >&2; exit $((status > 0 ? status : 3)); }
 tar -czf - -C "$folder" .
 END
 }
@@ -81,10 +82,15 @@ command="bash -c \"\$(echo $(shard_script | base64 -w 0) | base64 -d)\" shard {}
 echo "seed $seed: $shards shards on $host_count hosts" >&2
 # A host that has gone silent counts as lost after a minute.
 export PARALLEL_SSH=${PARALLEL_SSH:-ssh -o BatchMode=yes -o ConnectTimeout=30 -o ServerAliveInterval=15 -o ServerAliveCountMax=4}
-seq "$shards" | PARALLEL_HOME=$scratch parallel --sshloginfile "$scratch/hosts" --jobs 1 --retries $((2 * host_count + 1)) \
-  --results "$scratch/{}.tar.gz" --joblog "$scratch/jobs" "$command" >/dev/null || true
+PARALLEL_HOME=$scratch parallel --sshloginfile "$scratch/hosts" --jobs 1 --retries $((2 * host_count + 1)) \
+  --results "$scratch/{}.tar.gz" --joblog "$scratch/jobs" "$command" :::: <(seq "$shards") >/dev/null &
+parallel=$!
+# An interrupt ends the shards that are running. Those that have come back are still merged.
+interrupted=''
+trap 'interrupted=yes; kill "$parallel" 2>/dev/null || true' INT TERM HUP
+while kill -0 "$parallel" 2>/dev/null; do wait "$parallel" || true; done
 
-folders=()
+folders=() failure=3
 while IFS=$'\t' read -r number host status; do
   if ((status == 0)) && mkdir "$scratch/$number" && tar -xzf "$scratch/$number.tar.gz" --no-same-owner -C "$scratch/$number"; then
     echo "shard $number came from $host" >&2
@@ -92,7 +98,9 @@ while IFS=$'\t' read -r number host status; do
   else
     echo "shard $number failed, last on $host:" >&2
     cat "$scratch/$number.tar.gz.err" >&2 || true
+    if ((status == 2)); then failure=2; fi
   fi
 done < <(tail -n +2 "$scratch/jobs" | cut -f 1,2,7 | sort -n)
-((${#folders[@]} > 0)) || stop 3 "no shard came back"
+[[ -z $interrupted ]] || trap 'rm -rf "$scratch"; exit 130' EXIT
+((${#folders[@]} > 0)) || stop "$failure" "no shard came back"
 "$unplug" report "${folders[@]}" "--out=$out"

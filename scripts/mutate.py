@@ -39,7 +39,8 @@ def build_mutant(site: Site, scratch: Path) -> Path:
 
     steps = subprocess.check_output(["ninja", "-t", "commands", "unplug"], cwd=BUILD, text=True)
     program = scratch / "unplug"
-    link = [word for word in with_output(steps.splitlines()[-1], program) if word not in (":", "&&")]
+    words = with_output(steps.splitlines()[-1], program)
+    link = [word for word in words if word not in (":", "&&")]
     subprocess.run([link[0], str(compiled), *link[1:]], cwd=BUILD, check=True)
     return program
 

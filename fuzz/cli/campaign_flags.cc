@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "fuzz/cli/exit.h"
@@ -57,6 +58,7 @@ StoredFlags CampaignFlags::Store(uint64_t seed, const fuzz::Settings& settings) 
   ForEachFlag(*this, [&](const char* name, const auto& value) { stored[name] = Text(value); });
   stored["seed"] = fmt::format("{:#x}", seed);
   stored["shard"] = fmt::format("{}/{}", ParseShard().number, ParseShard().count);
+  if (run.Limits().profile == &faults::kPosix) stored["fs"] = "";
   // The file may lie elsewhere on another machine, and may have changed where it lies.
   if (settings.contains(fuzz::kCopyDataSetting))
     stored["copy data"] = fmt::format("{:016x}", faults::Hash(settings.at(fuzz::kCopyDataSetting)));
@@ -65,6 +67,10 @@ StoredFlags CampaignFlags::Store(uint64_t seed, const fuzz::Settings& settings) 
 
 void CampaignFlags::FillFrom(const StoredFlags& stored) {
   const SearchFlags given = search;
+  // New ids add to the old.
+  Fill(accept, ValueOf(stored, "accept"));
+  std::ranges::sort(accept);
+  accept.erase(std::unique(accept.begin(), accept.end()), accept.end());
   ForEachFlag(*this, [&](const char* name, auto& value) {
     if (Text(value).empty()) Fill(value, ValueOf(stored, name));
   });

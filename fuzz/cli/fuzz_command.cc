@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "fuzz/cli/cases.h"
 #include "fuzz/cli/conclusion.h"
 #include "fuzz/cli/guidance.h"
@@ -51,7 +53,7 @@ class StoredCampaign {
     options_.accepted = {flags.accept.begin(), flags.accept.end()};
   }
 
-  void Resume(const fuzz::CampaignState& state) {
+  void Resume(const OutputFolder& out, const fuzz::CampaignState& state) {
     std::optional<std::string> conflict = FirstConflict(state.flags, stored_flags_);
     if (!state.flags.contains("shard") || state.flags.at("shard") != stored_flags_.at("shard"))
       conflict = "--shard";
@@ -61,12 +63,18 @@ class StoredCampaign {
                       "use another --out",
                       flags_.search.out, *conflict));
     }
-    options_.resumed = state.summary;
+    if (options_.shard.ShareOf(options_.runs) < state.summary.runs)
+      throw BadInput(fmt::format("the campaign in \"{}\" is already past --runs {}",
+                                 flags_.search.out, options_.runs));
+    for (fuzz::Group& group : options_.resumed.emplace(state.summary).findings) {
+      if (std::filesystem::exists(out.CasePath(group))) continue;
+      group.shrunk.reset();
+      group.settled = false;
+    }
     fmt::print(stderr, "going on after {} runs\n", state.summary.runs);
   }
 
-  Exit Run() {
-    const OutputFolder out(flags_.search.out);
+  Exit Run(const OutputFolder& out) {
     if (flags_.guided)
       Guide(options_, settings_,
             flags_.corpus.empty() ? std::vector{flags_.search.out + "/corpus"} : flags_.corpus);
@@ -82,6 +90,7 @@ class StoredCampaign {
       reporting.IfDue([&] { out.WriteReports(Presented(out, so_far, false)); });
       return true;
     };
+    if (!options_.resumed) out.SetInterruptedAside();
     // At once, so that what an earlier campaign left here is never taken for this one's.
     options_.progress(
         options_.resumed.value_or(fuzz::EmptySummary(target_, "fuzz", options_.seed)));
@@ -113,7 +122,9 @@ class StoredCampaign {
       SaveCase(target_, settings_, {.finding = group.smallest}, out.CasePath(group));
       saved->second = group.smallest.run;
     }
-    out.SaveState({stored_flags_, finished, summary});
+    const bool reached_end = summary.runs >= options_.shard.ShareOf(options_.runs) ||
+                             summary.seconds >= options_.time.count();
+    out.SaveState({stored_flags_, finished, finished && reached_end, summary});
   }
 
   void Settle(const OutputFolder& out, fuzz::Group& group) const {
@@ -151,6 +162,9 @@ class StoredCampaign {
 }  // namespace
 
 Exit FuzzCommand::Run(const std::string& program) const {
+  // Locked before its state is read. Otherwise not made until the flags are known to be good.
+  std::optional<OutputFolder> out;
+  if (resume) out.emplace(flags.search.out);
   const std::optional<fuzz::CampaignState> state =
       resume ? LoadState(flags.search.out) : std::nullopt;
   CampaignFlags all = flags;
@@ -161,8 +175,9 @@ Exit FuzzCommand::Run(const std::string& program) const {
     fmt::print(stderr,
                "warning: the other shards need this one's seed; give them all the same --seed\n");
   StoredCampaign campaign(all, program);
-  if (state) campaign.Resume(*state);
-  return campaign.Run();
+  if (!out) out.emplace(flags.search.out);
+  if (state) campaign.Resume(*out, *state);
+  return campaign.Run(*out);
 }
 
 }  // namespace unplug::cli

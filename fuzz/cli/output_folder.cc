@@ -46,6 +46,19 @@ void OutputFolder::Locate(fuzz::Summary& summary) const {
   for (fuzz::Group& group : summary.findings) PointAt(CasePath(group), group);
 }
 
+void OutputFolder::SetInterruptedAside() const try {
+  const std::optional<fuzz::CampaignState> state = LoadState(path_);
+  if (!state || state->finished || state->summary.runs == 0) return;
+  const std::string aside = path_ + "/campaign.interrupted.json";
+  WriteFileAtomically(aside, EncodeState(*state));
+  fmt::print(stderr,
+             "warning: without --resume this replaces a campaign that was cut off after {} runs; "
+             "to get that back, move {} to campaign.json\n",
+             state->summary.runs, aside);
+} catch (const BadInput& error) {
+  fmt::print(stderr, "warning: replacing {}\n", error.what());
+}
+
 void OutputFolder::SaveState(const fuzz::CampaignState& state) const {
   WriteFileAtomically(path_ + kStateFile, EncodeState(state));
 }

@@ -15,6 +15,8 @@ class OutputFolder {
   std::string CasePath(const fuzz::Group& group) const;
   // Has the groups' commands name their cases here.
   void Locate(fuzz::Summary& summary) const;
+  // Before a new campaign: keeps the state of one that was cut off, and says how to get it back.
+  void SetInterruptedAside() const;
   void SaveState(const fuzz::CampaignState& state) const;
   // summary.json, report.html, junit.xml and summary.md.
   void WriteReports(const fuzz::Summary& summary) const;

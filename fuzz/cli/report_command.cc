@@ -32,32 +32,49 @@ void RequireOneCampaign(const LoadedShard& one, const LoadedShard& other) {
                              one.folder, other.folder, *conflict));
 }
 
+// One bad folder must not cost the others their report. Its shard then counts as missing.
+std::optional<LoadedShard> LoadShard(const std::string& folder) try {
+  std::optional<fuzz::CampaignState> state = LoadState(folder);
+  if (!state) throw BadInput(fmt::format("\"{}\" has no campaign.json", folder));
+  LoadedShard shard{folder, std::move(*state)};
+  shard.flags.FillFrom(shard.state.flags);
+  for (fuzz::Group& group : shard.state.summary.findings)
+    group.case_path = fs::path(folder) / "cases" / group.CaseName();
+  return shard;
+} catch (const BadInput& error) {
+  fmt::print(stderr, "warning: {}; it is left out\n", error.what());
+  return std::nullopt;
+}
+
+// The longer of two tries counts, with any finding that only the shorter has.
+void KeepLonger(LoadedShard& kept, LoadedShard other) {
+  const auto reach = [](const LoadedShard& one) {
+    return std::pair(one.state.summary.runs, one.state.complete);
+  };
+  if (reach(other) > reach(kept)) std::swap(kept, other);
+  std::vector<fuzz::Group>& groups = kept.state.summary.findings;
+  for (const fuzz::Group& group : other.state.summary.findings) {
+    if (std::ranges::count(groups, group.id, &fuzz::Group::id) == 0) groups.push_back(group);
+  }
+}
+
 Shards LoadShards(const std::vector<std::string>& folders) {
   Shards shards;
   for (const std::string& folder : folders) {
-    std::optional<fuzz::CampaignState> state = LoadState(folder);
-    if (!state) {
-      fmt::print(stderr, "warning: \"{}\" has no campaign.json, and is left out\n", folder);
-      continue;
-    }
-    LoadedShard shard{folder, std::move(*state)};
-    shard.flags.FillFrom(shard.state.flags);
-    if (!shards.empty()) RequireOneCampaign(shards.begin()->second, shard);
-    const auto [kept, is_new] = shards.try_emplace(shard.flags.ParseShard().number, shard);
+    const std::optional<LoadedShard> shard = LoadShard(folder);
+    if (!shard) continue;
+    if (!shards.empty()) RequireOneCampaign(shards.begin()->second, *shard);
+    const auto [kept, is_new] = shards.try_emplace(shard->flags.ParseShard().number, *shard);
     if (is_new) continue;
-    // The shorter of two tries has only runs that the longer has too.
-    const auto reach = [](const LoadedShard& one) {
-      return std::pair(one.state.summary.runs, one.state.finished);
-    };
-    if (reach(shard) > reach(kept->second)) kept->second = shard;
-    fmt::print(stderr, "warning: shard {} is there twice, and only \"{}\" counts\n", kept->first,
-               kept->second.folder);
+    KeepLonger(kept->second, *shard);
+    fmt::print(stderr, "warning: shard {} is there twice, and only the runs of \"{}\" count\n",
+               kept->first, kept->second.folder);
   }
   if (shards.empty()) throw BadInput("none of these is the --out folder of a campaign");
   return shards;
 }
 
-fuzz::Summary Merge(Shards& shards) {
+fuzz::Summary Merge(const Shards& shards) {
   CampaignFlags flags = shards.begin()->second.flags;
   fuzz::Summary merged{.command = "report", .seed = shards.begin()->second.state.summary.seed};
   fuzz::Summary::Shards account{flags.ParseShard().count};
@@ -66,10 +83,8 @@ fuzz::Summary Merge(Shards& shards) {
       account.missing.push_back(number);
       continue;
     }
-    LoadedShard& shard = shards.at(number);
-    if (!shard.state.finished) account.unfinished.push_back(number);
-    for (fuzz::Group& group : shard.state.summary.findings)
-      group.case_path = fs::path(shard.folder) / "cases" / group.CaseName();
+    const LoadedShard& shard = shards.at(number);
+    if (!shard.state.complete) account.unfinished.push_back(number);
     merged.Merge(shard.state.summary);
   }
   merged.shards = std::move(account);
@@ -92,12 +107,18 @@ void MergeCorpus(const fs::path& from, const fs::path& to) {
 }  // namespace
 
 Exit ReportCommand::Run(const std::string& program) const {
-  Shards shards = LoadShards(folders);
+  const Shards shards = LoadShards(folders);
   fuzz::Summary summary = Merge(shards);
   const OutputFolder folder(out);
-  for (const fuzz::Group& group : summary.findings)
-    WriteFileAtomically(folder.CasePath(group),
-                        ReadWholeFile(group.case_path, fuzz::kMaxCaseBytes));
+  for (const fuzz::Group& group : summary.findings) {
+    if (fs::exists(group.case_path)) {
+      WriteFileAtomically(folder.CasePath(group),
+                          ReadWholeFile(group.case_path, fuzz::kMaxCaseBytes));
+    } else {
+      fmt::print(stderr, "warning: {} is missing; resume its shard to have it written again\n",
+                 group.case_path);
+    }
+  }
   folder.Locate(summary);
   std::set<std::string> accepted(accept.begin(), accept.end());
   for (const auto& [number, shard] : shards) {

@@ -1,5 +1,6 @@
 #include "fuzz/core/channel.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <unistd.h>
@@ -27,8 +28,10 @@ bool Send(int socket, const void* data, size_t bytes) {
   });
 }
 
-bool Receive(int socket, void* data, size_t bytes) {
-  return Transfer(bytes, [&](size_t done) {
+bool Receive(int socket, void* data, size_t bytes, int timeout_ms) {
+  return Transfer(bytes, [&](size_t done) -> ssize_t {
+    pollfd wait{socket, POLLIN, 0};
+    if (const int ready = timeout_ms < 0 ? 1 : poll(&wait, 1, timeout_ms); ready <= 0) return ready;
     return recv(socket, static_cast<char*>(data) + done, bytes - done, 0);
   });
 }
@@ -41,14 +44,17 @@ void Empty(int file) {
 
 bool SendMessage(int socket, const std::string& message) {
   const uint64_t size = message.size();
-  return Send(socket, &size, sizeof(size)) && Send(socket, message.data(), size);
+  const std::string whole =
+      std::string(reinterpret_cast<const char*>(&size), sizeof(size)) + message;
+  return Send(socket, whole.data(), whole.size());
 }
 
-std::optional<std::string> ReceiveMessage(int socket) {
+std::optional<std::string> ReceiveMessage(int socket, int stall_ms) {
   uint64_t size = 0;
-  if (!Receive(socket, &size, sizeof(size))) return std::nullopt;
+  if (!Receive(socket, &size, sizeof(size), -1)) return std::nullopt;
   std::string message(size, '\0');
-  return Receive(socket, message.data(), size) ? std::optional(std::move(message)) : std::nullopt;
+  return Receive(socket, message.data(), size, stall_ms) ? std::optional(std::move(message))
+                                                         : std::nullopt;
 }
 
 std::string Channel::Request() const {

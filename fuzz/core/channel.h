@@ -8,7 +8,8 @@ namespace unplug::fuzz {
 
 // False if the other end has gone.
 bool SendMessage(int socket, const std::string& message);
-std::optional<std::string> ReceiveMessage(int socket);
+// Waits for a message to begin. Nothing if the other end has gone, or stalls in the middle of it.
+std::optional<std::string> ReceiveMessage(int socket, int stall_ms = -1);
 
 // The descriptors stay open across exec.
 struct Channel {

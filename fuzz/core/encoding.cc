@@ -32,7 +32,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Group, id, count, run, seed, smallest, shrunk
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary::Sample, seconds, crash_states)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary, command, seed, runs, seconds, digest, tally, findings,
                                    samples, probe_seconds)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CampaignState, flags, finished, summary)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CampaignState, flags, finished, complete, summary)
 
 namespace {
 

@@ -18,7 +18,8 @@ inline constexpr int kCampaignFormatVersion = 1;
 // All that it takes to resume a campaign, or to merge it with its other shards.
 struct CampaignState {
   std::map<std::string, std::string> flags;  // the command line's business
-  bool finished = false;
+  bool finished = false;                     // it was not interrupted
+  bool complete = false;  // nor did a finding end it before its runs or its time were up
   Summary summary;
 };
 

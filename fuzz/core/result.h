@@ -39,7 +39,7 @@ struct Finding {
   std::vector<std::string> filesystems;  // on which its crashes are known to be possible
   std::vector<std::string> story;        // what each crash did
   std::string run;      // as a case, with its crashes planned unless the worker died
-  bool repeats = true;  // false for a worker's death that a second try did not bring back
+  bool repeats = true;  // false for a worker's death that need not be the run's doing
 };
 
 struct RunResult {

@@ -175,7 +175,8 @@ class Shrinker {
                  ? best_.lives[life].crashes[0].plan.deviations.size()
                  : 0;
     };
-    for (size_t index = count(); index-- > 0 && index < count();) {
+    for (size_t left = count(); left > 0 && left <= count(); --left) {
+      const size_t index = left - 1;
       Run candidate = best_;
       std::vector<faults::Deviation>& deviations = candidate.lives[life].crashes[0].plan.deviations;
       deviations.erase(deviations.begin() + static_cast<ptrdiff_t>(index));

@@ -33,7 +33,7 @@ std::vector<StoryLine> Record(const Target& target, const Finding& finding) {
   performer.Perform(performer.RunOf(finding));
 
   std::vector<StoryLine> lines;
-  std::rewind(file.get());
+  if (std::fseek(file.get(), 0, SEEK_SET) != 0) return lines;
   std::string text;
   for (int c = 0; (c = std::fgetc(file.get())) != EOF;) {
     text += static_cast<char>(c);
@@ -52,12 +52,13 @@ Timeline RecordTimeline(const Target& target, const Finding& finding) {
   Timeline timeline;
   std::set<faults::Sequence> harmed;
   size_t in_chapter = 0;
-  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
-    const bool keep = line->kind == Kind::kChapter || ++in_chapter <= share ||
-                      (line->entry && harmed.contains(*line->entry));
-    if (line->kind == Kind::kChapter) in_chapter = 0;
-    if (keep && line->kind == Kind::kHarm && line->entry) harmed.insert(*line->entry);
-    if (keep) timeline.lines.push_back(std::move(*line));
+  std::ranges::reverse(lines);
+  for (StoryLine& line : lines) {
+    const bool keep = line.kind == Kind::kChapter || ++in_chapter <= share ||
+                      (line.entry && harmed.contains(*line.entry));
+    if (line.kind == Kind::kChapter) in_chapter = 0;
+    if (keep && line.kind == Kind::kHarm && line.entry) harmed.insert(*line.entry);
+    if (keep) timeline.lines.push_back(std::move(line));
   }
   timeline.left_out = lines.size() - timeline.lines.size();
   std::ranges::reverse(timeline.lines);

@@ -1,6 +1,7 @@
 #include "fuzz/core/worker.h"
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -100,7 +101,12 @@ void Worker::Send(const std::string& request) {
 }
 
 RunResult Worker::Finish() {
-  if (const std::optional<std::string> reply = ReceiveMessage(socket_)) return DecodeResult(*reply);
+  constexpr int kStallMs = 15'000;
+  if (const std::optional<std::string> reply = ReceiveMessage(socket_, kStallMs))
+    return DecodeResult(*reply);
+  // A child that has died has hung up. Any other has stalled in the middle of its reply.
+  pollfd wait{socket_, POLLIN, 0};
+  if (poll(&wait, 1, 0) == 0) stuck_ = kill(pid_, SIGKILL) == 0;
   return {.finding = ExplainDeath()};
 }
 
@@ -111,10 +117,14 @@ Finding Worker::ExplainDeath() {
   pid_ = 0;
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   if (signal == SIGPIPE) throw std::runtime_error("nobody reads the output any more");
-  if (stuck_) return {{"hang", "stuck", "the worker stood still, and used no processor time"}};
+  if (stuck_)
+    return {.failure = {"hang", "stuck", "the worker stood still, and used no processor time"},
+            .repeats = false};
   if (signal == SIGKILL)
-    return {{"worker-died", "killed",
-             "the worker was killed from outside, perhaps for lack of memory", "the run ends"}};
+    return {.failure = {"worker-died", "killed",
+                        "the worker was killed from outside, perhaps for lack of memory",
+                        "the run ends"},
+            .repeats = false};
   if (signal == SIGVTALRM)
     return {{"hang", kOutOfProcessorTime,
              fmt::format("the run used {} s of processor time", kMaxRunProcessorSeconds)}};

@@ -35,7 +35,13 @@ expect_equal "$(result alone)" "$(result killed)"
 
 expect 2 'another --seed' "$release" fuzz --resume --out killed --seed 10
 expect 2 'another --faults' "$release" fuzz --resume --out killed --faults lose
-expect 1 '"runs": 910' "$release" fuzz --resume --out killed --runs 910 --json
+expect 2 'already past' "$release" fuzz --resume --out killed --runs 10
+rm killed/cases/*
+expect 1 '"runs": 910' "$release" fuzz --resume --out killed --runs 910 --fs posix --json
+expect 1 '^recovery-failed' sh -c "$(jq -r '.findings[0].replay' stdout)"
+jq '.finished = false' alone/campaign.json >killed/campaign.json
+expect 0 'replaces a campaign that was cut off' "$release" fuzz --runs 1 --out killed
+expect_equal 900 "$(jq .summary.runs killed/campaign.interrupted.json)"
 head -c 100 alone/campaign.json >killed/campaign.json
 expect 2 'campaign.json: it is damaged' "$release" fuzz --resume --out killed
 jq '.format = 2' alone/campaign.json >killed/campaign.json
@@ -56,5 +62,6 @@ kill -STOP "$worker"
 expect 2 'another campaign is writing' "$release" fuzz --runs 1 --out shot
 kill -KILL "$worker"
 wait "$campaign" || expect_equal 1 $?
+expect 1 '^worker-died' "$release" report clean shot
 jq -e '.findings | length == 1 and .[0].kind == "worker-died" and (.[0].seed | test("^0x"))' shot/summary.json
 expect_equal "$(jq -c '[.runs, .digest]' clean/summary.json)" "$(jq -c '[.runs, .digest]' shot/summary.json)"

@@ -36,8 +36,11 @@ grep -q 'failures="0" errors="0" skipped="1"' unplug-out/junit.xml || fail "juni
 # Without all its shards, a campaign has not passed.
 expect 0 '^Nothing new' "$unplug" report s1 s2 s3 --accept "$id"
 expect 3 '^No verdict: shards 2, 3 of 3 are missing' "$unplug" report s1 --accept "$id"
-jq '.finished = false' s2/campaign.json >edited
-mv edited s2/campaign.json
+cp -r s2 damaged
+truncate -s 100 damaged/campaign.json
+expect 3 '^No verdict: shard 2 of 3 is missing' "$unplug" report s1 damaged s3 --accept "$id"
+# This one stops at the finding, so accepting that afterwards earns no pass.
+expect 1 wal-rule "$unplug" fuzz --runs 11 --seed 3 --no-shrink --bug page-before-wal --shard 2/3 --out s2
 expect 3 '^No verdict: shard 2 of 3 is unfinished' "$unplug" report s1 s2 s3 --accept "$id"
 grep -q 'errors="1"' unplug-out/junit.xml || fail "junit.xml passes a campaign with no verdict"
 

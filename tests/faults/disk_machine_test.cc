@@ -1,5 +1,7 @@
 // A state machine for the disk model: each sector holds its durable content or that of any later
 // write, whatever the others hold, and nothing else.
+#include <gtest/gtest-spi.h>
+
 #include "tests/support/small_disk.h"
 #include "tests/support/state_machine.h"
 
@@ -73,6 +75,12 @@ Machine::Step Next() {
 }
 
 TEST(StateMachine, DiskModel) { Machine::Expect({}, Next); }
+
+TEST(StateMachine, AWrongModelFailsWithTheCommandThatRepeatsIt) {
+  EXPECT_NONFATAL_FAILURE(
+      Machine::Expect({.versions = {"a", "a", "a", "ab"}}, Next),
+      " --gtest_filter=StateMachine.AWrongModelFailsWithTheCommandThatRepeatsIt");
+}
 
 }  // namespace
 }  // namespace unplug::testing

@@ -79,5 +79,23 @@ jq -e '.shards == {count: 4, missing: [], unfinished: []}' merged/summary.json
 grep -q '<dd>4 of 4</dd>' merged/report.html || fail "the report lacks a shard"
 expect 1 '^recovery-failed' sh -c "$(jq -r '.findings[0].replay' merged/summary.json)"
 
-expect 3 'does not know "melt"' "$root/scripts/campaign.sh" --hosts <(echo one) --remote "$release" -- --faults melt
+expect 2 'does not know "melt"' "$root/scripts/campaign.sh" --hosts <(echo one) --remote "$release" -- --faults melt
+expect 0 '^shards +3 of 3' "$root/scripts/campaign.sh" --hosts <(echo one) --remote "$release" --shards 3 -- --runs 2
+
+# An interrupt keeps the shards that have come back.
+cat >slow_second <<END
+#!/bin/sh
+case "\$*" in *" 2/2 "*) echo \$\$ >$scratch/second && exec sleep 600 ;; esac
+exec "$release" "\$@"
+END
+chmod +x slow_second
+"$root/scripts/campaign.sh" --hosts <(echo one) --remote "$scratch/slow_second" --shards 2 --out part -- --runs 2 >/dev/null &
+await test -s second
+kill -TERM $!
+status=0
+wait $! || status=$?
+expect_equal 130 "$status"
+jq -e '.runs == 1 and .shards.missing == [2]' part/summary.json
+await test ! -e "/proc/$(cat second)/fd/0"
+
 expect 2 'names no host' "$root/scripts/campaign.sh" --hosts /dev/null

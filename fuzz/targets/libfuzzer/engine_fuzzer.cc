@@ -26,9 +26,8 @@ GuidedFuzzer& Fuzzer() {
 extern "C" {
 
 // As in the command line's own workers.
-const char* __asan_default_options() {
-  return "quarantine_size_mb=32:malloc_context_size=12";
-}  // NOLINT
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+const char* __asan_default_options() { return "quarantine_size_mb=32:malloc_context_size=12"; }
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   return Fuzzer().Test({data, size}) ? 0 : -1;
