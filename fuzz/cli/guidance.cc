@@ -20,7 +20,7 @@ std::optional<fs::path> FindGuidedProgram() {
   const fs::path here = fs::read_symlink("/proc/self/exe").parent_path();
   // In a sanitizer build, in the build beside this one, and where `make install` puts it.
   for (const char* folder : {".", "../../asan/bin", "../libexec/unplug"}) {
-    const fs::path program = (here / folder / "engine_fuzzer").lexically_normal();
+    fs::path program = (here / folder / "engine_fuzzer").lexically_normal();
     if (access(program.c_str(), X_OK) == 0) return program;
   }
   return std::nullopt;

@@ -80,7 +80,7 @@ std::optional<fuzz::CampaignState> LoadState(const std::string& folder) try {
 void AddToJobSummary(const fuzz::Summary& summary) {
   const char* path = std::getenv("GITHUB_STEP_SUMMARY");
   if (path == nullptr || *path == '\0') return;
-  if (!(std::ofstream(path, std::ios::app) << MarkdownReport(summary) << std::endl))
+  if (!(std::ofstream(path, std::ios::app) << MarkdownReport(summary) << '\n' << std::flush))
     fmt::print(stderr, "warning: could not add to $GITHUB_STEP_SUMMARY, \"{}\"\n", path);
 }
 

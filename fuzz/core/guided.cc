@@ -28,6 +28,8 @@ std::vector<std::string> CommandLine(const GuidedOptions& options, uint64_t seed
       // The campaign keeps the time, answers signals, and saves the cases.
       "-timeout=0", "-report_slow_units=1000000", "-handle_int=0", "-handle_term=0",
       "-exact_artifact_path=/dev/null", "-verbosity=0", "-print_funcs=0", "-detect_leaks=0",
+      // Memory grows with the corpus, which is no fault of the run at hand.
+      "-rss_limit_mb=0", "-malloc_limit_mb=2048",
       // Each edit is a run of its own, and no file of the user's corpus is replaced.
       "-mutate_depth=1", "-reduce_inputs=0"};
   words.insert(words.end(), options.corpus.begin(), options.corpus.end());
