@@ -17,3 +17,7 @@ done
 for saved in "$root"/corpus/fixed/*.case; do
   expect 0 '^Nothing found' "$unplug" replay "$saved"
 done
+
+for input in "$root"/corpus/fixed/*/*; do
+  expect 0 '^Executed' "$(dirname "$unplug")/$(basename "$(dirname "$input")")_fuzzer" "$input"
+done
