@@ -74,7 +74,13 @@ Shards LoadShards(const std::vector<std::string>& folders) {
   return shards;
 }
 
-fuzz::Summary Merge(const Shards& shards) {
+// Stopping at a finding is a proper end, unless that finding has been accepted since.
+bool HasEnded(const fuzz::CampaignState& state, const std::set<std::string>& accepted) {
+  const auto fails = [&](const fuzz::Group& group) { return !accepted.contains(group.id); };
+  return state.complete || (state.finished && std::ranges::any_of(state.summary.findings, fails));
+}
+
+fuzz::Summary Merge(const Shards& shards, const std::set<std::string>& accepted) {
   CampaignFlags flags = shards.begin()->second.flags;
   fuzz::Summary merged{.command = "report", .seed = shards.begin()->second.state.summary.seed};
   fuzz::Summary::Shards account{flags.ParseShard().count};
@@ -84,7 +90,7 @@ fuzz::Summary Merge(const Shards& shards) {
       continue;
     }
     const LoadedShard& shard = shards.at(number);
-    if (!shard.state.complete) account.unfinished.push_back(number);
+    if (!HasEnded(shard.state, accepted)) account.unfinished.push_back(number);
     merged.Merge(shard.state.summary);
   }
   merged.shards = std::move(account);
@@ -108,7 +114,10 @@ void MergeCorpus(const fs::path& from, const fs::path& to) {
 
 Exit ReportCommand::Run(const std::string& program) const {
   const Shards shards = LoadShards(folders);
-  fuzz::Summary summary = Merge(shards);
+  std::set<std::string> accepted(accept.begin(), accept.end());
+  for (const auto& [number, shard] : shards)
+    accepted.insert(shard.flags.accept.begin(), shard.flags.accept.end());
+  fuzz::Summary summary = Merge(shards, accepted);
   const OutputFolder folder(out);
   for (const fuzz::Group& group : summary.findings) {
     if (fs::exists(group.case_path)) {
@@ -120,11 +129,8 @@ Exit ReportCommand::Run(const std::string& program) const {
     }
   }
   folder.Locate(summary);
-  std::set<std::string> accepted(accept.begin(), accept.end());
-  for (const auto& [number, shard] : shards) {
-    accepted.insert(shard.flags.accept.begin(), shard.flags.accept.end());
+  for (const auto& [number, shard] : shards)
     MergeCorpus(fs::path(shard.folder) / "corpus", fs::path(out) / "corpus");
-  }
   if (shards.begin()->second.flags.guided) ReplayWithSanitizers(summary);
   WarnOfUnmatched(summary.Accept(accepted));
   summary.program = ShellQuote(program);
