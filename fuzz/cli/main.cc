@@ -25,6 +25,15 @@ CLI::App* AddCommand(CLI::App& parent, const std::string& name, const std::strin
   return parent.add_subcommand(name, purpose)->footer("Example:\n  " + example);
 }
 
+void AddJson(CLI::App& command, bool& json) {
+  command.add_flag("--json", json, "Print the result as JSON");
+}
+
+void AddOut(CLI::App& command, std::string& out) {
+  command.add_option("--out", out, "Folder for the output files (default: unplug-out)")
+      ->type_name("DIR");
+}
+
 void AddRunFlags(CLI::App& command, RunFlags& flags) {
   command
       .add_option("--faults", flags.faults,
@@ -66,9 +75,8 @@ void AddSearchFlags(CLI::App& command, SearchFlags& search, const std::string& t
       ->type_name("SEED");
   command.add_option("--jobs", search.jobs, "Worker processes (default: the usable cores)")
       ->type_name("N");
-  command.add_option("--out", search.out, "Folder for the output files (default: unplug-out)")
-      ->type_name("DIR");
-  command.add_flag("--json", search.json, "Print the result as JSON");
+  AddOut(command, search.out);
+  AddJson(command, search.json);
 }
 
 void AddAccept(CLI::App& command, std::vector<std::string>& ids) {
@@ -85,10 +93,9 @@ CLI::App* AddReport(CLI::App& app, ReportCommand& report) {
   command->add_option("DIR", report.folders, "The --out folder of each shard")
       ->type_name("")
       ->required();
-  command->add_option("--out", report.out, "Folder for the output files (default: unplug-out)")
-      ->type_name("DIR");
+  AddOut(*command, report.out);
   AddAccept(*command, report.accept);
-  command->add_flag("--json", report.json, "Print the result as JSON");
+  AddJson(*command, report.json);
   return command;
 }
 
@@ -134,7 +141,7 @@ CLI::App* AddReplay(CLI::App& app, ReplayCommand& replay) {
       ->add_option("--stop-at", replay.stop_at, "Under a debugger, stop at this step of the trace")
       ->type_name("STEP");
   AddRunFlags(*command, replay.flags);
-  command->add_flag("--json", replay.json, "Print the result as JSON");
+  AddJson(*command, replay.json);
   return command;
 }
 
@@ -148,7 +155,7 @@ CLI::App* AddShrink(CLI::App& app, ShrinkCommand& shrink) {
       ->type_name("FILE");
   command->add_option("--time", shrink.time, "How long to try at most (default: 60s)")
       ->type_name("DURATION");
-  command->add_flag("--json", shrink.json, "Print the result as JSON");
+  AddJson(*command, shrink.json);
   return command;
 }
 

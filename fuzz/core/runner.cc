@@ -71,12 +71,12 @@ class Runner {
       ++result_.tally.probes[kLifeAfterFailedSync];
   }
 
-  void CountFault(Fault fault, const Journal& life, faults::Sequence point, bool in_recovery) {
+  void CountFault(Fault fault, faults::Sequence point, bool in_recovery) {
     ++result_.tally.faults[std::string(NameOf(fault))];
     if (!audience_.on_situation) return;
     using Phase = Situation::Phase;
     Phase phase = life_ == 0 ? Phase::kFirstLife : Phase::kLaterLife;
-    if (point <= FirstPromise(life)) phase = Phase::kStartUp;
+    if (point <= FirstPromise(*life_journal_)) phase = Phase::kStartUp;
     if (in_recovery) phase = Phase::kRecovery;
     const std::vector<uint32_t> operations = trial_->OperationsAt(point);
     if (operations.empty()) audience_.on_situation({std::nullopt, fault, phase});
@@ -129,8 +129,7 @@ class Runner {
     Note(machine.scheduler.digest());
     Note(machine.disk.cache().Hash());
     const auto journal = life_journal_ = std::make_shared<const Journal>(machine.disk.journal());
-    for (const auto& [fault, point] : machine.disk.strikes())
-      CountFault(fault, *journal, point, false);
+    for (const auto& [fault, point] : machine.disk.strikes()) CountFault(fault, point, false);
     for (const faults::EntryPtr& entry : journal->entries()) {
       if (entry->kind == faults::Entry::Kind::kSync) ++result_.tally.sync_sites[entry->text];
     }
@@ -233,7 +232,7 @@ class Runner {
     ++tally.crash_states;
     for (const Fault fault : faults::kFaults) {
       if (state.faults.Has(fault))
-        CountFault(fault, *life_journal_, crash.point, chain_.back().journal != life_journal_);
+        CountFault(fault, crash.point, chain_.back().journal != life_journal_);
     }
     if (judgement.failure) {
       Report(*judgement.failure, crash);

@@ -27,7 +27,7 @@ std::string Header(const Summary& summary) {
   figure(Grouped(summary.tally.crash_states), "crash states judged");
   figure(Grouped(summary.runs), "runs");
   figure(Duration(summary.seconds), "time");
-  figure(fmt::format("{} of {}", probes - summary.ProbesNeverHit().size(), probes), "probes hit");
+  figure(fmt::format("{} of {}", ProbesHit(summary), probes), "probes hit");
   if (const std::optional<Summary::Shards>& shards = summary.shards)
     figure(fmt::format("{} of {}", shards->count - shards->missing.size(), shards->count),
            "shards");

@@ -28,8 +28,8 @@ std::string MarkdownReport(const Summary& summary) {
       "|\n|--:|--:|--:|--:|---|\n"
       "| {} | {} | {} | {} of {} | `{:#x}` |\n",
       kMarks.at(static_cast<size_t>(summary.outcome())), summary.Headline(), Grouped(summary.runs),
-      Grouped(summary.tally.crash_states), Duration(summary.seconds),
-      probes - summary.ProbesNeverHit().size(), probes, summary.seed);
+      Grouped(summary.tally.crash_states), Duration(summary.seconds), ProbesHit(summary), probes,
+      summary.seed);
   size_t shown = 0;
   for (const bool accepted : {false, true}) {
     for (const Group& group : summary.findings) {

@@ -44,8 +44,8 @@ std::string ProgressLine(const Summary& summary) {
   const size_t probes = summary.tally.probes.size();
   return fmt::format("{:.0f}s  {} runs  {} crash states ({}/s)  probes {}/{}  findings {}",
                      summary.seconds, Grouped(summary.runs), Grouped(summary.tally.crash_states),
-                     Grouped(StatesPerSecond(summary)), probes - summary.ProbesNeverHit().size(),
-                     probes, summary.findings.size());
+                     Grouped(StatesPerSecond(summary)), ProbesHit(summary), probes,
+                     summary.findings.size());
 }
 
 std::string FormatSummary(const Summary& summary, bool colour) {
@@ -70,8 +70,8 @@ std::string FormatSummary(const Summary& summary, bool colour) {
   text += Row("faults", items) + LyingDiskRows(tally);
 
   const std::vector<std::string> missed = summary.ProbesNeverHit();
-  text += Row("probes", {fmt::format("{} of {} rare paths were reached",
-                                     tally.probes.size() - missed.size(), tally.probes.size())});
+  text += Row("probes", {fmt::format("{} of {} rare paths were reached", ProbesHit(summary),
+                                     tally.probes.size())});
   const bool campaign = summary.command == "fuzz" || summary.command == "report";
   if (campaign && summary.outcome() != Summary::Outcome::kFailed)
     text += Row("never hit", missed.empty() ? std::vector<std::string>{"none"} : missed);

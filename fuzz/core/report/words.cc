@@ -47,6 +47,10 @@ uint64_t StatesPerSecond(const Summary& summary) {
   return summary.seconds > 0 ? static_cast<uint64_t>(states / summary.seconds) : 0;
 }
 
+size_t ProbesHit(const Summary& summary) {
+  return summary.tally.probes.size() - summary.ProbesNeverHit().size();
+}
+
 uint64_t CountOf(const Counts& counts, std::string_view name) {
   const auto found = counts.find(std::string(name));
   return found == counts.end() ? 0 : found->second;

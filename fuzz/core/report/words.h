@@ -12,6 +12,7 @@ std::string Grouped(uint64_t number);
 // Such as 4.2 s, 17 min or 2.5 h.
 std::string Duration(double seconds);
 uint64_t StatesPerSecond(const Summary& summary);
+size_t ProbesHit(const Summary& summary);
 uint64_t CountOf(const Counts& counts, std::string_view name);
 
 // What became of the states with each of kVerdictNames.
