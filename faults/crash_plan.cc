@@ -4,17 +4,11 @@
 
 #include <algorithm>
 
+#include "faults/dependencies.h"
 #include "faults/fates.h"
 
 namespace unplug::faults {
 namespace {
-
-const Pending* FindPending(const DiskState& state, Sequence sequence) {
-  const auto found =
-      std::ranges::lower_bound(state.pending(), sequence, {},
-                               [](const Pending& operation) { return operation.entry->sequence; });
-  return found != state.pending().end() && found->entry->sequence == sequence ? &*found : nullptr;
-}
 
 bool IsLie(const DiskState& state, const Deviation& deviation) {
   return deviation.fate == Fate::kGarbage || FindPending(state, deviation.operation)->sync_dropped;
@@ -94,6 +88,15 @@ void Inflict(const Damage& damage, const Image& durable, Image& image) {
   }
 }
 
+}  // namespace
+
+const Pending* FindPending(const DiskState& state, Sequence sequence) {
+  const auto found =
+      std::ranges::lower_bound(state.pending(), sequence, {},
+                               [](const Pending& operation) { return operation.entry->sequence; });
+  return found != state.pending().end() && found->entry->sequence == sequence ? &*found : nullptr;
+}
+
 std::string DescribeFate(const Deviation& deviation) {
   switch (deviation.fate) {
     case Fate::kLost:
@@ -119,8 +122,6 @@ const char* RuleFor(const Pending& operation) {
                                           : "no sync of its file covers it";
 }
 
-}  // namespace
-
 Fault FaultOf(Fate fate) {
   constexpr std::array kByFate = {Fault::kLose, Fault::kTear, Fault::kTruncate, Fault::kTruncate,
                                   Fault::kGarbage};
@@ -129,16 +130,15 @@ Fault FaultOf(Fate fate) {
 
 void AddForcedLosses(const DiskState& state, CrashPlan& plan) {
   std::vector<Deviation> all;
-  std::vector<const Pending*> incomplete;
+  EarlierOperations incomplete(state.profile());
   auto next = plan.deviations.begin();
   for (const Pending& operation : state.pending()) {
     const bool planned =
         next != plan.deviations.end() && next->operation == operation.entry->sequence;
-    const bool forced = std::ranges::any_of(
-        incomplete, [&](const Pending* earlier) { return state.Requires(operation, *earlier); });
+    const bool forced = incomplete.AnyRequiredBy(operation);
     if (forced || planned) {
       all.push_back(forced ? Deviation{operation.entry->sequence, Fate::kLost} : *next);
-      incomplete.push_back(&operation);
+      incomplete.Add(operation);
     }
     if (planned) ++next;
   }

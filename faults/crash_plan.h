@@ -78,6 +78,13 @@ bool PersistsOutOfOrder(const DiskState& state, const CrashPlan& plan);
 // The faults that the plan uses.
 FaultSet FaultsOf(const DiskState& state, const CrashPlan& plan);
 
+// Null if the entry is not pending.
+const Pending* FindPending(const DiskState& state, Sequence sequence);
+
+// Words for what becomes of an operation, and for the rule that allows that.
+std::string DescribeFate(const Deviation& deviation);
+const char* RuleFor(const Pending& operation);
+
 // A line for each thing that the crash does, with the rule that allows it.
 std::vector<std::string> Describe(const DiskState& state, const CrashPlan& plan);
 

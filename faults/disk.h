@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "faults/injector.h"
-#include "faults/journal.h"
+#include "faults/page_cache.h"
 #include "faults/scheduler.h"
 
 namespace unplug::faults {
@@ -17,17 +17,14 @@ namespace unplug::faults {
 class Disk {
  public:
   using Result = int64_t;
-  // Sees each entry once it is in the journal, and the cache has it. For a write, `overwritten` is
-  // what the blocks that it touched held before.
-  using Listener =
-      std::function<void(const EntryPtr& entry, const std::vector<Block>& overwritten)>;
+  using Listener = PageCache::Listener;
 
   Disk(Scheduler& scheduler, const DiskState& start, std::vector<Injection> injections);
 
-  const Journal& journal() const { return journal_; }
-  const Image& cache() const { return cache_; }
+  const Journal& journal() const { return cache_.journal(); }
+  const Image& cache() const { return cache_.image(); }
   Injector& injector() { return injector_; }
-  void Listen(Listener listener) { listeners_.push_back(std::move(listener)); }
+  void Listen(Listener listener) { cache_.Listen(std::move(listener)); }
 
   // Syncs of this site then do nothing and leave no entry, as if they were not in the workload.
   void OmitSyncs(std::string site) { omitted_site_ = std::move(site); }
@@ -63,18 +60,14 @@ class Disk {
 
   Start Begin(Call call);
   Result End(Result result);
-  void Record(Entry entry, const std::vector<Block>& overwritten = {});
   std::optional<DirectoryName> NameOf(const std::string& path) const;
   Result Create(const std::string& path, bool is_directory, Inode& inode);
   Result Relink(Entry::Kind kind, const std::string& from, const std::string& to);
   Result WriteRange(Inode inode, uint64_t offset, uint64_t length, const uint8_t* data);
-  void Resize(Inode inode, uint64_t length);
 
   Scheduler& scheduler_;
-  Journal journal_;
-  Image cache_;
+  PageCache cache_;
   Injector injector_;
-  std::vector<Listener> listeners_;
   std::string omitted_site_;
   std::vector<std::pair<Fault, Sequence>> strikes_;
   bool has_failed_a_call_ = false;

@@ -2,21 +2,33 @@
 
 #include <algorithm>
 
+#include "faults/dependencies.h"
+
 namespace unplug::faults {
 namespace {
 
 constexpr uint64_t kSectorsPerBlock = kBlockBytes / kSectorBytes;
 
-bool ShareAName(const Entry& a, const Entry& b) {
-  const auto used_by_b = [&](const DirectoryName& name) {
-    return !name.name.empty() && (name == b.added || name == b.removed);
-  };
-  return used_by_b(a.added) || used_by_b(a.removed);
+// What an entry does that no crash can take back.
+void Establish(const Entry& entry, Image& image) {
+  if (entry.kind == Entry::Kind::kCreate) image.Add(entry.traits);
+  if (entry.kind == Entry::Kind::kAccess) image.Edit(entry.inode).access = entry.traits.access;
+  if (!entry.added.name.empty()) image.Edit(entry.inode).label = entry.text;
 }
 
-// A rename between directories becomes durable with the new one.
-Inode DirectoryOf(const Entry& entry) {
-  return entry.added.name.empty() ? entry.removed.directory : entry.added.directory;
+// Making a file with no name changes no directory.
+bool CanBeLost(const Entry& entry) {
+  return entry.changes_data() || !entry.added.name.empty() || !entry.removed.name.empty();
+}
+
+// Whether the file's block would come out just as the entry has it. Sharing that saves a copy.
+bool BecomesBlockOf(const Entry& entry, size_t block, Extent extent, const FileContent& file) {
+  const uint64_t index = entry.offset / kBlockBytes + block;
+  if (file.length() < std::min(entry.file_length_after, (index + 1) * kBlockBytes)) return false;
+  if (extent == Extent::kBlocks) return true;
+  if (entry.kind != Entry::Kind::kWrite) return false;
+  if (block == 0) return file.block(index).Shares(entry.edges_before[0]);
+  return block + 1 < entry.blocks.size() || file.block(index).Shares(entry.edges_before[1]);
 }
 
 void Supersede(Pending& earlier, const Entry& durable) {
@@ -62,7 +74,9 @@ void Persist(const Pending& operation, Extent extent, const std::vector<bool>* k
   }
   for (size_t block = 0; block < entry.blocks.size(); ++block) {
     if (!operation.superseded.empty() && operation.superseded[block]) continue;
-    if (extent == Extent::kBlocks) {
+    if (kept_sectors == nullptr && BecomesBlockOf(entry, block, extent, file)) {
+      file.Replace(entry.offset / kBlockBytes + block, entry.blocks[block]);
+    } else if (extent == Extent::kBlocks) {
       file.CopyFrom(entry.blocks[block], entry.offset / kBlockBytes + block);
     } else if (entry.kind == Entry::Kind::kWrite) {
       CopyWrittenSectors(entry, block, kept_sectors, file);
@@ -70,28 +84,18 @@ void Persist(const Pending& operation, Extent extent, const std::vector<bool>* k
   }
 }
 
+void Perform(const EntryPtr& entry, Image& image) {
+  Establish(*entry, image);
+  if (CanBeLost(*entry)) Persist({entry}, Extent::kBlocks, nullptr, true, image);
+}
+
 void DiskState::Apply(const EntryPtr& entry) {
   next_sequence_ = entry->sequence + 1;
   if (entry->kind == Entry::Kind::kSync) Sync(*entry);
-  if (entry->kind == Entry::Kind::kCreate) durable_.Add(entry->is_directory);
-  if (!entry->added.name.empty()) durable_.Edit(entry->inode).label = entry->text;
+  Establish(*entry, durable_);
   // Hashed here once, and not in every crash state that holds a copy.
   for (const Block& block : entry->blocks) block.hash();
-  if (entry->changes_data() || entry->changes_names()) pending_.push_back({entry});
-}
-
-bool DiskState::Requires(const Pending& later, const Pending& earlier) const {
-  const Entry& second = *later.entry;
-  const Entry& first = *earlier.entry;
-  if (earlier.stranded) return false;
-  if (second.changes_names()) {
-    if (first.changes_names()) return !profile_->reordered_directory || ShareAName(first, second);
-    if (earlier.is_append() && !profile_->directory_before_append) return true;
-    return second.replaces && second.inode == first.inode && !profile_->rename_before_data;
-  }
-  if (!first.changes_data() || first.inode != second.inode) return false;
-  return !profile_->reordered_overwrites || (!profile_->append_zeros && earlier.is_append() &&
-                                             second.end() > first.file_length_before);
+  if (CanBeLost(*entry)) pending_.push_back({entry});
 }
 
 void DiskState::CoverNamesOf(Inode inode, Sequence before, std::vector<bool>& covered) const {
@@ -112,28 +116,25 @@ std::vector<bool> DiskState::Covered(const Entry& sync) const {
   for (size_t i = pending_.size(); i-- > 0;) {
     const Entry& entry = *pending_[i].entry;
     if (entry.sequence >= sync.covers_before) continue;
-    const Inode owner = entry.changes_names() ? DirectoryOf(entry) : entry.inode;
-    covered[i] = sync.scope == SyncScope::kEverything || owner == sync.inode;
-    if (covered[i] && sync.scope == SyncScope::kLastWrite && entry.kind == Entry::Kind::kWrite) {
-      covered[i] = std::exchange(wants_write, false);
-    }
+    covered[i] = sync.scope == SyncScope::kEverything || entry.owner() == sync.inode;
+    if (!covered[i] || entry.kind != Entry::Kind::kWrite) continue;
+    if (sync.scope == SyncScope::kLastWrite) covered[i] = std::exchange(wants_write, false);
+    if (sync.scope == SyncScope::kRange)
+      covered[i] = entry.offset < sync.end() && sync.offset < entry.end();
   }
   if (sync.outcome == SyncOutcome::kFailed) return covered;
-  if (!profile_->synced_file_missing && sync.scope == SyncScope::kInode &&
-      !durable_.Get(sync.inode).is_directory) {
+  if (!profile_->synced_file_missing && sync.scope != SyncScope::kEverything)
     CoverNamesOf(sync.inode, sync.covers_before, covered);
-  }
-  for (size_t later = pending_.size(); later-- > 0;) {
-    for (size_t earlier = 0; covered[later] && earlier < later; ++earlier) {
-      if (!covered[earlier] && Requires(pending_[later], pending_[earlier]))
-        covered[earlier] = true;
-    }
+  LaterOperations later(*profile_);
+  for (size_t i = pending_.size(); i-- > 0;) {
+    if (!covered[i] && !later.AnyRequires(pending_[i])) continue;
+    covered[i] = true;
+    later.Add(pending_[i]);
   }
   return covered;
 }
 
-void DiskState::MakeDurable(size_t index) {
-  Pending& operation = pending_[index];
+void DiskState::MakeDurable(Pending& operation, std::vector<Pending*>& left_behind) {
   const Entry& entry = *operation.entry;
   if (operation.stranded) {
     // The length is metadata, and is written. The data is not.
@@ -143,39 +144,47 @@ void DiskState::MakeDurable(size_t index) {
     return;
   }
   Persist(operation, Extent::kBlocks, nullptr, true, durable_);
-  const bool replaces_data =
-      entry.kind == Entry::Kind::kWrite || entry.file_length_after < entry.file_length_before;
-  for (size_t i = 0; replaces_data && i < index; ++i) {
-    Pending& earlier = pending_[i];
-    if (!earlier.entry || earlier.entry->kind != Entry::Kind::kWrite ||
-        earlier.entry->inode != entry.inode)
-      continue;
-    FileContent& file = durable_.Edit(entry.inode).content;
-    if (entry.file_length_after > file.length()) file.Resize(entry.file_length_after);
-    Supersede(earlier, entry);
-    if (std::ranges::count(earlier.superseded, false) == 0) earlier.entry = nullptr;
+  if (entry.kind == Entry::Kind::kWrite || entry.file_length_after < entry.file_length_before) {
+    std::erase_if(left_behind, [&](Pending* earlier) {
+      FileContent& file = durable_.Edit(entry.inode).content;
+      if (entry.file_length_after > file.length()) file.Resize(entry.file_length_after);
+      Supersede(*earlier, entry);
+      if (std::ranges::count(earlier->superseded, false) == 0) earlier->entry = nullptr;
+      return earlier->entry == nullptr;
+    });
   }
   operation.entry = nullptr;
 }
 
+void DiskState::MakeDurable(const std::vector<bool>& chosen) {
+  // For each file that has a chosen operation: its writes so far that stay pending.
+  std::map<Inode, std::vector<Pending*>> left_behind;
+  for (size_t i = 0; i < pending_.size(); ++i) {
+    if (chosen[i]) left_behind[pending_[i].entry->inode];
+  }
+  for (size_t i = 0; i < pending_.size(); ++i) {
+    Pending& operation = pending_[i];
+    const auto file = left_behind.find(operation.entry->inode);
+    if (file == left_behind.end()) continue;
+    if (chosen[i]) MakeDurable(operation, file->second);
+    if (operation.entry && operation.entry->kind == Entry::Kind::kWrite)
+      file->second.push_back(&operation);
+  }
+  std::erase_if(pending_, [](const Pending& operation) { return operation.entry == nullptr; });
+}
+
 void DiskState::Sync(const Entry& sync) {
   const std::vector<bool> covered = Covered(sync);
+  if (sync.outcome == SyncOutcome::kDone) return MakeDurable(covered);
   for (size_t i = 0; i < pending_.size(); ++i) {
     if (!covered[i]) continue;
     Pending& operation = pending_[i];
-    switch (sync.outcome) {
-      case SyncOutcome::kDone:
-        MakeDurable(i);
-        break;
-      case SyncOutcome::kFailed:
-        operation.stranded = operation.entry->kind == Entry::Kind::kWrite;
-        break;
-      case SyncOutcome::kDropped:
-        operation.sync_dropped |= !operation.stranded;
-        break;
+    if (sync.outcome == SyncOutcome::kFailed) {
+      operation.stranded = operation.entry->kind == Entry::Kind::kWrite;
+    } else {
+      operation.sync_dropped |= !operation.stranded;
     }
   }
-  std::erase_if(pending_, [](const Pending& operation) { return operation.entry == nullptr; });
 }
 
 Image DiskState::Cached() const {
@@ -193,12 +202,12 @@ void DiskState::EvictStranded() {
 }
 
 void DiskState::HonourDroppedSyncs() {
-  for (size_t i = 0; i < pending_.size(); ++i) {
-    if (!pending_[i].sync_dropped) continue;
-    pending_[i].stranded = false;
-    MakeDurable(i);
+  std::vector<bool> dropped;
+  for (Pending& operation : pending_) {
+    dropped.push_back(operation.sync_dropped);
+    if (operation.sync_dropped) operation.stranded = false;
   }
-  std::erase_if(pending_, [](const Pending& operation) { return operation.entry == nullptr; });
+  MakeDurable(dropped);
 }
 
 }  // namespace unplug::faults

@@ -44,9 +44,6 @@ class DiskState {
 
   void Apply(const EntryPtr& entry);
 
-  // Whether `later` can persist only if `earlier` has, whole.
-  bool Requires(const Pending& later, const Pending& earlier) const;
-
   // What a process sees: the durable image with every pending operation applied.
   Image Cached() const;
   // The cache forgets the data whose fsync failed.
@@ -58,7 +55,8 @@ class DiskState {
   void Sync(const Entry& sync);
   std::vector<bool> Covered(const Entry& sync) const;
   void CoverNamesOf(Inode inode, Sequence before, std::vector<bool>& covered) const;
-  void MakeDurable(size_t index);
+  void MakeDurable(const std::vector<bool>& chosen);
+  void MakeDurable(Pending& operation, std::vector<Pending*>& left_behind);
 
   const Profile* profile_;
   Image durable_;
@@ -76,5 +74,8 @@ enum class Extent : uint8_t {
 // null means all. With `may_grow` false the file stays as long as it is, or gets shorter.
 void Persist(const Pending& operation, Extent extent, const std::vector<bool>* kept_sectors,
              bool may_grow, Image& image);
+
+// Applies any entry to the image that a running process sees.
+void Perform(const EntryPtr& entry, Image& image);
 
 }  // namespace unplug::faults

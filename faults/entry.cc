@@ -7,12 +7,13 @@ namespace unplug::faults {
 void ChangeNames(const Entry& entry, Image& image) {
   if (!entry.removed.name.empty())
     image.Edit(entry.removed.directory).entries.erase(entry.removed.name);
+  if (entry.exchanged)
+    image.Edit(entry.removed.directory).entries[entry.removed.name] = *entry.exchanged;
   if (!entry.added.name.empty())
     image.Edit(entry.added.directory).entries[entry.added.name] = entry.inode;
 }
 
-std::string Describe(const Entry& entry, const Image& image) {
-  const std::string& label = image.Get(entry.inode).label;
+std::string Describe(const Entry& entry, const std::string& label) {
   switch (entry.kind) {
     case Entry::Kind::kWrite:
       return fmt::format("write {} bytes at {} of {}", entry.length, entry.offset, label);
@@ -20,13 +21,19 @@ std::string Describe(const Entry& entry, const Image& image) {
       return fmt::format("resize {} from {} to {} bytes", label, entry.file_length_before,
                          entry.file_length_after);
     case Entry::Kind::kCreate:
-      return fmt::format("{} {}", entry.is_directory ? "mkdir" : "create", entry.text);
+      if (entry.text.empty()) return "create a file with no name";
+      if (entry.traits.is_symlink())
+        return fmt::format("symlink {} to {}", entry.text, entry.traits.link_target);
+      return fmt::format("{} {}", entry.traits.is_directory ? "mkdir" : "create", entry.text);
     case Entry::Kind::kLink:
       return fmt::format("link {}", entry.text);
     case Entry::Kind::kUnlink:
-      return fmt::format("unlink {}", entry.text);
+      return fmt::format("{} {}", entry.traits.is_directory ? "rmdir" : "unlink", entry.text);
     case Entry::Kind::kRename:
+      if (entry.exchanged) return fmt::format("exchange {} and {}", entry.removed.name, entry.text);
       return fmt::format("rename {} to {}", entry.removed.name, entry.text);
+    case Entry::Kind::kAccess:
+      return fmt::format("set the mode or owner of {}", label);
     case Entry::Kind::kPromise:
       return fmt::format("promise: {}", entry.text);
     case Entry::Kind::kSync:

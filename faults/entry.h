@@ -10,6 +10,7 @@ namespace unplug::faults {
 
 // An entry's number. It counts on across crashes.
 using Sequence = uint64_t;
+inline constexpr Sequence kNever = UINT64_MAX;
 
 struct DirectoryName {
   Inode directory{};
@@ -21,6 +22,7 @@ enum class SyncScope : uint8_t {
   kInode,       // fsync, fdatasync: a file's data and length, or a directory's entries
   kLastWrite,   // O_SYNC and its kin: the inode's latest covered write alone
   kEverything,  // sync, syncfs
+  kRange,       // msync: the writes that touch the entry's range
 };
 
 enum class SyncOutcome : uint8_t { kDone, kFailed, kDropped };
@@ -35,11 +37,17 @@ struct Entry {
     kRename,
     kSync,
     kPromise,
+    kAccess,  // chmod, chown; no crash takes these
   };
 
   bool changes_data() const { return kind == Kind::kWrite || kind == Kind::kResize; }
   bool changes_names() const { return kind >= Kind::kCreate && kind <= Kind::kRename; }
   uint64_t end() const { return offset + length; }
+  // The file or directory whose sync makes it durable. For a rename, that is the new directory.
+  Inode owner() const {
+    if (!changes_names()) return inode;
+    return added.name.empty() ? removed.directory : added.directory;
+  }
 
   Kind kind{};
   Sequence sequence = 0;
@@ -52,12 +60,18 @@ struct Entry {
   uint64_t file_length_before = 0;
   uint64_t file_length_after = 0;
   std::vector<Block> blocks;
+  std::array<Block, 2> edges_before;  // a write's first and last block, as they stood before it
+  bool mapped = false;  // stores through a mapping, made at some time since the last look at it
 
   // Names.
   DirectoryName removed;
   DirectoryName added;
-  bool is_directory = false;
-  bool replaces = false;  // `added` was in use
+  Traits traits;
+  bool replaces = false;           // `added` was in use
+  std::optional<Inode> exchanged;  // by this inode, which takes the name `removed`
+  // It persists only with the names of these: a link's file, and the directories above the new
+  // name of a file that leaves its directory.
+  std::vector<Inode> reached_through;
 
   // Syncs cover only what had completed when they began.
   SyncScope scope{};
@@ -71,7 +85,11 @@ struct Entry {
 // Performs a create, link, unlink or rename. The inode must exist.
 void ChangeNames(const Entry& entry, Image& image);
 
-// One line for people. `image` has the labels of the entry's time or later.
-std::string Describe(const Entry& entry, const Image& image);
+// One line for people. `label` names its inode.
+std::string Describe(const Entry& entry, const std::string& label);
+// `image` has the labels of the entry's time or later.
+inline std::string Describe(const Entry& entry, const Image& image) {
+  return Describe(entry, image.Get(entry.inode).label);
+}
 
 }  // namespace unplug::faults

@@ -72,24 +72,31 @@ CrashState::CrashState(const DiskState& before, CrashPlan how)
   }
 }
 
+void CrashWalk::MoveTo(Sequence point) {
+  for (Sequence next = disk_.next_sequence(); next < point; ++next)
+    promises_ += journal_.At(next).kind == Entry::Kind::kPromise ? 1 : 0;
+  journal_.Advance(disk_, point, dropped_from_);
+  unharmed_ = Crash(disk_, {}).durable().Hash();
+}
+
+std::optional<CrashState> CrashWalk::NewState(CrashPlan plan) {
+  CrashState state(disk_, std::move(plan));
+  if (state.hash == unharmed_) state.faults = {};
+  if (!seen_.insert(Mix(state.hash, 2 * promises_ + (state.lied ? 1 : 0))).second)
+    return std::nullopt;
+  return state;
+}
+
 void Explore(const Journal& journal, const ExploreOptions& options, Random& random,
              const CrashVisitor& visit) {
-  DiskState before = journal.start();
-  auto next_entry = journal.entries().begin();
-  uint64_t promises = 0;
   std::set<uint64_t> seen;
+  CrashWalk walk(journal, seen);
   for (const Sequence point : ChoosePoints(journal, options, random)) {
-    for (; before.next_sequence() < point; ++next_entry) {
-      before.Apply(*next_entry);
-      if ((*next_entry)->kind == Entry::Kind::kPromise) ++promises;
-    }
-    const uint64_t unharmed = Crash(before, {}).durable().Hash();
-    for (CrashPlan& plan : ChoosePlans(before, options.faults, options.states_per_point, random)) {
-      CrashState state(before, std::move(plan));
-      if (state.hash == unharmed) state.faults = {};
-      if (seen.insert(Mix(state.hash, 2 * promises + (state.lied ? 1 : 0))).second &&
-          !visit(state, before))
-        return;
+    walk.MoveTo(point);
+    for (CrashPlan& plan :
+         ChoosePlans(walk.disk(), options.faults, options.states_per_point, random)) {
+      const std::optional<CrashState> state = walk.NewState(std::move(plan));
+      if (state && !visit(*state, walk.disk())) return;
     }
   }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "faults/crash_plan.h"
 #include "faults/journal.h"
@@ -20,6 +21,28 @@ struct CrashState {
   // An honest disk would have left something else, so only the lying-disk contract holds.
   bool lied = false;
   FaultSet faults;  // those that took effect
+};
+
+// Goes forward through a journal, and makes crash states on the way.
+class CrashWalk {
+ public:
+  // Walks may share `seen`. The disk ignores the syncs from `dropped_from` on.
+  CrashWalk(const Journal& journal, std::set<uint64_t>& seen, Sequence dropped_from = kNever)
+      : journal_(journal), seen_(seen), dropped_from_(dropped_from), disk_(journal.start()) {}
+
+  void MoveTo(Sequence point);
+  // Just before the crash.
+  const DiskState& disk() const { return disk_; }
+  // Nothing if the state has been seen with the same promises.
+  std::optional<CrashState> NewState(CrashPlan plan);
+
+ private:
+  const Journal& journal_;
+  std::set<uint64_t>& seen_;
+  Sequence dropped_from_;
+  DiskState disk_;
+  uint64_t promises_ = 0;
+  uint64_t unharmed_ = 0;  // the hash of the state in which nothing is lost
 };
 
 struct ExploreOptions {

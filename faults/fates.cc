@@ -1,6 +1,7 @@
 #include "faults/fates.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace unplug::faults {
 namespace {
@@ -143,6 +144,16 @@ std::optional<std::vector<Deviation>> ListDeviations(const Profile& profile,
     for (uint64_t i = 0; i < points.count; ++i) all.push_back(TornAt(entry, points.At(i)));
   }
   return all;
+}
+
+double Log2Deviations(const Profile& profile, const Pending& operation, Fate fate) {
+  if (!Applies(profile, operation, fate)) return -HUGE_VAL;
+  if (fate == Fate::kCut) return std::log2(CutLengths(profile, operation).count + 1);
+  if (fate != Fate::kTorn) return 0;
+  if (!TearsFreely(profile, operation))
+    return std::log2(TearPoints(profile, *operation.entry).count);
+  const auto sectors = static_cast<double>(SectorCount(*operation.entry));
+  return sectors + std::log2(1 - std::exp2(1 - sectors));
 }
 
 std::optional<Deviation> DrawDeviation(const Profile& profile, const Pending& operation, Fate fate,

@@ -18,6 +18,9 @@ std::optional<std::vector<Deviation>> ListDeviations(const Profile& profile,
                                                      const Pending& operation, Fate fate,
                                                      size_t limit);
 
+// The logarithm of their number, which may be vast.
+double Log2Deviations(const Profile& profile, const Pending& operation, Fate fate);
+
 // One of them, or nothing if there is none.
 std::optional<Deviation> DrawDeviation(const Profile& profile, const Pending& operation, Fate fate,
                                        Random& random);

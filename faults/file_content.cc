@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "faults/block_store.h"
+
 namespace unplug::faults {
 namespace {
 
@@ -21,7 +23,10 @@ void ForEachPiece(uint64_t offset, uint64_t length, const Visit& visit) {
 
 }  // namespace
 
-Bytes Block::bytes() const { return bytes_ ? *bytes_ : kZeros; }
+Bytes Block::bytes() const {
+  if (store_ != nullptr) store_->Touch();
+  return bytes_ ? *bytes_ : kZeros;
+}
 
 Block Block::With(uint64_t offset, Bytes data) const {
   auto copy = std::make_shared_for_overwrite<BlockBytes>();

@@ -16,6 +16,8 @@ inline constexpr uint64_t kBlockBytes = 4096;
 
 using BlockBytes = std::array<uint8_t, kBlockBytes>;
 
+class BlockStore;
+
 // Immutable, and cheap to copy. By default all zeros.
 class Block {
  public:
@@ -27,16 +29,22 @@ class Block {
   Block With(uint64_t offset, Bytes data) const;
   // Remembered by this object, and by copies that are made afterwards.
   uint64_t hash() const;
+  // Whether one is a copy of the other. Blocks may be equal without that.
+  bool Shares(const Block& other) const { return bytes_ == other.bytes_; }
 
  private:
+  friend class BlockStore;
+
   std::shared_ptr<const BlockBytes> bytes_;
   mutable uint64_t hash_ = 0;
+  BlockStore* store_ = nullptr;  // if the bytes are in one
 };
 
 // The last block is always zero past the end of the file.
 class FileContent {
  public:
   uint64_t length() const { return length_; }
+  uint64_t block_count() const { return blocks_.size(); }
   const Block& block(uint64_t index) const { return blocks_.at(index); }
 
   // Returns the bytes read, which are fewer than asked only at the end.
@@ -49,6 +57,9 @@ class FileContent {
 
   // Takes bytes [from, to) of block `index` from `source`, but none past the end of the file.
   void CopyFrom(const Block& source, uint64_t index, uint64_t from = 0, uint64_t to = kBlockBytes);
+
+  // The block must be zero past the end of the file.
+  void Replace(uint64_t index, const Block& block) { blocks_.at(index) = block; }
 
   uint64_t Hash() const;
 

@@ -1,14 +1,7 @@
 #include "faults/image.h"
 
 namespace unplug::faults {
-namespace {
-
-// Renames of directories that persist out of order can leave a cycle.
-constexpr int kMaxDepth = 64;
-
-}  // namespace
-
-Image::Image() { Edit(Add(true)).label = "."; }
+Image::Image() { Edit(Add({.is_directory = true})).label = "."; }
 
 Node& Image::Edit(Inode inode) {
   std::shared_ptr<Shared>& shared = nodes_.at(static_cast<size_t>(inode));
@@ -17,9 +10,8 @@ Node& Image::Edit(Inode inode) {
   return shared->node;
 }
 
-Inode Image::Add(bool is_directory) {
-  nodes_.push_back(std::make_shared<Shared>());
-  nodes_.back()->node.is_directory = is_directory;
+Inode Image::Add(const Traits& traits) {
+  nodes_.push_back(std::make_shared<Shared>(Shared{.node = {traits}}));
   return static_cast<Inode>(nodes_.size() - 1);
 }
 
@@ -54,15 +46,27 @@ std::vector<Inode> Image::Files() const {
   return files;
 }
 
-uint64_t Image::HashBelow(Inode inode, int depth) const {
+uint64_t Image::FileBytes() const {
+  uint64_t bytes = 0;
+  for (const Inode file : Files()) bytes += Get(file).content.length();
+  return bytes;
+}
+
+uint64_t Image::ContentHash(Inode inode) const {
   const Shared& shared = *nodes_.at(static_cast<size_t>(inode));
-  if (!shared.node.is_directory) {
-    if (!shared.content_hash) shared.content_hash = shared.node.content.Hash();
-    return *shared.content_hash;
-  }
-  uint64_t hash = 1;
+  const Node& node = shared.node;
+  if (!shared.content_hash)
+    shared.content_hash = node.is_symlink() ? faults::Hash(node.link_target) : node.content.Hash();
+  return *shared.content_hash;
+}
+
+uint64_t Image::HashBelow(Inode inode, int depth) const {
+  const Node& node = Get(inode);
+  uint64_t hash = node.is_directory ? 1 : ContentHash(inode);
+  if (node.access)
+    hash = Mix(Mix(Mix(hash, node.access->mode), node.access->owner), node.access->group);
   if (depth == kMaxDepth) return hash;
-  for (const auto& [name, child] : shared.node.entries) {
+  for (const auto& [name, child] : node.entries) {
     hash = Mix(Mix(hash, faults::Hash(name)), HashBelow(child, depth + 1));
   }
   return hash;

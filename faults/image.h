@@ -14,13 +14,33 @@ namespace unplug::faults {
 enum class Inode : uint32_t {};
 inline constexpr Inode kRootInode{0};
 
-struct Node {
+struct Access {
+  uint32_t mode = 0;  // the permission bits
+  uint32_t owner = 0;
+  uint32_t group = 0;
+
+  friend bool operator==(const Access&, const Access&) = default;
+};
+
+// What a node is made with.
+struct Traits {
+  bool is_symlink() const { return !link_target.empty(); }
+  bool is_file() const { return !is_directory && !is_symlink(); }
+
   bool is_directory = false;
+  std::string link_target;
+  std::optional<Access> access;  // the simulated disk has none
+};
+
+struct Node : Traits {
   // The path that it was last given. It only describes the node: a crash may take that name.
   std::string label;
   FileContent content;
   std::map<std::string, Inode, std::less<>> entries;
 };
+
+// No walk of an image goes through more directories than this.
+inline constexpr int kMaxDepth = 64;
 
 // A value. Copies share their nodes until one is changed. Files are inodes, so a node lives on
 // without a name.
@@ -34,7 +54,7 @@ class Image {
   // The reference lasts until the image is next copied or hashed.
   Node& Edit(Inode inode);
   // Makes an empty node with no name.
-  Inode Add(bool is_directory);
+  Inode Add(const Traits& traits);
 
   // Takes a path from the root, with / between its parts; "." is the root.
   std::optional<Inode> Resolve(std::string_view path) const;
@@ -43,7 +63,10 @@ class Image {
   // The files that have a name, in order of path.
   std::vector<Inode> Files() const;
 
-  // Of the names and bytes that can be reached from the root.
+  uint64_t FileBytes() const;
+  // Of a file's bytes, or of a symlink's target.
+  uint64_t ContentHash(Inode inode) const;
+  // Of the names, modes, owners and bytes that can be reached from the root.
   uint64_t Hash() const { return HashBelow(kRootInode, 0); }
 
  private:

@@ -23,10 +23,23 @@ class Journal {
     return entries_.emplace_back(std::make_shared<const Entry>(std::move(entry)));
   }
 
-  // Applies our entries to `state` until the next one would be `point`.
-  void Advance(DiskState& state, Sequence point) const {
+  const Entry& At(Sequence sequence) const {
+    return *entries_.at(sequence - start_.next_sequence());
+  }
+
+  // Applies our entries to `state` until the next one would be `point`. The disk ignores the syncs
+  // from `dropped_from` on.
+  void Advance(DiskState& state, Sequence point, Sequence dropped_from = kNever) const {
     while (state.next_sequence() < point) {
-      state.Apply(entries_.at(state.next_sequence() - start_.next_sequence()));
+      const EntryPtr& entry = entries_.at(state.next_sequence() - start_.next_sequence());
+      if (entry->sequence < dropped_from || entry->outcome != SyncOutcome::kDone ||
+          entry->kind != Entry::Kind::kSync) {
+        state.Apply(entry);
+        continue;
+      }
+      const auto dropped = std::make_shared<Entry>(*entry);
+      dropped->outcome = SyncOutcome::kDropped;
+      state.Apply(dropped);
     }
   }
 

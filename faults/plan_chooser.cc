@@ -1,11 +1,17 @@
 #include "faults/plan_chooser.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "faults/dependencies.h"
 #include "faults/fates.h"
 
 namespace unplug::faults {
 namespace {
+
+constexpr size_t kPlansPerOperation = 5;
+// Each hole in a run of unaligned writes costs a state a block of its own.
+constexpr size_t kMaxOperationsInSubset = 4096;
 
 // A dropped sync matters only if something that it covered can then be lost.
 bool IsEnabled(FaultSet faults, const Pending& operation, Fate fate) {
@@ -37,14 +43,31 @@ class Chooser {
     return plan;
   }
 
+  CrashPlan OfRank(size_t rank) {
+    const size_t count = pending_.size();
+    if (rank == 0)
+      return LoseWhere([&](size_t i) { return pending_[i].entry->kind == Entry::Kind::kWrite; });
+    if (rank < kPlansOfFirstRank || count == 0) return Systematic(rank == 1 ? 0 : 1);
+    // The latest first, and then in strides that are prime to any count.
+    const size_t turn = (rank - kPlansOfFirstRank) / kPlansPerOperation;
+    const size_t chosen = count - 1 - turn % count * 2'654'435'761 % count;
+    const size_t way = (rank - kPlansOfFirstRank) % kPlansPerOperation;
+    if (way == 1) return Systematic(2 + 3 * chosen + 2);
+    if (turn >= count || way == 4) return RandomSubset();
+    if (way == 2) return LoseWhere([&](size_t index) { return index >= chosen; });
+    return Systematic(2 + 3 * chosen + (way == 0 ? 1 : 0));
+  }
+
   CrashPlan RandomSubset() {
     // By file as often as by operation: writeback tends to take a file's pages together.
     const bool by_file = random_.OneIn(2);
     const uint64_t salt = random_.Next();
     const uint64_t lost_in_eight = random_.Between(1, 7);
     const uint64_t partial_odds = random_.Pick(std::array{0, 2, 8});
+    const size_t count = std::min(pending_.size(), kMaxOperationsInSubset);
+    const size_t first = count < pending_.size() ? random_.Below(pending_.size() - count + 1) : 0;
     CrashPlan plan;
-    for (size_t i = 0; i < pending_.size(); ++i) {
+    for (size_t i = first; i < first + count; ++i) {
       const Entry& entry = *pending_[i].entry;
       const bool with_file = by_file && entry.changes_data();
       const uint64_t draw =
@@ -97,13 +120,13 @@ class Chooser {
 
   // Keeps one operation, and those that it cannot persist without.
   CrashPlan Alone(size_t chosen) const {
-    std::vector<size_t> kept = {chosen};
-    for (size_t i = chosen; i-- > 0;) {
-      if (std::ranges::any_of(
-              kept, [&](size_t later) { return state_.Requires(pending_[later], pending_[i]); }))
-        kept.push_back(i);
+    std::vector<bool> kept(pending_.size());
+    LaterOperations later(state_.profile());
+    for (size_t i = chosen + 1; i-- > 0;) {
+      kept[i] = i == chosen || later.AnyRequires(pending_[i]);
+      if (kept[i]) later.Add(pending_[i]);
     }
-    return LoseWhere([&](size_t index) { return std::ranges::count(kept, index) == 0; });
+    return LoseWhere([&](size_t index) { return !kept[index]; });
   }
 
   void AddPartial(size_t index, CrashPlan& plan) {
@@ -164,6 +187,38 @@ std::optional<std::vector<CrashPlan>> AllPowerLosses(const DiskState& state, Fau
   }
   for (CrashPlan& plan : plans) AddForcedLosses(state, plan);
   return plans;
+}
+
+double Log2Sum(double one, double other) {
+  const auto [low, high] = std::minmax(one, other);
+  return high + std::log2(1 + std::exp2(low - high));
+}
+
+double Log2PowerLosses(const DiskState& state, FaultSet faults) {
+  double all = 0;
+  for (const Pending& operation : state.pending()) {
+    double ways = 0;
+    for (const Fate fate : kFates) {
+      if (IsEnabled(faults, operation, fate))
+        ways = Log2Sum(ways, Log2Deviations(state.profile(), operation, fate));
+    }
+    all += ways;
+  }
+  return all;
+}
+
+CrashPlan PlanOfRank(const DiskState& state, FaultSet faults, size_t rank, Random& random) {
+  CrashPlan plan = Chooser(state, faults, random).OfRank(rank);
+  AddForcedLosses(state, plan);
+  return plan;
+}
+
+size_t LikelyPlanCount(const DiskState& state) {
+  return kPlansOfFirstRank + kPlansPerOperation * state.pending().size();
+}
+
+CrashPlan DrawDamage(const DiskState& state, FaultSet faults, Random& random) {
+  return {.damage = Chooser(state, faults, random).DrawDamage()};
 }
 
 std::vector<CrashPlan> ChoosePlans(const DiskState& state, FaultSet faults, size_t count,

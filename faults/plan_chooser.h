@@ -13,6 +13,22 @@ namespace unplug::faults {
 std::optional<std::vector<CrashPlan>> AllPowerLosses(const DiskState& state, FaultSet faults,
                                                      size_t limit);
 
+// The logarithm of the number of those power losses.
+double Log2PowerLosses(const DiskState& state, FaultSet faults);
+// That of a sum, from those of its terms.
+double Log2Sum(double one, double other);
+
+// An endless series of permitted power losses, likeliest first. It opens with the loss of all data,
+// of nothing and of everything. Then each operation in turn is missing, is torn or cut, is the
+// first of those lost, and is alone. Random subsets are mixed in, and follow.
+CrashPlan PlanOfRank(const DiskState& state, FaultSet faults, size_t rank, Random& random);
+inline constexpr size_t kPlansOfFirstRank = 3;
+// The rank at which each operation has had its turn.
+size_t LikelyPlanCount(const DiskState& state);
+
+// A chop or rot, with nothing lost.
+CrashPlan DrawDamage(const DiskState& state, FaultSet faults, Random& random);
+
 // About `count` plans that the state's profile permits. Where all power losses fit, they are all
 // there. Otherwise they come from: all and none of the pending operations, each one alone, each one
 // missing, each one torn or cut, and random subsets. Kills and damage are mixed in.

@@ -1,31 +1,30 @@
 #include "faults/real_directory.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/mman.h>
-#include <unistd.h>
+#include <sys/mount.h>
 
+#include <algorithm>
 #include <filesystem>
-#include <fstream>
-#include <system_error>
+
+#include "faults/mirror.h"
 
 namespace unplug::faults {
 namespace {
 
 namespace fs = std::filesystem;
 
+constexpr uint64_t kBlocksPerRead = 64;
+
 FileContent MapFile(const fs::path& path) {
   FileContent content;
   const uint64_t length = fs::file_size(path);
   if (length == 0) return content;
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  void* address =
-      descriptor < 0 ? MAP_FAILED : mmap(nullptr, length, PROT_READ, MAP_SHARED, descriptor, 0);
-  const int error = errno;
-  if (descriptor >= 0) close(descriptor);
-  if (address == MAP_FAILED) {
-    throw std::system_error(error, std::generic_category(),
-                            "could not read \"" + path.string() + "\"");
-  }
+  const Descriptor file(Checked(open(path.c_str(), O_RDONLY | O_CLOEXEC), "read", path.native()));
+  void* address = mmap(nullptr, length, PROT_READ, MAP_SHARED, file.get(), 0);
+  if (address == MAP_FAILED) ThrowErrno("read", path.native());
   const std::shared_ptr<void> mapping(address, [length](void* start) { munmap(start, length); });
   content.Resize(length);
   for (uint64_t index = 0; index * kBlockBytes < length; ++index) {
@@ -34,29 +33,122 @@ FileContent MapFile(const fs::path& path) {
   return content;
 }
 
-void WriteNode(const Image& image, Inode inode, const fs::path& path) {
-  const Node& node = image.Get(inode);
-  if (node.is_directory) {
-    fs::create_directory(path);
-    for (const auto& [name, child] : node.entries) WriteNode(image, child, path / name);
-    return;
+Descriptor MustOpen(int directory, const std::string& name, const std::string& path) {
+  Descriptor file = OpenToRead(directory, name);
+  if (!file) ThrowErrno("read", path);
+  return file;
+}
+
+// Lets the owner into a directory for as long as it lives.
+class Entered {
+ public:
+  Entered(Descriptor directory, mode_t mode) : directory_(std::move(directory)), mode_(mode) {
+    if ((mode_ & S_IXUSR) == 0) fchmod(get(), mode_ | S_IXUSR);
   }
-  std::ofstream file(path, std::ios::binary);
-  for (uint64_t offset = 0; offset < node.content.length(); offset += kBlockBytes) {
-    const Bytes block = node.content.block(offset / kBlockBytes).bytes();
-    file.write(reinterpret_cast<const char*>(block.data()),
-               static_cast<std::streamsize>(std::min(kBlockBytes, node.content.length() - offset)));
+  Entered(const Entered&) = delete;
+  Entered& operator=(const Entered&) = delete;
+  ~Entered() {
+    if ((mode_ & S_IXUSR) == 0) fchmod(get(), mode_);
   }
-  if (!file.flush())
-    throw std::system_error(errno, std::generic_category(),
-                            "could not write \"" + path.string() + "\"");
+
+  int get() const { return directory_.get(); }
+
+ private:
+  Descriptor directory_;
+  mode_t mode_;
+};
+
+struct Reader {
+  void Read(int directory, Inode parent, const std::string& prefix, int depth) {
+    if (depth == kMaxDepth)
+      throw std::runtime_error(fmt::format("\"{}\" is more than {} folders deep", prefix, depth));
+    for (const std::string& name : ListNames(directory)) {
+      struct stat status{};
+      const std::optional<Traits> traits = ReadTraits(directory, name, status);
+      if (!traits) continue;
+      const auto [known, is_new] = inodes.try_emplace(IdOf(status));
+      if (is_new) known->second = image.Add(*traits);
+      const Inode inode = known->second;
+      image.Edit(parent).entries[name] = inode;
+      if (!is_new) continue;
+      image.Edit(inode).label = prefix + name;
+      if (traits->is_symlink()) continue;
+      Descriptor file = MustOpen(directory, name, prefix + name);
+      if (traits->is_directory) {
+        Read(Entered(std::move(file), status.st_mode).get(), inode, prefix + name + '/', depth + 1);
+        continue;
+      }
+      CheckFileLength(status.st_size, prefix + name);
+      FileContent& content = image.Edit(inode).content;
+      content.Resize(status.st_size);
+      ForEachBlock(file.get(), 0, content.block_count(),
+                   [&](uint64_t index, Bytes bytes) { content.Replace(index, store.Keep(bytes)); });
+    }
+  }
+
+  BlockStore& store;
+  std::map<FileId, Inode>& inodes;
+  Image image;
+};
+
+std::optional<std::string> DifferenceInFile(int file, uint64_t length, const FileContent& content,
+                                            const std::string& path) {
+  if (length != content.length())
+    return fmt::format("\"{}\" has {} bytes, and not {}", path, length, content.length());
+  const std::vector<uint64_t> changed = ChangedBlocks(file, content, 0, content.block_count());
+  if (changed.empty()) return std::nullopt;
+  return fmt::format("\"{}\" has other bytes in the block at {}", path, changed[0] * kBlockBytes);
+}
+
+std::optional<std::string> DifferenceBelow(int directory, const Image& image, Inode parent,
+                                           const std::string& prefix) {
+  auto unseen = image.Get(parent).entries;
+  for (const std::string& name : ListNames(directory)) {
+    struct stat status{};
+    const std::optional<Traits> traits = ReadTraits(directory, name, status);
+    if (!traits) continue;
+    const std::string path = prefix + name;
+    const auto entry = unseen.extract(name);
+    if (!entry) return fmt::format("\"{}\" has appeared", path);
+    const Node& node = image.Get(entry.mapped());
+    if (node.is_directory != traits->is_directory || node.link_target != traits->link_target)
+      return fmt::format("\"{}\" has been replaced", path);
+    if (node.is_symlink()) continue;
+    Descriptor file = MustOpen(directory, name, path);
+    auto difference = node.is_directory
+                          ? DifferenceBelow(Entered(std::move(file), status.st_mode).get(), image,
+                                            entry.mapped(), path + '/')
+                          : DifferenceInFile(file.get(), status.st_size, node.content, path);
+    if (difference) return difference;
+  }
+  if (unseen.empty()) return std::nullopt;
+  return fmt::format("\"{}{}\" has gone", prefix, unseen.begin()->first);
+}
+
+// Nothing if it cannot be read.
+std::optional<std::vector<std::string>> TryListNames(int directory) {
+  if (lseek(directory, 0, SEEK_SET) < 0) return std::nullopt;
+  std::vector<std::string> names;
+  alignas(dirent64) std::array<char, 16'384> buffer;
+  for (ssize_t size = 0; (size = getdents64(directory, buffer.data(), buffer.size())) != 0;) {
+    if (size < 0) return std::nullopt;
+    for (ssize_t at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(&buffer.at(at));
+      const std::string_view name = entry->d_name;
+      if (name != "." && name != "..") names.emplace_back(name);
+      at += entry->d_reclen;
+    }
+  }
+  return names;
+}
+
+bool IsMountPoint(int directory, const std::string& name) {
+  struct statx status{};
+  return statx(directory, name.c_str(), AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
+         (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
 }
 
 }  // namespace
-
-void WriteDirectory(const Image& image, const std::string& path) {
-  WriteNode(image, kRootInode, path);
-}
 
 Image MapDirectory(const std::string& path) {
   Image image;
@@ -65,7 +157,7 @@ Image MapDirectory(const std::string& path) {
                        fs::directory_options::follow_directory_symlink;
   for (fs::recursive_directory_iterator entry(path, options), end; entry != end; ++entry) {
     if (!entry->is_directory() && !entry->is_regular_file()) continue;
-    const Inode inode = image.Add(entry->is_directory());
+    const Inode inode = image.Add({.is_directory = entry->is_directory()});
     image.Edit(inode).label = entry->path().lexically_relative(path);
     if (entry->is_regular_file()) image.Edit(inode).content = MapFile(entry->path());
     parents.resize(entry.depth() + 1);
@@ -73,6 +165,120 @@ Image MapDirectory(const std::string& path) {
     parents.push_back(inode);
   }
   return image;
+}
+
+void WriteDirectory(Image image, const std::string& path) {
+  image.Edit(kRootInode).access.reset();
+  Mirror(OpenDirectory(path).get()).Show(image);
+}
+
+void CheckFileLength(uint64_t length, std::string_view name) {
+  if (length <= kMaxFileBytes) return;
+  throw std::runtime_error(fmt::format("\"{}\" is longer than the limit of {} GiB, holes included",
+                                       name, kMaxFileBytes >> 30));
+}
+
+Descriptor OpenDirectory(const std::string& path) {
+  return Descriptor(Checked(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open", path));
+}
+
+Descriptor OpenToRead(int directory, const std::string& name) {
+  constexpr int kFlags = O_RDONLY | O_NONBLOCK | O_CLOEXEC;
+  Descriptor file(openat(directory, name.c_str(), kFlags));
+  struct stat status{};
+  if (file || errno != EACCES || fstatat(directory, name.c_str(), &status, 0) != 0 ||
+      fchmodat(directory, name.c_str(), status.st_mode | S_IRUSR, 0) != 0)
+    return file;
+  file = Descriptor(openat(directory, name.c_str(), kFlags));
+  fchmodat(directory, name.c_str(), status.st_mode, 0);
+  return file;
+}
+
+std::vector<std::string> ListNames(int directory) {
+  std::optional<std::vector<std::string>> names = TryListNames(directory);
+  if (!names) ThrowErrno("list a folder");
+  std::ranges::sort(*names);
+  return std::move(*names);
+}
+
+Access AccessOf(const struct stat& status) {
+  return {status.st_mode & ALLPERMS, status.st_uid, status.st_gid};
+}
+
+std::optional<Traits> ReadTraits(int directory, const std::string& name, struct stat& status) {
+  if (fstatat(directory, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return std::nullopt;
+  Traits traits{.is_directory = S_ISDIR(status.st_mode), .access = AccessOf(status)};
+  if (S_ISLNK(status.st_mode)) {
+    std::array<char, PATH_MAX> target{};
+    traits.link_target.assign(
+        target.data(),
+        Checked(readlinkat(directory, name.c_str(), target.data(), target.size()), "read", name));
+  }
+  return traits.is_file() && !S_ISREG(status.st_mode) ? std::nullopt : std::optional(traits);
+}
+
+void ForEachBlock(int file, uint64_t first, uint64_t end,
+                  const std::function<void(uint64_t, Bytes)>& visit) {
+  std::vector<uint8_t> buffer(std::min(end - std::min(first, end), kBlocksPerRead) * kBlockBytes);
+  for (uint64_t index = first; index < end;) {
+    const off_t data = lseek(file, static_cast<off_t>(index * kBlockBytes), SEEK_DATA);
+    if (data < 0 && errno == ENXIO) return;
+    if (data > 0) index = std::min<uint64_t>(data / kBlockBytes, end);
+    const MutableBytes part(buffer.data(), std::min(end - index, kBlocksPerRead) * kBlockBytes);
+    std::ranges::fill(part.subspan(ReadAt(file, index * kBlockBytes, part)), 0);
+    for (size_t at = 0; at < part.size(); at += kBlockBytes, ++index)
+      visit(index, part.subspan(at, kBlockBytes));
+  }
+}
+
+std::vector<uint64_t> ChangedBlocks(int file, const FileContent& content, uint64_t first,
+                                    uint64_t end) {
+  const uint64_t zeros = Block().hash();
+  std::vector<uint64_t> changed;
+  const auto compare = [&](uint64_t index, uint64_t hash) {
+    if (hash != (index < content.block_count() ? content.block(index).hash() : zeros))
+      changed.push_back(index);
+  };
+  uint64_t next = first;
+  ForEachBlock(file, first, end, [&](uint64_t index, Bytes bytes) {
+    for (; next < index; ++next) compare(next, zeros);
+    compare(next++, Hash(bytes));
+  });
+  for (; next < end; ++next) compare(next, zeros);
+  return changed;
+}
+
+Image ReadDirectory(int root, BlockStore& store, std::map<FileId, Inode>& inodes) {
+  struct stat status{};
+  Checked(fstat(root, &status), "read a folder");
+  Reader reader{store, inodes};
+  inodes[IdOf(status)] = kRootInode;
+  reader.image.Edit(kRootInode).access = AccessOf(status);
+  reader.Read(root, kRootInode, "", 0);
+  return std::move(reader.image);
+}
+
+std::optional<std::string> FirstDifference(int root, const Image& image) {
+  return DifferenceBelow(root, image, kRootInode, "");
+}
+
+void EmptyDirectory(int directory) {
+  fchmod(directory, S_IRWXU);
+  for (const std::string& name : TryListNames(directory).value_or(std::vector<std::string>())) {
+    if (unlinkat(directory, name.c_str(), 0) == 0) continue;
+    const std::string path = fmt::format("/proc/self/fd/{}/{}", directory, name);
+    while (IsMountPoint(directory, name) &&
+           umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0) {
+    }
+    if (IsMountPoint(directory, name) || unlinkat(directory, name.c_str(), 0) == 0 ||
+        errno != EISDIR)
+      continue;
+    fchmodat(directory, name.c_str(), S_IRWXU, 0);
+    EmptyDirectory(
+        Descriptor(openat(directory, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC))
+            .get());
+    unlinkat(directory, name.c_str(), AT_REMOVEDIR);
+  }
 }
 
 }  // namespace unplug::faults

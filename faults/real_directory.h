@@ -1,8 +1,12 @@
 // Between images and real directories. Errors throw std::system_error.
 #pragma once
 
+#include <sys/stat.h>
+
+#include <functional>
 #include <string>
 
+#include "faults/block_store.h"
 #include "faults/image.h"
 
 namespace unplug::faults {
@@ -11,7 +15,45 @@ namespace unplug::faults {
 // copy of it lives.
 Image MapDirectory(const std::string& path);
 
-// Lays the image out in an empty directory.
-void WriteDirectory(const Image& image, const std::string& path);
+// Lays the image out in an empty directory, whose own mode and owner stay.
+void WriteDirectory(Image image, const std::string& path);
+
+// The rest of this file is for directories of our own. It follows no symlink, leaves out sockets,
+// FIFOs and devices, and is not stopped by a mode that keeps the owner out.
+
+// A file's content has a word in memory for each block, holes too.
+inline constexpr uint64_t kMaxFileBytes = uint64_t{8} << 30;
+// Throws std::runtime_error past the limit.
+void CheckFileLength(uint64_t length, std::string_view name);
+
+using FileId = std::pair<dev_t, ino_t>;
+inline FileId IdOf(const struct stat& status) { return {status.st_dev, status.st_ino}; }
+
+Descriptor OpenDirectory(const std::string& path);
+// Follows a symlink, such as one of /proc. Nothing if it fails.
+Descriptor OpenToRead(int directory, const std::string& name);
+// In order.
+std::vector<std::string> ListNames(int directory);
+
+// Nothing if the name is not there, or stands for what images leave out.
+std::optional<Traits> ReadTraits(int directory, const std::string& name, struct stat& status);
+Access AccessOf(const struct stat& status);
+
+// Calls visit(index, bytes) for those blocks from `first` to before `end` that are not holes. The
+// last one is filled up with zeros.
+void ForEachBlock(int file, uint64_t first, uint64_t end,
+                  const std::function<void(uint64_t index, Bytes bytes)>& visit);
+// The indexes of the blocks in that range at which the file differs from the content.
+std::vector<uint64_t> ChangedBlocks(int file, const FileContent& content, uint64_t first,
+                                    uint64_t end);
+
+// With modes, owners, symlinks and hard links. `inodes` gets the identity of each node.
+Image ReadDirectory(int root, BlockStore& store, std::map<FileId, Inode>& inodes);
+
+// Words for the first name or byte in which the directory differs from the image.
+std::optional<std::string> FirstDifference(int root, const Image& image);
+
+// Detaches whatever is mounted below, and leaves alone what it cannot detach. Throws nothing.
+void EmptyDirectory(int directory);
 
 }  // namespace unplug::faults

@@ -7,9 +7,11 @@ configure_file(core/report/assets.cc.in report_assets.cc @ONLY)
 target_sources(unplug_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/report_assets.cc)
 unplug_library(unplug_engine_target FOLDERS targets/engine LINKS unplug_core unplug_sql unplug_oracle)
 
+unplug_library(unplug_program_target FOLDERS targets/program LINKS unplug_core unplug_process PkgConfig::zstd)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(unplug ${cli_sources})
-target_link_libraries(unplug PRIVATE unplug_engine_target CLI11::CLI11)
+target_link_libraries(unplug PRIVATE unplug_engine_target unplug_program_target CLI11::CLI11 tomlplusplus::tomlplusplus)
 target_compile_definitions(unplug PRIVATE UNPLUG_VERSION="${PROJECT_VERSION}")
 
 include(GNUInstallDirs)

@@ -51,14 +51,14 @@ uint64_t ParseSeed(const std::string& word) {
       .value_or(faults::Hash(word));
 }
 
-std::chrono::duration<double> ParseDuration(const std::string& word) {
+std::chrono::duration<double> ParseDuration(const std::string& word, std::string_view flag) {
   double number = 0;
   const std::string_view unit =
       std::from_chars(word.data(), word.data() + word.size(), number, std::chars_format::fixed).ptr;
   const std::map<std::string_view, double> seconds = {{"", 1}, {"s", 1}, {"m", 60}, {"h", 3600}};
   if (!(number > 0) || !seconds.contains(unit))
     throw BadInput(
-        fmt::format("--time takes a duration such as 90s, 10m or 2h, and not \"{}\"", word));
+        fmt::format("{} takes a duration such as 90s, 10m or 2h, and not \"{}\"", flag, word));
   return std::chrono::duration<double>(number * seconds.at(unit));
 }
 

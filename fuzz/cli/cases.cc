@@ -11,9 +11,16 @@
 
 namespace unplug::cli {
 
-LoadedCase LoadCase(const std::string& path, const std::string& bug) try {
-  fuzz::Case saved = fuzz::ParseCase(ReadWholeFile(path, fuzz::kMaxCaseBytes),
-                                     fuzz::EngineTarget({}).OperationNames());
+fuzz::Case ReadCase(const std::string& path) try {
+  return fuzz::ParseCase(ReadWholeFile(path, fuzz::kMaxCaseBytes),
+                         fuzz::EngineTarget({}).OperationNames());
+} catch (const fuzz::BadCase& error) {
+  throw BadInput(fmt::format("{}: {}", path, error.what()));
+}
+
+LoadedCase LoadCase(const std::string& path, fuzz::Case saved, const std::string& bug) try {
+  if (saved.settings.contains(fuzz::kTargetSetting))
+    throw fuzz::BadCase("it is a program's case, which was shrunk when it was found");
   if (!bug.empty()) saved.settings[fuzz::kBugSetting] = bug;
   fuzz::EngineTarget target = fuzz::TargetFor(saved.settings);
   target.Validate(saved.run);

@@ -16,8 +16,10 @@ struct LoadedCase {
   fuzz::EngineTarget target;
 };
 
-// A `bug` that is not empty takes the place of the saved one. Throws BadInput.
-LoadedCase LoadCase(const std::string& path, const std::string& bug = "");
+// Of any target. Throws BadInput.
+fuzz::Case ReadCase(const std::string& path);
+// For the engine. A `bug` that is not empty takes the place of the saved one. Throws BadInput.
+LoadedCase LoadCase(const std::string& path, fuzz::Case saved, const std::string& bug = "");
 
 // The result has a finding, and the digest of that finding's own run or else zero.
 void SaveCase(const fuzz::Target& target, const fuzz::Settings& settings,

@@ -7,9 +7,9 @@
 #include <sstream>
 
 #include "engine/env/posix_env.h"
+#include "faults/process/scratch_folder.h"
 #include "fuzz/cli/arguments.h"
 #include "fuzz/cli/guidance.h"
-#include "fuzz/cli/scratch_folder.h"
 #include "fuzz/core/campaign.h"
 #include "fuzz/core/json.h"
 #include "fuzz/targets/engine/inspection.h"
@@ -51,7 +51,7 @@ std::string CheckGuided() {
 }
 
 std::string CheckRealDisk() {
-  const ScratchFolder folder;
+  const faults::ScratchFolder folder;
   {
     const std::unique_ptr<engine::Env> env = engine::OpenPosixEnv(folder.path());
     engine::Database database(*env, {.geometry = {.wal_segment_bytes = 64 * 1024}, .buffers = 16});

@@ -7,6 +7,7 @@
 #include "fuzz/cli/engine_commands.h"
 #include "fuzz/cli/fuzz_command.h"
 #include "fuzz/cli/museum_commands.h"
+#include "fuzz/cli/program_commands.h"
 #include "fuzz/cli/replay_commands.h"
 #include "fuzz/cli/report_command.h"
 #include "fuzz/cli/streams.h"
@@ -34,16 +35,20 @@ void AddOut(CLI::App& command, std::string& out) {
       ->type_name("DIR");
 }
 
+void AddProfile(CLI::App& command, std::string& profile) {
+  command
+      .add_option("--fs", profile,
+                  "File system rules: posix (default), ext4, ext4-writeback, xfs or btrfs")
+      ->type_name("PROFILE");
+}
+
 void AddRunFlags(CLI::App& command, RunFlags& flags) {
   command
       .add_option("--faults", flags.faults,
                   "Faults to use, of lose, tear, truncate, kill, io-error, fsync-error, "
                   "drop-fsync, chop, rot, garbage (default: all)")
       ->type_name("LIST");
-  command
-      .add_option("--fs", flags.profile,
-                  "File system rules: posix (default), ext4, ext4-writeback, xfs or btrfs")
-      ->type_name("PROFILE");
+  AddProfile(command, flags.profile);
   command
       .add_option("--ops", flags.operations,
                   "Operations to generate, such as copy,delete,vacuum (default: all)")
@@ -133,6 +138,8 @@ CLI::App* AddReplay(CLI::App& app, ReplayCommand& replay) {
       ->type_name("")
       ->required();
   command->add_flag("--trace", replay.trace, "Tell the story step by step");
+  command->add_flag("--rerun", replay.rerun,
+                    "For a program's case: record and search anew, to test a fix");
   command
       ->add_option("--save-state", replay.save_state,
                    "Write the failing state into this new folder")
@@ -143,6 +150,60 @@ CLI::App* AddReplay(CLI::App& app, ReplayCommand& replay) {
   AddRunFlags(*command, replay.flags);
   AddJson(*command, replay.json);
   return command;
+}
+
+void AddText(CLI::App& command, const std::string& name, const std::string& type,
+             std::string& value, const std::string& purpose) {
+  command.add_option(name, value, purpose)->type_name(type);
+}
+
+CLI::App* AddRun(CLI::App& app, RunCommand& run) {
+  CLI::App& command =
+      *AddCommand(app, "run", "Crash-test any program: unplug run [OPTIONS] -- COMMAND [ARG]...",
+                  "unplug run --setup 'seq 20000 > f' -- gzip f");
+  ProgramFlags& flags = run.flags;
+  command
+      .add_option("SCENARIO", run.scenario_files,
+                  "A TOML file with these settings; flags override it")
+      ->type_name("");
+  AddText(command, "--from", "DIR", flags.from,
+          "Fill the disk under test with a copy of this folder");
+  AddText(command, "--setup", "CMD", flags.setup,
+          "Then run this there; what it writes counts as durable");
+  AddText(command, "--user", "NAME", flags.user, "Run all commands as this user (needs root)");
+  AddText(command, "--promise", "REGEX|none", flags.promise,
+          "The lines of standard output that are promises (default: all)");
+  AddText(command, "--stdout", "tty|pipe", flags.output, "What standard output is (default: tty)");
+  AddText(command, "--check", "CMD", flags.check,
+          "Judge: exits 0 if the promises in the file $UNPLUG_ACKS hold");
+  AddText(command, "--observe", "CMD", flags.observe,
+          "Judge: prints the data, which must be as at the last promise or the next");
+  command
+      .add_option("--ignore", flags.ignore,
+                  "With neither judge, files are compared; but not these. May be repeated")
+      ->type_name("GLOB")
+      ->allow_extra_args(false);
+  command.add_flag("--allow-loss", flags.allow_loss, "Accept a state of an earlier moment");
+  command.add_flag("--allow-partial", flags.allow_partial, "Accept a state between two promises");
+  AddProfile(command, flags.profile);
+  AddText(command, "--faults", "LIST", flags.faults,
+          "Of lose, tear, truncate (the default), kill, drop-fsync, chop, rot, garbage");
+  AddText(command, "--time", "DURATION", flags.time, "How long to search at most (default: 60s)");
+  AddText(command, "--max-states", "N", flags.max_states,
+          "How many states to judge at most (default: 20000, or no limit with --time)");
+  AddText(command, "--timeout", "DURATION", flags.timeout,
+          "When a judge or the command is taken to hang (default: 30s)");
+  command.add_flag("--keep-going", flags.keep_going, "Search on after a finding");
+  AddAccept(command, flags.accept);
+  command.add_flag("--suggest", flags.suggest,
+                   "Find and verify the syncs that would fix a finding");
+  AddText(command, "--confirm", "FS", flags.confirm,
+          "Try each finding on a real ext4, xfs or btrfs image (needs root)");
+  AddText(command, "--seed", "SEED", flags.seed, "Of the sampled states (default: a fresh one)");
+  AddText(command, "--jobs", "N", flags.jobs, "Judges at a time (default: the usable cores)");
+  AddOut(command, flags.out);
+  AddJson(command, flags.json);
+  return &command;
 }
 
 CLI::App* AddShrink(CLI::App& app, ShrinkCommand& shrink) {
@@ -204,11 +265,13 @@ void RefuseEmptyValues(CLI::App& command) {
 Exit Run(int argc, char** argv) {
   CLI::App app("If the power fails at the worst moment, is the data still there?", "unplug");
   app.footer(
-      "Example:\n  unplug fuzz --time 60s\n\nExit codes: 0 nothing found, 1 a finding, 2 bad "
+      "Examples:\n  unplug run --setup 'seq 20000 > f' -- gzip f\n  unplug fuzz --time 60s\n\nExit "
+      "codes: 0 nothing found, 1 a finding, 2 bad "
       "input, 3 no verdict, 130 interrupted");
   app.set_version_flag("--version", "unplug " UNPLUG_VERSION);
   app.require_subcommand(0, 1);
   FuzzCommand fuzz;
+  RunCommand run;
   ReplayCommand replay;
   ShrinkCommand shrink;
   ReportCommand report;
@@ -217,6 +280,7 @@ Exit Run(int argc, char** argv) {
   SqlCommand sql;
   std::string directory;
   bool doctor_json = false;
+  const CLI::App* run_command = AddRun(app, run);
   const CLI::App* fuzz_command = AddFuzz(app, fuzz);
   const CLI::App* replay_command = AddReplay(app, replay);
   const CLI::App* shrink_command = AddShrink(app, shrink);
@@ -241,11 +305,17 @@ Exit Run(int argc, char** argv) {
   doctor->add_flag("--json", doctor_json, "Print the checks as JSON");
 
   RefuseEmptyValues(app);
+  // The words of the command under test are not ours to read.
+  const std::vector<std::string> words(argv, argv + argc);
+  const auto ours_end =
+      argc > 1 && words[1] == "run" ? std::ranges::find(words, "--") : words.end();
+  if (ours_end != words.end()) run.flags.command.assign(ours_end + 1, words.end());
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(ours_end - words.begin()), argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? Exit::kClean : Exit::kBadInput;
   }
+  if (run_command->parsed()) return run.Run(words);
   if (fuzz_command->parsed()) return fuzz.Run(argv[0]);
   if (replay_command->parsed()) return replay.Run(argv[0]);
   if (shrink_command->parsed()) return shrink.Run(argv[0]);

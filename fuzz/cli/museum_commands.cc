@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "faults/process/scratch_folder.h"
 #include "fuzz/cli/cases.h"
 #include "fuzz/cli/guidance.h"
 #include "fuzz/cli/interrupt.h"
 #include "fuzz/cli/progress.h"
-#include "fuzz/cli/scratch_folder.h"
 #include "fuzz/cli/streams.h"
 #include "fuzz/core/json.h"
 
@@ -22,7 +22,7 @@ constexpr uint64_t kSurveyRuns = 200;
 void Pursue(const fuzz::Settings& settings, fuzz::CampaignOptions options,
             const SearchFlags& search, bool guided, fuzz::Hunt& hunt) {
   // Each hunt starts from no corpus.
-  std::optional<ScratchFolder> corpus;
+  std::optional<faults::ScratchFolder> corpus;
   if (guided) Guide(options, settings, {corpus.emplace().path()});
   const fuzz::EngineTarget target = fuzz::TargetFor(settings);
   fuzz::Summary summary = RunWithProgress(target, options);

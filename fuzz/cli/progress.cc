@@ -16,16 +16,21 @@ bool IsTerminal(int descriptor) {
 
 }  // namespace
 
-fuzz::Summary RunWithProgress(const fuzz::Target& target, fuzz::CampaignOptions options) {
-  const bool live = IsTerminal(STDERR_FILENO);
-  double shown_at = options.resumed ? options.resumed->seconds : 0;
-  options.progress = [&, inner = options.progress](const fuzz::Summary& so_far) {
+std::function<void(const fuzz::Summary&)> ProgressMeter(double seconds_so_far) {
+  return [live = IsTerminal(STDERR_FILENO),
+          shown_at = seconds_so_far](const fuzz::Summary& so_far) mutable {
     const double plain_interval = so_far.seconds < 120 ? 10 : 60;
-    if (so_far.seconds - shown_at >= (live ? 0.2 : plain_interval)) {
-      shown_at = so_far.seconds;
-      fmt::print(stderr, "{}{}{}", live ? "\r" : "", fuzz::ProgressLine(so_far),
-                 live ? "\x1b[K" : "\n");
-    }
+    if (so_far.seconds - shown_at < (live ? 0.2 : plain_interval)) return;
+    shown_at = so_far.seconds;
+    fmt::print(stderr, "{}{}{}", live ? "\r" : "", fuzz::ProgressLine(so_far),
+               live ? "\x1b[K" : "\n");
+  };
+}
+
+fuzz::Summary RunWithProgress(const fuzz::Target& target, fuzz::CampaignOptions options) {
+  const auto meter = ProgressMeter(options.resumed ? options.resumed->seconds : 0);
+  options.progress = [&, inner = options.progress](const fuzz::Summary& so_far) {
+    meter(so_far);
     return inner(so_far) && !Interrupted();
   };
   fuzz::Summary summary = fuzz::RunCampaign(target, options);

@@ -5,7 +5,10 @@
 
 namespace unplug::cli {
 
-// Shows one live line on a terminal, and otherwise a plain line now and then. Ends at an interrupt.
+// Shows one live line on a terminal, and otherwise a plain line now and then. Call it often.
+std::function<void(const fuzz::Summary&)> ProgressMeter(double seconds_so_far = 0);
+
+// With such a meter. Ends at an interrupt.
 fuzz::Summary RunWithProgress(const fuzz::Target& target, fuzz::CampaignOptions options);
 
 // What a message on standard error must start with to take the live line's place.

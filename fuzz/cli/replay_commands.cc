@@ -11,6 +11,8 @@
 #include "fuzz/cli/cases.h"
 #include "fuzz/cli/conclusion.h"
 #include "fuzz/cli/interrupt.h"
+#include "fuzz/cli/program_cases.h"
+#include "fuzz/cli/program_commands.h"
 #include "fuzz/cli/streams.h"
 #include "fuzz/core/replay.h"
 
@@ -88,14 +90,27 @@ void StopAt(uint64_t step, const fuzz::Target& target, const fuzz::Run& run) {
   if (!stopped) throw BadInput(fmt::format("the trace ends before step {}", step));
 }
 
-std::map<std::string, LoadedCase> LoadCases(const std::vector<std::string>& words,
-                                            const RunFlags& flags) {
-  std::map<std::string, LoadedCase> cases;
-  for (const std::string& word : words) {
+struct Cases {
+  std::map<std::string, LoadedCase> of_engine;
+  std::map<std::string, fuzz::Case> of_programs;
+};
+
+Cases LoadCases(const ReplayCommand& command) {
+  const RunFlags& flags = command.flags;
+  Cases cases;
+  for (const std::string& word : command.seeds_or_cases) {
     if (!NamesACase(word)) continue;
     if (flags.AsWords() != RunFlags{.bug = flags.bug}.AsWords())
       throw BadInput("a case holds its own faults, operations and data; only --bug goes with it");
-    cases.emplace(word, LoadCase(word, flags.bug));
+    fuzz::Case saved = ReadCase(word);
+    if (!IsProgramCase(saved)) {
+      cases.of_engine.emplace(word, LoadCase(word, std::move(saved), flags.bug));
+    } else if (!flags.bug.empty() || !command.stop_at.empty()) {
+      throw BadInput(fmt::format(
+          "--bug and --stop-at are for the engine, and \"{}\" is a program's case", word));
+    } else {
+      cases.of_programs.emplace(word, std::move(saved));
+    }
   }
   return cases;
 }
@@ -110,7 +125,7 @@ Exit ReplayCommand::Run(const std::string& program) const {
     throw BadInput("--stop-at needs a debugger: put `gdb -ex run --args` before this command");
   const fuzz::EngineTarget seed_target = fuzz::TargetFor(flags.Settings());
   const fuzz::FaultLimits limits = flags.Limits();
-  const std::map<std::string, LoadedCase> cases = LoadCases(seeds_or_cases, flags);
+  const auto [cases, program_cases] = LoadCases(*this);
   // With --json, standard output holds the object alone. A worker's own standard error is captured.
   const FilePtr story = Duplicate(json ? STDERR_FILENO : STDOUT_FILENO);
   fuzz::Audience audience{.on_failing_disk = StateSaver(save_state, story.get())};
@@ -122,8 +137,18 @@ Exit ReplayCommand::Run(const std::string& program) const {
   }
 
   const auto start = std::chrono::steady_clock::now();
-  fuzz::Summary summary = fuzz::EmptySummary(seed_target, "replay", 0);
+  const bool only_programs =
+      program_cases.size() == std::set(seeds_or_cases.begin(), seeds_or_cases.end()).size();
+  fuzz::Summary summary = only_programs ? fuzz::EmptyProgramSummary("replay", 0)
+                                        : fuzz::EmptySummary(seed_target, "replay", 0);
   for (const std::string& word : seeds_or_cases) {
+    if (Interrupted()) break;
+    if (const auto saved = program_cases.find(word); saved != program_cases.end()) {
+      if (summary.runs == 0) summary.seed = saved->second.run.seed;
+      ProgramReplay{rerun, trace ? story.get() : nullptr, audience.on_failing_disk}.Run(
+          word, saved->second, summary);
+      continue;
+    }
     const bool is_case = cases.contains(word);
     const fuzz::Target& target = is_case ? cases.at(word).target : seed_target;
     const fuzz::Replayed replayed = is_case ? ReplayAndTell(word, cases.at(word))
@@ -139,6 +164,8 @@ Exit ReplayCommand::Run(const std::string& program) const {
         (is_case ? ShellQuote(word) : fmt::format("{:#x}", replayed.run.seed)) + flags.AsWords();
   }
   summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  if (!only_programs) summary.program_facts.reset();
+  std::fflush(story.get());
   if (trace && !json) fmt::print("\n");
   if (!save_state.empty() && summary.findings.empty())
     fmt::print(stderr, "nothing fails, so no state was saved\n");
@@ -147,7 +174,7 @@ Exit ReplayCommand::Run(const std::string& program) const {
 
 Exit ShrinkCommand::Run(const std::string& program) const {
   const std::chrono::duration<double> limit = ParseDuration(time);
-  const LoadedCase loaded = LoadCase(path);
+  const LoadedCase loaded = LoadCase(path, ReadCase(path));
   const std::string destination =
       output.empty() ? fs::path(path).replace_extension(".small.case").string() : output;
   PrepareFolder(fs::absolute(destination).parent_path());

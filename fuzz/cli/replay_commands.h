@@ -17,6 +17,7 @@ struct ReplayCommand {
   std::string save_state;
   std::string stop_at;
   bool trace = false;
+  bool rerun = false;
   bool json = false;
 };
 

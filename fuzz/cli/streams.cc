@@ -125,6 +125,10 @@ void PrepareFolder(const std::string& path) {
 }
 
 void WriteFileAtomically(const std::string& path, std::string_view contents) {
+  WriteFileAtomically(path, [&](std::FILE* file) { WriteAll(file, contents, path); });
+}
+
+void WriteFileAtomically(const std::string& path, const std::function<void(std::FILE*)>& write) {
   const std::filesystem::path whole = std::filesystem::absolute(path);
   // Always the same name, so that what a kill leaves is gone after the next write.
   const std::string temporary =
@@ -132,12 +136,12 @@ void WriteFileAtomically(const std::string& path, std::string_view contents) {
   unlink(temporary.c_str());
   const FilePtr file = Open(temporary, "wbxe", nullptr);
   try {
-    WriteAll(file.get(), contents, path);
+    write(file.get());
     // Guards against a power loss that keeps the new name and not the data.
     if (fsync(fileno(file.get())) != 0) throw engine::SystemError("sync", path, errno);
     if (std::rename(temporary.c_str(), path.c_str()) != 0)
       throw engine::SystemError("replace", path, errno);
-  } catch (const engine::Error&) {
+  } catch (const std::exception&) {
     unlink(temporary.c_str());
     throw;
   }

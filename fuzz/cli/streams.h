@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdio>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -67,5 +68,7 @@ void PrepareFolder(const std::string& path);
 
 // Replaces the file in one step, and durably.
 void WriteFileAtomically(const std::string& path, std::string_view contents);
+// `write` leaves nothing in the stream's buffer.
+void WriteFileAtomically(const std::string& path, const std::function<void(std::FILE*)>& write);
 
 }  // namespace unplug::cli

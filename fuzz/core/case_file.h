@@ -16,6 +16,9 @@ inline constexpr size_t kMaxCaseBytes = size_t{256} << 20;
 // What the target needs beside the run, such as the exhibit that was on. Any bytes.
 using Settings = std::map<std::string, std::string>;
 
+// Names the target of a case that is not the engine's. Such a case needs no life.
+inline constexpr const char* kTargetSetting = "target";
+
 struct Case {
   Run run;
   Settings settings;

@@ -234,7 +234,8 @@ Case ParseCase(std::string_view text, const std::vector<std::string>& operations
     checksum = case_words::Checksum(checksum.value_or(0), words);
   }
   if (!ended) throw BadCase(checksum ? "it is cut off: there is no \"end\" line" : "it is empty");
-  if (saved.run.lives.empty()) throw BadCase("it has no life");
+  if (saved.run.lives.empty() && !saved.settings.contains(kTargetSetting))
+    throw BadCase("it has no life");
   return saved;
 }
 

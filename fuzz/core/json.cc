@@ -19,6 +19,48 @@ std::string Dump(const Ordered& json) {
   return json.dump(2, ' ', false, Ordered::error_handler_t::replace) + '\n';
 }
 
+template <typename T>
+Ordered OrNull(const std::optional<T>& value) {
+  return value ? Ordered(*value) : Ordered();
+}
+
+Ordered EvidenceJson(const ProgramEvidence& evidence) {
+  Ordered json = {{"promise", evidence.promise}, {"calls", Ordered::array()}};
+  for (const CallAtFault& call : evidence.calls) {
+    json["calls"].push_back({{"entry", call.entry},
+                             {"call", call.call},
+                             {"program", call.program},
+                             {"operation", call.operation},
+                             {"file", call.file},
+                             {"offset", OrNull(call.offset)},
+                             {"length", OrNull(call.length)},
+                             {"fate", call.fate},
+                             {"rule", call.rule.empty() ? Ordered() : Ordered(call.rule)},
+                             {"stack", call.stack}});
+  }
+  if (const std::optional<Fix>& fix = evidence.fix)
+    json["fix"] = {{"steps", fix->steps}, {"verified", fix->verified}, {"detail", fix->detail}};
+  if (const std::optional<Confirmation>& confirmation = evidence.confirmation)
+    json.update({{"confirmed", confirmation->confirmed}, {"confirmation", confirmation->detail}});
+  return json;
+}
+
+Ordered FactsJson(const ProgramFacts& facts) {
+  Ordered json = {{"exhaustive", facts.coverage && facts.coverage->exhaustive()},
+                  {"coverage", nullptr},
+                  {"unsynced", facts.unsynced_at_exit},
+                  {"layout", facts.layout.empty() ? Ordered() : Ordered(facts.layout)},
+                  {"warnings", facts.warnings}};
+  if (const std::optional<faults::Coverage>& coverage = facts.coverage) {
+    json["coverage"] = {{"points", coverage->points},
+                        {"points_exhausted", coverage->points_exhausted},
+                        {"likely_states", coverage->likely_plans},
+                        {"likely_states_tried", coverage->likely_plans_tried},
+                        {"log10_states", Rounded(coverage->log10_plans)}};
+  }
+  return json;
+}
+
 }  // namespace
 
 std::string SummaryJson(const Summary& summary) {
@@ -41,6 +83,7 @@ std::string SummaryJson(const Summary& summary) {
          {"story", finding.story},
          {"case", group.case_path.empty() ? Ordered() : Ordered(group.case_path)},
          {"replay", summary.ReplayCommand(group)}});
+    if (group.evidence) findings.back().update(EvidenceJson(*group.evidence));
   }
   const std::vector<std::string> missed = summary.ProbesNeverHit();
   const Ordered probes = {{"hit", tally.probes.size() - missed.size()},
@@ -63,6 +106,8 @@ std::string SummaryJson(const Summary& summary) {
   if (const std::optional<Summary::Shards>& shards = summary.shards)
     json["shards"] = {
         {"count", shards->count}, {"missing", shards->missing}, {"unfinished", shards->unfinished}};
+  if (summary.program_facts) json.update(FactsJson(*summary.program_facts));
+  if (!summary.obstacle.empty()) json["error"] = summary.obstacle;
   return Dump(json);
 }
 

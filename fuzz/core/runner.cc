@@ -7,6 +7,7 @@
 #include "faults/explorer.h"
 #include "fuzz/core/case_file.h"
 #include "fuzz/core/crash_chain.h"
+#include "fuzz/core/plan_shrinker.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -17,6 +18,7 @@ using faults::DiskState;
 using faults::Failure;
 using faults::Fault;
 using faults::Journal;
+using faults::kNever;
 using faults::Machine;
 
 constexpr const char* kCrashDuringRecovery = "crash-during-recovery";
@@ -27,8 +29,6 @@ constexpr const char* kLifeAfterFailedSync = "life-after-failed-fsync";
 constexpr uint64_t kThoroughOdds = 16;
 constexpr uint64_t kRecoveryCrashOdds = 16;
 constexpr uint64_t kRepeatOdds = 50;
-constexpr size_t kMaxSimplifications = 200;
-constexpr faults::Sequence kNever = UINT64_MAX;
 
 faults::Sequence FirstPromise(const Journal& journal) {
   const auto end =
@@ -253,16 +253,11 @@ class Runner {
 
   // Takes from the last crash each deviation that the failure does not need.
   void Simplify(const DiskState& before, const Crash& crash, Failure& failure) {
-    CrashPlan& plan = chain_.back().plan;
-    for (size_t index = std::min(plan.deviations.size(), kMaxSimplifications); index-- > 0;) {
-      CrashPlan simpler = plan;
-      simpler.deviations.erase(simpler.deviations.begin() + static_cast<ptrdiff_t>(index));
-      if (!Permits(before, simpler)) continue;
-      if (std::optional<Failure> alike = FailsAlike(before, simpler, crash, failure)) {
-        plan = std::move(simpler);
-        failure = std::move(*alike);
-      }
-    }
+    ShrinkPlan(before, chain_.back().plan, Favour::kEarly, [&](const CrashPlan& simpler) {
+      const std::optional<Failure> alike = FailsAlike(before, simpler, crash, failure);
+      if (alike) failure = *alike;
+      return alike.has_value();
+    });
   }
 
   bool IsPossibleOn(const faults::Profile& profile, const std::optional<Crash>& crash,

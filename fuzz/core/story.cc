@@ -12,20 +12,23 @@ void Say(const Narrator& narrator, const faults::Scheduler& scheduler, std::stri
             scheduler.NameOf(scheduler.current())});
 }
 
-StoryLine LineFor(const faults::Entry& entry, const faults::Image& cache,
-                  const faults::Scheduler& scheduler) {
+StoryLine LineFor(const faults::Entry& entry, const faults::Image& image) {
   StoryLine line{.kind = Kind::kPromise,
-                 .text = fmt::format("#{} {}", entry.sequence, Describe(entry, cache)),
-                 .step = scheduler.steps(),
-                 .task = scheduler.NameOf(scheduler.current()),
+                 .text = fmt::format("#{} {}", entry.sequence, Describe(entry, image)),
                  .entry = entry.sequence};
   if (entry.kind == faults::Entry::Kind::kPromise) return line;
   line.kind = entry.kind == faults::Entry::Kind::kSync ? Kind::kSync : Kind::kChange;
-  line.source = scheduler.source();
-  // A name is a change to its directory, whose sync makes it durable.
-  const faults::DirectoryName& name = entry.added.name.empty() ? entry.removed : entry.added;
-  const faults::Node& node = cache.Get(entry.changes_names() ? name.directory : entry.inode);
+  const faults::Node& node = image.Get(entry.owner());
   line.file = node.label + (node.is_directory ? "/" : "");
+  return line;
+}
+
+StoryLine LineFor(const faults::Entry& entry, const faults::Image& cache,
+                  const faults::Scheduler& scheduler) {
+  StoryLine line = LineFor(entry, cache);
+  line.step = scheduler.steps();
+  line.task = scheduler.NameOf(scheduler.current());
+  if (line.kind != Kind::kPromise) line.source = scheduler.source();
   return line;
 }
 

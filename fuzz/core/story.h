@@ -44,6 +44,8 @@ using Narrator = std::function<void(const StoryLine&)>;
 
 // Tells the narrator, if there is one, what the running task does.
 void Say(const Narrator& narrator, const faults::Scheduler& scheduler, std::string_view words);
+// The line for an entry, with no step and no task. The image has the labels of its time or later.
+StoryLine LineFor(const faults::Entry& entry, const faults::Image& image);
 // The line for an entry that the running task has just made.
 StoryLine LineFor(const faults::Entry& entry, const faults::Image& cache,
                   const faults::Scheduler& scheduler);

@@ -73,13 +73,15 @@ void Summary::Add(uint64_t run, uint64_t run_seed, const RunResult& result) {
   ++runs;
   digest += faults::Mix(run_seed, result.digest);
   tally.Add(result.tally);
-  AddSample(samples, {seconds, tally.crash_states});
+  TakeSample();
   for (const auto& [probe, hits] : result.tally.probes) {
     if (hits > 0) probe_seconds.try_emplace(probe, seconds);
   }
   if (const std::optional<Finding>& finding = result.finding)
     Join(findings, {finding->id(), 1, run, finding->seed, *finding});
 }
+
+void Summary::TakeSample() { AddSample(samples, {seconds, tally.crash_states}); }
 
 void Summary::Merge(const Summary& other) {
   const double longest = std::max(seconds, other.seconds);
@@ -109,7 +111,7 @@ std::vector<std::string> Summary::Accept(const std::set<std::string>& ids) {
 
 Summary::Outcome Summary::outcome() const {
   if (!std::ranges::all_of(findings, &Group::accepted)) return Outcome::kFailed;
-  const bool whole = !interrupted && (!shards || Shortfall(*shards).empty());
+  const bool whole = !interrupted && obstacle.empty() && (!shards || Shortfall(*shards).empty());
   return whole && tally.crash_states > 0 ? Outcome::kPassed : Outcome::kNoVerdict;
 }
 
@@ -124,8 +126,13 @@ std::string Summary::Headline() const {
   }
   if (interrupted) return fmt::format("Not finished, with nothing found so far{}.", beside);
   if (!shortfall.empty()) return fmt::format("No verdict: {}.", shortfall);
+  if (!obstacle.empty())
+    return fmt::format("No verdict: {}.", obstacle.substr(0, obstacle.find_first_of(":;\n")));
   if (tally.crash_states == 0) return "No verdict: no crash state was explored.";
   if (accepted > 0) return fmt::format("Nothing new found{}.", beside);
+  if (program_facts && !program_facts->coverage) return "Nothing found: the saved state passes.";
+  if (program_facts && !program_facts->coverage->exhaustive())
+    return "Nothing found: every promise held, in the crash states that were tried.";
   return "Nothing found: every promise held, in every crash state of an honest disk.";
 }
 

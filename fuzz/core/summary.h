@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "fuzz/core/program_facts.h"
 #include "fuzz/core/result.h"
 #include "fuzz/core/story.h"
 
@@ -30,6 +31,7 @@ struct Group {
   std::string case_path;
   std::string program;       // to replay it with, if the summary's own cannot
   std::string replay_words;  // the replay command's arguments, as a shell takes them
+  std::optional<ProgramEvidence> evidence;
 };
 
 struct Summary {
@@ -47,6 +49,8 @@ struct Summary {
 
   // Takes the result of the run with this index, at the time in `seconds`.
   void Add(uint64_t run, uint64_t run_seed, const RunResult& result);
+  // Of the crash states so far, at the time in `seconds`.
+  void TakeSample();
   // Takes a shard that ran beside this one.
   void Merge(const Summary& other);
   // Marks these groups, and returns the ids that matched none.
@@ -75,6 +79,8 @@ struct Summary {
   std::optional<Shards> shards;
   std::string flags;               // those that decide its runs, as a shell takes them
   std::string program = "unplug";  // the same
+  std::string obstacle;            // why there can be no verdict
+  std::optional<ProgramFacts> program_facts;
 };
 
 }  // namespace unplug::fuzz

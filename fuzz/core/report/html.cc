@@ -25,26 +25,33 @@ std::string Header(const Summary& summary) {
     figures += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", name, value);
   };
   figure(Grouped(summary.tally.crash_states), "crash states judged");
-  figure(Grouped(summary.runs), "runs");
+  const std::optional<ProgramFacts>& program = summary.program_facts;
+  if (!program) figure(Grouped(summary.runs), "runs");
   figure(Duration(summary.seconds), "time");
-  figure(fmt::format("{} of {}", ProbesHit(summary), probes), "probes hit");
+  if (!program) figure(fmt::format("{} of {}", ProbesHit(summary), probes), "probes hit");
+  if (program && program->coverage)
+    figure(program->coverage->exhaustive() ? "yes" : "no", "exhaustive");
   if (const std::optional<Summary::Shards>& shards = summary.shards)
     figure(fmt::format("{} of {}", shards->count - shards->missing.size(), shards->count),
            "shards");
   return fmt::format(
-      R"(<header class="{}"><h1>{}</h1><p><code>unplug fuzz --seed {:#x}{}</code></p></header><dl class="figures">{}</dl>)",
+      R"(<header class="{}"><h1>{}</h1><p><code>{}</code></p></header><dl class="figures">{}</dl>)",
       kClasses.at(static_cast<size_t>(summary.outcome())),
-      Markup(summary.Headline(), kMaxTextBytes), summary.seed, Markup(summary.flags, kMaxTextBytes),
+      Markup(summary.Headline(), kMaxTextBytes),
+      Markup(program ? program->invocation
+                     : fmt::format("unplug fuzz --seed {:#x}{}", summary.seed, summary.flags),
+             kMaxTextBytes),
       figures);
 }
 
 std::string Facts(const Group& group) {
   const Finding& finding = group.shown();
-  std::vector<std::string> facts = {fmt::format("The case has {} operation{}.", finding.operations,
-                                                finding.operations == 1 ? "" : "s")};
+  std::vector<std::string> facts;
+  if (!group.evidence)
+    facts.push_back(fmt::format("The case has {}.", Counted(finding.operations, "operation")));
   if (!finding.filesystems.empty())
     facts.push_back(fmt::format("Possible on {}.", fmt::join(finding.filesystems, ", ")));
-  if (!finding.failure.source.empty())
+  if (!finding.failure.source.empty() && !group.evidence)
     facts.push_back(fmt::format("The check fails at {}.", finding.failure.source));
   return Markup(fmt::format("{}", fmt::join(facts, " ")), kMaxTextBytes);
 }
@@ -52,15 +59,18 @@ std::string Facts(const Group& group) {
 std::string Details(const Summary& summary, const Group& group, bool open) {
   const Finding& finding = group.shown();
   std::string story = DrawTimeline(group.timeline);
-  if (story.empty() || finding.failure.kind == "sanitizer")
+  for (const auto& [label, words] :
+       group.evidence ? DescribeEvidence(*group.evidence) : LabelledWords())
+    story += fmt::format("<p><b>{}:</b> {}</p>", label, Markup(words, kMaxTextBytes));
+  if (story.empty() || finding.failure.kind == "sanitizer" || group.evidence)
     story += fmt::format("<pre>{}</pre>", Markup(fmt::format("{}", fmt::join(finding.story, "\n")),
                                                  8 * kMaxTextBytes));
   return fmt::format(
-      R"(<details class="finding{}" id="{}"{}><summary><b>{}</b><span class="tag">{} run{}</span>{}<span class="message">{}</span></summary>)"
+      R"(<details class="finding{}" id="{}"{}><summary><b>{}</b><span class="tag">{}</span>{}<span class="message">{}</span></summary>)"
       R"(<div class="sides"><div><h3>Expected</h3><p class="expected">{}</p></div><div><h3>Seen</h3><p class="seen">{}</p></div></div>)"
       R"(<div class="command"><code>{}</code><button type="button">Copy</button></div><p class="aside">{}</p>{}</details>)",
       group.accepted ? " accepted" : "", Markup(group.id, kMaxNameBytes), open ? " open" : "",
-      Markup(group.id, kMaxNameBytes), Grouped(group.count), group.count == 1 ? "" : "s",
+      Markup(group.id, kMaxNameBytes), Counted(group.count, UnitOf(group)),
       group.accepted ? R"(<span class="tag">accepted</span>)" : "",
       Markup(finding.failure.message, kMaxTextBytes), Markup(finding.expected(), kMaxTextBytes),
       Markup(finding.seen(), kMaxTextBytes),
@@ -102,8 +112,30 @@ std::string Plots(const Summary& summary) {
   for (const auto& [name, seconds] : summary.probe_seconds) probes.emplace_back(seconds, 0);
   std::ranges::sort(probes);
   for (size_t i = 0; i < probes.size(); ++i) probes[i].second = i + 1;
-  return DrawPlot("Crash states", states, summary.seconds, summary.tally.crash_states) +
-         DrawPlot("Probes hit", probes, summary.seconds, summary.tally.probes.size());
+  std::string html = DrawPlot("Crash states", states, summary.seconds, summary.tally.crash_states);
+  if (summary.program_facts) return html;
+  return html + DrawPlot("Probes hit", probes, summary.seconds, summary.tally.probes.size());
+}
+
+std::string List(std::string_view title, const std::vector<std::string>& items) {
+  std::string html;
+  for (const std::string& item : items)
+    html += fmt::format("<li>{}</li>", Markup(item, kMaxTextBytes));
+  return items.empty() ? "" : fmt::format("<div><h3>{}</h3><ul>{}</ul></div>", title, html);
+}
+
+std::string Recorded(const Summary& summary) {
+  if (!summary.program_facts) return "";
+  const ProgramFacts& facts = *summary.program_facts;
+  std::vector<std::string> figures;
+  if (!facts.recorded.empty()) figures.push_back(facts.recorded);
+  if (facts.coverage) figures.push_back(DescribeCoverage(*facts.coverage));
+  return fmt::format(
+      R"(<section><h2>The recording</h2>{}<div class="panels">{}{}{}</div></section>)",
+      summary.obstacle.empty() ? ""
+                               : "<pre>" + Markup(summary.obstacle, 8 * kMaxTextBytes) + "</pre>",
+      List("Recorded and searched", figures), List("Unsynced at the exit", facts.unsynced_at_exit),
+      List("Warnings", facts.warnings));
 }
 
 std::string Search(const Summary& summary) {
@@ -117,13 +149,14 @@ std::string Search(const Summary& summary) {
   std::string missed;
   for (const std::string& probe : summary.ProbesNeverHit())
     missed += fmt::format("<li>{}</li>", Markup(probe, kMaxNameBytes));
+  missed = missed.empty() ? R"(<p class="aside">None: every rare path was reached.</p>)"
+                          : R"(<ul class="probes">)" + missed + "</ul>";
   return fmt::format(
       R"(<section><h2>The search</h2><div class="panels">{}<div><h3>Faults that took effect</h3>{}</div>)"
       R"(<div><h3>Lying disk</h3><p class="aside">No engine can keep what the disk threw away, so losing data is no finding here. States that</p>{})"
-      R"(<h3>Probes never hit</h3>{}</div></div></section>)",
+      R"({}</div></div></section>)",
       Plots(summary), DrawBars(fault_bars), DrawBars(lies),
-      missed.empty() ? R"(<p class="aside">None: every rare path was reached.</p>)"
-                     : R"(<ul class="probes">)" + missed + "</ul>");
+      summary.program_facts ? "" : "<h3>Probes never hit</h3>" + missed);
 }
 
 }  // namespace
@@ -143,7 +176,7 @@ std::string HtmlReport(const Summary& summary) {
 </html>
 )",
       Markup(summary.Headline(), kMaxNameBytes), ReportStyle(), Header(summary), Findings(summary),
-      Search(summary), summary.digest, ReportScript());
+      Recorded(summary) + Search(summary), summary.digest, ReportScript());
 }
 
 }  // namespace unplug::fuzz

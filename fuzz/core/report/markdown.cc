@@ -27,15 +27,16 @@ std::string MarkdownReport(const Summary& summary) {
       "## {} unplug: {}\n\n| runs | crash states | time | probes hit | seed "
       "|\n|--:|--:|--:|--:|---|\n"
       "| {} | {} | {} | {} of {} | `{:#x}` |\n",
-      kMarks.at(static_cast<size_t>(summary.outcome())), summary.Headline(), Grouped(summary.runs),
-      Grouped(summary.tally.crash_states), Duration(summary.seconds), ProbesHit(summary), probes,
-      summary.seed);
+      kMarks.at(static_cast<size_t>(summary.outcome())), Markup(summary.Headline()),
+      Grouped(summary.runs), Grouped(summary.tally.crash_states), Duration(summary.seconds),
+      ProbesHit(summary), probes, summary.seed);
   size_t shown = 0;
   for (const bool accepted : {false, true}) {
     for (const Group& group : summary.findings) {
       if (group.accepted != accepted || shown++ >= kMaxFindings) continue;
-      text += CodeBlock(fmt::format("{}, in {} of the runs{}\n{}", group.id, Grouped(group.count),
-                                    accepted ? ", accepted" : "", DescribeGroup(summary, group)));
+      text += CodeBlock(fmt::format("{}, in {} of the {}s{}\n{}", group.id, Grouped(group.count),
+                                    UnitOf(group), accepted ? ", accepted" : "",
+                                    DescribeGroup(summary, group)));
     }
   }
   if (shown > kMaxFindings)

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "fuzz/core/report/report.h"
 #include "fuzz/core/report/words.h"
 #include "fuzz/core/target.h"
@@ -38,17 +40,7 @@ std::string LyingDiskRows(const Tally& tally) {
          rows;
 }
 
-}  // namespace
-
-std::string ProgressLine(const Summary& summary) {
-  const size_t probes = summary.tally.probes.size();
-  return fmt::format("{:.0f}s  {} runs  {} crash states ({}/s)  probes {}/{}  findings {}",
-                     summary.seconds, Grouped(summary.runs), Grouped(summary.tally.crash_states),
-                     Grouped(StatesPerSecond(summary)), ProbesHit(summary), probes,
-                     summary.findings.size());
-}
-
-std::string FormatSummary(const Summary& summary, bool colour) {
+std::string CampaignRows(const Summary& summary) {
   const Tally& tally = summary.tally;
   std::string text =
       Row("runs",
@@ -75,16 +67,60 @@ std::string FormatSummary(const Summary& summary, bool colour) {
   const bool campaign = summary.command == "fuzz" || summary.command == "report";
   if (campaign && summary.outcome() != Summary::Outcome::kFailed)
     text += Row("never hit", missed.empty() ? std::vector<std::string>{"none"} : missed);
-  for (const Group& group : summary.findings) {
-    text += fmt::format("\n{}{}{}\n{}", group.id,
-                        group.count > 1 ? fmt::format(" (in {} runs)", Grouped(group.count)) : "",
-                        group.accepted ? ", accepted" : "", DescribeGroup(summary, group));
+  return text;
+}
+
+std::string ProgramRows(const Summary& summary, const ProgramFacts& facts) {
+  const Tally& tally = summary.tally;
+  std::string text = facts.recorded.empty() ? "" : Row("recorded", {facts.recorded});
+  for (size_t i = 0; i < facts.unsynced_at_exit.size(); ++i)
+    text += Row(i == 0 ? "unsynced" : "", {facts.unsynced_at_exit[i]});
+  if (!facts.recorded.empty() && facts.unsynced_at_exit.empty())
+    text += Row("unsynced", {"nothing at the exit"});
+  if (tally.crash_states == 0) return text;
+  text +=
+      Row("crash states",
+          {fmt::format("{} judged in {}", Grouped(tally.crash_states), Duration(summary.seconds))});
+  if (facts.coverage) text += Row("coverage", {DescribeCoverage(*facts.coverage)});
+  std::vector<std::string> items;
+  for (const std::string_view name : faults::kFaultNames) {
+    if (const uint64_t count = CountOf(tally.faults, name))
+      items.push_back(fmt::format("{} {}", name, Grouped(count)));
   }
+  if (!items.empty()) text += Row("faults", items);
+  const bool lied =
+      std::ranges::any_of(tally.lying_disk, [](const auto& count) { return count.second > 0; });
+  return lied ? text + LyingDiskRows(tally) : text;
+}
+
+}  // namespace
+
+std::string ProgressLine(const Summary& summary) {
+  if (summary.program_facts) {
+    return fmt::format("{:.0f}s  {} crash states ({}/s)", summary.seconds,
+                       Grouped(summary.tally.crash_states), Grouped(StatesPerSecond(summary)));
+  }
+  const size_t probes = summary.tally.probes.size();
+  return fmt::format("{:.0f}s  {} runs  {} crash states ({}/s)  probes {}/{}  findings {}",
+                     summary.seconds, Grouped(summary.runs), Grouped(summary.tally.crash_states),
+                     Grouped(StatesPerSecond(summary)), ProbesHit(summary), probes,
+                     summary.findings.size());
+}
+
+std::string FormatSummary(const Summary& summary, bool colour) {
+  std::string text =
+      summary.program_facts ? ProgramRows(summary, *summary.program_facts) : CampaignRows(summary);
+  for (const Group& group : summary.findings) {
+    text += fmt::format(
+        "\n{}{}{}\n{}", group.id,
+        group.count > 1 ? fmt::format(" (in {})", Counted(group.count, UnitOf(group))) : "",
+        group.accepted ? ", accepted" : "", DescribeGroup(summary, group));
+  }
+  const std::string headline = Printable(summary.Headline());
   constexpr std::array kColours = {32, 31, 33};
   const int code = kColours.at(static_cast<size_t>(summary.outcome()));
-  return fmt::format(
-      "{}\n{}\n", Printable(text),
-      colour ? fmt::format("\x1b[1;{}m{}\x1b[0m", code, summary.Headline()) : summary.Headline());
+  return fmt::format("{}\n{}\n", Printable(text),
+                     colour ? fmt::format("\x1b[1;{}m{}\x1b[0m", code, headline) : headline);
 }
 
 }  // namespace unplug::fuzz

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <cmath>
 
 namespace unplug::fuzz {
 namespace {
@@ -35,6 +36,10 @@ std::string Grouped(uint64_t number) {
   return digits;
 }
 
+std::string Counted(uint64_t number, std::string_view noun) {
+  return fmt::format("{} {}{}", Grouped(number), noun, number == 1 ? "" : "s");
+}
+
 std::string Duration(double seconds) {
   if (seconds < 1) return fmt::format("{:.2f} s", seconds);
   if (seconds < 300) return fmt::format("{:.1f} s", seconds);
@@ -56,6 +61,31 @@ uint64_t CountOf(const Counts& counts, std::string_view name) {
   return found == counts.end() ? 0 : found->second;
 }
 
+std::string DescribeCoverage(const faults::Coverage& coverage) {
+  if (coverage.exhaustive()) return "exhaustive: every state that these faults can leave";
+  constexpr double kMostDigits = 6;
+  const std::string all = coverage.log10_plans > kMostDigits
+                              ? fmt::format("10^{:.0f}", coverage.log10_plans)
+                              : Grouped(std::llround(std::pow(10, coverage.log10_plans)));
+  return fmt::format("{}% of the likely states, and {} of {} in full; about {} states are possible",
+                     100 * coverage.likely_plans_tried / coverage.likely_plans,
+                     Grouped(coverage.points_exhausted), Counted(coverage.points, "crash point"),
+                     all);
+}
+
+LabelledWords DescribeEvidence(const ProgramEvidence& evidence) {
+  LabelledWords facts = {
+      {"broken promise", evidence.promise + " (--promise picks the lines that count)"}};
+  if (const std::optional<Confirmation>& confirmation = evidence.confirmation)
+    facts.emplace_back(confirmation->confirmed ? "confirmed" : "not confirmed",
+                       confirmation->detail);
+  if (const std::optional<Fix>& fix = evidence.fix) {
+    for (const std::string& step : fix->steps) facts.emplace_back("fix", step);
+    facts.emplace_back(fix->verified ? "verified" : "no fix", fix->detail);
+  }
+  return facts;
+}
+
 std::string DescribeGroup(const Summary& summary, const Group& group) {
   const Finding& finding = group.shown();
   std::string text = fmt::format("  {}\n", finding.failure.message);
@@ -72,7 +102,10 @@ std::string DescribeGroup(const Summary& summary, const Group& group) {
   if (!finding.failure.source.empty()) text += fmt::format("  at: {}\n", finding.failure.source);
   if (!finding.filesystems.empty())
     text += fmt::format("  possible on: {}\n", fmt::join(finding.filesystems, ", "));
-  text += fmt::format("  operations: {}\n", finding.operations);
+  if (!group.evidence) text += fmt::format("  operations: {}\n", finding.operations);
+  for (const auto& [label, words] :
+       group.evidence ? DescribeEvidence(*group.evidence) : LabelledWords())
+    text += fmt::format("  {}: {}\n", label, words);
   return text + fmt::format("  replay with: {}\n", summary.ReplayCommand(group));
 }
 
@@ -85,6 +118,12 @@ std::string Printable(std::string_view text, size_t most_bytes) {
     text.remove_prefix(std::max<size_t>(length, 1));
   }
   return text.empty() ? result : result + "...";
+}
+
+std::string OneLine(std::string_view text, size_t most_bytes) {
+  std::string result;
+  for (const char c : Printable(text, most_bytes)) c == '\n' ? result += "\\n" : result += c;
+  return result;
 }
 
 std::string Markup(std::string_view text, size_t most_bytes) {

@@ -9,6 +9,8 @@ namespace unplug::fuzz {
 
 // Such as 1,234,567.
 std::string Grouped(uint64_t number);
+// Such as 1 sync, or 1,200 syncs.
+std::string Counted(uint64_t number, std::string_view noun);
 // Such as 4.2 s, 17 min or 2.5 h.
 std::string Duration(double seconds);
 uint64_t StatesPerSecond(const Summary& summary);
@@ -20,13 +22,24 @@ inline constexpr std::array kVerdictMeanings = {
     "were whole all the same", "lost only the latest commits", "were refused with an error",
     "were silently wrong"};
 
+// What a group's count counts.
+inline const char* UnitOf(const Group& group) { return group.evidence ? "crash state" : "run"; }
+
+// How much of its crash states the search of a program has been through.
+std::string DescribeCoverage(const faults::Coverage& coverage);
+using LabelledWords = std::vector<std::pair<std::string, std::string>>;
+// The promise, the fix and the confirmation of a program's finding.
+LabelledWords DescribeEvidence(const ProgramEvidence& evidence);
+
 // All that is to be said of a finding below its id, as lines of plain text.
 std::string DescribeGroup(const Summary& summary, const Group& group);
 
 // Valid UTF-8 with no control character but tab and newline; any other byte is shown as \xNN. Text
 // past `most_bytes` gives way to three dots.
 std::string Printable(std::string_view text, size_t most_bytes = SIZE_MAX);
-// The same, for HTML and XML, between tags or in an attribute.
+// The same, with \n for a newline.
+std::string OneLine(std::string_view text, size_t most_bytes = SIZE_MAX);
+// The same as Printable, for HTML and XML, between tags or in an attribute.
 std::string Markup(std::string_view text, size_t most_bytes = SIZE_MAX);
 
 }  // namespace unplug::fuzz

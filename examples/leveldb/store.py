@@ -1,0 +1,34 @@
+#!/usr/bin/python3
+"""store.py write | check"""
+import os
+import sys
+from pathlib import Path
+
+import plyvel
+
+
+def value_of(key: str) -> bytes:
+    return key.encode() * 100
+
+
+def write() -> None:
+    # Opening again turns the log into a table, and starts a new log and a new manifest.
+    for session in range(2):
+        database = plyvel.DB("db", create_if_missing=True)
+        for row in range(3):
+            key = f"{session}-{row}"
+            database.put(key.encode(), value_of(key), sync=True)
+            print(key, flush=True)
+        database.close()
+
+
+def check() -> None:
+    database = plyvel.DB("db", create_if_missing=True)
+    for key in Path(os.environ["UNPLUG_ACKS"]).read_text().split():
+        assert database.get(key.encode()) == value_of(key), f"the synced write {key} is lost"
+
+
+if sys.argv[1] == "write":
+    write()
+else:
+    check()

@@ -1,0 +1,137 @@
+#include "faults/page_cache.h"
+
+#include <algorithm>
+
+namespace unplug::faults {
+namespace {
+
+std::vector<Block> BlocksIn(const FileContent& file, uint64_t offset, uint64_t end) {
+  std::vector<Block> blocks;
+  blocks.reserve((end - offset) / kBlockBytes + 2);
+  for (uint64_t index = offset / kBlockBytes; index * kBlockBytes < std::min(end, file.length());
+       ++index) {
+    blocks.push_back(file.block(index));
+  }
+  return blocks;
+}
+
+Block BlockAt(const FileContent& file, uint64_t offset) {
+  const uint64_t index = offset / kBlockBytes;
+  return index * kBlockBytes < file.length() ? file.block(index) : Block();
+}
+
+}  // namespace
+
+void PageCache::Record(Entry entry, const std::vector<Block>& overwritten) {
+  if (entry.changes_names()) ChangeNames(entry, image_);
+  if (!entry.added.name.empty()) image_.Edit(entry.inode).label = entry.text;
+  const EntryPtr recorded = journal_.Append(std::move(entry));
+  for (const Listener& listener : listeners_) listener(recorded, overwritten);
+}
+
+std::optional<Inode> PageCache::Find(const DirectoryName& name) const {
+  const auto& entries = image_.Get(name.directory).entries;
+  const auto found = entries.find(name.name);
+  return found == entries.end() ? std::nullopt : std::optional(found->second);
+}
+
+Inode PageCache::Create(const Place& place, const Traits& traits) {
+  const Inode inode = image_.Add(traits);
+  Record({.kind = Entry::Kind::kCreate,
+          .inode = inode,
+          .added = place.name,
+          .traits = traits,
+          .text = place.path});
+  return inode;
+}
+
+void PageCache::Link(Inode inode, const Place& to) {
+  Record({.kind = Entry::Kind::kLink,
+          .inode = inode,
+          .added = to.name,
+          .replaces = Find(to.name).has_value(),
+          .reached_through = {inode},
+          .text = to.path});
+}
+
+void PageCache::AddAncestors(const Place& place, std::vector<Inode>& directories) const {
+  const std::string_view path = place.path;
+  for (size_t end = path.find('/'); end != std::string_view::npos; end = path.find('/', end + 1))
+    directories.push_back(image_.Resolve(path.substr(0, end)).value());
+}
+
+Entry PageCache::RenameEntry(const DirectoryName& from, const Place& to) const {
+  Entry entry{.kind = Entry::Kind::kRename,
+              .inode = Find(from).value(),
+              .removed = from,
+              .added = to.name,
+              .replaces = Find(to.name).has_value(),
+              .text = to.path};
+  if (from.directory != to.name.directory) AddAncestors(to, entry.reached_through);
+  return entry;
+}
+
+void PageCache::Rename(const DirectoryName& from, const Place& to) {
+  Record(RenameEntry(from, to));
+}
+
+void PageCache::Exchange(const Place& from, const Place& to) {
+  Entry entry = RenameEntry(from.name, to);
+  entry.exchanged = Find(to.name).value();
+  if (from.name.directory != to.name.directory) AddAncestors(from, entry.reached_through);
+  Relabel(*entry.exchanged, from.path);
+  Record(std::move(entry));
+}
+
+void PageCache::Remove(const Place& place) {
+  const Inode inode = Find(place.name).value();
+  Record({.kind = Entry::Kind::kUnlink,
+          .inode = inode,
+          .removed = place.name,
+          .traits = {.is_directory = image_.Get(inode).is_directory},
+          .text = place.path});
+}
+
+void PageCache::Write(Inode inode, uint64_t offset, uint64_t length,
+                      const std::function<void(FileContent&)>& fill, bool mapped) {
+  FileContent& file = image_.Edit(inode).content;
+  Entry entry{.kind = Entry::Kind::kWrite,
+              .inode = inode,
+              .offset = offset,
+              .length = length,
+              .file_length_before = file.length(),
+              .edges_before = {BlockAt(file, offset), BlockAt(file, offset + length - 1)},
+              .mapped = mapped};
+  const std::vector<Block> overwritten =
+      listeners_.empty() ? std::vector<Block>() : BlocksIn(file, offset, offset + length);
+  fill(file);
+  entry.file_length_after = file.length();
+  entry.blocks = BlocksIn(file, offset, offset + length);
+  Record(std::move(entry), overwritten);
+}
+
+void PageCache::Resize(Inode inode, uint64_t length) {
+  const uint64_t length_before = image_.Get(inode).content.length();
+  if (length == length_before) return;
+  FileContent& file = image_.Edit(inode).content;
+  file.Resize(length);
+  // Cutting inside a block dirties it.
+  Record(
+      {.kind = Entry::Kind::kResize,
+       .inode = inode,
+       .offset = length,
+       .file_length_before = length_before,
+       .file_length_after = length,
+       .blocks = length < length_before ? BlocksIn(file, length, length) : std::vector<Block>()});
+}
+
+void PageCache::SetAccess(Inode inode, const Access& access) {
+  image_.Edit(inode).access = access;
+  Record({.kind = Entry::Kind::kAccess, .inode = inode, .traits = {.access = access}});
+}
+
+void PageCache::Relabel(Inode inode, const std::string& label) {
+  if (image_.Get(inode).label != label) image_.Edit(inode).label = label;
+}
+
+}  // namespace unplug::faults

@@ -1,0 +1,61 @@
+// The files as a running workload sees them, and the journal of how they came to be so.
+#pragma once
+
+#include <functional>
+
+#include "faults/journal.h"
+
+namespace unplug::faults {
+
+// A name, and the path that leads to it from the root.
+struct Place {
+  DirectoryName name;
+  std::string path;
+};
+
+// Each call makes one entry, and takes for granted that a kernel has allowed it.
+class PageCache {
+ public:
+  // Sees each entry once it is in the journal, and the image has it. For a write, `overwritten` is
+  // what the blocks that it touched held before.
+  using Listener =
+      std::function<void(const EntryPtr& entry, const std::vector<Block>& overwritten)>;
+
+  explicit PageCache(const DiskState& start) : journal_(start), image_(start.Cached()) {}
+
+  const Journal& journal() const { return journal_; }
+  const Image& image() const { return image_; }
+  void Listen(Listener listener) { listeners_.push_back(std::move(listener)); }
+
+  // An empty place makes a file with no name.
+  Inode Create(const Place& place, const Traits& traits);
+  void Link(Inode inode, const Place& to);
+  void Rename(const DirectoryName& from, const Place& to);
+  // The two names trade what they stand for.
+  void Exchange(const Place& from, const Place& to);
+  void Remove(const Place& place);
+  // `fill` changes just that range, and lengthens the file as needed.
+  void Write(Inode inode, uint64_t offset, uint64_t length,
+             const std::function<void(FileContent&)>& fill, bool mapped = false);
+  // Makes no entry if the file has this length.
+  void Resize(Inode inode, uint64_t length);
+  void SetAccess(Inode inode, const Access& access);
+  // For syncs and promises, which change no file.
+  void Record(Entry entry, const std::vector<Block>& overwritten = {});
+  // Makes no entry.
+  void Relabel(Inode inode, const std::string& label);
+
+  // What the name stands for now.
+  std::optional<Inode> Find(const DirectoryName& name) const;
+
+ private:
+  Entry RenameEntry(const DirectoryName& from, const Place& to) const;
+  // Adds the directories between the root and the place.
+  void AddAncestors(const Place& place, std::vector<Inode>& directories) const;
+
+  Journal journal_;
+  Image image_;
+  std::vector<Listener> listeners_;
+};
+
+}  // namespace unplug::faults

@@ -1,0 +1,295 @@
+#include "faults/process/call_watcher.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+
+namespace unplug::faults {
+namespace {
+
+using Kind = FileCall::Kind;
+
+constexpr uint64_t kCheapMappedBytes = 256 * kBlockBytes;
+constexpr size_t kCheapMappedFiles = 16;
+constexpr size_t kMaxFilesOutside = 8;
+constexpr uint64_t kNoAppend = 0x20;  // RWF_NOAPPEND
+
+bool IsFile(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
+// Where a file will be made, when the path ends in a symlink that leads nowhere.
+std::string PastSymlinks(const Tracee& tracee, std::string path) {
+  constexpr int kMaxSymlinks = 40;
+  for (int count = 0; count < kMaxSymlinks; ++count) {
+    const std::optional<std::string> target = ReadLink(path);
+    if (!target) break;
+    path = target->starts_with('/') ? tracee.Translate(*target)
+                                    : path.substr(0, path.rfind('/') + 1) + *target;
+  }
+  return path;
+}
+
+bool Overlap(const Tracee::Mapping& mapping, const FileCall& call) {
+  return mapping.start < *call.offset + call.length && *call.offset < mapping.end;
+}
+
+}  // namespace
+
+Origin CallWatcher::OriginOf(const Tracee& tracee, std::string_view call) {
+  const auto [program, is_new] = programs_.try_emplace(tracee.task());
+  if (is_new) program->second = tracee.ProgramName();
+  return {call, stacks_->Capture(tracee.task()), program->second};
+}
+
+void CallWatcher::Forget(pid_t task) {
+  programs_.erase(task);
+  stacks_->Forget(task);
+}
+
+void CallWatcher::Attribute(const Origin& origin) {
+  while (origins_.size() < journal().entries().size()) {
+    const Inode inode = journal().At(origins_.size()).inode;
+    origins_.emplace_back(origin).file = scribe_.cache().image().Get(inode).label;
+  }
+}
+
+std::optional<CallWatcher::Watch> CallWatcher::Begin(const Tracee& tracee, const FileCall& call,
+                                                     const struct stat& status) {
+  std::optional<Watch> watch = Choose(tracee, call, status);
+  if (!watch) return std::nullopt;
+  watch->origin = OriginOf(tracee, call.name);
+  return watch;
+}
+
+void CallWatcher::Finish(const Watch& watch, Result result) {
+  if (watch.exclusive) being_changed_.reset();
+  watch.finish(result);
+  Attribute(watch.origin);
+}
+
+std::optional<CallWatcher::Watch> CallWatcher::Choose(const Tracee& tracee, const FileCall& call,
+                                                      const struct stat& status) {
+  switch (call.kind) {
+    case Kind::kWrite:
+    case Kind::kResize:
+    case Kind::kRewrite:
+      return OnData(tracee, call, status);
+    case Kind::kOpen:
+      return OnOpen(tracee, call, status);
+    case Kind::kName:
+    case Kind::kLink:
+    case Kind::kRename:
+      return OnName(call);
+    case Kind::kAccess:
+      return OnAccess(call);
+    case Kind::kSync:
+    case Kind::kSyncAll:
+    case Kind::kSyncRange:
+      return OnSync(tracee, call, status);
+    case Kind::kMap:
+      return OnMap(tracee, call, status);
+    case Kind::kProtect:
+      OnProtect(tracee, call);
+      return std::nullopt;
+    default:
+      return std::nullopt;
+  }
+}
+
+std::optional<CallWatcher::Watch> CallWatcher::OnData(const Tracee& tracee, const FileCall& call,
+                                                      const struct stat& status) {
+  const std::optional<Scribe::File> file = scribe_.Open(call.path, status);
+  if (!file) {
+    NoteOutside(call.path, status);
+    return std::nullopt;
+  }
+  LookAtMappings(call.kind != Kind::kWrite);
+  Watch watch;
+  if (call.kind == Kind::kWrite) {
+    watch = OnWrite(tracee, call, *file);
+  } else if (call.kind == Kind::kRewrite) {
+    watch.finish = [this, file, call](Result result) {
+      if (result.value_or(0) == 0) scribe_.MatchBytes(*file, call.offset.value_or(0), call.length);
+    };
+  } else {
+    watch.finish = [this, file](Result) { scribe_.MatchLength(*file); };
+  }
+  if (watch.exclusive) being_changed_ = file->inode;
+  return watch;
+}
+
+CallWatcher::Watch CallWatcher::OnWrite(const Tracee& tracee, const FileCall& call,
+                                        const Scribe::File& file) {
+  const Tracee::OpenFile open = tracee.Describe(call.descriptor);
+  const bool appends = (call.flags & RWF_APPEND) != 0 ||
+                       ((open.flags & O_APPEND) != 0 && (call.flags & kNoAppend) == 0);
+  const bool syncs = (open.flags & O_DSYNC) != 0 || (call.flags & (RWF_SYNC | RWF_DSYNC)) != 0;
+  const uint64_t offset = call.offset.value_or(open.position);
+  const auto finish = [=, this](Result result) {
+    if (!result) return scribe_.MatchBytes(file);
+    if (*result <= 0) return;
+    PageCache& cache = scribe_.cache();
+    scribe_.Wrote(file, appends ? cache.image().Get(file.inode).content.length() : offset, *result);
+    if (!syncs) return;
+    cache.Record({.kind = Entry::Kind::kSync,
+                  .inode = file.inode,
+                  .scope = SyncScope::kLastWrite,
+                  .covers_before = journal().next_sequence(),
+                  .text = "a synchronous write"});
+  };
+  return {finish, !call.input || IsFile(tracee.PathOfDescriptor(*call.input))};
+}
+
+std::optional<CallWatcher::Watch> CallWatcher::OnOpen(const Tracee& tracee, const FileCall& call,
+                                                      const struct stat& status) {
+  if ((call.flags & O_TMPFILE) == O_TMPFILE) {
+    if (!scribe_.Identify("", status)) return std::nullopt;
+    return Watch{[this, tracee](Result result) {
+      struct stat made{};
+      if (result >= 0 && stat(tracee.PathOfDescriptor(*result).c_str(), &made) == 0)
+        scribe_.AddNameless(made);
+    }};
+  }
+  if (status.st_mode != 0) {
+    if ((call.flags & O_TRUNC) == 0 || status.st_size == 0) return std::nullopt;
+    return OnData(tracee, call, status);
+  }
+  if ((call.flags & O_CREAT) == 0) return std::nullopt;
+  return OnName({.kind = Kind::kName, .path = PastSymlinks(tracee, call.path)});
+}
+
+std::optional<CallWatcher::Watch> CallWatcher::OnName(const FileCall& call) {
+  const std::optional<Scribe::Name> to = scribe_.Resolve(call.path);
+  const std::optional<Scribe::Name> from =
+      call.kind == Kind::kRename ? scribe_.Resolve(call.source) : std::nullopt;
+  if (!to && !from) return std::nullopt;
+  LookAtMappings(true);
+  if (call.kind == Kind::kRename)
+    return Watch{[=, this](Result) { scribe_.MatchRename(from, to); }};
+  if (call.kind == Kind::kName) return Watch{[=, this](Result) { scribe_.MatchName(*to); }};
+  struct stat status{};
+  fstatat(AT_FDCWD, call.source.c_str(), &status, call.follows ? 0 : AT_SYMLINK_NOFOLLOW);
+  const std::optional<Inode> source = scribe_.Identify(call.source, status);
+  return Watch{[=, this](Result) { scribe_.MatchLink(*to, source); }};
+}
+
+std::optional<CallWatcher::Watch> CallWatcher::OnAccess(const FileCall& call) {
+  const auto handle = std::make_shared<const Descriptor>(
+      open(call.path.c_str(), O_PATH | O_CLOEXEC | (call.follows ? 0 : O_NOFOLLOW)));
+  struct stat status{};
+  fstat(handle->get(), &status);
+  const std::optional<Inode> inode = scribe_.Identify(handle->path(), status);
+  if (!inode) return std::nullopt;
+  return Watch{[=, this](Result) { scribe_.MatchAccess(*inode, handle->get()); }};
+}
+
+std::optional<CallWatcher::Watch> CallWatcher::OnSync(const Tracee& tracee, const FileCall& call,
+                                                      const struct stat& status) {
+  std::vector<Entry> syncs;
+  if (call.kind == Kind::kSync) {
+    if (const std::optional<Inode> inode = scribe_.Identify(call.path, status))
+      syncs.push_back({.inode = *inode});
+  } else if (call.kind == Kind::kSyncAll) {
+    struct stat root{};
+    stat(scribe_.directory().c_str(), &root);
+    if (call.path.empty() || status.st_dev == root.st_dev || scribe_.Identify(call.path, status))
+      syncs.push_back({.scope = SyncScope::kEverything});
+  } else if (!mapped_.empty()) {
+    for (const Tracee::Mapping& mapping : tracee.SharedMappings(scribe_.directory())) {
+      const auto file = std::ranges::find(mapped_, mapping.inode,
+                                          [](const auto& entry) { return entry.second.number; });
+      if (file == mapped_.end() || !Overlap(mapping, call)) continue;
+      const uint64_t start = std::max(mapping.start, *call.offset);
+      const uint64_t pages = (*call.offset + call.length + kBlockBytes - 1) / kBlockBytes;
+      syncs.push_back({.inode = file->first,
+                       .offset = mapping.offset + start - mapping.start,
+                       .length = std::min(mapping.end, pages * kBlockBytes) - start,
+                       .scope = SyncScope::kRange});
+    }
+  }
+  if (syncs.empty()) return std::nullopt;
+  LookAtMappings(true);
+  for (Entry& sync : syncs) {
+    sync.kind = Entry::Kind::kSync;
+    sync.covers_before = journal().next_sequence();
+    sync.text = call.name;
+  }
+  const auto finish = [this, syncs](Result result) {
+    for (size_t i = 0; result == 0 && i < syncs.size(); ++i) scribe_.cache().Record(syncs[i]);
+  };
+  return Watch{finish, false};
+}
+
+std::optional<CallWatcher::Watch> CallWatcher::OnMap(const Tracee& tracee, const FileCall& call,
+                                                     const struct stat& status) {
+  const bool writable = (call.flags & PROT_WRITE) != 0;
+  const std::optional<Scribe::File> file = scribe_.Open(call.path, status);
+  if (!file && writable) NoteOutside(call.path, status);
+  if (!file || (tracee.Describe(call.descriptor).flags & O_ACCMODE) != O_RDWR) return std::nullopt;
+  if (mapped_.size() >= kCheapMappedFiles) LookAtMappings(true);
+  MappedFile& mapped = mapped_[file->inode];
+  mapped = {*file, status.st_ino, mapped.writable || writable,
+            OriginOf(tracee, "a store through mmap"), mapped.calls_in_flight + 1};
+  return Watch{[this, inode = file->inode](Result) { --mapped_.at(inode).calls_in_flight; }, false};
+}
+
+void CallWatcher::OnProtect(const Tracee& tracee, const FileCall& call) {
+  if (std::ranges::all_of(mapped_, [](const auto& entry) { return entry.second.writable; })) return;
+  for (const Tracee::Mapping& mapping : tracee.SharedMappings(scribe_.directory())) {
+    for (auto& [inode, mapped] : mapped_)
+      mapped.writable |= mapped.number == mapping.inode && Overlap(mapping, call);
+  }
+}
+
+void CallWatcher::LookAtMappings(bool all) {
+  uint64_t bytes = 0;
+  for (const auto& [inode, mapped] : mapped_)
+    bytes += mapped.writable ? scribe_.cache().image().Get(inode).content.length() : 0;
+  const bool cheap = bytes <= kCheapMappedBytes && mapped_.size() < kCheapMappedFiles;
+  if (!all && !cheap) return;
+  // Before the look, so that no store comes after the last one.
+  std::set<ino_t> in_use;
+  for (auto task = tasks_.begin(); !cheap && task != tasks_.end(); ++task) {
+    for (const Tracee::Mapping& mapping : Tracee(*task).SharedMappings(scribe_.directory()))
+      in_use.insert(mapping.inode);
+  }
+  for (const auto& [inode, mapped] : mapped_) {
+    if (!mapped.writable || inode == being_changed_) continue;
+    scribe_.MatchBytes(mapped.file, 0, INT64_MAX, true);
+    Attribute(mapped.origin);
+  }
+  if (cheap) return;
+  std::erase_if(mapped_, [&](const auto& entry) {
+    const MappedFile& mapped = entry.second;
+    return !in_use.contains(mapped.number) && mapped.calls_in_flight == 0 &&
+           entry.first != being_changed_;
+  });
+}
+
+void CallWatcher::NoteOutside(const std::string& path, const struct stat& status) {
+  if (!S_ISREG(status.st_mode) || status.st_nlink == 0 || files_outside_.size() == kMaxFilesOutside)
+    return;
+  const std::string real =
+      ReadLink(Descriptor(open(path.c_str(), O_PATH | O_CLOEXEC)).path()).value_or("");
+  const auto is_under = [&](const std::string& folder) { return real.starts_with(folder + '/'); };
+  if (!real.empty() && !is_under("/proc") && !is_under("/sys") && !is_under("/dev/shm") &&
+      !is_under(scribe_.directory()))
+    files_outside_.insert(real);
+}
+
+void CallWatcher::Promise(std::string words, const Origin& origin) {
+  LookAtMappings(true);
+  scribe_.cache().Record({.kind = Entry::Kind::kPromise, .text = std::move(words)});
+  Attribute(origin);
+}
+
+Recording CallWatcher::Conclude() {
+  LookAtMappings(true);
+  return {journal(), std::move(origins_), stacks_, files_outside_};
+}
+
+}  // namespace unplug::faults

@@ -1,0 +1,81 @@
+// Decides which file calls matter, and what to look at once each has returned.
+#pragma once
+
+#include "faults/process/file_call.h"
+#include "faults/process/recording.h"
+#include "faults/process/scribe.h"
+
+namespace unplug::faults {
+
+class CallWatcher {
+ public:
+  // Empty if the task died in the call.
+  using Result = std::optional<int64_t>;
+
+  struct Watch {
+    std::function<void(Result)> finish;
+    // No other call may start before it has finished, or what is then read back could be theirs.
+    // Never for a call that may wait for another task.
+    bool exclusive = true;
+    Origin origin;
+  };
+
+  // `tasks` are all that are traced, at any time.
+  CallWatcher(const std::string& directory, BlockStore& store, const Profile& profile,
+              const std::set<pid_t>& tasks)
+      : scribe_(directory, store, profile), tasks_(tasks) {}
+
+  const Journal& journal() { return scribe_.cache().journal(); }
+
+  // Nothing if the call leaves the directory alone. `status` is that of its path, or zeros.
+  std::optional<Watch> Begin(const Tracee& tracee, const FileCall& call, const struct stat& status);
+  void Finish(const Watch& watch, Result result);
+  Origin OriginOf(const Tracee& tracee, std::string_view call);
+  // It has ended, or runs another program.
+  void Forget(pid_t task);
+
+  void Promise(std::string words, const Origin& origin);
+
+  // The tasks have all gone.
+  Recording Conclude();
+
+ private:
+  struct MappedFile {
+    Scribe::File file;
+    ino_t number = 0;
+    bool writable = false;
+    Origin origin;
+    int calls_in_flight = 0;  // that map it, and so do not show in /proc yet
+  };
+
+  std::optional<Watch> Choose(const Tracee& tracee, const FileCall& call,
+                              const struct stat& status);
+  std::optional<Watch> OnData(const Tracee& tracee, const FileCall& call,
+                              const struct stat& status);
+  Watch OnWrite(const Tracee& tracee, const FileCall& call, const Scribe::File& file);
+  std::optional<Watch> OnOpen(const Tracee& tracee, const FileCall& call,
+                              const struct stat& status);
+  std::optional<Watch> OnName(const FileCall& call);
+  std::optional<Watch> OnAccess(const FileCall& call);
+  std::optional<Watch> OnSync(const Tracee& tracee, const FileCall& call,
+                              const struct stat& status);
+  std::optional<Watch> OnMap(const Tracee& tracee, const FileCall& call, const struct stat& status);
+  void OnProtect(const Tracee& tracee, const FileCall& call);
+
+  // Journals the stores that have been made through mappings. Unless `all`, only if that is cheap.
+  void LookAtMappings(bool all);
+  void NoteOutside(const std::string& path, const struct stat& status);
+  // Gives this origin to the entries that have none yet.
+  void Attribute(const Origin& origin);
+
+  Scribe scribe_;
+  const std::set<pid_t>& tasks_;
+  std::vector<Origin> origins_;
+  std::shared_ptr<Stacks> stacks_ = std::make_shared<Stacks>();
+  std::map<pid_t, std::string> programs_;
+  std::map<Inode, MappedFile> mapped_;
+  std::optional<Inode> being_changed_;  // by an exclusive call
+  std::set<std::string> files_outside_;
+};
+
+}  // namespace unplug::faults

@@ -1,0 +1,50 @@
+// The system calls that can change a file, or make it durable, and what their arguments mean.
+#pragma once
+
+#include <linux/filter.h>
+
+#include "faults/process/tracee.h"
+
+namespace unplug::faults {
+
+using Arguments = std::array<uint64_t, 6>;
+
+struct FileCall {
+  enum class Kind : uint8_t {
+    kOther,
+    kWrite,    // as many bytes as it returns
+    kResize,   // and changes no byte
+    kRewrite,  // any bytes in the range, and the length
+    kOpen,
+    kName,  // makes or removes `path`
+    kLink,
+    kRename,
+    kAccess,
+    kSync,
+    kSyncAll,  // the file system of `path`, or all of them
+    kMap,
+    kProtect,    // makes memory writable
+    kSyncRange,  // of memory
+    kRefused,    // would start I/O that no system call shows
+  };
+
+  Kind kind{};
+  std::string_view name;
+  // As we can open them.
+  std::string path;
+  std::string source;
+  bool follows = true;  // a symlink at the end of `source`, or else of `path`
+  uint64_t descriptor = 0;
+  std::optional<uint64_t> offset;  // nothing for the descriptor's position
+  uint64_t length = 0;
+  // Those of open, of a write as RWF_ bits, or of a mapping as PROT_ bits.
+  uint64_t flags = 0;
+  std::optional<uint64_t> input;  // a descriptor that it copies from
+};
+
+FileCall Decode(const Tracee& tracee, uint64_t number, const Arguments& arguments);
+
+// A seccomp program that stops at those calls alone.
+std::vector<sock_filter> BuildFilter();
+
+}  // namespace unplug::faults

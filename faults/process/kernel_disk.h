@@ -1,0 +1,45 @@
+// A real file system in an image file, to see what a power loss really leaves.
+#pragma once
+
+#include <array>
+
+#include "faults/block_store.h"
+#include "faults/journal.h"
+
+namespace unplug::faults {
+
+// Each is the name of a profile too.
+inline constexpr std::array<std::string_view, 4> kKernelFilesystems = {"ext4", "ext4-writeback",
+                                                                       "xfs", "btrfs"};
+
+// Needs root. The images have no names and the mounts no mount points, so neither can be left
+// behind. Errors throw std::runtime_error.
+class KernelDisk {
+ public:
+  enum class Neighbour : uint8_t {
+    kIdle,
+    kBusy,  // another program syncs a new file, which pushes metadata out ahead of data
+  };
+
+  // Throws if there is no root, or no program to make the file system with.
+  static void Require(std::string_view filesystem);
+
+  // Makes the file system in the folder, with room for this much.
+  KernelDisk(std::string_view filesystem, std::string folder, uint64_t data_bytes);
+
+  // Plays the journal up to the point, and returns what the file system had sent to its disk by
+  // then. That never shows a torn write, since the disk is copied while it is idle.
+  Image Crash(const Journal& journal, Sequence point, Neighbour neighbour, BlockStore& store) const;
+
+ private:
+  Descriptor Copy(const Descriptor& image) const;
+  // Returns its root, with which it is unmounted.
+  Descriptor Mount(const Descriptor& image) const;
+
+  std::string type_;
+  bool writeback_;
+  std::string folder_;
+  Descriptor blank_;
+};
+
+}  // namespace unplug::faults

@@ -1,0 +1,152 @@
+#include "faults/process/playback.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include <cstdio>
+
+#include "faults/descriptor.h"
+
+namespace unplug::faults {
+namespace {
+
+using Kind = Entry::Kind;
+
+class Player {
+ public:
+  Player(const Journal& journal, Sequence point, int root)
+      : journal_(journal), point_(point), root_(root) {
+    for (Sequence at = journal.start().next_sequence(); at < point; ++at) {
+      const Entry& entry = journal.At(at);
+      if (entry.kind == Kind::kPromise) continue;
+      if (entry.kind != Kind::kRename && entry.kind != Kind::kUnlink) last_use_[entry.inode] = at;
+      if (entry.changes_names())
+        last_use_[entry.added.directory] = last_use_[entry.removed.directory] = at;
+    }
+    const Image& start = journal.start().durable();
+    for (const auto& [inode, at] : last_use_) {
+      if (start.Has(inode)) Open(inode, root, start.Get(inode).label, start.Get(inode), 0);
+    }
+  }
+
+  void Run() {
+    for (Sequence at = journal_.start().next_sequence(); at < point_; ++at) {
+      const Entry& entry = journal_.At(at);
+      Checked(Perform(entry), "play", Describe(entry, "a file"));
+      // Closing a file can start its write-back, so each is closed about when the program did.
+      if (last_use_[entry.inode] == at) open_.erase(entry.inode);
+    }
+  }
+
+ private:
+  int Of(Inode inode) const { return open_.at(inode).get(); }
+
+  void Open(Inode inode, int directory, const std::string& name, const Traits& traits, int flags) {
+    flags |= traits.is_file() ? O_RDWR : traits.is_directory ? O_RDONLY : O_PATH | O_NOFOLLOW;
+    open_[inode] =
+        Descriptor(Checked(openat(directory, name.c_str(), flags | O_CLOEXEC, 0666), "open", name));
+  }
+
+  int64_t Perform(const Entry& entry) {
+    const char* added = entry.added.name.c_str();
+    const char* removed = entry.removed.name.c_str();
+    switch (entry.kind) {
+      case Kind::kWrite:
+        return Write(entry);
+      case Kind::kResize:
+        return ftruncate(Of(entry.inode), static_cast<off_t>(entry.file_length_after));
+      case Kind::kCreate:
+        return Create(entry);
+      case Kind::kLink:
+        return linkat(Of(entry.inode), "", Of(entry.added.directory), added, AT_EMPTY_PATH);
+      case Kind::kUnlink:
+        return unlinkat(Of(entry.removed.directory), removed,
+                        entry.traits.is_directory ? AT_REMOVEDIR : 0);
+      case Kind::kRename:
+        return renameat2(Of(entry.removed.directory), removed, Of(entry.added.directory), added,
+                         entry.exchanged ? RENAME_EXCHANGE : 0);
+      case Kind::kSync:
+        return Sync(entry);
+      case Kind::kAccess:
+        return SetAccess(entry);
+      default:
+        return 0;
+    }
+  }
+
+  int SetAccess(const Entry& entry) const {
+    const std::optional<Access>& access = entry.traits.access;
+    if (!access) return 0;
+    // It fails for a symlink, which has no mode.
+    const int result = fchownat(Of(entry.inode), "", access->owner, access->group, AT_EMPTY_PATH);
+    fchmod(Of(entry.inode), access->mode);
+    return result;
+  }
+
+  int Create(const Entry& entry) {
+    const Traits& traits = entry.traits;
+    if (entry.added.name.empty()) {
+      if (!traits.is_file())
+        throw std::runtime_error("the program moved a folder or a symlink in from outside");
+      Open(entry.inode, root_, ".", traits, O_TMPFILE);
+      return SetAccess(entry);
+    }
+    const int directory = Of(entry.added.directory);
+    const char* name = entry.added.name.c_str();
+    if (traits.is_directory && mkdirat(directory, name, 0777) != 0) return -1;
+    if (traits.is_symlink() && symlinkat(traits.link_target.c_str(), directory, name) != 0)
+      return -1;
+    Open(entry.inode, directory, name, traits, traits.is_file() ? O_CREAT | O_EXCL : 0);
+    return SetAccess(entry);
+  }
+
+  int64_t Write(const Entry& entry) const {
+    const bool synchronous = entry.sequence + 1 < point_ &&
+                             journal_.At(entry.sequence + 1).kind == Kind::kSync &&
+                             journal_.At(entry.sequence + 1).scope == SyncScope::kLastWrite;
+    std::vector<iovec> pieces;
+    for (uint64_t at = entry.offset, start = at; at < entry.end();) {
+      const Bytes block = entry.blocks[at / kBlockBytes - entry.offset / kBlockBytes].bytes();
+      const uint64_t length = std::min(kBlockBytes - at % kBlockBytes, entry.end() - at);
+      pieces.push_back({const_cast<uint8_t*>(&block[at % kBlockBytes]), length});
+      at += length;
+      if (pieces.size() < IOV_MAX && at < entry.end()) continue;
+      errno = ENOSPC;  // of a short write
+      if (pwritev2(Of(entry.inode), pieces.data(), static_cast<int>(pieces.size()),
+                   static_cast<off_t>(start),
+                   synchronous ? RWF_DSYNC : 0) != static_cast<ssize_t>(at - start))
+        return -1;
+      pieces.clear();
+      start = at;
+    }
+    return 0;
+  }
+
+  int Sync(const Entry& entry) const {
+    if (entry.outcome != SyncOutcome::kDone || entry.scope == SyncScope::kLastWrite) return 0;
+    if (entry.scope == SyncScope::kEverything) return syncfs(root_);
+    const int file = Of(entry.inode);
+    if (entry.scope == SyncScope::kInode)
+      return entry.text == "fdatasync" ? fdatasync(file) : fsync(file);
+    void* range =
+        mmap(nullptr, entry.length, PROT_READ, MAP_SHARED, file, static_cast<off_t>(entry.offset));
+    if (range == MAP_FAILED) return -1;
+    const int result = msync(range, entry.length, MS_SYNC);
+    munmap(range, entry.length);
+    return result;
+  }
+
+  const Journal& journal_;
+  Sequence point_;
+  int root_;
+  std::map<Inode, Sequence> last_use_;
+  std::map<Inode, Descriptor> open_;
+};
+
+}  // namespace
+
+void Play(const Journal& journal, Sequence point, int root) { Player(journal, point, root).Run(); }
+
+}  // namespace unplug::faults

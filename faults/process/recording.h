@@ -1,0 +1,33 @@
+// What the recorder has seen a program do.
+#pragma once
+
+#include <set>
+
+#include "faults/journal.h"
+#include "faults/process/stacks.h"
+
+namespace unplug::faults {
+
+// Where a journal entry comes from.
+struct Origin {
+  std::string_view call;
+  StackId stack{};
+  std::string program;
+  std::string file;  // the path of the entry's inode at the time
+};
+
+// The call of the promise that a successful exit makes. Other promises are lines.
+inline constexpr std::string_view kExitCall = "exit";
+
+struct Recording {
+  Journal journal;              // starts at entry 0
+  std::vector<Origin> origins;  // one for each entry
+  std::shared_ptr<Stacks> stacks;
+
+  std::set<std::string> files_outside;  // a few of those that were written
+  std::set<std::string_view> refused_calls;
+  bool writes_overlap_a_promise = false;
+  bool killed_stragglers = false;
+};
+
+}  // namespace unplug::faults

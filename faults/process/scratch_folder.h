@@ -1,0 +1,28 @@
+// A temporary folder that goes with its owner.
+#pragma once
+
+#include <string>
+
+#include "faults/descriptor.h"
+
+namespace unplug::faults {
+
+// Lies in $TMPDIR, or in /tmp if that would not do. Its path is at most 54 bytes, and has no
+// symlink. Errors throw std::system_error.
+class ScratchFolder {
+ public:
+  // Other users can pass through one that is `shared`. The name of an earlier scratch folder is
+  // taken if it is free.
+  explicit ScratchFolder(bool shared = false, const std::string& wanted_name = "");
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+  Descriptor folder_;
+};
+
+}  // namespace unplug::faults

@@ -1,0 +1,237 @@
+#include "faults/process/scribe.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "faults/process/tracee.h"
+
+namespace unplug::faults {
+namespace {
+
+constexpr size_t kMaxReaders = 128;
+
+uint64_t LengthOf(const Scribe::File& file) {
+  struct stat status{};
+  Checked(fstat(file.reader->get(), &status), "look at a file");
+  return status.st_size;
+}
+
+void CountNames(const Image& image, Inode directory, std::map<Inode, int>& counts) {
+  for (const auto& [name, child] : image.Get(directory).entries) {
+    ++counts[child];
+    CountNames(image, child, counts);
+  }
+}
+
+}  // namespace
+
+Scribe::Scribe(const std::string& directory, BlockStore& store, const Profile& profile)
+    : directory_(directory),
+      store_(store),
+      cache_(DiskState(profile, ReadDirectory(OpenDirectory(directory).get(), store, inodes_))) {
+  name_counts_[kRootInode] = 1;
+  CountNames(cache_.image(), kRootInode, name_counts_);
+}
+
+std::optional<Inode> Scribe::Identify(const std::string& path, const struct stat& status) const {
+  const auto found = inodes_.find(IdOf(status));
+  if (found == inodes_.end() ||
+      !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) || S_ISLNK(status.st_mode)))
+    return std::nullopt;
+  // A file with no name is reached through a descriptor, which remembers where it was.
+  if (name_counts_.at(found->second) > 0 ||
+      ReadLink(path).value_or("").starts_with(directory_ + '/'))
+    return found->second;
+  return std::nullopt;
+}
+
+std::optional<Scribe::File> Scribe::Open(const std::string& path, const struct stat& status) {
+  const std::optional<Inode> inode = Identify(path, status);
+  if (!inode || !S_ISREG(status.st_mode)) return std::nullopt;
+  if (!readers_.contains(*inode)) {
+    Descriptor reader = OpenToRead(AT_FDCWD, path);
+    // Another thread may have closed the descriptor, and so the call will fail.
+    struct stat opened{};
+    if (fstat(reader.get(), &opened) != 0 || IdOf(opened) != IdOf(status)) return std::nullopt;
+    if (readers_.size() == kMaxReaders) readers_.clear();
+    readers_[*inode] = std::make_shared<const Descriptor>(std::move(reader));
+  }
+  return File{*inode, readers_[*inode]};
+}
+
+std::optional<Scribe::Name> Scribe::Resolve(std::string path) const {
+  path.erase(path.find_last_not_of('/') + 1);
+  const size_t start = path.rfind('/') + 1;
+  const std::string name = path.substr(start);
+  Descriptor folder(open(path.substr(0, start).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  struct stat status{};
+  if (name == "." || name == ".." || fstat(folder.get(), &status) != 0) return std::nullopt;
+  const std::optional<Inode> directory = Identify("", status);
+  if (!directory) return std::nullopt;
+  return Name{std::make_shared<const Descriptor>(std::move(folder)), {*directory, name}};
+}
+
+void Scribe::Write(const File& file, uint64_t offset, uint64_t length, bool mapped) {
+  CheckFileLength(offset + length, cache_.image().Get(file.inode).label);
+  const auto fill = [&](FileContent& content) {
+    constexpr uint64_t kPieceBytes = 64 * kBlockBytes;
+    std::vector<uint8_t> piece;
+    for (uint64_t at = offset, end = offset + length; at < end; at += piece.size()) {
+      piece.assign(std::min(end - at, kPieceBytes - at % kPieceBytes), 0);
+      ReadAt(file.reader->get(), at, piece);
+      content.Write(at, piece);
+      for (uint64_t index = at / kBlockBytes; index * kBlockBytes < at + piece.size(); ++index)
+        content.Replace(index, store_.Keep(content.block(index).bytes()));
+    }
+  };
+  cache_.Write(file.inode, offset, length, fill, mapped);
+}
+
+void Scribe::Wrote(const File& file, uint64_t offset, uint64_t length) {
+  Write(file, offset, length, false);
+}
+
+void Scribe::MatchLength(const File& file) {
+  const uint64_t length = LengthOf(file);
+  CheckFileLength(length, cache_.image().Get(file.inode).label);
+  cache_.Resize(file.inode, length);
+}
+
+void Scribe::MatchBytes(const File& file, uint64_t offset, uint64_t length, bool mapped) {
+  const auto content = [&]() -> const FileContent& {
+    return cache_.image().Get(file.inode).content;
+  };
+  uint64_t file_length = LengthOf(file);
+  CheckFileLength(file_length, cache_.image().Get(file.inode).label);
+  // No store changes the length. A call that does may be under way.
+  if (mapped) file_length = std::min(file_length, content().length());
+  if (!mapped && file_length < content().length()) MatchLength(file);
+  const uint64_t end = std::min(offset + length, file_length);
+  const std::vector<uint64_t> changed = ChangedBlocks(
+      file.reader->get(), content(), offset / kBlockBytes, (end + kBlockBytes - 1) / kBlockBytes);
+  for (size_t first = 0, next = 1; first < changed.size(); first = next++) {
+    while (!mapped && next < changed.size() && changed[next] == changed[next - 1] + 1) ++next;
+    const uint64_t from = changed[first] * kBlockBytes;
+    Write(file, from, std::min((changed[next - 1] + 1) * kBlockBytes, file_length) - from, mapped);
+  }
+  if (!mapped) MatchLength(file);
+}
+
+void Scribe::MatchAccess(Inode inode, int handle) {
+  struct stat status{};
+  if (fstat(handle, &status) == 0 && cache_.image().Get(inode).access != AccessOf(status))
+    cache_.SetAccess(inode, AccessOf(status));
+}
+
+Place Scribe::PlaceOf(const DirectoryName& name) const {
+  if (name.directory == kRootInode) return {name, name.name};
+  return {name, cache_.image().Get(name.directory).label + '/' + name.name};
+}
+
+std::optional<Inode> Scribe::Look(const Name& name, std::optional<Inode> also) const {
+  struct stat status{};
+  if (!ReadTraits(name.folder->get(), name.name.name, status)) return std::nullopt;
+  const auto found = inodes_.find(IdOf(status));
+  if (found == inodes_.end() || (name_counts_.at(found->second) == 0 && found->second != also))
+    return std::nullopt;
+  return found->second;
+}
+
+Inode Scribe::Create(const Place& place, const Traits& traits, const struct stat& status) {
+  if (traits.is_directory && std::ranges::count(place.path, '/') + 1 >= kMaxDepth)
+    throw std::runtime_error(
+        fmt::format("\"{}\" is more than {} folders deep", place.path, kMaxDepth - 1));
+  const Inode inode = cache_.Create(place, traits);
+  inodes_[IdOf(status)] = inode;
+  name_counts_[inode] = place.name.name.empty() ? 0 : 1;
+  return inode;
+}
+
+void Scribe::AddNameless(const struct stat& status) {
+  cache_.Relabel(Create({}, {.access = AccessOf(status)}, status), "a file with no name");
+}
+
+void Scribe::Forget(std::optional<Inode> inode) {
+  if (!inode || --name_counts_.at(*inode) > 0) return;
+  readers_.erase(*inode);
+  // A directory that was moved away takes its files along.
+  for (const auto& [name, child] : cache_.image().Get(*inode).entries) Forget(child);
+}
+
+void Scribe::Relabel(Inode inode, const std::string& path) {
+  cache_.Relabel(inode, path);
+  for (const auto& [name, child] : cache_.image().Get(inode).entries)
+    Relabel(child, fmt::format("{}/{}", path, name));
+}
+
+void Scribe::MatchName(const Name& name) {
+  const std::optional<Inode> cached = cache_.Find(name.name);
+  struct stat status{};
+  const std::optional<Traits> traits = ReadTraits(name.folder->get(), name.name.name, status);
+  if (traits && !cached) Create(PlaceOf(name.name), *traits, status);
+  if (traits || !cached) return;
+  cache_.Remove(PlaceOf(name.name));
+  Forget(cached);
+}
+
+// Nothing is known of how it was written, so it is taken to have been synced.
+Inode Scribe::BringIn(int folder, const std::string& name, const Place& place,
+                      const std::string& label) {
+  struct stat status{};
+  const Traits traits = ReadTraits(folder, name, status).value();
+  const Inode inode = Create(place, traits, status);
+  cache_.Relabel(inode, label);
+  if (traits.is_symlink()) return inode;
+  const auto opened = std::make_shared<const Descriptor>(OpenToRead(folder, name));
+  if (!*opened) ThrowErrno("read", label);
+  if (traits.is_file()) MatchBytes({inode, opened});
+  for (const std::string& inner :
+       traits.is_file() ? std::vector<std::string>() : ListNames(opened->get())) {
+    const Place inside = PlaceOf({inode, inner});
+    if (ReadTraits(opened->get(), inner, status))
+      BringIn(opened->get(), inner, inside, inside.path);
+  }
+  cache_.Record({.kind = Entry::Kind::kSync,
+                 .inode = inode,
+                 .covers_before = cache_.journal().next_sequence(),
+                 .text = "assumed, since it comes from outside"});
+  return inode;
+}
+
+void Scribe::MatchLink(const Name& name, std::optional<Inode> source) {
+  struct stat status{};
+  if (!ReadTraits(name.folder->get(), name.name.name, status)) return MatchName(name);
+  const std::optional<Inode> cached = cache_.Find(name.name);
+  const std::optional<Inode> real = Look(name, source);
+  if (real && real == cached) return;
+  const Place place = PlaceOf(name.name);
+  const Inode inode = real ? *real : BringIn(name.folder->get(), name.name.name, {}, place.path);
+  cache_.Link(inode, place);
+  ++name_counts_.at(inode);
+  Forget(cached);
+}
+
+void Scribe::MatchRename(const std::optional<Name>& from, const std::optional<Name>& to) {
+  const std::optional<Inode> moved = from ? cache_.Find(from->name) : std::nullopt;
+  const std::optional<Inode> replaced = to ? cache_.Find(to->name) : std::nullopt;
+  if (to && moved && moved != replaced && Look(*to) == moved) {
+    const Place old_place = PlaceOf(from->name);
+    const Place new_place = PlaceOf(to->name);
+    if (replaced && Look(*from) == replaced) {
+      cache_.Exchange(old_place, new_place);
+      Relabel(*replaced, old_place.path);
+    } else {
+      cache_.Rename(from->name, new_place);
+      Forget(replaced);
+    }
+    Relabel(*moved, new_place.path);
+    return;
+  }
+  // One end is outside, or what moved is a socket, or nothing has happened.
+  if (to) MatchLink(*to, std::nullopt);
+  if (from) MatchLink(*from, std::nullopt);
+}
+
+}  // namespace unplug::faults

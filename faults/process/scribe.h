@@ -1,0 +1,67 @@
+// Looks at a real directory after each call that may have changed it, and journals what did.
+#pragma once
+
+#include "faults/page_cache.h"
+#include "faults/real_directory.h"
+
+namespace unplug::faults {
+
+// It trusts what it sees and not what a call returned, so a call that was cut short by a kill is no
+// special case. Paths are as we can open them.
+class Scribe {
+ public:
+  // One of the directory's files, open for us to read.
+  struct File {
+    Inode inode{};
+    std::shared_ptr<const Descriptor> reader;
+  };
+
+  // A name in one of the directory's folders.
+  struct Name {
+    std::shared_ptr<const Descriptor> folder;
+    DirectoryName name;
+  };
+
+  // All that is in the directory counts as durable.
+  Scribe(const std::string& directory, BlockStore& store, const Profile& profile);
+
+  const std::string& directory() const { return directory_; }
+  PageCache& cache() { return cache_; }
+
+  // These three give nothing for what lies outside the directory.
+  std::optional<Inode> Identify(const std::string& path, const struct stat& status) const;
+  std::optional<File> Open(const std::string& path, const struct stat& status);
+  std::optional<Name> Resolve(std::string path) const;
+
+  void Wrote(const File& file, uint64_t offset, uint64_t length);
+  void MatchLength(const File& file);
+  // The length, and the bytes in a range. Stores through a mapping get an entry for each block.
+  void MatchBytes(const File& file, uint64_t offset = 0, uint64_t length = INT64_MAX,
+                  bool mapped = false);
+  void MatchAccess(Inode inode, int handle);
+  // After a call that makes or removes the name.
+  void MatchName(const Name& name);
+  // After a call that gives it to a file that exists, which may come from outside.
+  void MatchLink(const Name& name, std::optional<Inode> source);
+  void MatchRename(const std::optional<Name>& from, const std::optional<Name>& to);
+  void AddNameless(const struct stat& status);
+
+ private:
+  Place PlaceOf(const DirectoryName& name) const;
+  // What the name really stands for, if it is a node that has a name, or else `also`.
+  std::optional<Inode> Look(const Name& name, std::optional<Inode> also = {}) const;
+  Inode Create(const Place& place, const Traits& traits, const struct stat& status);
+  Inode BringIn(int folder, const std::string& name, const Place& place, const std::string& label);
+  void Forget(std::optional<Inode> inode);
+  void Relabel(Inode inode, const std::string& path);
+  void Write(const File& file, uint64_t offset, uint64_t length, bool mapped);
+
+  std::string directory_;
+  BlockStore& store_;
+  std::map<FileId, Inode> inodes_;  // a number may have been reused since its file lost its names
+  PageCache cache_;
+  std::map<Inode, int> name_counts_;
+  std::map<Inode, std::shared_ptr<const Descriptor>> readers_;
+};
+
+}  // namespace unplug::faults

@@ -1,0 +1,153 @@
+#include "faults/process/stacks.h"
+
+#include <cxxabi.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+namespace unplug::faults {
+namespace {
+
+constexpr size_t kMaxFrames = 12;
+constexpr size_t kMaxNameBytes = 160;
+// Each holds descriptors.
+constexpr size_t kMaxTasks = 32;
+constexpr size_t kMaxOpenModules = 128;
+
+int FindNothing(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*, GElf_Word,
+                char**) {
+  return -1;
+}
+
+// Local files alone, and never a debuginfod server. The C library's lines would help nobody, and
+// take longer to load than all the rest.
+int FindDebugFile(Dwfl_Module* module, void** data, const char* name, Dwarf_Addr base,
+                  const char* file, const char* link, GElf_Word checksum, char** found) {
+  if (std::string_view(name).find("/libc.so") != std::string_view::npos) return -1;
+  return dwfl_build_id_find_debuginfo(module, data, name, base, file, link, checksum, found);
+}
+
+constexpr Dwfl_Callbacks kLive = {.find_elf = dwfl_linux_proc_find_elf,
+                                  .find_debuginfo = FindNothing};
+constexpr Dwfl_Callbacks kOffline = {.find_debuginfo = FindDebugFile};
+
+void ReportModules(Dwfl* session, pid_t task) {
+  dwfl_report_begin(session);
+  dwfl_linux_proc_report(session, task);
+  dwfl_report_end(session, nullptr, nullptr);
+}
+
+std::vector<uint64_t> Unwind(Dwfl* session, pid_t task) {
+  const auto add = [](Dwfl_Frame* frame, void* data) -> int {
+    std::vector<uint64_t>& addresses = *static_cast<std::vector<uint64_t>*>(data);
+    Dwarf_Addr address = 0;
+    if (!dwfl_frame_pc(frame, &address, nullptr) || address == 0) return DWARF_CB_ABORT;
+    // Each lies just past its call.
+    addresses.push_back(address - 1);
+    return addresses.size() < kMaxFrames ? DWARF_CB_OK : DWARF_CB_ABORT;
+  };
+  std::vector<uint64_t> addresses;
+  dwfl_getthread_frames(session, task, add, &addresses);
+  return addresses;
+}
+
+std::string Demangled(const char* symbol) {
+  const std::unique_ptr<char, void (*)(void*)> plain(
+      std::string_view(symbol).starts_with("_Z")
+          ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr)
+          : nullptr,
+      std::free);
+  const std::string name = plain ? plain.get() : symbol;
+  return name.size() > kMaxNameBytes ? name.substr(0, kMaxNameBytes) + "..." : name;
+}
+
+// Goes through the units, since clang writes no table of their addresses.
+std::string SourceOf(Dwfl_Module* module, Dwarf_Addr address) {
+  Dwarf_Addr bias = 0;
+  for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(module, unit, &bias)) != nullptr;) {
+    if (dwarf_haspc(unit, address - bias) <= 0) continue;
+    Dwarf_Line* line = dwarf_getsrc_die(unit, address - bias);
+    const char* file = dwarf_linesrc(line, nullptr, nullptr);
+    int number = 0;
+    if (file != nullptr && dwarf_lineno(line, &number) == 0)
+      return fmt::format("{}:{}", file, number);
+  }
+  return "";
+}
+
+}  // namespace
+
+size_t Stacks::ModuleAt(const std::string& path) {
+  const size_t index = std::ranges::find(modules_, path, &Module::path) - modules_.begin();
+  if (index < modules_.size()) return index;
+  modules_.push_back(
+      {path, Descriptor(index < kMaxOpenModules ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1)});
+  return index;
+}
+
+StackId Stacks::Capture(pid_t task) {
+  if (!tasks_.contains(task)) {
+    if (tasks_.size() == kMaxTasks) tasks_.clear();
+    Session session(dwfl_begin(&kLive), dwfl_end);
+    ReportModules(session.get(), task);
+    dwfl_linux_proc_attach(session.get(), task, true);
+    tasks_.emplace(task, Task{std::move(session), {}});
+  }
+  Task& known = tasks_.at(task);
+  Dwfl* session = known.session.get();
+  const auto is_new = [&](uint64_t address) {
+    return dwfl_addrmodule(session, address) == nullptr && known.strays.insert(address).second;
+  };
+  std::vector<uint64_t> found = Unwind(session, task);
+  if (std::ranges::any_of(found, is_new)) {
+    // It may have loaded a library.
+    ReportModules(session, task);
+    found = Unwind(session, task);
+  }
+
+  Addresses addresses;
+  for (const uint64_t address : found) {
+    Dwarf_Addr start = 0;
+    const char* path = dwfl_module_info(dwfl_addrmodule(session, address), nullptr, &start, nullptr,
+                                        nullptr, nullptr, nullptr, nullptr);
+    if (path != nullptr) addresses.emplace_back(ModuleAt(path), address - start);
+  }
+  const auto [entry, is_first] = ids_.try_emplace(addresses, static_cast<StackId>(stacks_.size()));
+  if (is_first) stacks_.push_back(&entry->first);
+  return entry->second;
+}
+
+std::vector<Frame> Stacks::Describe(StackId stack) {
+  std::vector<Frame> frames;
+  if (stack == StackId{}) return frames;
+  for (const auto& [index, offset] : *stacks_.at(static_cast<size_t>(stack))) {
+    Module& module = modules_[index];
+    if (!module.session) {
+      module.session = Session(dwfl_begin(&kOffline), dwfl_end);
+      dwfl_report_elf(module.session.get(), module.path.c_str(),
+                      (module.file ? module.file.path() : module.path).c_str(), -1, 0, false);
+      dwfl_report_end(module.session.get(), nullptr, nullptr);
+    }
+    Dwfl_Module* loaded = nullptr;
+    const auto take = [](Dwfl_Module* only, void**, const char*, Dwarf_Addr, void* result) -> int {
+      *static_cast<Dwfl_Module**>(result) = only;
+      return DWARF_CB_ABORT;
+    };
+    dwfl_getmodules(module.session.get(), take, static_cast<void*>(&loaded), 0);
+    Dwarf_Addr start = 0;
+    dwfl_module_info(loaded, nullptr, &start, nullptr, nullptr, nullptr, nullptr, nullptr);
+    const char* symbol = loaded == nullptr ? nullptr : dwfl_module_addrname(loaded, start + offset);
+    const std::string file = std::filesystem::path(module.path).filename();
+    frames.push_back({symbol != nullptr ? fmt::format("{} ({})", Demangled(symbol), file)
+                                        : fmt::format("{}+{:#x}", file, offset + 1),
+                      SourceOf(loaded, start + offset)});
+    // What lies below is the same in every program.
+    if (symbol != nullptr && std::string_view(symbol) == "main") break;
+  }
+  return frames;
+}
+
+}  // namespace unplug::faults

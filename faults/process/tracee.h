@@ -1,0 +1,59 @@
+// A stopped task, as /proc shows it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "faults/hash.h"
+
+namespace unplug::faults {
+
+// It may be killed at any moment, and then answers with nothing, or with zeros.
+class Tracee {
+ public:
+  struct OpenFile {
+    uint64_t position = 0;
+    int flags = 0;
+  };
+
+  struct Mapping {
+    uint64_t start = 0;
+    uint64_t end = 0;
+    uint64_t offset = 0;  // in the file
+    ino_t inode = 0;
+    bool writable = false;
+  };
+
+  explicit Tracee(pid_t task) : task_(task), folder_("/proc/" + std::to_string(task)) {}
+
+  pid_t task() const { return task_; }
+  std::string ProgramName() const;
+
+  uint64_t ReadWord(uint64_t address) const;
+
+  // These give a path that leads us to what the task means. Descriptors are as system calls take
+  // them, and an empty path stands for the descriptor.
+  std::string PathOfDescriptor(uint64_t descriptor) const;
+  std::string PathAt(uint64_t descriptor, uint64_t address) const;
+  std::string Translate(const std::string& absolute_path) const;
+
+  OpenFile Describe(uint64_t descriptor) const;
+  // Those of the files under a folder.
+  std::vector<Mapping> SharedMappings(const std::string& folder) const;
+
+ private:
+  // Returns how many it could read.
+  size_t Read(uint64_t address, MutableBytes into) const;
+  std::string ReadString(uint64_t address) const;
+
+  pid_t task_;
+  std::string folder_;
+};
+
+// Where a symlink points, or nothing.
+std::optional<std::string> ReadLink(const std::string& path);
+
+}  // namespace unplug::faults

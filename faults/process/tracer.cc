@@ -1,0 +1,164 @@
+#include "faults/process/tracer.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/signalfd.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+
+namespace unplug::faults {
+namespace {
+
+constexpr uintptr_t kOptions = PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK |
+                               PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC |
+                               PTRACE_O_EXITKILL;
+constexpr int kReturnStop = SIGTRAP | 0x80;
+
+// Only root may do it and still let the program gain privileges.
+bool Install(const sock_fprog& filter) {
+  return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0 ||
+         (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+          prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+}
+
+}  // namespace
+
+Tracer::Tracer() : filter_(BuildFilter()) {
+  std::signal(SIGCHLD, SIG_DFL);
+  sigset_t children;
+  sigemptyset(&children);
+  sigaddset(&children, SIGCHLD);
+  signals_ =
+      Descriptor(Checked(signalfd(-1, &children, SFD_NONBLOCK | SFD_CLOEXEC), "watch children"));
+  sigprocmask(SIG_BLOCK, &children, &blocked_before_);
+}
+
+Tracer::~Tracer() {
+  KillAll();
+  while (!tasks_.empty()) {
+    pollfd wait{descriptor(), POLLIN, 0};
+    if (!Next() && !tasks_.empty()) poll(&wait, 1, 100);
+  }
+  sigprocmask(SIG_SETMASK, &blocked_before_, nullptr);
+}
+
+pid_t Tracer::Start(const Launch& launch) {
+  std::array<int, 2> ends{};
+  Checked(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
+  const Descriptor gate(ends[0]);
+  const Descriptor opener(ends[1]);
+  const pid_t child = Checked(fork(), "start a process");
+  char go = 0;
+  if (child == 0) {
+    // With no tracer, the filter would make its calls fail.
+    close(opener.get());
+    if (read(gate.get(), &go, 1) != 1) _exit(127);
+    launch.Settle();
+    if (!Install({static_cast<uint16_t>(filter_.size()), filter_.data()}))
+      Launch::Fail("install the system call filter");
+    launch.Execute();
+  }
+  if (ptrace(PTRACE_SEIZE, child, nullptr, kOptions) != 0) {
+    const int error = errno;
+    kill(child, SIGKILL);
+    waitpid(child, nullptr, 0);
+    errno = error;
+    ThrowErrno("trace the command (a debugger, another unplug or the system may forbid ptrace)");
+  }
+  killing_ = false;
+  tasks_.insert(child);
+  Checked(write(opener.get(), &go, 1), "start a process");
+  return child;
+}
+
+std::optional<Tracer::Event> Tracer::Next() {
+  for (bool cleared = false;;) {
+    int status = 0;
+    const pid_t task = waitpid(-1, &status, __WALL | WNOHANG);
+    if (task < 0 && errno == ECHILD) tasks_.clear();
+    if (task <= 0) {
+      // One more look after the signal is taken, or a stop in between would be slept through.
+      signalfd_siginfo signal{};
+      if (cleared || read(descriptor(), &signal, sizeof(signal)) <= 0) return std::nullopt;
+      cleared = true;
+    } else if (WIFSTOPPED(status)) {
+      if (std::optional<Event> event = OnStop(task, status)) return event;
+    } else {
+      tasks_.erase(task);
+      return Event{Event::Kind::kEnd, task, status};
+    }
+  }
+}
+
+std::optional<Tracer::Event> Tracer::OnStop(pid_t task, int status) {
+  tasks_.insert(task);
+  if (killing_) {
+    kill(task, SIGKILL);
+    return std::nullopt;
+  }
+  const int signal = WSTOPSIG(status);
+  const int event = status >> 16;
+  if (event == PTRACE_EVENT_SECCOMP || signal == kReturnStop) {
+    __ptrace_syscall_info info{};
+    if (ptrace(PTRACE_GET_SYSCALL_INFO, task, sizeof(info), &info) < 0) {
+      if (errno == ESRCH) return std::nullopt;
+      ThrowErrno("read a system call, which takes Linux 5.3 or later");
+    }
+    if (signal == kReturnStop) return Event{Event::Kind::kReturn, task, info.exit.rval};
+    return Event{Event::Kind::kCall, task, static_cast<int64_t>(info.seccomp.nr),
+                 std::to_array(info.seccomp.args)};
+  }
+  if (event == PTRACE_EVENT_STOP) {
+    ptrace(signal == SIGTRAP ? PTRACE_CONT : PTRACE_LISTEN, task, nullptr, nullptr);
+    return std::nullopt;
+  }
+  // A thread that calls exec takes its leader's number, and its own ends with no event.
+  unsigned long other = 0;
+  if (event != 0 && ptrace(PTRACE_GETEVENTMSG, task, nullptr, &other) == 0) {
+    const auto number = static_cast<pid_t>(other);
+    if (event == PTRACE_EVENT_EXEC && number != task) tasks_.erase(number);
+    // A new task may have come and gone already.
+    siginfo_t info{};
+    if (event != PTRACE_EVENT_EXEC &&
+        waitid(P_PID, number, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0)
+      tasks_.insert(number);
+  }
+  ptrace(PTRACE_CONT, task, nullptr, static_cast<uintptr_t>(event == 0 ? signal : 0));
+  if (event != PTRACE_EVENT_EXEC) return std::nullopt;
+  return Event{Event::Kind::kExec, task};
+}
+
+void Tracer::Resume(pid_t task) { ptrace(PTRACE_CONT, task, nullptr, nullptr); }
+
+void Tracer::Follow(pid_t task) { ptrace(PTRACE_SYSCALL, task, nullptr, nullptr); }
+
+void Tracer::Refuse(pid_t task, int64_t result) {
+  user_regs_struct registers{};
+  iovec all{&registers, sizeof(registers)};
+  ptrace(PTRACE_GETREGSET, task, NT_PRSTATUS, &all);
+#if defined(__x86_64__)
+  registers.orig_rax = UINT64_MAX;
+  registers.rax = result;
+#elif defined(__aarch64__)
+  int no_call = -1;
+  iovec number{&no_call, sizeof(no_call)};
+  ptrace(PTRACE_SETREGSET, task, NT_ARM_SYSTEM_CALL, &number);
+  registers.regs[0] = result;
+#else
+#error "the recorder knows the registers of x86-64 and AArch64"
+#endif
+  ptrace(PTRACE_SETREGSET, task, NT_PRSTATUS, &all);
+  Resume(task);
+}
+
+void Tracer::KillAll() {
+  killing_ = true;
+  for (const pid_t task : tasks_) kill(task, SIGKILL);
+}
+
+}  // namespace unplug::faults

@@ -1,0 +1,101 @@
+#include "fuzz/cli/program_cases.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/sendfile.h>
+
+#include <boost/beast/core/detail/base64.hpp>
+#include <sstream>
+
+#include "fuzz/cli/streams.h"
+#include "fuzz/targets/program/archive.h"
+
+namespace unplug::cli {
+namespace {
+
+namespace base64 = boost::beast::detail::base64;
+
+constexpr const char* kProgramTarget = "program";
+constexpr const char* kBesideSuffix = ".states";
+constexpr off_t kMaxBytesInside = off_t{16} << 20;
+constexpr size_t kBytesPerLine = 3072;
+
+std::string Encoded(int file) {
+  std::string text;
+  std::array<uint8_t, kBytesPerLine> bytes{};
+  for (size_t offset = 0, count = 0; (count = faults::ReadAt(file, offset, bytes)) > 0;
+       offset += count) {
+    std::string line(base64::encoded_size(count), '\0');
+    base64::encode(line.data(), bytes.data(), count);
+    text += line + '\n';
+  }
+  return text;
+}
+
+// What is no base64 is dropped, which the archive's checksum then shows.
+void Decode(const std::string& text, int file) {
+  std::istringstream lines(text);
+  uint64_t offset = 0;
+  for (std::string line; std::getline(lines, line);) {
+    std::vector<uint8_t> bytes(line.size() + 3);
+    bytes.resize(base64::decode(bytes.data(), line.data(), line.size()).first);
+    faults::WriteAt(file, offset, bytes);
+    offset += bytes.size();
+  }
+}
+
+}  // namespace
+
+bool IsProgramCase(const fuzz::Case& saved) {
+  const auto target = saved.settings.find(fuzz::kTargetSetting);
+  if (target == saved.settings.end()) return false;
+  if (target->second != kProgramTarget)
+    throw fuzz::BadCase("it is for a target that this unplug lacks; use a newer unplug");
+  return true;
+}
+
+void WriteProgramCase(const std::string& path, fuzz::Case saved, const ProgramFlags& flags,
+                      const std::vector<faults::Image>& states, const fuzz::Workshop& workshop) {
+  saved.settings[fuzz::kTargetSetting] = kProgramTarget;
+  saved.settings["disk"] = workshop.workplace.directory;
+  flags.Store(saved.settings);
+  const faults::Descriptor archive = faults::NamelessFile(workshop.scratch.path());
+  fuzz::WriteArchive(states, archive.get());
+  const off_t bytes = lseek(archive.get(), 0, SEEK_END);
+  if (bytes <= kMaxBytesInside) {
+    saved.settings["states"] = Encoded(archive.get());
+  } else {
+    saved.run.knobs["bytes-beside"] = bytes;
+    WriteFileAtomically(path + kBesideSuffix, [&](std::FILE* file) {
+      for (off_t done = 0; done < bytes;)
+        faults::Checked(sendfile(fileno(file), archive.get(), &done, bytes - done), "write",
+                        path + kBesideSuffix);
+    });
+  }
+  WriteFileAtomically(path, fuzz::FormatCase(saved, {}));
+}
+
+std::string DiskOf(const fuzz::Case& saved) {
+  return saved.settings.contains("disk") ? saved.settings.at("disk") : "";
+}
+
+std::vector<faults::Image> ReadStates(const std::string& path, const fuzz::Case& saved,
+                                      fuzz::Workshop& workshop) {
+  faults::Descriptor archive;
+  if (const auto inside = saved.settings.find("states"); inside != saved.settings.end()) {
+    archive = faults::NamelessFile(workshop.scratch.path());
+    Decode(inside->second, archive.get());
+  } else {
+    const auto bytes = saved.run.knobs.find("bytes-beside");
+    archive =
+        faults::Descriptor(open((path + kBesideSuffix).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    if (bytes == saved.run.knobs.end() ||
+        lseek(archive.get(), 0, SEEK_END) != static_cast<off_t>(bytes->second))
+      throw fuzz::BadCase(
+          fmt::format("its states belong in \"{}{}\", which is missing or is another case's", path,
+                      kBesideSuffix));
+  }
+  return fuzz::ReadArchive(archive.get(), workshop.store);
+}
+
+}  // namespace unplug::cli

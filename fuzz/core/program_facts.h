@@ -1,0 +1,55 @@
+// What a summary says of a recorded program, beside what it says of any target.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "faults/survey.h"
+
+namespace unplug::fuzz {
+
+// A system call that a finding turns on.
+struct CallAtFault {
+  faults::Sequence entry = 0;
+  std::string call;
+  std::string program;
+  std::string operation;  // in words
+  std::string file;
+  std::optional<uint64_t> offset;
+  std::optional<uint64_t> length;
+  std::string fate;
+  std::string rule;                // empty for a call that persists
+  std::vector<std::string> stack;  // innermost first
+};
+
+struct Fix {
+  std::vector<std::string> steps;
+  bool verified = false;
+  std::string detail;  // how it was verified, or why no sync helps
+};
+
+struct Confirmation {
+  bool confirmed = false;
+  std::string detail;
+};
+
+// Of one finding.
+struct ProgramEvidence {
+  std::vector<CallAtFault> calls;
+  std::string promise;  // that was broken
+  std::optional<Fix> fix;
+  std::optional<Confirmation> confirmation;
+};
+
+// Of the whole run.
+struct ProgramFacts {
+  std::string invocation;  // as a shell takes it
+  std::string recorded;    // in words
+  std::optional<faults::Coverage> coverage;
+  std::vector<std::string> unsynced_at_exit;
+  std::string layout;
+  std::vector<std::string> warnings;
+};
+
+}  // namespace unplug::fuzz

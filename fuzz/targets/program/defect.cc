@@ -1,0 +1,112 @@
+#include "fuzz/targets/program/defect.h"
+
+#include "fuzz/core/plan_shrinker.h"
+
+namespace unplug::fuzz {
+namespace {
+
+using faults::Deviation;
+using faults::Sequence;
+
+// Each try at a hang takes the whole timeout.
+constexpr Seconds kLongestShrinking{60};
+constexpr size_t kMaxDeviationsToSimplify = 16;
+
+class DefectShrinker {
+ public:
+  DefectShrinker(Court& court, Defect defect) : court_(court), best_(std::move(defect)) {}
+
+  Defect Run() {
+    for (bool smaller = true; smaller;) {
+      const auto before = std::pair(best_.incident.point, deviations().size());
+      DropDeviations();
+      MoveEarlier();
+      SimplifyFates();
+      smaller = before != std::pair(best_.incident.point, deviations().size());
+    }
+    best_.failure.cause = CauseOf(court_, best_.incident);
+    return std::move(best_);
+  }
+
+ private:
+  const std::vector<Deviation>& deviations() const { return best_.incident.plan.deviations; }
+
+  bool Keep(const Incident& candidate) {
+    if (watch_.elapsed() > kLongestShrinking) return false;
+    std::optional<faults::Failure> failure = court_.Try(candidate);
+    if (!failure || failure->kind != best_.failure.kind) return false;
+    best_.incident = candidate;
+    best_.failure = std::move(*failure);
+    return true;
+  }
+
+  // A loss at the end of a file needs no writes out of order, so more disks can show it.
+  void DropDeviations() {
+    Incident incident = best_.incident;
+    ShrinkPlan(court_.DiskBefore(incident), incident.plan, Favour::kLate,
+               [&](const faults::CrashPlan& plan) {
+                 return Keep({incident.point, plan, incident.dropped_from});
+               });
+  }
+
+  bool KeepAt(Sequence point) {
+    // No process is stopped between stores through a mapping, whose order is not known.
+    const faults::Journal& journal = court_.recording().journal;
+    while (point < best_.incident.point && journal.At(point).mapped) ++point;
+    Incident candidate = best_.incident;
+    candidate.point = point;
+    std::erase_if(candidate.plan.deviations,
+                  [&](const Deviation& deviation) { return deviation.operation >= point; });
+    return point < best_.incident.point && Keep(candidate);
+  }
+
+  void MoveEarlier() {
+    if (!deviations().empty()) KeepAt(deviations()[0].operation);
+    History& history = court_.history();
+    Sequence low = deviations().empty() ? history.MomentOf(history.LastBefore(best_.incident.point))
+                                        : deviations()[0].operation + 1;
+    while (low < best_.incident.point) {
+      const Sequence middle = low + (best_.incident.point - low) / 2;
+      if (!KeepAt(middle)) low = middle + 1;
+    }
+  }
+
+  void SimplifyFates() {
+    if (!court_.scenario().faults.Has(faults::Fault::kLose)) return;
+    for (size_t index = 0; index < std::min(deviations().size(), kMaxDeviationsToSimplify);
+         ++index) {
+      if (deviations()[index].fate == faults::Fate::kLost) continue;
+      Incident candidate = best_.incident;
+      candidate.plan.deviations[index] = {deviations()[index].operation, faults::Fate::kLost};
+      Keep(candidate);
+    }
+  }
+
+  Court& court_;
+  Defect best_;
+  Stopwatch watch_;
+};
+
+}  // namespace
+
+std::optional<Sequence> Defect::overtaker() const {
+  const std::vector<Deviation>& deviations = incident.plan.deviations;
+  if (incident.point == 0 || incident.plan.damage ||
+      (!deviations.empty() && deviations.back().operation + 1 == incident.point))
+    return std::nullopt;
+  return incident.point - 1;
+}
+
+Defect Shrink(Court& court, Defect defect) {
+  return DefectShrinker(court, std::move(defect)).Run();
+}
+
+std::string CauseOf(const Court& court, const Incident& incident) {
+  if (incident.plan.damage) return "damage to " + court.PatternOf(incident.plan.damage->inode);
+  if (!incident.plan.deviations.empty())
+    return court.SignatureOf(incident.plan.deviations[0].operation);
+  return incident.point == 0 ? "the start"
+                             : "a stop after " + court.SignatureOf(incident.point - 1);
+}
+
+}  // namespace unplug::fuzz

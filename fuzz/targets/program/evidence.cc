@@ -1,0 +1,233 @@
+#include "fuzz/targets/program/evidence.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "faults/fates.h"
+#include "fuzz/core/report/words.h"
+
+namespace unplug::fuzz {
+namespace {
+
+using faults::Deviation;
+using faults::Entry;
+using faults::Sequence;
+
+constexpr size_t kMaxCalls = 50;
+constexpr size_t kHarmsInStory = 3;
+constexpr size_t kFramesInStory = 4;
+constexpr size_t kEntriesInTimeline = 300;
+constexpr size_t kMaxUnsyncedFiles = 20;
+
+// Of the C library, or of a language's own.
+bool IsSystemFrame(const faults::Frame& frame) {
+  return frame.place.find("libc.so") != std::string::npos || frame.source.starts_with("/usr/") ||
+         frame.source.starts_with("/rustc/");
+}
+
+CallAtFault CallOf(const faults::Recording& recording, Sequence sequence) {
+  const Entry& entry = recording.journal.At(sequence);
+  const faults::Origin& origin = recording.origins[sequence];
+  CallAtFault call{sequence, std::string(origin.call), origin.program,
+                   DescribeEntry(recording, sequence)};
+  if (entry.kind != Entry::Kind::kPromise)
+    call.file = Printable(entry.changes_names() ? entry.text : origin.file);
+  if (entry.changes_data()) {
+    call.offset = entry.offset;
+    call.length = entry.length;
+  }
+  for (const faults::Frame& frame : recording.stacks->Describe(origin.stack))
+    call.stack.push_back(frame.source.empty() ? frame.place : frame.place + " at " + frame.source);
+  return call;
+}
+
+std::vector<CallAtFault> CallsAtFault(Court& court, const Defect& defect) {
+  const faults::DiskState& before = court.DiskBefore(defect.incident);
+  const std::vector<Deviation>& deviations = defect.incident.plan.deviations;
+  std::vector<CallAtFault> calls;
+  for (const Deviation& deviation :
+       std::span(deviations).first(std::min(deviations.size(), kMaxCalls))) {
+    CallAtFault& call = calls.emplace_back(CallOf(court.recording(), deviation.operation));
+    call.fate = DescribeFate(deviation);
+    call.rule = RuleFor(*FindPending(before, deviation.operation));
+  }
+  if (const std::optional<Sequence> last = defect.overtaker()) {
+    const bool is_promise = court.recording().journal.At(*last).kind == Entry::Kind::kPromise;
+    calls.emplace_back(CallOf(court.recording(), *last)).fate =
+        deviations.empty() ? "the last before the crash"
+        : is_promise       ? "made all the same"
+                           : "on the disk all the same";
+  }
+  return calls;
+}
+
+std::vector<std::string> StoryOf(Court& court, const Defect& defect,
+                                 const std::vector<CallAtFault>& calls) {
+  const Incident& incident = defect.incident;
+  std::vector<std::string> story =
+      Describe(court.DiskBefore(incident), {incident.plan.kind, {}, incident.plan.damage});
+  const size_t harms = incident.plan.deviations.size();
+  for (size_t index = 0; index < calls.size(); ++index) {
+    const CallAtFault& call = calls[index];
+    if (index == kHarmsInStory && harms > index)
+      story.push_back(fmt::format("  and {} more", harms - index));
+    if (index >= kHarmsInStory && !call.rule.empty()) continue;
+    story.push_back(fmt::format("  #{} {}: {}{}", call.entry, call.operation, call.fate,
+                                call.rule.empty() ? "" : " (" + call.rule + ")"));
+    if (call.program.empty()) continue;
+    story.push_back(fmt::format("      {}, by {}", call.call, OneLine(call.program)));
+    const auto first = std::ranges::find_if(call.stack, [](const std::string& frame) {
+      return frame.find("libc.so") == std::string::npos;
+    });
+    for (auto frame = first; frame != call.stack.end() && frame != first + kFramesInStory;
+         ++frame) {
+      if (frame->find("libc.so") != std::string::npos) break;
+      story.push_back("        from " + *frame);
+    }
+  }
+  return story;
+}
+
+// What that file system has synced is spared, and what it cannot harm in this way is lost.
+bool CanHappenOn(const faults::Profile& profile, Court& court, const Defect& defect) {
+  const faults::Journal& journal = court.recording().journal;
+  faults::DiskState before(profile, journal.start().durable());
+  journal.Advance(before, defect.incident.point, defect.incident.dropped_from);
+  faults::CrashPlan plan{defect.incident.plan.kind, {}, defect.incident.plan.damage};
+  for (const Deviation& deviation : defect.incident.plan.deviations) {
+    if (const faults::Pending* operation = FindPending(before, deviation.operation))
+      plan.deviations.push_back(IsPossible(profile, *operation, deviation)
+                                    ? deviation
+                                    : Deviation{deviation.operation, faults::Fate::kLost});
+  }
+  const auto fails = [&](faults::CrashPlan tried) {
+    AddForcedLosses(before, tried);
+    const std::optional<faults::Failure> failure =
+        court.judge().Rule(SceneOf(faults::CrashState(before, tried))).failure;
+    return failure && failure->kind == defect.failure.kind;
+  };
+  if (fails(plan)) return true;
+  // A cut at an odd byte stands for one at a block boundary, and so on.
+  faults::Random random(0);
+  constexpr int kVariants = 4;
+  for (int variant = 0; variant < kVariants && !plan.deviations.empty(); ++variant) {
+    const faults::Fate fate = defect.incident.plan.deviations.back().fate;
+    const std::optional<Deviation> other = DrawDeviation(
+        profile, *FindPending(before, plan.deviations.back().operation), fate, random);
+    if (fate == faults::Fate::kLost || !other) break;
+    plan.deviations.back() = *other;
+    if (fails(plan)) return true;
+  }
+  return false;
+}
+
+Timeline TimelineOf(Court& court, const Defect& defect, const Group& group) {
+  using Kind = StoryLine::Kind;
+  const faults::Recording& recording = court.recording();
+  const Sequence point = defect.incident.point;
+  const faults::Image& image = court.DiskBefore(defect.incident).durable();
+  const std::vector<CallAtFault>& calls = group.evidence->calls;
+  Timeline timeline{{{Kind::kChapter, "the recording"}}};
+  for (Sequence at = 0; at < point; ++at) {
+    if (at + kEntriesInTimeline < point &&
+        std::ranges::count(calls, at, &CallAtFault::entry) == 0) {
+      ++timeline.left_out;
+      continue;
+    }
+    StoryLine line = LineFor(recording.journal.At(at), image);
+    line.text = fmt::format("#{} {}", at, DescribeEntry(recording, at));
+    line.step = at;
+    line.task = recording.origins[at].program.empty() ? "command" : recording.origins[at].program;
+    line.source = SourceOf(recording, at);
+    timeline.lines.push_back(std::move(line));
+  }
+  timeline.lines.push_back(
+      {.kind = Kind::kCrash, .text = group.smallest.story.at(0), .step = point, .entry = point});
+  for (const CallAtFault& call : calls) {
+    if (call.rule.empty()) continue;
+    timeline.lines.push_back(
+        {.kind = Kind::kHarm,
+         .text = fmt::format("#{} {}: {} ({})", call.entry, call.operation, call.fate, call.rule),
+         .step = point,
+         .entry = call.entry,
+         .in_part = call.fate != faults::DescribeFate({})});
+  }
+  return timeline;
+}
+
+}  // namespace
+
+std::string DescribeEntry(const faults::Recording& recording, Sequence entry) {
+  constexpr size_t kMaxBytes = 400;
+  return OneLine(Describe(recording.journal.At(entry), recording.origins[entry].file), kMaxBytes);
+}
+
+std::string SourceOf(const faults::Recording& recording, Sequence entry) {
+  for (const faults::Frame& frame : recording.stacks->Describe(recording.origins[entry].stack)) {
+    if (!frame.source.empty() && !IsSystemFrame(frame)) return frame.source;
+  }
+  return "";
+}
+
+Group Explain(Court& court, const Defect& defect, uint64_t seed) {
+  const Incident& incident = defect.incident;
+  Group group{IdOf(defect.failure), defect.count, 0, seed,
+              Finding{defect.failure, seed,
+                      incident.plan.deviations.size() + (incident.plan.damage ? 1 : 0)}};
+  group.evidence = {CallsAtFault(court, defect),
+                    court.history().NameOf(court.history().LastBefore(incident.point))};
+  Finding& finding = group.smallest;
+  finding.story = StoryOf(court, defect, group.evidence->calls);
+  if (!group.evidence->calls.empty())
+    finding.failure.source = SourceOf(court.recording(), group.evidence->calls[0].entry);
+  finding.filesystems = {std::string(court.scenario().profile->name)};
+  group.timeline = TimelineOf(court, defect, group);
+  return group;
+}
+
+std::vector<std::string> FilesystemsOf(Court& court, const Defect& defect) {
+  std::vector<std::string> names;
+  for (const faults::Profile& profile : faults::kProfiles) {
+    if (&profile == court.scenario().profile || CanHappenOn(profile, court, defect))
+      names.emplace_back(profile.name);
+  }
+  return names;
+}
+
+std::string DescribeRecording(const faults::Recording& recording) {
+  const std::vector<faults::EntryPtr>& entries = recording.journal.entries();
+  const size_t syncs = std::ranges::count(entries, Entry::Kind::kSync, &Entry::kind);
+  const size_t promises = std::ranges::count(entries, Entry::Kind::kPromise, &Entry::kind);
+  return fmt::format("{}, {} and {}", Counted(entries.size() - syncs - promises, "change"),
+                     Counted(syncs, "sync"), Counted(promises, "promise"));
+}
+
+std::vector<std::string> UnsyncedAtExit(Court& court) {
+  const History& history = court.history();
+  size_t exit = history.last();
+  while (exit > 0 && history.HasExited(exit - 1)) --exit;
+  const faults::DiskState& disk = court.DiskBefore({history.MomentOf(exit)});
+  const faults::Image image = disk.Cached();
+  std::map<std::string, std::vector<Sequence>> by_owner;
+  const std::vector<faults::Inode> files = image.Files();
+  const std::set<faults::Inode> named(files.begin(), files.end());
+  for (const faults::Pending& operation : disk.pending()) {
+    const faults::Node& owner = image.Get(operation.entry->owner());
+    if (owner.is_directory || named.contains(operation.entry->inode))
+      by_owner[owner.label + (owner.is_directory ? "/" : "")].push_back(operation.entry->sequence);
+  }
+  std::vector<std::string> lines;
+  for (const auto& [owner, entries] : by_owner) {
+    if (lines.size() == kMaxUnsyncedFiles) {
+      lines.push_back(fmt::format("and {} more", by_owner.size() - lines.size()));
+      break;
+    }
+    lines.push_back(fmt::format(
+        "{}: {}{}", OneLine(owner), DescribeEntry(court.recording(), entries.back()),
+        entries.size() > 1 ? fmt::format(", and {} before it", Grouped(entries.size() - 1)) : ""));
+  }
+  return lines;
+}
+
+}  // namespace unplug::fuzz

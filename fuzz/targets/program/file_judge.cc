@@ -1,0 +1,183 @@
+// The judge that needs no command: the promised files must be there with their bytes.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "fuzz/core/report/words.h"
+#include "fuzz/targets/program/judge.h"
+
+namespace unplug::fuzz {
+namespace {
+
+using faults::Failure;
+using faults::Image;
+using faults::Sequence;
+
+constexpr size_t kManifestsKept = 16;
+constexpr size_t kProblemsNamed = 3;
+
+struct Fingerprint {
+  uint64_t hash = 0;
+  uint64_t length = 0;
+  bool is_symlink = false;
+
+  friend bool operator==(const Fingerprint&, const Fingerprint&) = default;
+};
+
+// The files and symlinks that count, by path.
+using Manifest = std::map<std::string, Fingerprint>;
+
+std::optional<Fingerprint> Find(const Image& image, const std::string& path) {
+  const std::optional<faults::Inode> inode = image.Resolve(path);
+  if (!inode || image.Get(*inode).is_directory) return std::nullopt;
+  const faults::Node& node = image.Get(*inode);
+  return Fingerprint{image.ContentHash(*inode), node.content.length(), node.is_symlink()};
+}
+
+bool Holds(const Image& image, const Manifest& manifest) {
+  return std::ranges::all_of(
+      manifest, [&](const auto& file) { return Find(image, file.first) == file.second; });
+}
+
+std::string DescribeProblem(const std::string& path, const Fingerprint& wanted,
+                            const std::optional<Fingerprint>& found) {
+  const std::string name = OneLine(path);
+  if (!found) return fmt::format("\"{}\" is gone", name);
+  if (found->is_symlink || wanted.is_symlink) return fmt::format("\"{}\" leads elsewhere", name);
+  if (found->length == 0) return fmt::format("\"{}\" is empty", name);
+  if (found->length == wanted.length) return fmt::format("\"{}\" has other bytes", name);
+  return fmt::format("\"{}\" has {} bytes instead of {}", name, Grouped(found->length),
+                     Grouped(wanted.length));
+}
+
+class FileJudge final : public Judge {
+ public:
+  using Judge::Judge;
+
+  void Vet(const Monitor& monitor) override {
+    if (ManifestOf(history().last())->empty())
+      monitor.warn("weak judge: no file counts at the exit, so an empty directory passes too");
+  }
+
+ private:
+  bool SeesPromises() const override { return true; }
+  std::optional<Job> JobFor(size_t /*promise*/) const override { return std::nullopt; }
+
+  bool IsIgnored(const std::string& path, const std::string& name) const {
+    return std::ranges::any_of(scenario().ignore, [&](std::string glob) {
+      glob.erase(glob.find_last_not_of('/') + 1);
+      if (glob.starts_with("./")) return fnmatch(glob.c_str() + 2, path.c_str(), 0) == 0;
+      return fnmatch(glob.c_str(), path.c_str(), 0) == 0 ||
+             fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+    });
+  }
+
+  void List(const Image& image, faults::Inode directory, const std::string& prefix,
+            Manifest& manifest) const {
+    for (const auto& [name, child] : image.Get(directory).entries) {
+      const std::string path = prefix + name;
+      if (IsIgnored(path, name)) continue;
+      if (image.Get(child).is_directory) {
+        List(image, child, path + '/', manifest);
+      } else {
+        manifest.emplace(path, Find(image, path).value());
+      }
+    }
+  }
+
+  std::shared_ptr<const Manifest> ManifestOf(size_t promise) {
+    if (const auto known = manifests_.find(promise); known != manifests_.end())
+      return known->second;
+    if (manifests_.size() == kManifestsKept) manifests_.clear();
+    const auto manifest = std::make_shared<Manifest>();
+    List(history().At(history().MomentOf(promise)), faults::kRootInode, "", *manifest);
+    return manifests_[promise] = manifest;
+  }
+
+  // In the files of the promises on either side of the moment. One that both have may be absent
+  // only if it is absent then.
+  bool Agrees(const Image& image, Sequence moment) {
+    const size_t last = history().LastBefore(moment);
+    const std::array sides = {ManifestOf(last), ManifestOf(last + 1)};
+    const Image then = history().At(moment);
+    return std::ranges::all_of(sides, [&](const std::shared_ptr<const Manifest>& side) {
+      return std::ranges::all_of(*side, [&](const auto& file) {
+        const std::optional<Fingerprint> wanted = Find(then, file.first);
+        return wanted == Find(image, file.first) ||
+               (!wanted && !(sides[0]->contains(file.first) && sides[1]->contains(file.first)));
+      });
+    });
+  }
+
+  const char* Classify(const Scene& scene, size_t last) {
+    const Sequence from = history().MomentOf(last);
+    const std::array hints = {scene.first_harm, scene.point};
+    const auto agrees = [&](Sequence moment) { return Agrees(scene.image, moment); };
+    if (std::ranges::any_of(history().Moments(from, history().MomentOf(last + 1), false, hints),
+                            agrees))
+      return kPartial;
+
+    // The promised files whose bytes no promise has explained yet.
+    Manifest strange;
+    const std::shared_ptr<const Manifest> promised = ManifestOf(last);
+    for (const auto& [path, wanted] : *promised) {
+      if (const auto found = Find(scene.image, path); found && found != wanted)
+        strange[path] = *found;
+    }
+    bool matches = false;
+    for (const Sequence moment : history().Moments(0, from, true, hints)) {
+      const std::shared_ptr<const Manifest> earlier = ManifestOf(history().LastBefore(moment));
+      matches = matches || Holds(scene.image, *earlier);
+      std::erase_if(strange, [&](const auto& file) {
+        return earlier->contains(file.first) && earlier->at(file.first) == file.second;
+      });
+    }
+    if (!strange.empty()) return kCorrupt;
+    return matches || std::ranges::any_of(history().Moments(0, from, false, hints), agrees)
+               ? kLost
+               : kCorrupt;
+  }
+
+  std::optional<Failure> Examine(const Scene& scene, const Outcome& /*outcome*/) override {
+    const size_t last = history().LastBefore(scene.point);
+    const std::array sides = {ManifestOf(last), ManifestOf(last + 1)};
+    if (Holds(scene.image, *sides[0]) || Holds(scene.image, *sides[1])) return std::nullopt;
+
+    std::set<std::string> paths;
+    std::vector<std::string> problems;
+    for (const std::shared_ptr<const Manifest>& side : sides) {
+      for (const auto& [path, wanted] : *side) {
+        const std::optional<Fingerprint> found = Find(scene.image, path);
+        if (found != wanted && paths.insert(path).second && problems.size() < kProblemsNamed)
+          problems.push_back(DescribeProblem(path, wanted, found));
+      }
+    }
+    if (paths.size() > problems.size())
+      problems.push_back(fmt::format("{} more files differ", paths.size() - problems.size()));
+    Failure failure{.kind = Classify(scene, last),
+                    .expected = "the files of " + history().NameOf(last),
+                    .seen = fmt::format("{}", fmt::join(problems, ", and "))};
+    if (*sides[0] != *sides[1]) failure.expected += ", or those of " + history().NameOf(last + 1);
+    if (failure.kind == kPartial) {
+      failure.message = fmt::format("a crash can leave a change half done, where {}: {}",
+                                    failure.seen, PartialAdvice());
+    } else {
+      failure.message =
+          fmt::format("a crash can {} data: {}",
+                      failure.kind == kLost ? "lose promised" : "destroy", failure.seen);
+    }
+    return failure;
+  }
+
+  std::map<size_t, std::shared_ptr<const Manifest>> manifests_;  // by promise
+};
+
+}  // namespace
+
+std::unique_ptr<Judge> MakeFileJudge(const Scenario& scenario, History& history, Clerk& clerk) {
+  return std::make_unique<FileJudge>(scenario, history, clerk);
+}
+
+}  // namespace unplug::fuzz

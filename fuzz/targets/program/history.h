@@ -1,0 +1,59 @@
+// What a recorded program promised, and what its files held at each moment when nothing was lost.
+#pragma once
+
+#include <deque>
+
+#include "faults/process/recording.h"
+
+namespace unplug::fuzz {
+
+// Promises go by number: 0 is the start, and the one after the last is the end of the recording.
+class History {
+ public:
+  struct Promise {
+    faults::Sequence moment = 0;      // the first entry after it
+    std::optional<std::string> line;  // nothing for the exit
+  };
+
+  // The recording outlives this object.
+  explicit History(const faults::Recording& recording);
+  // Of a case, which knows only some moments.
+  History(std::vector<Promise> promises, faults::Sequence end,
+          std::map<faults::Sequence, faults::Image> known);
+
+  const std::vector<Promise>& promises() const { return promises_; }
+  size_t last() const { return promises_.size(); }
+  // The latest promise that a crash at this point must keep.
+  size_t LastBefore(faults::Sequence point) const;
+  faults::Sequence MomentOf(size_t promise) const;
+  // Such as `the line "saved"`.
+  std::string NameOf(size_t promise) const;
+  // The lines up to this promise, each with its newline.
+  std::string Lines(size_t promise) const;
+  bool HasExited(size_t promise) const { return promise >= exit_; }
+
+  // Before this entry. Quickest in rising order.
+  faults::Image At(faults::Sequence moment);
+  // In rising order, the moments from `first` to before `end` that a state may match: those just
+  // after a promise, or else those just after a change. If they are many, the ones nearest to the
+  // hints.
+  std::vector<faults::Sequence> Moments(faults::Sequence first, faults::Sequence end,
+                                        bool at_promises,
+                                        std::array<faults::Sequence, 2> hints) const;
+
+ private:
+  void Index();
+
+  const faults::Journal* journal_ = nullptr;
+  std::vector<Promise> promises_;
+  faults::Sequence end_;
+  size_t exit_ = SIZE_MAX;
+  std::string lines_;
+  std::vector<size_t> line_ends_;
+  std::vector<faults::Sequence> after_promises_;
+  std::vector<faults::Sequence> after_changes_;
+  std::map<faults::Sequence, faults::Image> known_;
+  std::deque<faults::Sequence> recent_;
+};
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,45 @@
+// One run of a command that is not recorded, such as a judge, and the messages that carry it.
+#pragma once
+
+#include "fuzz/targets/program/scenario.h"
+
+namespace unplug::fuzz {
+
+// How the disk under test comes to hold a state.
+enum class Layout : uint8_t {
+  kAsItIs,
+  kCopy,
+  kCopyInMemory,
+  kOverlay,          // over a copy that changes only where the state does
+  kOverlayInMemory,  // the same, with what the command writes kept in memory
+};
+
+struct Job {
+  faults::Command command;
+  Seconds timeout{};
+  std::optional<std::string> acks;  // for the file $UNPLUG_ACKS
+  bool output_matters = false;
+};
+
+struct Outcome {
+  bool succeeded() const { return status == 0 && !timed_out; }
+
+  int status = 0;  // of waitpid
+  bool timed_out = false;
+  uint64_t output_hash = 0;
+  std::string output;   // its start
+  std::string errors;   // their end
+  std::string problem;  // why it could not be run at all
+};
+
+// Such as `exited with status 1: no such table`.
+std::string Describe(const Outcome& outcome, Seconds timeout);
+// The last few lines of what a program has printed, each indented on a line of its own.
+std::string LastLines(std::string_view text);
+
+std::string EncodeJob(Layout layout, const Job& job);
+std::pair<Layout, Job> DecodeJob(std::string_view bytes);
+std::string EncodeOutcome(const Outcome& outcome);
+Outcome DecodeOutcome(std::string_view bytes);
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,120 @@
+// The judge of --observe: a command must print what it does with no crash.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "fuzz/core/report/words.h"
+#include "fuzz/targets/program/judge.h"
+
+namespace unplug::fuzz {
+namespace {
+
+using faults::Failure;
+using faults::Sequence;
+
+// The line in which the byte at this offset lies.
+std::string LineAt(std::string_view text, size_t offset) {
+  constexpr size_t kMaxBytes = 160;
+  const size_t start = offset == 0 ? 0 : text.rfind('\n', offset - 1) + 1;
+  if (start >= text.size()) return start == 0 ? "nothing" : "no more lines";
+  return fmt::format("\"{}\"",
+                     Printable(text.substr(start, text.find('\n', start) - start), kMaxBytes));
+}
+
+class ObserveJudge final : public Judge {
+ public:
+  using Judge::Judge;
+
+  void Vet(const Monitor& monitor) override {
+    const size_t last = history().last();
+    const uint64_t at_end = RunWithNoCrash(last).output_hash;
+    TryOnStart();
+    for (const size_t promise : {size_t{0}, last})
+      clerk().Recheck([&] { RunWithNoCrash(promise); }, false);
+    size_t promise = 0;
+    while (promise < last && RunWithNoCrash(promise).output_hash == at_end) ++promise;
+    if (promise == last) {
+      throw UselessJudge(
+          "weak judge: --observe prints the same at every promise, so it cannot see what the "
+          "command "
+          "changes; make it print the data, or use --check");
+    }
+    const Outcome empty = Run(EmptyScene());
+    if (empty.succeeded() && empty.output_hash == at_end)
+      monitor.warn(
+          "weak judge: --observe also passes an empty directory after the exit, so it may not see "
+          "lost data");
+  }
+
+ private:
+  bool SeesPromises() const override { return false; }
+
+  std::optional<Job> JobFor(size_t /*promise*/) const override {
+    return Job{faults::Command::Shell(scenario().observe), scenario().judge_timeout(), std::nullopt,
+               true};
+  }
+
+  // Whether the command prints this at any of these moments.
+  bool Match(const Outcome& outcome, const std::vector<Sequence>& moments) {
+    for (const Sequence moment : moments) {
+      if (keys_.contains(moment) && clerk().Knows(keys_[moment])) continue;
+      const Scene scene = SceneAt(moment);
+      keys_[moment] = KeyOf(scene);
+      Submit(scene);
+    }
+    return std::ranges::any_of(moments, [&](Sequence moment) {
+      return clerk().Printed(keys_[moment], outcome.output_hash);
+    });
+  }
+
+  std::optional<Failure> Examine(const Scene& scene, const Outcome& outcome) override {
+    const size_t last = history().LastBefore(scene.point);
+    const Outcome promised = RunWithNoCrash(last);
+    if (outcome.succeeded() && (outcome.output_hash == promised.output_hash ||
+                                outcome.output_hash == RunWithNoCrash(last + 1).output_hash))
+      return std::nullopt;
+
+    const std::string name = history().NameOf(last);
+    if (!outcome.succeeded()) {
+      const std::string seen = Describe(outcome, scenario().judge_timeout());
+      return Failure{kCorrupt, "", "after a crash, --observe " + seen, "it succeeds, as at " + name,
+                     "it " + seen};
+    }
+    const size_t offset =
+        std::ranges::mismatch(promised.output, outcome.output).in1 - promised.output.begin();
+    const size_t line =
+        1 + std::ranges::count(std::string_view(outcome.output).substr(0, offset), '\n');
+    Failure failure{
+        kCorrupt, "", "after a crash, --observe prints what it never does without one",
+        fmt::format("at line {}, {}, as at {}", line, LineAt(promised.output, offset), name),
+        LineAt(outcome.output, offset)};
+    if (promised.output == outcome.output) {
+      failure.expected = "the output of " + name;
+      failure.seen = "output that differs far from its start";
+    }
+
+    const Sequence from = history().MomentOf(last);
+    const std::array hints = {scene.first_harm, scene.point};
+    if (Match(outcome, history().Moments(from, history().MomentOf(last + 1), false, hints))) {
+      failure.kind = kPartial;
+      failure.message = fmt::format("a crash can leave a state between {} and {}: {}", name,
+                                    history().NameOf(last + 1), PartialAdvice());
+    } else if (Match(outcome, history().Moments(0, from, true, hints)) ||
+               Match(outcome, history().Moments(0, from, false, hints))) {
+      failure.kind = kLost;
+      failure.message =
+          fmt::format("a crash after {} can take the data back to an earlier moment", name);
+    }
+    return failure;
+  }
+
+  std::map<Sequence, uint64_t> keys_;  // of the states with no crash
+};
+
+}  // namespace
+
+std::unique_ptr<Judge> MakeObserveJudge(const Scenario& scenario, History& history, Clerk& clerk) {
+  return std::make_unique<ObserveJudge>(scenario, history, clerk);
+}
+
+}  // namespace unplug::fuzz

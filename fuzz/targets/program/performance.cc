@@ -1,0 +1,208 @@
+#include "fuzz/targets/program/performance.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "faults/process/recorder.h"
+#include "fuzz/core/report/words.h"
+#include "fuzz/targets/program/source_copy.h"
+#include "fuzz/targets/program/stage.h"
+
+namespace unplug::fuzz {
+namespace {
+
+namespace fs = std::filesystem;
+using faults::Command;
+using faults::Recorder;
+
+// Without --timeout. A command that keeps writing gets this long, and one that does not gets as
+// long as a judge.
+constexpr Seconds kLongestCommand{600};
+constexpr Seconds kTimeForStragglers{1};
+constexpr Seconds kTimeBetweenReadyChecks{0.01};
+
+std::string FindProgram(const Scenario& scenario, const std::string& disk) {
+  const std::string& name = scenario.command.at(0);
+  if (name.find('/') == std::string::npos) {
+    if (const std::optional<std::string> path = faults::FindOnPath(name)) return *path;
+    const bool is_here = fs::is_regular_file(fs::path(scenario.started_in) / name);
+    throw std::runtime_error(fmt::format("the program \"{}\" was not found on the PATH{}", name,
+                                         is_here ? "; for the one in this folder, write ./" + name
+                                         : name.find(' ') != std::string::npos
+                                             ? "; for a line of shell, write -- sh -c '...'"
+                                             : ""));
+  }
+  for (const std::string& folder : {scenario.started_in, scenario.folder, disk}) {
+    const fs::path path = fs::path(folder) / name;
+    if (std::error_code error; !fs::exists(path, error)) continue;
+    if (fs::is_directory(path) || access(path.c_str(), X_OK) != 0)
+      throw std::runtime_error(fmt::format("the program \"{}\" is not executable", path.native()));
+    return path;
+  }
+  throw std::runtime_error(
+      fmt::format("the program \"{}\" was not found from {}", name, scenario.started_in));
+}
+
+std::string HintAtArguments(const Scenario& scenario, const std::string& disk) {
+  for (const std::string& argument : std::span(scenario.command).subspan(1)) {
+    std::error_code error;
+    if (argument.empty() || fs::exists(fs::path(disk) / argument, error) ||
+        !fs::exists(fs::path(scenario.started_in) / argument, error))
+      continue;
+    return fmt::format(
+        "\nhint: \"{0}\" is in the folder where unplug was started ($UNPLUG_CWD), but the command "
+        "runs "
+        "in an empty scratch folder; copy it there with --from or --setup, or give its full path",
+        argument);
+  }
+  return "";
+}
+
+void SetUp(const Scenario& scenario, const Workshop& workshop, const Monitor& monitor) {
+  if (!scenario.from.empty()) CopySource(scenario, workshop, monitor);
+  if (scenario.setup.empty()) return;
+  const Job job{Command::Shell(scenario.setup), scenario.timeout.value_or(kLongestCommand)};
+  Stage stage(workshop.scratch.path(), workshop.workplace, false);
+  stage.Start(Layout::kAsItIs, {}, job);
+  const Outcome outcome = stage.Finish(monitor);
+  if (outcome.timed_out)
+    throw std::runtime_error(fmt::format("--setup hangs: it {}; raise --timeout if it needs longer",
+                                         Describe(outcome, job.timeout)));
+  if (!outcome.succeeded())
+    throw std::runtime_error(fmt::format("--setup failed: it {}{}",
+                                         faults::DescribeStatus(outcome.status),
+                                         LastLines(outcome.output + outcome.errors)));
+}
+
+class Performance {
+ public:
+  Performance(const Scenario& scenario, Workshop& workshop, const Monitor& monitor)
+      : scenario_(scenario),
+        monitor_(monitor),
+        command_{FindProgram(scenario, workshop.workplace.directory), scenario.command},
+        hint_(HintAtArguments(scenario, workshop.workplace.directory)),
+        recorder_({workshop.workplace, scenario.profile, scenario.output, scenario.is_promise},
+                  workshop.store) {}
+
+  faults::Recording Run() {
+    if (!scenario_.server.empty()) StartServer();
+    const int status = Await(recorder_.Start(command_, Recorder::Role::kCommand), "the command");
+    if (status != 0)
+      Fail(fmt::format("the command failed with no crash: it {}", faults::DescribeStatus(status)));
+    if (server_ != 0) StopServer();
+    Linger(kTimeForStragglers);
+    faults::Recording recording = recorder_.Finish();
+    const auto changes = [](const faults::EntryPtr& entry) {
+      return entry->changes_data() || entry->changes_names();
+    };
+    if (std::ranges::none_of(recording.journal.entries(), changes)) {
+      throw std::runtime_error(fmt::format(
+          "the command wrote nothing to the disk under test, so there is no crash to explore; its "
+          "files "
+          "must lie in its working folder, $UNPLUG_DIR{}{}",
+          recording.files_outside.empty()
+              ? ""
+              : fmt::format(", and it wrote outside: {}", fmt::join(recording.files_outside, ", ")),
+          hint_));
+    }
+    return recording;
+  }
+
+ private:
+  [[noreturn]] void Fail(const std::string& message) const {
+    throw std::runtime_error(message + LastLines(recorder_.messages()) + hint_);
+  }
+
+  void Work() {
+    monitor_.StopIfInterrupted();
+    recorder_.Work(std::chrono::milliseconds(10));
+  }
+
+  void Linger(Seconds time) {
+    for (const Stopwatch watch; !recorder_.all_ended() && watch.elapsed() < time;) Work();
+  }
+
+  int Await(pid_t process, std::string_view who) {
+    const Stopwatch total;
+    Stopwatch idle;
+    for (size_t entries = 0; !recorder_.StatusOf(process); Work()) {
+      if (std::exchange(entries, recorder_.entry_count()) != entries) idle = {};
+      const Seconds longest = scenario_.timeout.value_or(kLongestCommand);
+      if (total.elapsed() > longest)
+        Fail(fmt::format(
+            "{} hangs: it did not end within {:g} s; raise --timeout if it needs longer", who,
+            longest.count()));
+      if (idle.elapsed() > scenario_.judge_timeout()) {
+        Fail(fmt::format(
+            "{} hangs: it changed no file for {:g} s; raise --timeout if it needs longer, and "
+            "use --stdout pipe if it waits in a pager",
+            who, scenario_.judge_timeout().count()));
+      }
+    }
+    return *recorder_.StatusOf(process);
+  }
+
+  void StartServer() {
+    server_ = recorder_.Start(Command::Shell(scenario_.server), Recorder::Role::kHelper);
+    for (const Stopwatch watch; !scenario_.ready.empty(); Linger(kTimeBetweenReadyChecks)) {
+      if (Await(recorder_.Start(Command::Shell(scenario_.ready), Recorder::Role::kHelper),
+                "the readiness check") == 0 &&
+          !recorder_.StatusOf(server_))
+        return;
+      if (const std::optional<int> status = recorder_.StatusOf(server_)) {
+        Fail(fmt::format("the server {} before it was ready{}", faults::DescribeStatus(*status),
+                         *status == 0 ? "; it must stay in the foreground" : ""));
+      }
+      if (watch.elapsed() > scenario_.judge_timeout())
+        Fail(fmt::format("the server was not ready within {:g} s",
+                         scenario_.judge_timeout().count()));
+    }
+  }
+
+  void StopServer() {
+    if (const std::optional<int> status = recorder_.StatusOf(server_)) {
+      if (*status != 0)
+        Fail(
+            fmt::format("the server failed with no crash: it {}", faults::DescribeStatus(*status)));
+      return;
+    }
+    // A shell passes no signal on.
+    const bool is_shell = faults::Tracee(server_).ProgramName() == "sh";
+    kill(is_shell ? -server_ : server_, scenario_.stop_signal);
+    Await(server_, "the server, after its stop signal,");
+    if (is_shell) Linger(scenario_.judge_timeout());
+  }
+
+  const Scenario& scenario_;
+  const Monitor& monitor_;
+  Command command_;
+  std::string hint_;
+  Recorder recorder_;
+  pid_t server_ = 0;
+};
+
+}  // namespace
+
+faults::Recording RecordScenario(const Scenario& scenario, Workshop& workshop,
+                                 const Monitor& monitor) {
+  SetUp(scenario, workshop, monitor);
+  faults::Recording recording = Performance(scenario, workshop, monitor).Run();
+  if (!recording.files_outside.empty()) {
+    monitor.warn(Printable(fmt::format(
+        "the command wrote files outside the disk under test, which no crash touches: {}",
+        fmt::join(recording.files_outside, ", "))));
+  }
+  if (!recording.refused_calls.empty()) {
+    monitor.warn(fmt::format(
+        "{} got ENOSYS, since such I/O cannot be recorded; the run shows the program's fallback",
+        fmt::join(recording.refused_calls, " and ")));
+  }
+  if (recording.killed_stragglers)
+    monitor.warn("processes that the command left running were killed a second after its exit");
+  return recording;
+}
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,119 @@
+#include "fuzz/targets/program/saved_finding.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <sstream>
+
+namespace unplug::fuzz {
+namespace {
+
+// The states, in their order.
+enum Saved : uint8_t { kStart, kAtLastPromise, kAtNextPromise, kCrashState, kCount };
+
+// Each promise is a line that starts with one of these.
+constexpr char kLineMark = '>';
+constexpr std::string_view kExitMark = "exit";
+
+std::string Joined(const std::vector<std::string>& lines) {
+  return fmt::format("{}", fmt::join(lines, "\n"));
+}
+
+std::vector<std::string> Lines(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+template <typename Map>
+auto ValueOf(const Map& map, const std::string& name) {
+  if (!map.contains(name)) throw BadCase(fmt::format("it has no \"{}\"", name));
+  return map.at(name);
+}
+
+}  // namespace
+
+std::vector<faults::Image> SaveFinding(Court& court, const Defect& defect, const Group& group,
+                                       Case& saved) {
+  History& history = court.history();
+  const Scene scene = court.SceneOf(defect.incident);
+  const size_t last = history.LastBefore(scene.point);
+  const Finding& finding = group.shown();
+  saved.kind = finding.failure.kind;
+  saved.summary = finding.failure.message;
+  saved.run.seed = group.seed;
+  saved.run.knobs = {
+      {"last-promise", last}, {"lied", scene.lied ? 1 : 0}, {"operations", finding.operations}};
+
+  std::vector<std::string> promises;
+  for (const History::Promise& promise :
+       std::span(history.promises()).first(std::min(last + 1, history.last())))
+    promises.push_back(promise.line ? kLineMark + *promise.line : std::string(kExitMark));
+  std::vector<std::string> trace;
+  trace.reserve(group.timeline.lines.size());
+  for (const StoryLine& line : group.timeline.lines) trace.push_back(FormatLine(line));
+  saved.settings.insert({{"finding-cause", finding.failure.cause},
+                         {"finding-expected", finding.failure.expected},
+                         {"finding-seen", finding.failure.seen},
+                         {"finding-source", finding.failure.source},
+                         {"finding-filesystems", Joined(finding.filesystems)},
+                         {"finding-story", Joined(finding.story)},
+                         {"finding-trace", Joined(trace)},
+                         {"promises", Joined(promises)}});
+  return {history.At(0), history.At(history.MomentOf(last)), history.At(history.MomentOf(last + 1)),
+          scene.image};
+}
+
+std::string SavedId(const Case& saved) {
+  return IdOf({saved.kind, ValueOf(saved.settings, "finding-cause")});
+}
+
+SavedFinding::SavedFinding(const Case& saved, const std::vector<faults::Image>& images) {
+  const auto setting = [&](const char* name) { return ValueOf(saved.settings, name); };
+  const faults::Failure failure{saved.kind,
+                                setting("finding-cause"),
+                                saved.summary,
+                                setting("finding-expected"),
+                                setting("finding-seen"),
+                                setting("finding-source")};
+  group_ = {IdOf(failure), 1, 0, saved.run.seed,
+            Finding{failure, saved.run.seed, ValueOf(saved.run.knobs, "operations"),
+                    Lines(setting("finding-filesystems")), Lines(setting("finding-story"))}};
+  trace_ = setting("finding-trace");
+
+  // Here a promise's number is its moment too.
+  std::vector<History::Promise> promises;
+  for (const std::string& line : Lines(setting("promises")))
+    promises.push_back({promises.size() + 1, line.starts_with(kLineMark)
+                                                 ? std::optional(line.substr(1))
+                                                 : std::nullopt});
+  const uint64_t last = ValueOf(saved.run.knobs, "last-promise");
+  if (images.size() != kCount || last > promises.size() || promises.size() > last + 1)
+    throw BadCase("its states and its promises do not fit together");
+  scene_ = {images[kCrashState], last, last, ValueOf(saved.run.knobs, "lied") != 0};
+  history_.emplace(
+      std::move(promises), last + 1,
+      std::map<faults::Sequence, faults::Image>{
+          {0, images[kStart]}, {last, images[kAtLastPromise]}, {last + 1, images[kAtNextPromise]}});
+  group_.evidence = {.promise = history_->NameOf(last)};
+}
+
+std::optional<Group> SavedFinding::JudgeAgain(const Scenario& scenario, Clerk& clerk) {
+  const std::unique_ptr<Judge> judge = MakeJudge(scenario, *history_, clerk);
+  clerk.BecomeCareful();
+  judge->TryOnStart();
+  const std::optional<faults::Failure> failure = judge->Rule(scene_).failure;
+  if (!failure) return std::nullopt;
+  // Without the other moments, a state that was lost or partial can only look corrupt.
+  Group group = group_;
+  faults::Failure& shown = group.smallest.failure;
+  if (failure->seen != shown.seen) {
+    shown = {failure->kind,     shown.cause,   failure->message,
+             failure->expected, failure->seen, shown.source};
+    group.id = IdOf(shown);
+  }
+  return group;
+}
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,81 @@
+// What to run, how to judge what it leaves, and how hard to look.
+#pragma once
+
+#include <chrono>
+#include <csignal>
+#include <functional>
+#include <set>
+
+#include "faults/fault.h"
+#include "faults/process/command.h"
+#include "faults/process/outlet.h"
+#include "faults/profile.h"
+
+namespace unplug::fuzz {
+
+using Seconds = std::chrono::duration<double>;
+
+struct Scenario {
+  Seconds judge_timeout() const { return timeout.value_or(Seconds(30)); }
+
+  // The disk under test.
+  std::string from;
+  std::string not_from;  // a folder that may lie in it, and is left out
+  std::string setup;
+  std::optional<faults::User> user;
+
+  // With a server, the command is its client. All but `command` are for sh -c.
+  std::vector<std::string> command;
+  std::string server;
+  std::string ready;
+  int stop_signal = SIGTERM;
+  faults::Outlet::Kind output = faults::Outlet::Kind::kTerminal;
+  std::function<bool(const std::string& line)> is_promise = [](const std::string&) { return true; };
+
+  // With neither command, files are compared.
+  std::string check;
+  std::string observe;
+  std::vector<std::string> ignore;
+  bool allow_loss = false;
+  bool allow_partial = false;
+
+  const faults::Profile* profile = &faults::kPosix;
+  faults::FaultSet faults = {faults::Fault::kLose, faults::Fault::kTear, faults::Fault::kTruncate};
+  std::optional<Seconds> timeout;
+
+  std::string started_in;
+  std::string folder;  // of its file, or else the same
+};
+
+struct Budget {
+  uint64_t seed = 0;
+  size_t jobs = 1;
+  Seconds time = Seconds::max();
+  uint64_t states = UINT64_MAX;
+  bool keep_going = false;
+  std::set<std::string> accepted;
+};
+
+// Unwinds whatever is waiting when the user has had enough.
+class Interruption : public std::exception {};
+
+// The line to whoever started the work.
+struct Monitor {
+  void StopIfInterrupted() const {
+    if (interrupted()) throw Interruption();
+  }
+
+  std::function<bool()> interrupted = [] { return false; };
+  std::function<void(const std::string&)> warn = [](const std::string&) {};
+  std::function<void(const std::string&)> tell = [](const std::string&) {};
+};
+
+class Stopwatch {
+ public:
+  Seconds elapsed() const { return std::chrono::steady_clock::now() - start_; }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace unplug::fuzz

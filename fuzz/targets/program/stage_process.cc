@@ -1,0 +1,166 @@
+#include "fuzz/targets/program/stage_process.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+
+#include <fstream>
+
+#include "fuzz/core/channel.h"
+#include "fuzz/targets/program/job_runner.h"
+
+namespace unplug::fuzz {
+namespace {
+
+using faults::Checked;
+using faults::Descriptor;
+
+void WriteFile(const std::string& path, const std::string& text) {
+  if (!(std::ofstream(path) << text << std::flush)) faults::ThrowErrno("write", path);
+}
+
+// Its mounts then end with the process, and nobody else sees them.
+void Isolate() {
+  if (unshare(CLONE_NEWNS) != 0) {
+    const uid_t user = geteuid();
+    const gid_t group = getegid();
+    Checked(unshare(CLONE_NEWUSER | CLONE_NEWNS), "make a user namespace");
+    WriteFile("/proc/self/setgroups", "deny");
+    WriteFile("/proc/self/uid_map", fmt::format("{0} {0} 1", user));
+    WriteFile("/proc/self/gid_map", fmt::format("{0} {0} 1", group));
+  }
+  Checked(mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr), "keep mounts apart");
+  Checked(mount("unplug", "memory", "tmpfs", 0, "mode=0755"), "mount a tmpfs");
+  Checked(mkdir(kMemoryCopyFolder, 0700), "make a folder");
+}
+
+// Works in the stage's folder, so that no path in a mount option needs escaping.
+class StageProcess {
+ public:
+  StageProcess(const std::string& folder, const faults::Workplace& workplace, bool isolated)
+      : acks_path_(folder + "/memory/acks"), workplace_(workplace), isolated_(isolated) {}
+
+  Outcome Perform(Layout layout, Job job, int socket) {
+    if (job.acks) {
+      unlink(acks_path_.c_str());
+      const Descriptor file(
+          Checked(open(acks_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0), "make",
+                  acks_path_));
+      fchmod(file.get(), 0644);
+      faults::WriteAt(file.get(), 0,
+                      {reinterpret_cast<const uint8_t*>(job.acks->data()), job.acks->size()});
+      job.command.environment["UNPLUG_ACKS"] = acks_path_;
+    }
+    if (isolated_) Mount(layout);
+    Outcome outcome = RunJob(job, workplace_, socket);
+    if (layout == Layout::kOverlay || layout == Layout::kOverlayInMemory) {
+      Unmount();
+    } else if (layout != Layout::kAsItIs) {
+      ResetDirectory(workplace_.directory);
+    }
+    return outcome;
+  }
+
+ private:
+  void Unmount() {
+    if (std::exchange(mounted_, Layout::kAsItIs) != Layout::kAsItIs)
+      Checked(umount2(workplace_.directory.c_str(), MNT_DETACH), "unmount a state");
+  }
+
+  void Mount(Layout layout) {
+    if (layout == mounted_) return;
+    Unmount();
+    if (layout == Layout::kCopy || layout == Layout::kCopyInMemory) {
+      Checked(mount(layout == Layout::kCopy ? kCopyFolder : kMemoryCopyFolder,
+                    workplace_.directory.c_str(), nullptr, MS_BIND, nullptr),
+              "mount a state");
+    } else if (layout != Layout::kAsItIs) {
+      // Not every file system can take what an overlay writes.
+      const bool in_memory = layout == Layout::kOverlayInMemory;
+      if (!MountOverlay(in_memory) && !MountOverlay(!in_memory))
+        faults::ThrowErrno("mount an overlay");
+    }
+    mounted_ = layout;
+  }
+
+  bool MountOverlay(bool in_memory) const {
+    const std::string upper = in_memory ? "memory/upper" : "upper";
+    const std::string work = in_memory ? "memory/work" : "work";
+    ResetDirectory(work);
+    const Descriptor top = ResetDirectory(upper);
+    struct stat root{};
+    Checked(stat(kLowerFolder, &root), "look at a state");
+    std::ignore = fchown(top.get(), root.st_uid, root.st_gid);
+    fchmod(top.get(), root.st_mode);
+    // Only root may rename directories of the lower layer. The syncs of a judge are of no use.
+    const std::array extras = {",redirect_dir=on,volatile", ",userxattr,volatile", ""};
+    return std::any_of(
+        extras.begin() + (geteuid() == 0 ? 0 : 1), extras.end(), [&](const char* extra) {
+          const std::string options =
+              fmt::format("lowerdir={},upperdir={},workdir={}{}", kLowerFolder, upper, work, extra);
+          return mount("unplug", workplace_.directory.c_str(), "overlay", 0, options.c_str()) == 0;
+        });
+  }
+
+  std::string acks_path_;
+  const faults::Workplace& workplace_;
+  bool isolated_;
+  Layout mounted_ = Layout::kAsItIs;
+};
+
+// The sockets of the other stages must close when the parent closes them.
+void CloseAllBut(int kept) {
+  for (const std::string& name : faults::ListNames(faults::OpenDirectory("/proc/self/fd").get())) {
+    if (const int number = std::stoi(name); number > STDERR_FILENO && number != kept) close(number);
+  }
+}
+
+}  // namespace
+
+Descriptor ResetDirectory(const std::string& path) {
+  struct stat status{};
+  if (lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
+    unlink(path.c_str());
+    Checked(mkdir(path.c_str(), S_IRWXU), "make", path);
+  } else if ((status.st_mode & S_IRWXU) != S_IRWXU) {
+    chmod(path.c_str(), S_IRWXU);
+  }
+  Descriptor directory = faults::OpenDirectory(path);
+  faults::EmptyDirectory(directory.get());
+  return directory;
+}
+
+// An exception must end the child here, and not unwind into its copy of the parent's stack.
+// NOLINTNEXTLINE(bugprone-exception-escape)
+void ServeAsStage(int socket, const std::string& folder, const faults::Workplace& workplace,
+                  bool isolate) noexcept {
+  // It ends when the socket closes, and only after it has killed what it started.
+  setsid();
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  CloseAllBut(socket);
+  std::string obstacle = isolate ? "" : "not asked for";
+  try {
+    Checked(chdir(folder.c_str()), "enter", folder);
+    if (isolate) Isolate();
+  } catch (const std::system_error& error) {
+    obstacle = error.what();
+  }
+  StageProcess stage(folder, workplace, obstacle.empty());
+  for (std::string reply = obstacle; SendMessage(socket, reply);) {
+    const std::optional<std::string> request = ReceiveMessage(socket);
+    if (!request) break;
+    try {
+      auto [layout, job] = DecodeJob(*request);
+      reply = EncodeOutcome(stage.Perform(layout, std::move(job), socket));
+    } catch (const std::exception& error) {
+      reply = EncodeOutcome({.problem = error.what()});
+    }
+  }
+  _exit(0);
+}
+
+}  // namespace unplug::fuzz
