@@ -38,7 +38,7 @@ check:
 	ctest --preset asan -j $(JOBS)
 
 check-system:
-	@scripts/setup.sh build test system
+	@scripts/setup.sh build test examples system
 	@$(call build,release)
 	@$(call build,asan)
 	ctest --preset system
@@ -63,8 +63,10 @@ format:
 	scripts/lint.sh --fix
 
 bench: release
-	@$(call build,release) crash_state_bench
+	@scripts/setup.sh test
+	@$(call build,release) crash_state_bench program_bench
 	build/release/bin/crash_state_bench
+	build/release/bin/program_bench
 
 install: all
 	cmake --install build/release --prefix $(PREFIX)

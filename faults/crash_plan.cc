@@ -37,28 +37,59 @@ bool PersistInPart(const Profile& profile, const Pending& operation, const Devia
                    bool may_grow, Image& image) {
   const Entry& entry = *operation.entry;
   if (deviation.fate == Fate::kLost) return false;
+  const Extent extent = profile.torn_blocks ? Extent::kSectors : Extent::kBlocks;
   const auto end_at = [&](uint64_t length) {
     FileContent& file = image.Edit(entry.inode).content;
+    length = std::max(length, operation.durable_length);
     if (length < file.length()) file.Resize(length);
     return true;
   };
   if (deviation.fate == Fate::kCut) {
     if (entry.file_length_after > entry.file_length_before)
-      Persist(operation, Extent::kSectors, nullptr, may_grow, image);
+      Persist(operation, extent, nullptr, may_grow, image);
     return end_at(deviation.length);
   }
+  if (entry.kind == Entry::Kind::kResize) {
+    image.Edit(entry.inode).content.CopyFrom(entry.blocks.at(0), entry.offset / kBlockBytes);
+    return false;
+  }
   const std::vector<bool> kept =
-      deviation.fate == Fate::kTorn ? deviation.kept_sectors : OverwrittenSectors(entry);
-  Persist(operation, Extent::kSectors, &kept, may_grow, image);
+      deviation.kept_sectors.empty() ? OverwrittenSectors(entry) : deviation.kept_sectors;
+  Persist(operation, extent, &kept, may_grow, image);
+  if (deviation.fate == Fate::kTornAndCut) return end_at(deviation.length);
   if (deviation.fate == Fate::kGarbage) {
-    WriteNoise(image.Edit(entry.inode).content, std::max(entry.offset, entry.file_length_before),
+    WriteNoise(image.Edit(entry.inode).content,
+               std::max({entry.offset, entry.file_length_before, operation.durable_length}),
                entry.end(), entry.sequence);
   }
   if (deviation.fate != Fate::kTorn || profile.append_zeros || !operation.is_append()) return false;
   const uint64_t kept_end =
-      (entry.offset / kSectorBytes + std::ranges::count(kept, true)) * kSectorBytes;
-  return end_at(std::max(kept_end, entry.file_length_before));
+      (entry.offset / kSectorBytes + (kept.rend() - std::find(kept.rbegin(), kept.rend(), true))) *
+      kSectorBytes;
+  // Nothing fixes the end: a later write may still persist, past a hole.
+  end_at(std::max(kept_end, entry.file_length_before));
+  return false;
 }
+
+// A file whose removal was lost is hidden by one that takes its name, and is back once that leaves.
+class HiddenFiles {
+ public:
+  void ChangeNames(const Entry& entry, Image& image) {
+    const auto& names = image.Get(entry.added.directory).entries;
+    if (const auto old = names.find(entry.added.name);
+        old != names.end() && old->second != entry.inode && old->second != entry.replaced)
+      hidden_.emplace_back(entry.added, old->second);
+    faults::ChangeNames(entry, image);
+    const auto below = std::find_if(hidden_.rbegin(), hidden_.rend(),
+                                    [&](const auto& file) { return file.first == entry.removed; });
+    if (below == hidden_.rend() || entry.exchanges) return;
+    image.Edit(entry.removed.directory).entries[entry.removed.name] = below->second;
+    hidden_.erase(std::prev(below.base()));
+  }
+
+ private:
+  std::vector<std::pair<DirectoryName, Inode>> hidden_;
+};
 
 void Inflict(const Damage& damage, const Image& durable, Image& image) {
   FileContent& file = image.Edit(damage.inode).content;
@@ -108,11 +139,13 @@ std::string DescribeFate(const Deviation& deviation) {
     case Fate::kGarbage:
       return "left as garbage";
     case Fate::kTorn:
+    case Fate::kTornAndCut:
       break;
   }
-  return fmt::format("torn, with {} of {} sectors kept",
-                     std::ranges::count(deviation.kept_sectors, true),
-                     deviation.kept_sectors.size());
+  return fmt::format(
+      "torn, with {} of {} sectors kept{}", std::ranges::count(deviation.kept_sectors, true),
+      deviation.kept_sectors.size(),
+      deviation.fate == Fate::kTorn ? "" : fmt::format(", and cut at {}", deviation.length));
 }
 
 const char* RuleFor(const Pending& operation) {
@@ -123,8 +156,8 @@ const char* RuleFor(const Pending& operation) {
 }
 
 Fault FaultOf(Fate fate) {
-  constexpr std::array kByFate = {Fault::kLose, Fault::kTear, Fault::kTruncate, Fault::kTruncate,
-                                  Fault::kGarbage};
+  constexpr std::array kByFate = {Fault::kLose,     Fault::kTear,    Fault::kTruncate,
+                                  Fault::kTruncate, Fault::kGarbage, Fault::kTear};
   return kByFate.at(static_cast<size_t>(fate));
 }
 
@@ -172,15 +205,21 @@ DiskState Crash(const DiskState& state, const CrashPlan& plan) {
   }
   Image image = state.durable();
   std::vector<Inode> ended;
+  HiddenFiles hidden;
   auto next = plan.deviations.begin();
   for (const Pending& operation : state.pending()) {
     const Entry& entry = *operation.entry;
     const bool may_grow = std::ranges::count(ended, entry.inode) == 0;
     if (next == plan.deviations.end() || next->operation != entry.sequence) {
+      if (entry.changes_names()) {
+        hidden.ChangeNames(entry, image);
+        continue;
+      }
       // What a dropped sync covered counts as honest only if it persists as that sync would have
       // it.
-      Persist(operation, operation.sync_dropped ? Extent::kBlocks : Extent::kSectors, nullptr,
-              may_grow, image);
+      const bool whole_blocks = operation.sync_dropped || !state.profile().torn_blocks;
+      Persist(operation, whole_blocks ? Extent::kBlocks : Extent::kSectors, nullptr, may_grow,
+              image);
     } else if (PersistInPart(state.profile(), operation, *next++, may_grow, image)) {
       ended.push_back(entry.inode);
     }
@@ -221,6 +260,7 @@ FaultSet FaultsOf(const DiskState& state, const CrashPlan& plan) {
     const bool dropped = FindPending(state, deviation.operation)->sync_dropped;
     faults.Add(dropped && deviation.fate != Fate::kGarbage ? Fault::kDropFsync
                                                            : FaultOf(deviation.fate));
+    if (!dropped && deviation.fate == Fate::kTornAndCut) faults.Add(Fault::kTruncate);
   }
   if (plan.damage) faults.Add(FaultOf(*plan.damage));
   return faults;

@@ -4,8 +4,9 @@
 //   lost     none of it persists
 //   torn     some of a write's sectors persist
 //   cut      the file ends inside the range by which it changed the length
-//   zeroed   an append's length persists without its data
-//   garbage  the same, with stale bytes in the data's place
+//   both     a torn append whose file ends at its old length, or at a block boundary after that
+//   zeroed   an append's length persists without its data, or a truncation's zeros without its
+//   length garbage  the same, with stale bytes in the data's place
 // and an operation that requires one of these is lost with it. A lying disk may also chop a file or
 // damage a sector.
 #pragma once
@@ -19,13 +20,16 @@
 
 namespace unplug::faults {
 
-enum class Fate : uint8_t { kLost, kTorn, kCut, kZeroed, kGarbage };
-inline constexpr std::array kFates = {Fate::kLost, Fate::kTorn, Fate::kCut, Fate::kZeroed,
-                                      Fate::kGarbage};
+enum class Fate : uint8_t { kLost, kTorn, kCut, kZeroed, kGarbage, kTornAndCut };
+inline constexpr std::array kFates = {Fate::kLost,   Fate::kTorn,    Fate::kCut,
+                                      Fate::kZeroed, Fate::kGarbage, Fate::kTornAndCut};
 
 Fault FaultOf(Fate fate);
 
 struct Deviation {
+  bool is_cut() const { return fate == Fate::kCut || fate == Fate::kTornAndCut; }
+  bool is_torn() const { return fate == Fate::kTorn || fate == Fate::kTornAndCut; }
+
   Sequence operation = 0;
   Fate fate{};
   uint64_t length = 0;             // for a cut

@@ -3,97 +3,94 @@
 namespace unplug::faults {
 namespace {
 
-// An operation requires each earlier one that provides a thing that it needs, at a lower level.
-// Only a file's end has levels, which are offsets.
+// An operation requires each earlier one that provides a thing that it needs.
 enum class Thing : uint8_t {
   kAnyName,
   kAnyAppend,
-  kName,      // the state of one name in one directory
-  kPathTo,    // a name for the inode
-  kEmptying,  // of the directory
-  kData,      // of the file
-  kEnd,       // of the file
+  kName,       // for one inode
+  kVacancy,    // of a name, which a file that must not vanish has left
+  kPathTo,     // any name for the inode
+  kEmptying,   // of the directory
+  kShrinking,  // of the file
+  kData,       // of the file
+  kNewBlocks,  // the same, but not in place
 };
 
 uint64_t Key(Thing thing, Inode inode = {}) {
   return Mix(static_cast<uint64_t>(thing), static_cast<uint64_t>(inode));
 }
 
-template <typename Visit>
-void ForEachName(const Entry& entry, uint64_t level, const Visit& visit) {
-  for (const DirectoryName* name : {&entry.added, &entry.removed}) {
-    if (!name->name.empty())
-      visit(Mix(Key(Thing::kName, name->directory), Hash(name->name)), level);
-  }
+uint64_t Key(Thing thing, const DirectoryName& name, Inode inode = {}) {
+  return Mix(Mix(Key(thing, inode), static_cast<uint64_t>(name.directory)), Hash(name.name));
 }
 
 template <typename Visit>
 void ForEachProvided(const Pending& operation, const Visit& visit) {
   const Entry& entry = *operation.entry;
   if (operation.stranded) return;
-  if (entry.changes_names()) {
-    visit(Key(Thing::kAnyName), 0);
-    ForEachName(entry, 0, visit);
-    if (!entry.added.name.empty()) visit(Key(Thing::kPathTo, entry.inode), 0);
-    if (!entry.removed.name.empty()) visit(Key(Thing::kEmptying, entry.removed.directory), 0);
+  if (entry.changes_data()) {
+    visit(Key(Thing::kData, entry.inode));
+    if (entry.file_length_after < entry.file_length_before)
+      visit(Key(Thing::kShrinking, entry.inode));
+    if (operation.is_append()) visit(Key(Thing::kAnyAppend));
+    if (operation.is_append() || !operation.in_place) visit(Key(Thing::kNewBlocks, entry.inode));
     return;
   }
-  visit(Key(Thing::kData, entry.inode), 0);
-  if (!operation.is_append()) return;
-  visit(Key(Thing::kAnyAppend), 0);
-  visit(Key(Thing::kEnd, entry.inode), entry.file_length_before);
+  visit(Key(Thing::kAnyName));
+  if (!entry.removed.name.empty()) visit(Key(Thing::kEmptying, entry.removed.directory));
+  if (entry.added.name.empty()) return;
+  visit(Key(Thing::kName, entry.added, entry.inode));
+  visit(Key(Thing::kPathTo, entry.inode));
+  if (entry.kind == Entry::Kind::kRename && (!operation.of_new_file || entry.exchanges))
+    visit(Key(Thing::kVacancy, entry.removed));
+  if (!entry.exchanges) return;
+  visit(Key(Thing::kName, entry.removed, *entry.replaced));
+  visit(Key(Thing::kPathTo, *entry.replaced));
+  visit(Key(Thing::kVacancy, entry.added));
 }
 
 template <typename Visit>
 void ForEachNeeded(const Profile& profile, const Pending& operation, const Visit& visit) {
   const Entry& entry = *operation.entry;
   if (entry.changes_data()) {
-    if (!profile.reordered_overwrites) visit(Key(Thing::kData, entry.inode), 1);
-    if (!profile.append_zeros) visit(Key(Thing::kEnd, entry.inode), entry.end());
+    if (!profile.reordered_writes) visit(Key(Thing::kData, entry.inode));
+    // Where blocks are never written in place, a new one is found through the metadata of its time.
+    if (!profile.torn_blocks) visit(Key(Thing::kShrinking, entry.inode));
     return;
   }
-  ForEachName(entry, 1, visit);
-  for (const Inode inode : entry.reached_through) visit(Key(Thing::kPathTo, inode), 1);
+  if (!entry.removed.name.empty()) visit(Key(Thing::kName, entry.removed, entry.inode));
+  if (!entry.added.name.empty()) visit(Key(Thing::kVacancy, entry.added));
+  if (entry.exchanges) visit(Key(Thing::kName, entry.added, *entry.replaced));
+  for (const Inode inode : entry.reached_through) visit(Key(Thing::kPathTo, inode));
   if (entry.kind == Entry::Kind::kUnlink && entry.traits.is_directory)
-    visit(Key(Thing::kEmptying, entry.inode), 1);
-  if (!profile.reordered_directory) visit(Key(Thing::kAnyName), 1);
-  if (!profile.directory_before_append) visit(Key(Thing::kAnyAppend), 1);
-  if (entry.replaces && !profile.rename_before_data) visit(Key(Thing::kData, entry.inode), 1);
+    visit(Key(Thing::kEmptying, entry.inode));
+  if (!profile.reordered_directory) visit(Key(Thing::kAnyName));
+  if (!profile.directory_before_append) visit(Key(Thing::kAnyAppend));
+  if (entry.replaced && !profile.rename_before_data) visit(Key(Thing::kNewBlocks, entry.inode));
 }
 
 }  // namespace
 
 void EarlierOperations::Add(const Pending& earlier) {
-  ForEachProvided(earlier, [&](uint64_t key, uint64_t level) {
-    uint64_t& lowest = lowest_.try_emplace(key, level).first->second;
-    lowest = std::min(lowest, level);
-  });
+  ForEachProvided(earlier, [&](uint64_t key) { provided_.insert(key); });
 }
 
 bool EarlierOperations::AnyRequiredBy(const Pending& later) const {
-  if (lowest_.empty()) return false;
   bool required = false;
-  ForEachNeeded(profile_, later, [&](uint64_t key, uint64_t level) {
-    const auto found = lowest_.find(key);
-    required = required || (found != lowest_.end() && found->second < level);
-  });
+  if (!provided_.empty())
+    ForEachNeeded(profile_, later,
+                  [&](uint64_t key) { required = required || provided_.contains(key); });
   return required;
 }
 
 void LaterOperations::Add(const Pending& later) {
-  ForEachNeeded(profile_, later, [&](uint64_t key, uint64_t level) {
-    uint64_t& highest = highest_[key];
-    highest = std::max(highest, level);
-  });
+  ForEachNeeded(profile_, later, [&](uint64_t key) { needed_.insert(key); });
 }
 
 bool LaterOperations::AnyRequires(const Pending& earlier) const {
-  if (highest_.empty()) return false;
   bool required = false;
-  ForEachProvided(earlier, [&](uint64_t key, uint64_t level) {
-    const auto found = highest_.find(key);
-    required = required || (found != highest_.end() && level < found->second);
-  });
+  if (!needed_.empty())
+    ForEachProvided(earlier, [&](uint64_t key) { required = required || needed_.contains(key); });
   return required;
 }
 

@@ -1,7 +1,7 @@
 // Which pending operations can persist only if an earlier one has, whole.
 #pragma once
 
-#include <unordered_map>
+#include <unordered_set>
 
 #include "faults/disk_state.h"
 
@@ -19,7 +19,7 @@ class EarlierOperations {
 
  private:
   const Profile& profile_;
-  std::unordered_map<uint64_t, uint64_t> lowest_;  // of each thing provided
+  std::unordered_set<uint64_t> provided_;
 };
 
 // Filled against journal order.
@@ -32,7 +32,7 @@ class LaterOperations {
 
  private:
   const Profile& profile_;
-  std::unordered_map<uint64_t, uint64_t> highest_;  // of each thing needed
+  std::unordered_set<uint64_t> needed_;
 };
 
 }  // namespace unplug::faults

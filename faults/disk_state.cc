@@ -31,11 +31,13 @@ bool BecomesBlockOf(const Entry& entry, size_t block, Extent extent, const FileC
   return block + 1 < entry.blocks.size() || file.block(index).Shares(entry.edges_before[1]);
 }
 
-void Supersede(Pending& earlier, const Entry& durable) {
+void Supersede(Pending& earlier, const Entry& durable, uint64_t durable_length) {
   const uint64_t first = durable.offset / kBlockBytes;
   const uint64_t end =
       durable.kind == Entry::Kind::kResize ? UINT64_MAX : first + durable.blocks.size();
-  earlier.length_settled = true;
+  earlier.durable_length = durable_length;
+  earlier.length_settled |=
+      durable.kind == Entry::Kind::kResize || earlier.entry->file_length_after <= durable_length;
   earlier.superseded.resize(earlier.entry->blocks.size());
   for (size_t i = 0; i < earlier.superseded.size(); ++i) {
     const uint64_t block = earlier.entry->offset / kBlockBytes + i;
@@ -77,6 +79,11 @@ void Persist(const Pending& operation, Extent extent, const std::vector<bool>* k
     if (kept_sectors == nullptr && BecomesBlockOf(entry, block, extent, file)) {
       file.Replace(entry.offset / kBlockBytes + block, entry.blocks[block]);
     } else if (extent == Extent::kBlocks) {
+      const uint64_t start =
+          std::max(entry.offset, (entry.offset / kBlockBytes + block) * kBlockBytes);
+      if (kept_sectors != nullptr &&
+          !(*kept_sectors)[start / kSectorBytes - entry.offset / kSectorBytes])
+        continue;
       file.CopyFrom(entry.blocks[block], entry.offset / kBlockBytes + block);
     } else if (entry.kind == Entry::Kind::kWrite) {
       CopyWrittenSectors(entry, block, kept_sectors, file);
@@ -95,14 +102,28 @@ void DiskState::Apply(const EntryPtr& entry) {
   Establish(*entry, durable_);
   // Hashed here once, and not in every crash state that holds a copy.
   for (const Block& block : entry->blocks) block.hash();
-  if (CanBeLost(*entry)) pending_.push_back({entry});
+  if (!CanBeLost(*entry)) return;
+  if (entry->kind == Entry::Kind::kCreate && !entry->traits.is_directory)
+    new_files_.insert(entry->inode);
+  if (entry->replaced && !profile_->synced_file_missing && profile_->reordered_directory)
+    ForgetLogOf(*entry);
+  Pending& operation = pending_.emplace_back(Pending{entry});
+  operation.of_new_file = entry->changes_names() && new_files_.contains(entry->inode);
+  operation.in_place = entry->kind == Entry::Kind::kWrite &&
+                       entry->end() <= durable_.Get(entry->inode).content.length();
 }
 
-void DiskState::CoverNamesOf(Inode inode, Sequence before, std::vector<bool>& covered) const {
-  std::vector<Inode> named = {inode};
+void DiskState::CoverNamesOf(const Entry& sync, std::vector<bool>& covered) const {
+  // fdatasync commits metadata only if the data cannot be read without.
+  if (sync.data_only && std::ranges::none_of(pending_, [&](const Pending& operation) {
+        return operation.entry->inode == sync.inode &&
+               (operation.entry->kind == Entry::Kind::kCreate || operation.changes_length());
+      }))
+    return;
+  std::vector<Inode> named = {sync.inode};
   for (size_t i = pending_.size(); i-- > 0;) {
     const Entry& entry = *pending_[i].entry;
-    if (entry.added.name.empty() || entry.sequence >= before ||
+    if (entry.added.name.empty() || entry.sequence >= sync.covers_before ||
         std::ranges::count(named, entry.inode) == 0)
       continue;
     covered[i] = true;
@@ -122,16 +143,56 @@ std::vector<bool> DiskState::Covered(const Entry& sync) const {
     if (sync.scope == SyncScope::kRange)
       covered[i] = entry.offset < sync.end() && sync.offset < entry.end();
   }
-  if (sync.outcome == SyncOutcome::kFailed) return covered;
-  if (!profile_->synced_file_missing && sync.scope != SyncScope::kEverything)
-    CoverNamesOf(sync.inode, sync.covers_before, covered);
+  return covered;
+}
+
+void DiskState::Close(std::vector<bool>& chosen) const {
   LaterOperations later(*profile_);
   for (size_t i = pending_.size(); i-- > 0;) {
-    if (!covered[i] && !later.AnyRequires(pending_[i])) continue;
-    covered[i] = true;
+    if (!chosen[i] && !later.AnyRequires(pending_[i])) continue;
+    chosen[i] = true;
     later.Add(pending_[i]);
   }
-  return covered;
+}
+
+void DiskState::Log(std::vector<bool> chosen) {
+  Close(chosen);
+  for (size_t i = 0; i < pending_.size(); ++i) {
+    if (pending_[i].hold != Pending::Hold::kSettled)
+      pending_[i].hold = chosen[i] ? Pending::Hold::kLogged : Pending::Hold::kNone;
+  }
+}
+
+void DiskState::ForgetLogOf(const Entry& rename) {
+  std::vector<bool> logged;
+  for (const Pending& operation : pending_) {
+    if (operation.hold == Pending::Hold::kLogged && operation.entry->inode == rename.inode) return;
+    logged.push_back(operation.hold != Pending::Hold::kNone &&
+                     operation.entry->inode != rename.replaced);
+  }
+  Log(std::move(logged));
+}
+
+// The changes of one name reach the durable image in their order.
+void DiskState::SettleNames(std::vector<bool>& chosen) {
+  const auto is_settled = [&](size_t i) {
+    return pending_[i].entry->changes_names() &&
+           (chosen[i] || pending_[i].hold == Pending::Hold::kSettled);
+  };
+  size_t end = pending_.size();
+  while (end > 0 && !is_settled(end - 1)) --end;
+  std::set<DirectoryName> waiting;
+  for (size_t i = 0; i < end; ++i) {
+    const Entry& entry = *pending_[i].entry;
+    if (!entry.changes_names()) continue;
+    if (is_settled(i)) pending_[i].hold = Pending::Hold::kSettled;
+    chosen[i] = is_settled(i) && !waiting.contains(entry.added) && !waiting.contains(entry.removed);
+    if (entry.kind == Entry::Kind::kCreate && pending_[i].hold == Pending::Hold::kSettled)
+      new_files_.erase(entry.inode);
+    for (const DirectoryName* name : {&entry.added, &entry.removed}) {
+      if (!chosen[i] && !name->name.empty()) waiting.insert(*name);
+    }
+  }
 }
 
 void DiskState::MakeDurable(Pending& operation, std::vector<Pending*>& left_behind) {
@@ -143,12 +204,16 @@ void DiskState::MakeDurable(Pending& operation, std::vector<Pending*>& left_behi
     operation.length_settled = true;
     return;
   }
+  const auto length = [&] { return durable_.Get(entry.inode).content.length(); };
+  // A write takes the length along as far as its last block, and no further.
+  const uint64_t block_end = (entry.offset / kBlockBytes + entry.blocks.size()) * kBlockBytes;
+  if (const uint64_t needed = std::min(block_end, entry.file_length_after);
+      entry.kind == Entry::Kind::kWrite && needed > length())
+    durable_.Edit(entry.inode).content.Resize(needed);
   Persist(operation, Extent::kBlocks, nullptr, true, durable_);
   if (entry.kind == Entry::Kind::kWrite || entry.file_length_after < entry.file_length_before) {
     std::erase_if(left_behind, [&](Pending* earlier) {
-      FileContent& file = durable_.Edit(entry.inode).content;
-      if (entry.file_length_after > file.length()) file.Resize(entry.file_length_after);
-      Supersede(*earlier, entry);
+      Supersede(*earlier, entry, length());
       if (std::ranges::count(earlier->superseded, false) == 0) earlier->entry = nullptr;
       return earlier->entry == nullptr;
     });
@@ -156,7 +221,8 @@ void DiskState::MakeDurable(Pending& operation, std::vector<Pending*>& left_behi
   operation.entry = nullptr;
 }
 
-void DiskState::MakeDurable(const std::vector<bool>& chosen) {
+void DiskState::MakeDurable(std::vector<bool> chosen) {
+  SettleNames(chosen);
   // For each file that has a chosen operation: its writes so far that stay pending.
   std::map<Inode, std::vector<Pending*>> left_behind;
   for (size_t i = 0; i < pending_.size(); ++i) {
@@ -174,8 +240,21 @@ void DiskState::MakeDurable(const std::vector<bool>& chosen) {
 }
 
 void DiskState::Sync(const Entry& sync) {
-  const std::vector<bool> covered = Covered(sync);
-  if (sync.outcome == SyncOutcome::kDone) return MakeDurable(covered);
+  std::vector<bool> covered = Covered(sync);
+  if (!profile_->synced_file_missing && sync.scope != SyncScope::kEverything &&
+      sync.outcome != SyncOutcome::kFailed) {
+    if (profile_->reordered_directory && sync.outcome == SyncOutcome::kDone) {
+      std::vector<bool> logged;
+      for (const Pending& operation : pending_)
+        logged.push_back(operation.hold == Pending::Hold::kLogged);
+      CoverNamesOf(sync, logged);
+      Log(std::move(logged));
+    } else {
+      CoverNamesOf(sync, covered);
+    }
+  }
+  if (sync.outcome != SyncOutcome::kFailed) Close(covered);
+  if (sync.outcome == SyncOutcome::kDone) return MakeDurable(std::move(covered));
   for (size_t i = 0; i < pending_.size(); ++i) {
     if (!covered[i]) continue;
     Pending& operation = pending_[i];

@@ -4,6 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include <set>
+
 #include "faults/entry.h"
 #include "faults/profile.h"
 
@@ -11,8 +13,16 @@ namespace unplug::faults {
 
 using EntryPtr = std::shared_ptr<const Entry>;
 
-// An operation that a power loss may still take.
+// An operation that is not part of the durable image yet.
 struct Pending {
+  // Why a power loss cannot take a change of names all the same.
+  enum class Hold : uint8_t {
+    kNone,
+    // Its file was synced. That lasts until a file that was not synced is renamed over it.
+    kLogged,
+    // Its directory was synced, but an earlier change of the same name is still pending.
+    kSettled,
+  };
   bool is_append() const { return entry->kind == Entry::Kind::kWrite && changes_length(); }
   bool changes_length() const {
     return !length_settled && entry->file_length_before != entry->file_length_after;
@@ -25,8 +35,15 @@ struct Pending {
   bool sync_dropped = false;
   // The file's length has become durable without it.
   bool length_settled = false;
+  // Or a later synchronous write has made this much of it durable.
+  uint64_t durable_length = 0;
   // For each of its blocks: a later version has become durable. Empty if none has.
   std::vector<bool> superseded;
+  Hold hold = Hold::kNone;
+  // When it happened, not even the making of its file was durable.
+  bool of_new_file = false;
+  // A write within the length that was durable when it happened.
+  bool in_place = false;
 };
 
 // A value. Follows the rules of one profile.
@@ -54,13 +71,19 @@ class DiskState {
  private:
   void Sync(const Entry& sync);
   std::vector<bool> Covered(const Entry& sync) const;
-  void CoverNamesOf(Inode inode, Sequence before, std::vector<bool>& covered) const;
-  void MakeDurable(const std::vector<bool>& chosen);
+  // Adds the operations that the chosen ones require.
+  void Close(std::vector<bool>& chosen) const;
+  void Log(std::vector<bool> chosen);
+  void ForgetLogOf(const Entry& rename);
+  void SettleNames(std::vector<bool>& chosen);
+  void CoverNamesOf(const Entry& sync, std::vector<bool>& covered) const;
+  void MakeDurable(std::vector<bool> chosen);
   void MakeDurable(Pending& operation, std::vector<Pending*>& left_behind);
 
   const Profile* profile_;
   Image durable_;
   std::vector<Pending> pending_;
+  std::set<Inode> new_files_;  // whose making is pending
   Sequence next_sequence_;
 };
 

@@ -7,8 +7,8 @@ namespace unplug::faults {
 void ChangeNames(const Entry& entry, Image& image) {
   if (!entry.removed.name.empty())
     image.Edit(entry.removed.directory).entries.erase(entry.removed.name);
-  if (entry.exchanged)
-    image.Edit(entry.removed.directory).entries[entry.removed.name] = *entry.exchanged;
+  if (entry.exchanges)
+    image.Edit(entry.removed.directory).entries[entry.removed.name] = *entry.replaced;
   if (!entry.added.name.empty())
     image.Edit(entry.added.directory).entries[entry.added.name] = entry.inode;
 }
@@ -30,7 +30,7 @@ std::string Describe(const Entry& entry, const std::string& label) {
     case Entry::Kind::kUnlink:
       return fmt::format("{} {}", entry.traits.is_directory ? "rmdir" : "unlink", entry.text);
     case Entry::Kind::kRename:
-      if (entry.exchanged) return fmt::format("exchange {} and {}", entry.removed.name, entry.text);
+      if (entry.exchanges) return fmt::format("exchange {} and {}", entry.removed.name, entry.text);
       return fmt::format("rename {} to {}", entry.removed.name, entry.text);
     case Entry::Kind::kAccess:
       return fmt::format("set the mode or owner of {}", label);

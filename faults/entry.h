@@ -15,7 +15,7 @@ inline constexpr Sequence kNever = UINT64_MAX;
 struct DirectoryName {
   Inode directory{};
   std::string name;  // empty for none
-  friend bool operator==(const DirectoryName&, const DirectoryName&) = default;
+  friend auto operator<=>(const DirectoryName&, const DirectoryName&) = default;
 };
 
 enum class SyncScope : uint8_t {
@@ -67,14 +67,15 @@ struct Entry {
   DirectoryName removed;
   DirectoryName added;
   Traits traits;
-  bool replaces = false;           // `added` was in use
-  std::optional<Inode> exchanged;  // by this inode, which takes the name `removed`
+  std::optional<Inode> replaced;  // what `added` stood for
+  bool exchanges = false;         // and that takes the name `removed`
   // It persists only with the names of these: a link's file, and the directories above the new
   // name of a file that leaves its directory.
   std::vector<Inode> reached_through;
 
   // Syncs cover only what had completed when they began.
   SyncScope scope{};
+  bool data_only = false;  // fdatasync and its kin
   SyncOutcome outcome{};
   Sequence covers_before = 0;
 

@@ -31,68 +31,130 @@ Series CutLengths(const Profile& profile, const Pending& operation) {
                           high);
 }
 
-// Whether any subset of the sectors can persist, and not just the first few blocks.
-bool TearsFreely(const Profile& profile, const Pending& operation) {
-  const bool one_block = operation.entry->blocks.size() == 1;
-  return profile.reordered_overwrites && (profile.append_zeros || !operation.is_append()) &&
-         (profile.partial_writes || one_block);
-}
+// Where a torn append may end, in rising order: at the old length, if it also overwrites, and at
+// the block boundaries after that.
+class TornCuts {
+ public:
+  explicit TornCuts(const Entry& write)
+      : old_length_(write.file_length_before),
+        first_(write.offset < old_length_ ? 1 : 0),
+        blocks_(MultiplesBetween(kBlockBytes, std::max(write.offset, old_length_),
+                                 write.file_length_after)) {}
 
-// Otherwise: the offsets up to which a write may persist.
-Series TearPoints(const Profile& profile, const Entry& write) {
-  return profile.partial_writes ? MultiplesBetween(kBlockBytes, write.offset, write.end())
-                                : Series();
-}
+  uint64_t count() const { return first_ + blocks_.count; }
+  uint64_t At(uint64_t index) const {
+    return index < first_ ? old_length_ : blocks_.At(index - first_);
+  }
+  bool Has(uint64_t length) const {
+    return (first_ > 0 && length == old_length_) || blocks_.Has(length);
+  }
 
-Deviation TornAfter(const Entry& write, uint64_t sectors) {
-  Deviation torn{write.sequence, Fate::kTorn, 0, std::vector<bool>(sectors, true)};
-  torn.kept_sectors.resize(SectorCount(write), false);
-  return torn;
-}
+ private:
+  uint64_t old_length_;
+  uint64_t first_;
+  Series blocks_;
+};
 
-Deviation TornAt(const Entry& write, uint64_t offset) {
-  return TornAfter(write, offset / kSectorBytes - write.offset / kSectorBytes);
+// A write as the sectors, or the blocks, that each persist whole or not at all.
+class Pieces {
+ public:
+  Pieces(const Profile& profile, const Entry& write)
+      : write_(write), bytes_(profile.torn_blocks ? kSectorBytes : kBlockBytes) {}
+
+  size_t count() const { return CountBefore(write_.end()); }
+  size_t CountBefore(uint64_t offset) const {
+    return (offset + bytes_ - 1) / bytes_ - write_.offset / bytes_;
+  }
+
+  // A length makes it a cut too.
+  Deviation Keep(const std::vector<bool>& pieces, uint64_t length = 0) const {
+    Deviation torn{write_.sequence, length == 0 ? Fate::kTorn : Fate::kTornAndCut, length};
+    for (size_t sector = 0; sector < SectorCount(write_); ++sector) {
+      const size_t piece = PieceOf(sector);
+      torn.kept_sectors.push_back(piece < pieces.size() && pieces[piece]);
+    }
+    return torn;
+  }
+
+  bool AreWhole(const std::vector<bool>& sectors) const {
+    for (size_t sector = 1; sector < sectors.size(); ++sector) {
+      if (PieceOf(sector) == PieceOf(sector - 1) && sectors[sector] != sectors[sector - 1])
+        return false;
+    }
+    return sectors.size() == SectorCount(write_);
+  }
+
+  // Adds each set of the pieces before the cut, or of all, from the set with this number on; but
+  // not the full one. False if there would be more than `limit` deviations.
+  bool List(uint64_t length, uint64_t first_set, size_t limit, std::vector<Deviation>& all) const {
+    std::vector<bool> pieces(length == 0 ? count() : CountBefore(length));
+    if (pieces.size() >= 64 || (uint64_t{1} << pieces.size()) - 1 - first_set > limit - all.size())
+      return false;
+    for (uint64_t set = first_set; set + 1 < uint64_t{1} << pieces.size(); ++set) {
+      for (size_t i = 0; i < pieces.size(); ++i) pieces[i] = (set >> i & 1) != 0;
+      all.push_back(Keep(pieces, length));
+    }
+    return true;
+  }
+
+  std::vector<bool> Draw(Random& random) const {
+    std::vector<bool> kept(random.Between(1, count() - 1), true);
+    kept.resize(count(), false);
+    const size_t chosen = random.Below(count());
+    switch (random.Below(4)) {
+      case 0:
+        break;
+      case 1:
+        kept.flip();
+        break;
+      case 2:
+        kept.assign(count(), true);
+        kept[chosen] = false;
+        break;
+      default:
+        for (size_t i = 0; i < count(); ++i) kept[i] = random.OneIn(2);
+        kept[chosen] = !kept[(chosen + 1) % count()];
+    }
+    return kept;
+  }
+
+ private:
+  size_t PieceOf(size_t sector) const {
+    return (write_.offset / kSectorBytes + sector) * kSectorBytes / bytes_ - write_.offset / bytes_;
+  }
+
+  const Entry& write_;
+  uint64_t bytes_;
+};
+
+// With none of its pieces, an append that also overwrites is neither lost nor zeroed.
+bool CanKeepNoPiece(const Profile& profile, const Pending& operation) {
+  return profile.append_zeros && operation.is_append() &&
+         operation.entry->offset / kSectorBytes <
+             operation.entry->file_length_before / kSectorBytes;
 }
 
 bool Applies(const Profile& profile, const Pending& operation, Fate fate) {
   const Entry& entry = *operation.entry;
+  const bool tears =
+      entry.kind == Entry::Kind::kWrite && (profile.partial_writes || entry.blocks.size() == 1);
   switch (fate) {
     case Fate::kLost:
-      return true;
+      return operation.hold == Pending::Hold::kNone;
     case Fate::kCut:
       return operation.changes_length();
     case Fate::kZeroed:
-      return operation.is_append() && profile.append_zeros;
+      // A truncation inside a block zeroes the rest of that block.
+      return operation.changes_length() && !entry.blocks.empty() && profile.append_zeros;
     case Fate::kGarbage:
       return operation.is_append() && profile.append_garbage;
+    case Fate::kTornAndCut:
+      return tears && operation.is_append() && profile.append_zeros &&
+             TornCuts(entry).count() > 0 && Pieces(profile, entry).count() > 1;
     case Fate::kTorn:
       break;
   }
-  if (entry.kind != Entry::Kind::kWrite) return false;
-  return TearsFreely(profile, operation) ? SectorCount(entry) > 1
-                                         : TearPoints(profile, entry).count > 0;
-}
-
-Deviation DrawTear(const Entry& write, Random& random) {
-  const size_t sectors = SectorCount(write);
-  Deviation torn = TornAfter(write, random.Between(1, sectors - 1));
-  std::vector<bool>& kept = torn.kept_sectors;
-  const size_t chosen = random.Below(sectors);
-  switch (random.Below(4)) {
-    case 0:
-      break;
-    case 1:
-      kept.flip();
-      break;
-    case 2:
-      kept.assign(sectors, true);
-      kept[chosen] = false;
-      break;
-    default:
-      for (size_t i = 0; i < sectors; ++i) kept[i] = random.OneIn(2);
-      kept[chosen] = !kept[(chosen + 1) % sectors];
-  }
-  return torn;
+  return tears && Pieces(profile, entry).count() > 1;
 }
 
 }  // namespace
@@ -108,19 +170,15 @@ bool IsPossible(const Profile& profile, const Pending& operation, const Deviatio
     return deviation.length == entry.file_length_before ||
            CutLengths(profile, operation).Has(deviation.length);
   }
-  if (deviation.fate != Fate::kTorn) return true;
-  if (TearsFreely(profile, operation)) return deviation.kept_sectors.size() == SectorCount(entry);
-  const uint64_t end =
-      (entry.offset / kSectorBytes + std::ranges::count(deviation.kept_sectors, true)) *
-      kSectorBytes;
-  return TearPoints(profile, entry).Has(end) &&
-         deviation.kept_sectors == TornAt(entry, end).kept_sectors;
+  if (deviation.fate == Fate::kTornAndCut && !TornCuts(entry).Has(deviation.length)) return false;
+  return !deviation.is_torn() || Pieces(profile, entry).AreWhole(deviation.kept_sectors);
 }
 
 std::optional<std::vector<Deviation>> ListDeviations(const Profile& profile,
                                                      const Pending& operation, Fate fate,
                                                      size_t limit) {
   const Entry& entry = *operation.entry;
+  const Pieces pieces(profile, entry);
   std::vector<Deviation> all;
   if (!Applies(profile, operation, fate)) return all;
   if (fate == Fate::kCut) {
@@ -129,36 +187,35 @@ std::optional<std::vector<Deviation>> ListDeviations(const Profile& profile,
     all.push_back({entry.sequence, fate, entry.file_length_before});
     for (uint64_t i = 0; i < lengths.count; ++i)
       all.push_back({entry.sequence, fate, lengths.At(i)});
+  } else if (fate == Fate::kTornAndCut) {
+    for (uint64_t i = 0; i < TornCuts(entry).count(); ++i) {
+      if (!pieces.List(TornCuts(entry).At(i), 0, limit, all)) return std::nullopt;
+    }
   } else if (fate != Fate::kTorn) {
     all.push_back({entry.sequence, fate});
-  } else if (TearsFreely(profile, operation)) {
-    const size_t sectors = SectorCount(entry);
-    if (sectors >= 64 || (uint64_t{1} << sectors) - 2 > limit) return std::nullopt;
-    for (uint64_t mask = 1; mask + 1 < uint64_t{1} << sectors; ++mask) {
-      all.push_back(TornAfter(entry, 0));
-      for (size_t i = 0; i < sectors; ++i) all.back().kept_sectors[i] = (mask >> i & 1) != 0;
-    }
-  } else {
-    const Series points = TearPoints(profile, entry);
-    if (points.count > limit) return std::nullopt;
-    for (uint64_t i = 0; i < points.count; ++i) all.push_back(TornAt(entry, points.At(i)));
+  } else if (!pieces.List(0, CanKeepNoPiece(profile, operation) ? 0 : 1, limit, all)) {
+    return std::nullopt;
   }
   return all;
 }
 
 double Log2Deviations(const Profile& profile, const Pending& operation, Fate fate) {
+  const Entry& entry = *operation.entry;
   if (!Applies(profile, operation, fate)) return -HUGE_VAL;
   if (fate == Fate::kCut) return std::log2(CutLengths(profile, operation).count + 1);
+  // The last cut has nearly all of them.
+  if (fate == Fate::kTornAndCut)
+    return static_cast<double>(
+        Pieces(profile, entry).CountBefore(TornCuts(entry).At(TornCuts(entry).count() - 1)));
   if (fate != Fate::kTorn) return 0;
-  if (!TearsFreely(profile, operation))
-    return std::log2(TearPoints(profile, *operation.entry).count);
-  const auto sectors = static_cast<double>(SectorCount(*operation.entry));
-  return sectors + std::log2(1 - std::exp2(1 - sectors));
+  const auto pieces = static_cast<double>(Pieces(profile, entry).count());
+  return pieces + std::log2(1 - std::exp2(1 - pieces));
 }
 
 std::optional<Deviation> DrawDeviation(const Profile& profile, const Pending& operation, Fate fate,
                                        Random& random) {
   const Entry& entry = *operation.entry;
+  const Pieces pieces(profile, entry);
   if (!Applies(profile, operation, fate)) return std::nullopt;
   if (fate == Fate::kCut) {
     const Series lengths = CutLengths(profile, operation);
@@ -166,10 +223,13 @@ std::optional<Deviation> DrawDeviation(const Profile& profile, const Pending& op
     return Deviation{entry.sequence, fate,
                      index == lengths.count ? entry.file_length_before : lengths.At(index)};
   }
+  if (fate == Fate::kTornAndCut) {
+    const uint64_t length = TornCuts(entry).At(random.Below(TornCuts(entry).count()));
+    return pieces.Keep(random.OneIn(2) ? std::vector<bool>() : pieces.Draw(random), length);
+  }
   if (fate != Fate::kTorn) return Deviation{entry.sequence, fate};
-  if (TearsFreely(profile, operation)) return DrawTear(entry, random);
-  const Series points = TearPoints(profile, entry);
-  return TornAt(entry, points.At(random.Below(points.count)));
+  return pieces.Keep(CanKeepNoPiece(profile, operation) && random.OneIn(8) ? std::vector<bool>()
+                                                                           : pieces.Draw(random));
 }
 
 }  // namespace unplug::faults

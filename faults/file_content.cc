@@ -41,10 +41,33 @@ uint64_t Block::hash() const {
   return hash_;
 }
 
+const Block& FileContent::block(uint64_t index) const {
+  return groups_.at(index / kBlocksPerGroup)->blocks.at(index % kBlocksPerGroup);
+}
+
+FileContent::Group& FileContent::EditGroup(uint64_t index) {
+  std::shared_ptr<Group>& group = groups_.at(index);
+  if (group.use_count() > 1) group = std::make_shared<Group>(*group);
+  group->hash.reset();
+  return *group;
+}
+
+void FileContent::Replace(uint64_t index, Block block) {
+  EditGroup(index / kBlocksPerGroup).blocks.at(index % kBlocksPerGroup) = std::move(block);
+}
+
+uint64_t FileContent::SkipShared(const FileContent& other, uint64_t index) const {
+  uint64_t group = index / kBlocksPerGroup;
+  while (group < std::min(groups_.size(), other.groups_.size()) &&
+         groups_[group] == other.groups_[group])
+    ++group;
+  return std::clamp(group * kBlocksPerGroup, index, std::max(index, block_count()));
+}
+
 size_t FileContent::Read(uint64_t offset, MutableBytes into) const {
   const uint64_t length = offset < length_ ? std::min<uint64_t>(into.size(), length_ - offset) : 0;
   ForEachPiece(offset, length, [&](uint64_t index, uint64_t within, uint64_t count, uint64_t done) {
-    std::memcpy(into.data() + done, blocks_[index].bytes().data() + within, count);
+    std::memcpy(into.data() + done, block(index).bytes().data() + within, count);
   });
   return length;
 }
@@ -53,38 +76,58 @@ void FileContent::Write(uint64_t offset, Bytes data) {
   if (offset + data.size() > length_) Resize(offset + data.size());
   ForEachPiece(offset, data.size(),
                [&](uint64_t index, uint64_t within, uint64_t count, uint64_t done) {
-                 blocks_[index] = blocks_[index].With(within, data.subspan(done, count));
+                 Replace(index, block(index).With(within, data.subspan(done, count)));
                });
 }
 
 void FileContent::WriteZeros(uint64_t offset, uint64_t length) {
   if (offset + length > length_) Resize(offset + length);
   ForEachPiece(offset, length, [&](uint64_t index, uint64_t within, uint64_t count, uint64_t) {
-    blocks_[index] =
-        count == kBlockBytes ? Block() : blocks_[index].With(within, Bytes(kZeros).first(count));
+    Replace(index,
+            count == kBlockBytes ? Block() : block(index).With(within, Bytes(kZeros).first(count)));
   });
 }
 
 void FileContent::Resize(uint64_t length) {
-  blocks_.resize((length + kBlockBytes - 1) / kBlockBytes);
+  const uint64_t blocks = (length + kBlockBytes - 1) / kBlockBytes;
+  const uint64_t groups = (blocks + kBlocksPerGroup - 1) / kBlocksPerGroup;
+  if (groups > groups_.size()) {
+    if (!groups_.empty()) EditGroup(groups_.size() - 1).blocks.resize(kBlocksPerGroup);
+    // However long a hole is, it takes one group.
+    if (groups > groups_.size() + 1)
+      groups_.resize(groups - 1,
+                     std::make_shared<Group>(Group{std::vector<Block>(kBlocksPerGroup)}));
+    groups_.push_back(std::make_shared<Group>());
+  }
+  groups_.resize(groups);
+  if (blocks != block_count() && blocks > 0)
+    EditGroup(groups - 1).blocks.resize(blocks - (groups - 1) * kBlocksPerGroup);
   const uint64_t tail = length % kBlockBytes;
   if (length < length_ && tail != 0)
-    blocks_.back() = blocks_.back().With(tail, Bytes(kZeros).subspan(tail));
+    Replace(blocks - 1, block(blocks - 1).With(tail, Bytes(kZeros).subspan(tail)));
   length_ = length;
 }
 
 void FileContent::CopyFrom(const Block& source, uint64_t index, uint64_t from, uint64_t to) {
-  if (index >= blocks_.size()) return;
+  if (index >= block_count()) return;
   to = std::min(to, length_ - index * kBlockBytes);
   if (from >= to) return;
-  blocks_[index] = to - from == kBlockBytes
-                       ? source
-                       : blocks_[index].With(from, source.bytes().subspan(from, to - from));
+  Replace(index, to - from == kBlockBytes
+                     ? source
+                     : block(index).With(from, source.bytes().subspan(from, to - from)));
 }
 
 uint64_t FileContent::Hash() const {
+  const auto fold = [](uint64_t hash, const Group& group) {
+    for (const Block& each : group.blocks) hash = Mix(hash, each.hash());
+    return hash;
+  };
+  if (groups_.size() == 1) return fold(length_, *groups_[0]);
   uint64_t hash = length_;
-  for (const Block& block : blocks_) hash = Mix(hash, block.hash());
+  for (const std::shared_ptr<Group>& group : groups_) {
+    if (!group->hash) group->hash = fold(0, *group);
+    hash = Mix(hash, *group->hash);
+  }
   return hash;
 }
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "faults/hash.h"
@@ -44,8 +45,10 @@ class Block {
 class FileContent {
  public:
   uint64_t length() const { return length_; }
-  uint64_t block_count() const { return blocks_.size(); }
-  const Block& block(uint64_t index) const { return blocks_.at(index); }
+  uint64_t block_count() const { return (length_ + kBlockBytes - 1) / kBlockBytes; }
+  const Block& block(uint64_t index) const;
+  // The first block from `index` on that the two might not share.
+  uint64_t SkipShared(const FileContent& other, uint64_t index) const;
 
   // Returns the bytes read, which are fewer than asked only at the end.
   size_t Read(uint64_t offset, MutableBytes into) const;
@@ -59,12 +62,21 @@ class FileContent {
   void CopyFrom(const Block& source, uint64_t index, uint64_t from = 0, uint64_t to = kBlockBytes);
 
   // The block must be zero past the end of the file.
-  void Replace(uint64_t index, const Block& block) { blocks_.at(index) = block; }
+  void Replace(uint64_t index, Block block);
 
   uint64_t Hash() const;
 
  private:
-  std::vector<Block> blocks_;
+  // Copies share these, so that a copy of a long file costs about what then changes in it.
+  struct Group {
+    std::vector<Block> blocks;
+    std::optional<uint64_t> hash;
+  };
+  static constexpr uint64_t kBlocksPerGroup = 512;
+
+  Group& EditGroup(uint64_t index);
+
+  std::vector<std::shared_ptr<Group>> groups_;
   uint64_t length_ = 0;
 };
 

@@ -57,7 +57,7 @@ void Patch(int directory, const std::string& name, const Node& was, const Node& 
   };
   for (uint64_t first = 0, end = 0; first < content.block_count();
        first = std::max(end, first + 1)) {
-    end = first;
+    end = first = content.SkipShared(was.content, first);
     while (end < content.block_count() && end - first < kBlocksPerWrite && differs(end)) ++end;
     if (end > first) WriteBlocks(file.get(), content, first, end);
   }
@@ -112,19 +112,21 @@ void Mirror::Show(const Image& image) {
   shown_ = image;
 }
 
-// Whether the directory, of either image, has this name for a node that both images have.
-bool Mirror::Stays(const std::string& name, Inode child, const Node& directory,
+// Whether the other image's directory has the same name for the same kind of node.
+bool Mirror::Stays(const std::string& name, Inode child, const Node& directory, const Node& other,
                    const Image& next) const {
-  const auto found = directory.entries.find(name);
-  return found != directory.entries.end() && found->second == child &&
-         shown_.Get(child).is_directory == next.Get(child).is_directory &&
+  if (&directory != &other) {
+    const auto found = other.entries.find(name);
+    if (found == other.entries.end() || found->second != child) return false;
+  }
+  return shown_.Get(child).is_directory == next.Get(child).is_directory &&
          shown_.Get(child).link_target == next.Get(child).link_target;
 }
 
 void Mirror::Prune(Folder& folder, Inode directory, const Image& next) {
   for (const auto& [name, child] : shown_.Get(directory).entries) {
     const Node& node = shown_.Get(child);
-    if (!Stays(name, child, next.Get(directory), next)) {
+    if (!Stays(name, child, shown_.Get(directory), next.Get(directory), next)) {
       Drop(folder, name, child);
     } else if (node.is_directory) {
       Folder inner(folder, name, node);
@@ -153,7 +155,8 @@ void Mirror::Fill(Folder& folder, Inode directory, bool is_new, const Image& nex
   const Node fresh;
   for (const auto& [name, child] : next.Get(directory).entries) {
     const Node& node = next.Get(child);
-    const bool stays = !is_new && Stays(name, child, shown_.Get(directory), next);
+    const bool stays =
+        !is_new && Stays(name, child, next.Get(directory), shown_.Get(directory), next);
     const Node& was = stays ? shown_.Get(child) : fresh;
     if (node.is_file()) {
       if (!stays) AddFile(folder, name, child, node);

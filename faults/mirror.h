@@ -21,7 +21,8 @@ class Mirror {
  private:
   class Folder;
 
-  bool Stays(const std::string& name, Inode child, const Node& directory, const Image& next) const;
+  bool Stays(const std::string& name, Inode child, const Node& directory, const Node& other,
+             const Image& next) const;
   void Prune(Folder& folder, Inode directory, const Image& next);
   void Drop(Folder& folder, const std::string& name, Inode inode);
   void Fill(Folder& folder, Inode directory, bool is_new, const Image& next);

@@ -49,7 +49,7 @@ void PageCache::Link(Inode inode, const Place& to) {
   Record({.kind = Entry::Kind::kLink,
           .inode = inode,
           .added = to.name,
-          .replaces = Find(to.name).has_value(),
+          .replaced = Find(to.name),
           .reached_through = {inode},
           .text = to.path});
 }
@@ -65,7 +65,7 @@ Entry PageCache::RenameEntry(const DirectoryName& from, const Place& to) const {
               .inode = Find(from).value(),
               .removed = from,
               .added = to.name,
-              .replaces = Find(to.name).has_value(),
+              .replaced = Find(to.name),
               .text = to.path};
   if (from.directory != to.name.directory) AddAncestors(to, entry.reached_through);
   return entry;
@@ -77,9 +77,9 @@ void PageCache::Rename(const DirectoryName& from, const Place& to) {
 
 void PageCache::Exchange(const Place& from, const Place& to) {
   Entry entry = RenameEntry(from.name, to);
-  entry.exchanged = Find(to.name).value();
+  entry.exchanges = true;
   if (from.name.directory != to.name.directory) AddAncestors(from, entry.reached_through);
-  Relabel(*entry.exchanged, from.path);
+  Relabel(entry.replaced.value(), from.path);
   Record(std::move(entry));
 }
 

@@ -15,6 +15,8 @@ constexpr size_t kMaxOperationsInSubset = 4096;
 
 // A dropped sync matters only if something that it covered can then be lost.
 bool IsEnabled(FaultSet faults, const Pending& operation, Fate fate) {
+  if (operation.hold != Pending::Hold::kNone) return false;
+  if (fate == Fate::kTornAndCut && !faults.Has(Fault::kTruncate)) return false;
   return faults.Has(FaultOf(fate)) ||
          (fate == Fate::kLost && (operation.sync_dropped || operation.stranded));
 }
@@ -133,6 +135,7 @@ class Chooser {
     std::vector<Fate> fates = {Fate::kTorn, Fate::kCut, Fate::kZeroed};
     // One piece of garbage weakens the verdict on the whole state, so it is kept rare.
     if (random_.OneIn(4) || (faults_ & kHonestFaults).empty()) fates.push_back(Fate::kGarbage);
+    if (pending_[index].is_append()) fates.push_back(Fate::kTornAndCut);
     random_.Shuffle(fates);
     for (const Fate fate : fates) {
       if (!IsEnabled(faults_, pending_[index], fate)) continue;

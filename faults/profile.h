@@ -10,11 +10,13 @@ struct Profile {
   std::string_view name;
   // A write of several blocks persists in part.
   bool partial_writes = true;
-  // Overwrites persist out of order, or torn at a sector.
-  bool reordered_overwrites = true;
+  // The writes to a file persist out of order, so that a lost append can leave a hole.
+  bool reordered_writes = true;
+  // A block is torn at a sector.
+  bool torn_blocks = true;
   // A later directory operation persists before an earlier append.
   bool directory_before_append = true;
-  // An append leaves zeros.
+  // An append leaves zeros at the end of the file.
   bool append_zeros = true;
   // An append leaves garbage.
   bool append_garbage = true;
@@ -48,7 +50,7 @@ inline constexpr std::array kProfiles = {
             .synced_file_missing = false,
             .cut_at_any_byte = false},
     Profile{.name = "btrfs",
-            .reordered_overwrites = false,
+            .torn_blocks = false,
             .append_zeros = false,
             .append_garbage = false,
             .synced_file_missing = false,

@@ -21,7 +21,7 @@ void WriteDirectory(Image image, const std::string& path);
 // The rest of this file is for directories of our own. It follows no symlink, leaves out sockets,
 // FIFOs and devices, and is not stopped by a mode that keeps the owner out.
 
-// A file's content has a word in memory for each block, holes too.
+// Checking and saving a file takes a step for each block, holes too.
 inline constexpr uint64_t kMaxFileBytes = uint64_t{8} << 30;
 // Throws std::runtime_error past the limit.
 void CheckFileLength(uint64_t length, std::string_view name);

@@ -10,11 +10,14 @@ if [[ ${1:-} == --fix ]]; then
 fi
 clang-format-19 --dry-run --Werror "${sources[@]}"
 
-mapfile -t scripts < <(find scripts tests .clusterfuzzlite -name '*.sh')
+mapfile -t scripts < <(find scripts tests examples .clusterfuzzlite -name '*.sh')
 shellcheck --external-sources --source-path=SCRIPTDIR .ci/run "${scripts[@]}"
 
-flake8 --max-line-length=100 --extend-ignore=E203 scripts tests
+flake8 --max-line-length=100 --extend-ignore=E203 scripts tests examples
 mypy --strict --cache-dir=build/mypy --no-error-summary scripts/*.py
+for example in examples/*/*.py; do
+  mypy --strict --cache-dir=build/mypy --no-error-summary --ignore-missing-imports "$example"
+done
 
 PATH=$PATH:$PWD/build/tools/bin
 actionlint .github/workflows/*.yml

@@ -1,12 +1,22 @@
 #!/bin/sh
-# redis.sh serve POLICY | ready | write | check
+# redis.sh create | serve POLICY | ready | write | check
 set -eu
 
 ask() {
   redis-cli -s redis.sock "$@"
 }
 
+start() {
+  "$0" serve no >&2 &
+  until "$0" ready; do kill -0 $!; done
+}
+
 case $1 in
+  create)
+    start
+    ask shutdown
+    wait
+    ;;
   serve)
     exec redis-server --port 0 --unixsocket redis.sock --save '' --appendonly yes --appendfsync "$2"
     ;;
@@ -24,8 +34,7 @@ case $1 in
     if [ -e appendonlydir/appendonly.aof.manifest ]; then
       echo y | redis-check-aof --fix appendonlydir/appendonly.aof.manifest >/dev/null
     fi
-    "$0" serve no >&2 &
-    until "$0" ready; do kill -0 $!; done
+    start
     while read -r key; do
       [ "$(ask get "$key")" = "value of $key" ] || {
         echo "the acknowledged write of $key is lost" >&2

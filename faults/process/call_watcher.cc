@@ -138,6 +138,7 @@ CallWatcher::Watch CallWatcher::OnWrite(const Tracee& tracee, const FileCall& ca
     cache.Record({.kind = Entry::Kind::kSync,
                   .inode = file.inode,
                   .scope = SyncScope::kLastWrite,
+                  .data_only = (open.flags & O_SYNC) != O_SYNC && (call.flags & RWF_SYNC) == 0,
                   .covers_before = journal().next_sequence(),
                   .text = "a synchronous write"});
   };
@@ -217,6 +218,7 @@ std::optional<CallWatcher::Watch> CallWatcher::OnSync(const Tracee& tracee, cons
     sync.kind = Entry::Kind::kSync;
     sync.covers_before = journal().next_sequence();
     sync.text = call.name;
+    sync.data_only = call.name == "fdatasync" || call.kind == Kind::kSyncRange;
   }
   const auto finish = [this, syncs](Result result) {
     for (size_t i = 0; result == 0 && i < syncs.size(); ++i) scribe_.cache().Record(syncs[i]);

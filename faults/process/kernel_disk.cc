@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/btrfs.h>
 #include <linux/loop.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
@@ -13,11 +14,11 @@
 #include "faults/mirror.h"
 #include "faults/process/command.h"
 #include "faults/process/outlet.h"
-#include "faults/process/playback.h"
 
 namespace unplug::faults {
 namespace {
 
+constexpr const char* kNeighbourFile = ".unplug-neighbour";
 constexpr uint64_t kLeastImageBytes = uint64_t{320} << 20;
 
 std::string TypeOf(std::string_view filesystem) {
@@ -128,7 +129,7 @@ Descriptor KernelDisk::Mount(const Descriptor& image) const {
 }
 
 Image KernelDisk::Crash(const Journal& journal, Sequence point, Neighbour neighbour,
-                        BlockStore& store) const {
+                        BlockStore& store, const Meddler& meddle) const {
   Descriptor left;
   {
     const Descriptor image = Copy(blank_);
@@ -138,11 +139,17 @@ Image KernelDisk::Crash(const Journal& journal, Sequence point, Neighbour neighb
     const Descriptor disk = OpenFolder(mount, "disk");
     Mirror(disk.get()).Show(journal.start().durable());
     Checked(syncfs(disk.get()), "sync the image");
-    Play(journal, point, disk.get());
-    if (neighbour == Neighbour::kBusy) {
-      const Descriptor folder = OpenFolder(mount, "neighbour");
-      const Descriptor file(Checked(
-          openat(folder.get(), "file", O_WRONLY | O_CREAT | O_CLOEXEC, 0644), "make a file"));
+    Play(journal, point, disk.get(), meddle);
+    if (neighbour == Neighbour::kCommit && type_ == "btrfs") {
+      uint64_t transaction = 0;
+      Checked(ioctl(disk.get(), BTRFS_IOC_START_SYNC, &transaction), "start a commit");
+      Checked(ioctl(disk.get(), BTRFS_IOC_WAIT_SYNC, &transaction), "wait for a commit");
+    } else if (neighbour != Neighbour::kIdle) {
+      const Descriptor folder =
+          OpenFolder(mount, neighbour == Neighbour::kBeside ? "disk" : "neighbour");
+      const Descriptor file(
+          Checked(openat(folder.get(), kNeighbourFile, O_WRONLY | O_CREAT | O_CLOEXEC, 0644),
+                  "make a file"));
       Checked(std::min(fsync(file.get()), fsync(folder.get())), "sync a file");
     }
     // A copy during which the image changed could hold what no disk ever did.
@@ -159,7 +166,9 @@ Image KernelDisk::Crash(const Journal& journal, Sequence point, Neighbour neighb
   // Only now, since both have one UUID.
   const Descriptor mount = Mount(left);
   std::map<FileId, Inode> inodes;
-  return ReadDirectory(OpenFolder(mount, "disk").get(), store, inodes);
+  Image image = ReadDirectory(OpenFolder(mount, "disk").get(), store, inodes);
+  image.Edit(kRootInode).entries.erase(kNeighbourFile);
+  return image;
 }
 
 }  // namespace unplug::faults

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "faults/block_store.h"
-#include "faults/journal.h"
+#include "faults/process/playback.h"
 
 namespace unplug::faults {
 
@@ -19,7 +19,17 @@ class KernelDisk {
   enum class Neighbour : uint8_t {
     kIdle,
     kBusy,  // another program syncs a new file, which pushes metadata out ahead of data
+    // Btrfs logs only the file that is synced. This is the commit of all metadata that it makes
+    // every half minute; elsewhere it is the same as kBusy.
+    kCommit,
+    kBeside,  // as kBusy, but in the top folder of the disk under test, which is synced too
   };
+
+  static constexpr std::array kNeighbours = {Neighbour::kIdle, Neighbour::kBusy, Neighbour::kCommit,
+                                             Neighbour::kBeside};
+  static constexpr std::array kNeighbourWords = {
+      "", ", after another program's fsync", ", after its periodic commit",
+      ", after another program's fsync in the same folder"};
 
   // Throws if there is no root, or no program to make the file system with.
   static void Require(std::string_view filesystem);
@@ -29,7 +39,8 @@ class KernelDisk {
 
   // Plays the journal up to the point, and returns what the file system had sent to its disk by
   // then. That never shows a torn write, since the disk is copied while it is idle.
-  Image Crash(const Journal& journal, Sequence point, Neighbour neighbour, BlockStore& store) const;
+  Image Crash(const Journal& journal, Sequence point, Neighbour neighbour, BlockStore& store,
+              const Meddler& meddle = {}) const;
 
  private:
   Descriptor Copy(const Descriptor& image) const;

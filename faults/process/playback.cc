@@ -31,10 +31,11 @@ class Player {
     }
   }
 
-  void Run() {
+  void Run(const Meddler& meddle) {
     for (Sequence at = journal_.start().next_sequence(); at < point_; ++at) {
       const Entry& entry = journal_.At(at);
       Checked(Perform(entry), "play", Describe(entry, "a file"));
+      if (meddle && entry.changes_data()) meddle(entry, Of(entry.inode));
       // Closing a file can start its write-back, so each is closed about when the program did.
       if (last_use_[entry.inode] == at) open_.erase(entry.inode);
     }
@@ -66,7 +67,7 @@ class Player {
                         entry.traits.is_directory ? AT_REMOVEDIR : 0);
       case Kind::kRename:
         return renameat2(Of(entry.removed.directory), removed, Of(entry.added.directory), added,
-                         entry.exchanged ? RENAME_EXCHANGE : 0);
+                         entry.exchanges ? RENAME_EXCHANGE : 0);
       case Kind::kSync:
         return Sync(entry);
       case Kind::kAccess:
@@ -128,8 +129,7 @@ class Player {
     if (entry.outcome != SyncOutcome::kDone || entry.scope == SyncScope::kLastWrite) return 0;
     if (entry.scope == SyncScope::kEverything) return syncfs(root_);
     const int file = Of(entry.inode);
-    if (entry.scope == SyncScope::kInode)
-      return entry.text == "fdatasync" ? fdatasync(file) : fsync(file);
+    if (entry.scope == SyncScope::kInode) return entry.data_only ? fdatasync(file) : fsync(file);
     void* range =
         mmap(nullptr, entry.length, PROT_READ, MAP_SHARED, file, static_cast<off_t>(entry.offset));
     if (range == MAP_FAILED) return -1;
@@ -147,6 +147,8 @@ class Player {
 
 }  // namespace
 
-void Play(const Journal& journal, Sequence point, int root) { Player(journal, point, root).Run(); }
+void Play(const Journal& journal, Sequence point, int root, const Meddler& meddle) {
+  Player(journal, point, root).Run(meddle);
+}
 
 }  // namespace unplug::faults

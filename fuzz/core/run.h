@@ -46,8 +46,10 @@ struct Life {
     for (const PlannedCrash& crash : crashes) {
       if (crash.plan.kind != faults::CrashPlan::Kind::kPowerLoss) used.Add(faults::Fault::kKill);
       if (crash.plan.damage) used.Add(FaultOf(*crash.plan.damage));
-      for (const faults::Deviation& deviation : crash.plan.deviations)
+      for (const faults::Deviation& deviation : crash.plan.deviations) {
         used.Add(FaultOf(deviation.fate));
+        if (deviation.fate == faults::Fate::kTornAndCut) used.Add(faults::Fault::kTruncate);
+      }
     }
     return used;
   }

@@ -66,6 +66,59 @@ TEST(DiskModel, ARenameBetweenDirectoriesIsDurableWithTheNewOne) {
   EXPECT_EQ(move_and_sync("a"), (States{"a/f=x", "b/f=x"}));
 }
 
+TEST(DiskModel, ASynchronousWriteLeavesAnAppendPastItPending) {
+  const Workload workload = [](SmallDisk& disk) {
+    disk.Given("f", "a");
+    disk.Write("f", 1, "bb");
+    disk.Write("f", 1, "c");
+    disk.Sync("f", faults::SyncScope::kLastWrite);
+  };
+  EXPECT_EQ(CrashStates(*faults::FindProfile("btrfs"), {Fault::kLose, Fault::kTruncate}, workload,
+                        faults::kBlockBytes),
+            (States{"f=ac", "f=acb"}));
+}
+
+TEST(DiskModel, ADurableFileNeverVanishesInARename) {
+  const Workload into_new_directory = [](SmallDisk& disk) {
+    disk.Given("f", "a");
+    disk->MakeDirectory("d");
+    disk->Rename("f", "d/f");
+  };
+  EXPECT_EQ(Losses(into_new_directory), (States{"f=a", "d/f=a"}));
+  const Workload name_used_again = [](SmallDisk& disk) {
+    disk.Given("f", "a");
+    disk->Rename("f", "g");
+    disk.Open("f");
+  };
+  EXPECT_EQ(Losses(name_used_again), (States{"f=a", "g=a", "f= g=a"}));
+}
+
+TEST(DiskModel, AFileWhoseRemovalIsLostIsBackOnceItsSuccessorHasMovedOn) {
+  const Workload workload = [](SmallDisk& disk) {
+    disk->MakeDirectory("d");
+    disk.Given("f", "a");
+    disk->Remove("f");
+    disk.Open("f");
+    disk->Rename("f", "d/g");
+    disk.Sync("d");
+  };
+  EXPECT_EQ(Losses(workload), (States{"d/g=", "d/g= f=a"}));
+}
+
+TEST(DiskModel, OnBtrfsASyncedNameCanGoWithTheUnsyncedFileThatReplacesIt) {
+  const auto replace = [](bool sync_both) {
+    return CrashStates(*faults::FindProfile("btrfs"), {Fault::kLose}, [&](SmallDisk& disk) {
+      disk.Write("f", 0, "a");
+      disk.Sync("f");
+      disk.Open("t");
+      if (sync_both) disk.Sync("t");
+      disk->Rename("t", "f");
+    });
+  };
+  EXPECT_TRUE(replace(false).contains(""));
+  EXPECT_EQ(replace(true), (States{"f=a t=", "f="}));
+}
+
 TEST(DiskModel, AnUnlinkedFileKeepsTakingWrites) {
   const Workload workload = [](SmallDisk& disk) {
     disk.Given("f", "a");
@@ -188,7 +241,10 @@ Workload RandomWorkload(uint64_t seed) {
 
 TEST(DiskModelProperty, PosixAllowsWhateverAnotherProfileAllows) {
   ExpectProperty([](uint64_t seed) {
-    const States posix = CrashStates(kPosix, {Fault::kLose, Fault::kTear}, RandomWorkload(seed));
+    // Where btrfs writes a whole block, posix needs a cut as well. Cuts at any byte would only add.
+    const States posix =
+        CrashStates({.cut_at_any_byte = false}, {Fault::kLose, Fault::kTear, Fault::kTruncate},
+                    RandomWorkload(seed));
     for (const faults::Profile& profile : faults::kProfiles) {
       RC_ASSERT(std::ranges::includes(
           posix, CrashStates(profile, {Fault::kLose, Fault::kTear}, RandomWorkload(seed))));

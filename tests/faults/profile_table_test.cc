@@ -43,7 +43,7 @@ void AppendTwoUnits(SmallDisk& disk) {
 
 TEST_P(ProfileTable, AWriteOfSeveralBlocksPersistsInPart) {
   ExpectStates({Fault::kLose, Fault::kTear}, WriteAcrossBlocks,
-               {"f=aaaaaaaaa", "f=aaaaaaaba", "f=aaaaaaabb"}, {"f=aaaaaaaab"}, all_but_btrfs_);
+               {"f=aaaaaaaaa", "f=aaaaaaaba", "f=aaaaaaabb", "f=aaaaaaaab"}, {}, {});
 }
 
 TEST_P(ProfileTable, OverwritesPersistOutOfOrder) {
@@ -52,7 +52,8 @@ TEST_P(ProfileTable, OverwritesPersistOutOfOrder) {
     disk.Write("f", 0, "b");
     disk.Write("f", 1, "c");
   };
-  ExpectStates({Fault::kLose}, workload, {"f=aa", "f=ba", "f=bc"}, {"f=ac"}, all_but_btrfs_);
+  ExpectStates({Fault::kLose}, workload, {"f=aa", "f=ba", "f=bc", "f=ac"}, {}, {},
+               faults::kBlockBytes);
 }
 
 TEST_P(ProfileTable, AnOverwriteTearsAtASector) {
@@ -82,7 +83,50 @@ TEST_P(ProfileTable, ALostAppendLeavesZerosBeforeALaterOne) {
     disk.Write("f", 1, "b");
     disk.Write("f", 2, "c");
   };
-  ExpectStates({Fault::kLose}, workload, {"f=a", "f=ab", "f=abc"}, {"f=a0c"}, all_but_btrfs_);
+  ExpectStates({Fault::kLose}, workload, {"f=a", "f=ab", "f=abc", "f=a0c"}, {}, {},
+               faults::kBlockBytes);
+}
+
+TEST_P(ProfileTable, WritesToOneBlockPersistOutOfOrder) {
+  const Workload workload = [](SmallDisk& disk) {
+    disk.Given("f", "aa");
+    disk.Write("f", 0, "b");
+    disk.Write("f", 1, "c");
+  };
+  ExpectStates({Fault::kLose}, workload, {"f=aa", "f=ba", "f=bc"}, {"f=ac"}, all_but_btrfs_);
+}
+
+TEST_P(ProfileTable, ATruncationLeavesItsZerosWithoutItsLength) {
+  const Workload workload = [](SmallDisk& disk) {
+    disk.Given("f", "ab");
+    disk->Truncate(disk.Open("f"), faults::kSectorBytes);
+  };
+  ExpectStates({Fault::kTruncate}, workload, {"f=a", "f=ab"}, {"f=a0"}, all_but_btrfs_);
+}
+
+TEST_P(ProfileTable, AnAppendLeavesZerosUpToABlockInsideIt) {
+  const States states = CrashStates(*faults::FindProfile(GetParam()),
+                                    {Fault::kTear, Fault::kTruncate}, [](SmallDisk& disk) {
+                                      disk.Given("f", "aaaaaaa");
+                                      disk.Write("f", 7, "bc");
+                                    });
+  EXPECT_EQ(states.contains("f=aaaaaaa0"), GetParam() != "btrfs");
+}
+
+TEST_P(ProfileTable, FdatasyncLeavesARenamePending) {
+  const Workload workload = [](SmallDisk& disk) {
+    disk.Given("f", "a");
+    disk->Rename("f", "g");
+  };
+  for (const bool data_only : {false, true}) {
+    faults::Journal journal = Record(*faults::FindProfile(GetParam()), workload);
+    journal.Append({.kind = faults::Entry::Kind::kSync,
+                    .inode = journal.entries().back()->inode,
+                    .data_only = data_only,
+                    .covers_before = journal.next_sequence()});
+    const size_t states = AllPowerLosses(EndOf(journal), {Fault::kLose}, 10).value().size();
+    EXPECT_EQ(states, data_only || GetParam() == "posix" ? 2 : 1);
+  }
 }
 
 TEST_P(ProfileTable, AnAppendLeavesGarbage) {
@@ -128,6 +172,13 @@ TEST(ProfileFlags, ThoseThatEveryProfileSetsStillWork) {
             (States{"f=aaaaaaaaa", "f=aaaaaaabb"}));
   EXPECT_EQ(CrashStates({.directory_before_append = false}, {Fault::kLose}, AppendThenCreate),
             (States{"f=a", "f=ab", "f=ab g="}));
+  const Workload two_writes = [](SmallDisk& disk) {
+    disk.Given("f", "aa");
+    disk.Write("f", 0, "b");
+    disk.Write("f", 1, "c");
+  };
+  EXPECT_EQ(CrashStates({.reordered_writes = false}, {Fault::kLose}, two_writes),
+            (States{"f=aa", "f=ba", "f=bc"}));
 }
 
 }  // namespace

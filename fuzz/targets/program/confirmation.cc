@@ -50,18 +50,15 @@ Confirmation Confirm(Court& court, const Defect& defect, const std::string& file
   const KernelDisk disk(filesystem, workshop.scratch.path(), BytesNeeded(journal));
   for (const Sequence at :
        std::set{point, history.MomentOf(history.LastBefore(point) + 1), journal.next_sequence()}) {
-    for (const auto neighbour : {KernelDisk::Neighbour::kIdle, KernelDisk::Neighbour::kBusy}) {
+    for (const auto neighbour : KernelDisk::kNeighbours) {
       monitor.StopIfInterrupted();
       const Scene scene{disk.Crash(journal, at, neighbour, workshop.store), at,
                         court.SceneOf(defect.incident).first_harm};
       const std::optional<faults::Failure> failure = court.judge().Rule(scene).failure;
       if (!failure || failure->kind != defect.failure.kind) continue;
-      return {
-          true,
-          fmt::format(
-              "a real {} left this at a power loss before #{}{}: {}", filesystem, at,
-              neighbour == KernelDisk::Neighbour::kBusy ? ", after another program's fsync" : "",
-              failure->seen)};
+      return {true, fmt::format("a real {} left this at a power loss before #{}{}: {}", filesystem,
+                                at, KernelDisk::kNeighbourWords.at(static_cast<size_t>(neighbour)),
+                                failure->seen)};
     }
   }
   return {false, fmt::format("not reproduced on a real {}, which does not make it impossible there",

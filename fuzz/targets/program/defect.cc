@@ -50,9 +50,11 @@ class DefectShrinker {
   }
 
   bool KeepAt(Sequence point) {
-    // No process is stopped between stores through a mapping, whose order is not known.
-    const faults::Journal& journal = court_.recording().journal;
-    while (point < best_.incident.point && journal.At(point).mapped) ++point;
+    // The order of stores through a mapping is not known, so only a loss can part them.
+    const bool loses = best_.incident.plan.kind == faults::CrashPlan::Kind::kPowerLoss &&
+                       court_.scenario().faults.Has(faults::Fault::kLose);
+    while (!loses && point < best_.incident.point && court_.recording().journal.At(point).mapped)
+      ++point;
     Incident candidate = best_.incident;
     candidate.point = point;
     std::erase_if(candidate.plan.deviations,

@@ -56,7 +56,7 @@ std::vector<CallAtFault> CallsAtFault(Court& court, const Defect& defect) {
     const bool is_promise = court.recording().journal.At(*last).kind == Entry::Kind::kPromise;
     calls.emplace_back(CallOf(court.recording(), *last)).fate =
         deviations.empty() ? "the last before the crash"
-        : is_promise       ? "made all the same"
+        : is_promise       ? "promised all the same"
                            : "on the disk all the same";
   }
   return calls;
@@ -160,7 +160,12 @@ Timeline TimelineOf(Court& court, const Defect& defect, const Group& group) {
 
 std::string DescribeEntry(const faults::Recording& recording, Sequence entry) {
   constexpr size_t kMaxBytes = 400;
-  return OneLine(Describe(recording.journal.At(entry), recording.origins[entry].file), kMaxBytes);
+  const Entry& made = recording.journal.At(entry);
+  const faults::Origin& origin = recording.origins[entry];
+  if (origin.call == faults::kExitCall) return "exit";
+  if (made.kind == Entry::Kind::kPromise)
+    return fmt::format("print \"{}\"", OneLine(made.text, kMaxBytes));
+  return OneLine(Describe(made, origin.file), kMaxBytes);
 }
 
 std::string SourceOf(const faults::Recording& recording, Sequence entry) {

@@ -61,6 +61,18 @@ std::string_view Trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
 }
 
+// The last that speaks of an error, or else the last.
+std::string_view TellingLine(std::string_view text) {
+  size_t at = std::string_view::npos;
+  for (const std::string_view word : {"error", "Error", "ERROR", "fatal", "FATAL"}) {
+    if (const size_t found = text.rfind(word);
+        found != std::string_view::npos && found + 1 > at + 1)
+      at = found;
+  }
+  text = text.substr(0, text.find('\n', at));
+  return text.substr(text.rfind('\n') + 1);
+}
+
 }  // namespace
 
 std::string Describe(const Outcome& outcome, Seconds timeout) {
@@ -68,7 +80,7 @@ std::string Describe(const Outcome& outcome, Seconds timeout) {
   constexpr size_t kMaxBytes = 200;
   const std::string_view said =
       Trimmed(Trimmed(outcome.errors).empty() ? outcome.output : outcome.errors);
-  const std::string_view line = said.substr(said.rfind('\n') + 1);
+  const std::string_view line = TellingLine(said);
   return faults::DescribeStatus(outcome.status) +
          (line.empty() ? "" : ": " + Printable(line, kMaxBytes));
 }

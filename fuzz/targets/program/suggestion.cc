@@ -66,6 +66,13 @@ std::string WhyNoSyncHelps(Court& court, const Defect& defect) {
   if (last.kind == Entry::Kind::kPromise)
     return fmt::format(
         "no sync can help: the data is not yet written at \"{}\"; write and fsync first", what);
+  if (last.mapped) {
+    return fmt::format(
+        "no sync between two calls can help: \"{}\" is a store through a mapping, whose pages "
+        "reach the disk in "
+        "any order. Call msync before the store that makes the others count",
+        what);
+  }
   const std::string when = fmt::format(
       "a crash {} \"{}\"", incident.plan.deviations.empty() ? "just after" : "during", what);
   if (last.kind == Entry::Kind::kWrite && last.offset >= last.file_length_before &&

@@ -1,0 +1,128 @@
+// What unplug run costs: for a crash state beside the bare judge, for a large directory beside a
+// small one, and for a long recording. Everything runs on one core.
+#include <benchmark/benchmark.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sched.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "faults/process/scratch_folder.h"
+#include "fuzz/targets/program/scenario.h"
+
+namespace unplug {
+namespace {
+
+struct Cost {
+  double seconds = 0;
+  double peak_mb = 0;
+};
+
+// Throws unless it exits with this status.
+Cost Shell(const std::string& words, int wanted = 0) {
+  const fuzz::Stopwatch watch;
+  posix_spawn_file_actions_t quiet;
+  posix_spawn_file_actions_init(&quiet);
+  posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  posix_spawn_file_actions_adddup2(&quiet, STDOUT_FILENO, STDERR_FILENO);
+  const std::array<const char*, 4> arguments = {"sh", "-c", words.c_str(), nullptr};
+  pid_t child = 0;
+  int status = -1;
+  rusage usage{};
+  if (posix_spawn(&child, "/bin/sh", &quiet, nullptr, const_cast<char**>(arguments.data()),
+                  environ) == 0)
+    wait4(child, &status, 0, &usage);
+  posix_spawn_file_actions_destroy(&quiet);
+  if (status != W_EXITCODE(wanted, 0)) throw std::runtime_error("this failed: " + words);
+  return {watch.elapsed().count(), static_cast<double>(usage.ru_maxrss) / 1024};
+}
+
+Cost Unplug(const std::string& words, int wanted = 0) {
+  return Shell("exec \"$UNPLUG\" run --seed 1 --jobs 1 --out out " + words, wanted);
+}
+
+// From two searches of different lengths, so that set-up and recording cancel out.
+double SecondsPerState(const std::string& words, int states) {
+  std::array<double, 2> seconds{};
+  std::array<double, 2> judged{};
+  for (const int index : {0, 1}) {
+    seconds.at(index) =
+        Unplug(fmt::format("--max-states {} {}", index == 0 ? 10 : states, words)).seconds;
+    judged.at(index) = nlohmann::json::parse(std::ifstream("out/summary.json")).at("crash_states");
+  }
+  return (seconds[1] - seconds[0]) / (judged[1] - judged[0]);
+}
+
+// The bare judge has it easier, since its database needs no rollback.
+void SqliteState(benchmark::State& state) {
+  constexpr int kStates = 1000;
+  const std::string judge = "sqlite3 db 'pragma integrity_check' 'select * from t'";
+  Shell(R"(cat "$EXAMPLES/sqlite/table.sql" "$EXAMPLES/sqlite/commits.sql" | sqlite3 db)");
+  double bare = 0;
+  double ours = 0;
+  for ([[maybe_unused]] const auto iteration : state) {
+    for (int count = 0; count < kStates; ++count) bare += Shell(judge).seconds / kStates;
+    ours += SecondsPerState(R"("$EXAMPLES/sqlite/journal-extra.toml")", kStates);
+  }
+  state.counters["bare_judge_ms"] = {bare * 1000, benchmark::Counter::kAvgIterations};
+  state.counters["state_ms"] = {ours * 1000, benchmark::Counter::kAvgIterations};
+  state.counters["times_bare_judge"] = ours / bare;
+}
+
+// The same change, in a directory of 100 files and 10 MB, and in one of 2,000 files and 500 MB.
+void LargeDirectory(benchmark::State& state) {
+  const auto per_state = [](int files, int megabytes) {
+    return SecondsPerState(
+        fmt::format("--setup 'touch $(seq {}); yes | head -c {}M > big' --check 'test -e big' -- "
+                    "dd if=/dev/urandom of=big bs=4k count=50 conv=notrunc",
+                    files, megabytes),
+        2000);
+  };
+  for ([[maybe_unused]] const auto iteration : state) {
+    const double small = per_state(100, 10);
+    const double large = per_state(2000, 500);
+    state.counters["small_ms"] = small * 1000;
+    state.counters["large_ms"] = large * 1000;
+    state.counters["times_small"] = large / small;
+  }
+}
+
+// 100,000 writes that are not aligned, with no sync: recorded, searched, shrunk and saved.
+void LongRecording(benchmark::State& state) {
+  const std::string command = "dd if=/dev/urandom of=f bs=10738 count=100000";
+  for ([[maybe_unused]] const auto iteration : state) {
+    const double bare = Shell(command + " && rm f").seconds;
+    const Cost cost = Unplug("-- " + command, 1);
+    state.counters["peak_mb"] = cost.peak_mb;
+    state.counters["times_bare_command"] = cost.seconds / bare;
+  }
+}
+
+BENCHMARK(SqliteState)->Iterations(3)->Unit(benchmark::kSecond);
+BENCHMARK(LargeDirectory)->Iterations(1)->Unit(benchmark::kSecond);
+BENCHMARK(LongRecording)->Iterations(1)->Unit(benchmark::kSecond);
+
+}  // namespace
+}  // namespace unplug
+
+int main(int argc, char** argv) try {
+  namespace fs = std::filesystem;
+  benchmark::Initialize(&argc, argv);
+  setenv("UNPLUG", (fs::read_symlink("/proc/self/exe").parent_path() / "unplug").c_str(), 1);
+  setenv("EXAMPLES", UNPLUG_EXAMPLES, 1);
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  sched_setaffinity(0, sizeof(one), &one);
+  const unplug::faults::ScratchFolder scratch;
+  fs::current_path(scratch.path());
+  benchmark::RunSpecifiedBenchmarks();
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

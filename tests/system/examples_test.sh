@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Each example gives the result that docs/examples.md has for it.
+# shellcheck source=../support/shell.sh
+source "$(dirname "$0")/../support/shell.sh"
+
+PATH=$(dirname "$release"):$PATH
+for scenario in "$root"/examples/*/*.toml; do
+  name=${scenario#"$root/examples/"}
+  wanted=$(awk -F ' *[|] *' -v name="\`$name\`" '$2 == name { print $4 }' "$root/docs/examples.md" | tr -d '`')
+  [[ -n $wanted ]] || fail "docs/examples.md has no row for $name"
+  if [[ $wanted == none ]]; then
+    expect 0 'Nothing found' unplug run "$scenario" --seed 1 --max-states 150
+  else
+    expect 1 "^$wanted-" unplug run "$scenario" --seed 1
+    expect 1 "^$wanted-" unplug replay "$(ls -t unplug-out/cases/*.case | head -n 1)"
+  fi
+done
+
+# A static program with its own threads and its own system calls.
+cat >save.go <<'END'
+package main
+
+import "os"
+
+func main() {
+	done := make(chan error)
+	go func() { done <- os.WriteFile("t", []byte("new"), 0o644) }()
+	if <-done != nil || os.Rename("t", "f") != nil {
+		os.Exit(1)
+	}
+}
+END
+GOCACHE=$scratch/go-cache CGO_ENABLED=0 /usr/bin/go build -o save save.go
+expect 1 'from os.Rename|from os.rename' "$unplug" run --setup 'echo old > f' -- ./save
