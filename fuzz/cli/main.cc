@@ -265,7 +265,7 @@ void RefuseEmptyValues(CLI::App& command) {
 Exit Run(int argc, char** argv) {
   CLI::App app("If the power fails at the worst moment, is the data still there?", "unplug");
   app.footer(
-      "Examples:\n  unplug run --setup 'seq 20000 > f' -- gzip f\n  unplug fuzz --time 60s\n\nExit "
+      "Example:\n  unplug run --setup 'seq 20000 > f' -- gzip f\n  unplug fuzz --time 60s\n\nExit "
       "codes: 0 nothing found, 1 a finding, 2 bad "
       "input, 3 no verdict, 130 interrupted");
   app.set_version_flag("--version", "unplug " UNPLUG_VERSION);

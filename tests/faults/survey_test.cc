@@ -1,6 +1,8 @@
 // A survey that says that it was exhaustive has missed no state.
 #include "faults/survey.h"
 
+#include <algorithm>
+
 #include "tests/support/property.h"
 #include "tests/support/small_disk.h"
 

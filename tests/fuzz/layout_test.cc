@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "faults/mirror.h"

@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "faults/fates.h"
 #include "faults/page_cache.h"
 #include "faults/process/kernel_disk.h"
