@@ -3,15 +3,6 @@
 #include <cerrno>
 
 namespace unplug::faults {
-namespace {
-
-// About half of a range, ending on a sector boundary: only rot tears inside a sector.
-uint64_t Shortened(uint64_t offset, uint64_t length) {
-  return std::min(length,
-                  (offset + length / 2) / kSectorBytes * kSectorBytes + kSectorBytes - offset);
-}
-
-}  // namespace
 
 Disk::Disk(Scheduler& scheduler, const DiskState& start, std::vector<Injection> injections)
     : scheduler_(scheduler), cache_(start), injector_(std::move(injections)) {}
@@ -22,8 +13,7 @@ Disk::Start Disk::Begin(Call call) {
   if (!mishap || *mishap == Mishap::kDropped) return {0, mishap};
   strikes_.emplace_back(FaultOf(call, *mishap), journal().next_sequence());
   has_failed_a_call_ |= *mishap == Mishap::kNoSpace || *mishap == Mishap::kIoError;
-  constexpr std::array kErrors = {ENOSPC, EIO, EINTR, 0, EOPNOTSUPP};
-  return {-kErrors.at(static_cast<size_t>(*mishap)), mishap};
+  return {-ErrorOf(*mishap), mishap};
 }
 
 Disk::Result Disk::End(Result result) {

@@ -1,11 +1,14 @@
 // Makes chosen file calls of a live workload fail.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cerrno>
 #include <optional>
 #include <vector>
 
 #include "faults/fault.h"
+#include "faults/file_content.h"
 
 namespace unplug::faults {
 
@@ -49,6 +52,18 @@ constexpr bool IsPossible(const Injection& injection) {
     default:
       return true;
   }
+}
+
+// The length of a short write: about half, ending on a sector boundary, since only rot tears inside
+// a sector.
+constexpr uint64_t Shortened(uint64_t offset, uint64_t length) {
+  return std::min(length,
+                  (offset + length / 2) / kSectorBytes * kSectorBytes + kSectorBytes - offset);
+}
+
+// Zero for a call that is short or dropped.
+constexpr int ErrorOf(Mishap mishap) {
+  return std::array{ENOSPC, EIO, EINTR, 0, EOPNOTSUPP, 0}.at(static_cast<size_t>(mishap));
 }
 
 class Injector {

@@ -14,8 +14,6 @@ namespace {
 constexpr size_t kPointsPerWalk = 32;
 constexpr size_t kMaxPlansPerRound = 16'384;
 constexpr size_t kRanksPerLie = 4;
-constexpr FaultSet kPowerLossFaults = {Fault::kLose, Fault::kTear, Fault::kTruncate,
-                                       Fault::kGarbage};
 
 struct Point {
   Sequence sequence = 0;
@@ -28,8 +26,7 @@ struct Point {
 // By kind of place. A state between two barriers or promises is also one at the second, with the
 // entries in between lost; so where entries can be lost, those are the only points.
 std::map<std::string, std::vector<Point>> PointsBySite(const Journal& journal, FaultSet faults) {
-  const bool power_fails = !(faults & kPowerLossFaults).empty() || !faults.Has(Fault::kKill) ||
-                           (faults & kHonestFaults) != faults;
+  const bool power_fails = faults != FaultSet{Fault::kKill};
   std::map<std::string, std::vector<Point>> sites;
   if (power_fails) sites[""].push_back({journal.next_sequence()});
   if (faults.Has(Fault::kKill)) sites["kill"].push_back({journal.next_sequence(), true});
@@ -54,18 +51,14 @@ std::map<std::string, std::vector<Point>> PointsBySite(const Journal& journal, F
 }
 
 // The sites take turns, so that rare ones are not drowned out.
-std::vector<Point> OrderedPoints(const Journal& journal, FaultSet faults) {
+std::vector<Point> OrderedPoints(const Journal& journal, FaultSet faults, Sequence first_point) {
   std::map<std::string, std::vector<Point>> sites = PointsBySite(journal, faults);
   Random random(0);
-  for (auto& [site, points] : sites) random.Shuffle(points);
-  std::vector<Point> all;
-  while (!sites.empty()) {
-    for (auto& [site, points] : sites) {
-      all.push_back(points.back());
-      points.pop_back();
-    }
-    std::erase_if(sites, [](const auto& site) { return site.second.empty(); });
+  for (auto& [site, points] : sites) {
+    std::erase_if(points, [&](const Point& point) { return point.sequence < first_point; });
+    random.Shuffle(points);
   }
+  std::vector<Point> all = InTurns(std::move(sites));
   for (size_t first = 0; first < all.size(); first += kPointsPerWalk) {
     std::ranges::sort(std::span(all).subspan(first, std::min(kPointsPerWalk, all.size() - first)),
                       {},
@@ -76,12 +69,13 @@ std::vector<Point> OrderedPoints(const Journal& journal, FaultSet faults) {
 
 class Surveyor {
  public:
-  Surveyor(const Journal& journal, FaultSet faults, Random& random, const SurveyVisitor& visitor)
+  Surveyor(const Journal& journal, FaultSet faults, Random& random, const SurveyVisitor& visitor,
+           Sequence first_point)
       : journal_(journal),
         faults_(faults),
         random_(random),
         visitor_(visitor),
-        points_(OrderedPoints(journal, faults)) {
+        points_(OrderedPoints(journal, faults, first_point)) {
     for (const EntryPtr& entry : journal.entries()) {
       if (entry->kind == Entry::Kind::kSync) syncs_.push_back(entry->sequence);
     }
@@ -208,8 +202,17 @@ class Surveyor {
 }  // namespace
 
 Coverage Survey(const Journal& journal, FaultSet faults, Random& random,
-                const SurveyVisitor& visitor) {
-  return Surveyor(journal, faults, random, visitor).Run();
+                const SurveyVisitor& visitor, Sequence first_point) {
+  return Surveyor(journal, faults, random, visitor, first_point).Run();
+}
+
+void Coverage::Add(const Coverage& other) {
+  points += other.points;
+  points_exhausted += other.points_exhausted;
+  likely_plans += other.likely_plans;
+  likely_plans_tried += other.likely_plans_tried;
+  log10_plans =
+      Log2Sum(log10_plans * std::log2(10), other.log10_plans * std::log2(10)) / std::log2(10);
 }
 
 }  // namespace unplug::faults

@@ -5,9 +5,22 @@
 
 namespace unplug::faults {
 
+// The first item of each list in a map, then the second of each, and so on.
+template <typename Key, typename Item>
+std::vector<Item> InTurns(std::map<Key, std::vector<Item>> lists) {
+  std::vector<Item> all;
+  for (size_t turn = 0; !lists.empty(); ++turn) {
+    std::erase_if(lists, [&](const auto& list) { return list.second.size() == turn; });
+    for (const auto& [key, items] : lists) all.push_back(items[turn]);
+  }
+  return all;
+}
+
 // How much of the space a survey has been through.
 struct Coverage {
   bool exhaustive() const { return points_exhausted == points; }
+
+  void Add(const Coverage& other);
 
   size_t points = 0;
   size_t points_exhausted = 0;  // at which every state has been visited
@@ -29,6 +42,6 @@ struct SurveyVisitor {
 // few. Ends when a visitor says so, when every state has been visited, or when a round brings no
 // new one.
 Coverage Survey(const Journal& journal, FaultSet faults, Random& random,
-                const SurveyVisitor& visitor);
+                const SurveyVisitor& visitor, Sequence first_point = 0);
 
 }  // namespace unplug::faults

@@ -62,6 +62,9 @@ std::optional<CallWatcher::Watch> CallWatcher::Begin(const Tracee& tracee, const
   std::optional<Watch> watch = Choose(tracee, call, status);
   if (!watch) return std::nullopt;
   watch->origin = OriginOf(tracee, call.name);
+  const std::optional<Inode> inode = scribe_.Identify(call.path, status);
+  watch->origin.file = inode ? scribe_.cache().image().Get(*inode).label
+                             : call.path.substr(call.path.rfind('/') + 1);
   return watch;
 }
 
@@ -142,7 +145,8 @@ CallWatcher::Watch CallWatcher::OnWrite(const Tracee& tracee, const FileCall& ca
                   .covers_before = journal().next_sequence(),
                   .text = "a synchronous write"});
   };
-  return {finish, !call.input || IsFile(tracee.PathOfDescriptor(*call.input))};
+  return {finish, !call.input || IsFile(tracee.PathOfDescriptor(*call.input)),
+          appends ? scribe_.cache().image().Get(file.inode).content.length() : offset};
 }
 
 std::optional<CallWatcher::Watch> CallWatcher::OnOpen(const Tracee& tracee, const FileCall& call,
@@ -221,7 +225,12 @@ std::optional<CallWatcher::Watch> CallWatcher::OnSync(const Tracee& tracee, cons
     sync.data_only = call.name == "fdatasync" || call.kind == Kind::kSyncRange;
   }
   const auto finish = [this, syncs](Result result) {
-    for (size_t i = 0; result == 0 && i < syncs.size(); ++i) scribe_.cache().Record(syncs[i]);
+    const bool failed = result == -EIO || result == -ENOSPC;
+    if (result != 0 && !failed) return;
+    for (Entry sync : syncs) {
+      sync.outcome = failed ? SyncOutcome::kFailed : SyncOutcome::kDone;
+      scribe_.cache().Record(std::move(sync));
+    }
   };
   return Watch{finish, false};
 }

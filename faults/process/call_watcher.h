@@ -17,7 +17,8 @@ class CallWatcher {
     // No other call may start before it has finished, or what is then read back could be theirs.
     // Never for a call that may wait for another task.
     bool exclusive = true;
-    Origin origin;
+    uint64_t offset = 0;  // of a write
+    Origin origin;        // with the file that the call names
   };
 
   // `tasks` are all that are traced, at any time.

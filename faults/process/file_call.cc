@@ -216,6 +216,27 @@ const std::map<uint64_t, Row>& Table() {
   return kTable;
 }
 
+std::optional<Call> FallibleAs(const FileCall& call) {
+  switch (call.kind) {
+    case Kind::kWrite:
+      return Call::kWrite;
+    case Kind::kResize:
+      return call.name == "fallocate" ? Call::kAllocate : Call::kTruncate;
+    case Kind::kName:
+      return call.name.starts_with("unlink") || call.name == "rmdir" ? Call::kRemove : Call::kOpen;
+    case Kind::kOpen:
+    case Kind::kLink:
+      return Call::kOpen;
+    case Kind::kRename:
+      return Call::kRename;
+    case Kind::kSync:
+    case Kind::kSyncRange:
+      return Call::kSync;
+    default:
+      return std::nullopt;
+  }
+}
+
 void Require(int result) {
   errno = -result;
   Checked(result, "build the system call filter");
@@ -237,6 +258,8 @@ FileCall Decode(const Tracee& tracee, uint64_t number, const Arguments& argument
   if (row == Table().end()) return {};
   FileCall call = row->second.decode(tracee, arguments);
   call.name = row->second.name;
+  call.fallible = FallibleAs(call);
+  if (call.name == "write" || call.name == "pwrite64") call.length = arguments[2];
   return call;
 }
 

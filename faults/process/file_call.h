@@ -3,6 +3,7 @@
 
 #include <linux/filter.h>
 
+#include "faults/injector.h"
 #include "faults/process/tracee.h"
 
 namespace unplug::faults {
@@ -36,10 +37,11 @@ struct FileCall {
   bool follows = true;  // a symlink at the end of `source`, or else of `path`
   uint64_t descriptor = 0;
   std::optional<uint64_t> offset;  // nothing for the descriptor's position
-  uint64_t length = 0;
+  uint64_t length = 0;             // for a write, only if its third argument holds that
   // Those of open, of a write as RWF_ bits, or of a mapping as PROT_ bits.
   uint64_t flags = 0;
   std::optional<uint64_t> input;  // a descriptor that it copies from
+  std::optional<Call> fallible;   // as an injection knows it
 };
 
 FileCall Decode(const Tracee& tracee, uint64_t number, const Arguments& arguments);

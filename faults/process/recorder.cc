@@ -102,6 +102,7 @@ void Recorder::Begin(const Event& event) {
   }
   std::optional<CallWatcher::Watch> watch = watcher_.Begin(tracee, call, status);
   if (!watch) return Tracer::Resume(event.task);
+  if (call.fallible && Inject(event.task, call, *watch)) return;
   if (watch->exclusive) {
     exclusive_ = event.task;
     overlap_ = std::exchange(writers_[event.task], false) || overlap_;
@@ -110,7 +111,27 @@ void Recorder::Begin(const Event& event) {
   Tracer::Follow(event.task);
 }
 
+bool Recorder::Inject(pid_t task, const FileCall& call, const CallWatcher::Watch& watch) {
+  const uint64_t shorter =
+      call.kind == FileCall::Kind::kWrite ? Shortened(watch.offset, call.length) : call.length;
+  if (fallible_calls_.size() < kMaxEntries)
+    fallible_calls_.push_back({*call.fallible, watch.origin.stack, shorter < call.length});
+  const std::optional<Mishap> mishap = injector_.Next(*call.fallible);
+  if (!mishap || (ErrorOf(*mishap) == 0 && shorter == call.length)) return false;
+  if (!strike_) strike_ = {watcher_.journal().next_sequence(), *mishap, watch.origin};
+  if (ErrorOf(*mishap) == 0) {
+    shortened_[task] = call.length;
+    Tracer::SetThirdArgument(task, shorter);
+    return false;
+  }
+  watcher_.Finish(watch, -ErrorOf(*mishap));
+  Tracer::Refuse(task, -ErrorOf(*mishap));
+  return true;
+}
+
 void Recorder::End(pid_t task, CallWatcher::Result result) {
+  if (const auto length = shortened_.extract(task); length && result)
+    Tracer::SetThirdArgument(task, length.mapped());
   if (const auto printing = printing_.extract(task)) {
     last_printer_ = {task, printing.mapped()};
     // The task goes on only once its lines are in the journal.
@@ -159,6 +180,8 @@ Recording Recorder::Finish() {
   recording.refused_calls = refused_;
   recording.writes_overlap_a_promise = overlap_;
   recording.killed_stragglers = stragglers;
+  recording.fallible_calls = std::move(fallible_calls_);
+  recording.strike = strike_;
 
   Image end = recording.journal.start().durable();
   for (const EntryPtr& entry : recording.journal.entries()) Perform(entry, end);

@@ -15,6 +15,7 @@ struct RecorderOptions {
   const Profile* profile = &kPosix;
   Outlet::Kind output = Outlet::Kind::kTerminal;
   std::function<bool(const std::string& line)> is_promise = [](const std::string&) { return true; };
+  std::vector<Injection> injections;  // they count the calls on the directory alone
 };
 
 inline constexpr size_t kMaxEntries = 1'000'000;
@@ -38,6 +39,7 @@ class Recorder {
   // Of a process that Start returned, once it has ended.
   std::optional<int> StatusOf(pid_t process) const { return statuses_.at(process); }
   bool all_ended() const { return tracer_.tasks().empty(); }
+  bool has_struck() const { return strike_.has_value(); }
   size_t entry_count() { return watcher_.journal().entries().size(); }
   // The end of what they have printed.
   const std::string& messages() const { return messages_; }
@@ -48,6 +50,8 @@ class Recorder {
  private:
   void Handle(const Tracer::Event& event);
   void Begin(const Tracer::Event& event);
+  // Returns whether the call has been refused.
+  bool Inject(pid_t task, const FileCall& call, const CallWatcher::Watch& watch);
   void End(pid_t task, CallWatcher::Result result);
   // Takes what has been printed, and waits until that is at least `bytes` in all.
   void ReadOutput(uint64_t bytes = 0);
@@ -76,6 +80,11 @@ class Recorder {
   std::map<pid_t, bool> writers_;
   bool overlap_ = false;
   std::set<std::string_view> refused_;
+
+  Injector injector_{options_.injections};
+  std::vector<FallibleCall> fallible_calls_;
+  std::optional<Strike> strike_;
+  std::map<pid_t, uint64_t> shortened_;  // the lengths that their writes had
 };
 
 }  // namespace unplug::faults

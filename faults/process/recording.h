@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "faults/injector.h"
 #include "faults/journal.h"
 #include "faults/process/stacks.h"
 
@@ -19,6 +20,20 @@ struct Origin {
 // The call of the promise that a successful exit makes. Other promises are lines.
 inline constexpr std::string_view kExitCall = "exit";
 
+// A call on the disk that an injection can make fail.
+struct FallibleCall {
+  Call kind{};
+  StackId stack{};
+  bool can_be_short = false;
+};
+
+// The call that one did.
+struct Strike {
+  Sequence next_entry = 0;
+  Mishap mishap{};
+  Origin origin;
+};
+
 struct Recording {
   Journal journal;              // starts at entry 0
   std::vector<Origin> origins;  // one for each entry
@@ -28,6 +43,8 @@ struct Recording {
   std::set<std::string_view> refused_calls;
   bool writes_overlap_a_promise = false;
   bool killed_stragglers = false;
+  std::vector<FallibleCall> fallible_calls;
+  std::optional<Strike> strike;  // the first
 };
 
 }  // namespace unplug::faults

@@ -156,6 +156,18 @@ void Tracer::Refuse(pid_t task, int64_t result) {
   Resume(task);
 }
 
+void Tracer::SetThirdArgument(pid_t task, uint64_t value) {
+  user_regs_struct registers{};
+  iovec all{&registers, sizeof(registers)};
+  ptrace(PTRACE_GETREGSET, task, NT_PRSTATUS, &all);
+#if defined(__x86_64__)
+  registers.rdx = value;
+#else
+  registers.regs[2] = value;
+#endif
+  ptrace(PTRACE_SETREGSET, task, NT_PRSTATUS, &all);
+}
+
 void Tracer::KillAll() {
   killing_ = true;
   for (const pid_t task : tasks_) kill(task, SIGKILL);

@@ -46,6 +46,9 @@ class Tracer {
   // The call is not made, and gives this result.
   static void Refuse(pid_t task, int64_t result);
 
+  // Before a call, or after it to put the register back.
+  static void SetThirdArgument(pid_t task, uint64_t value);
+
   // And those that they have yet to start. The events of their ends follow.
   void KillAll();
 

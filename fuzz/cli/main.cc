@@ -187,7 +187,8 @@ CLI::App* AddRun(CLI::App& app, RunCommand& run) {
   command.add_flag("--allow-partial", flags.allow_partial, "Accept a state between two promises");
   AddProfile(command, flags.profile);
   AddText(command, "--faults", "LIST", flags.faults,
-          "Of lose, tear, truncate (the default), kill, drop-fsync, chop, rot, garbage");
+          "Of lose, tear, truncate (the default), kill, io-error, fsync-error, drop-fsync, chop, "
+          "rot, garbage");
   AddText(command, "--time", "DURATION", flags.time, "How long to search at most (default: 60s)");
   AddText(command, "--max-states", "N", flags.max_states,
           "How many states to judge at most (default: 20000, or no limit with --time)");

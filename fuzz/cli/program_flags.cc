@@ -92,9 +92,7 @@ fuzz::Scenario ScenarioOf(const ProgramFlags& flags) {
       RunFlags{.faults = flags.faults, .profile = flags.profile}.Limits();
   scenario.profile = limits.profile;
   if (!flags.faults.empty()) scenario.faults = limits.faults;
-  if (scenario.faults.Has(faults::Fault::kIoError) ||
-      scenario.faults.Has(faults::Fault::kFsyncError))
-    throw BadInput("unplug run cannot inject io-error or fsync-error; leave them out of --faults");
+
   return scenario;
 }
 

@@ -24,20 +24,23 @@ Ordered OrNull(const std::optional<T>& value) {
   return value ? Ordered(*value) : Ordered();
 }
 
+Ordered CallJson(const CallAtFault& call) {
+  return {{"entry", call.entry},
+          {"call", call.call},
+          {"program", call.program},
+          {"operation", call.operation},
+          {"file", call.file},
+          {"offset", OrNull(call.offset)},
+          {"length", OrNull(call.length)},
+          {"fate", call.fate},
+          {"rule", call.rule.empty() ? Ordered() : Ordered(call.rule)},
+          {"stack", call.stack}};
+}
+
 Ordered EvidenceJson(const ProgramEvidence& evidence) {
   Ordered json = {{"promise", evidence.promise}, {"calls", Ordered::array()}};
-  for (const CallAtFault& call : evidence.calls) {
-    json["calls"].push_back({{"entry", call.entry},
-                             {"call", call.call},
-                             {"program", call.program},
-                             {"operation", call.operation},
-                             {"file", call.file},
-                             {"offset", OrNull(call.offset)},
-                             {"length", OrNull(call.length)},
-                             {"fate", call.fate},
-                             {"rule", call.rule.empty() ? Ordered() : Ordered(call.rule)},
-                             {"stack", call.stack}});
-  }
+  for (const CallAtFault& call : evidence.calls) json["calls"].push_back(CallJson(call));
+  if (evidence.injected) json["injected"] = CallJson(*evidence.injected);
   if (const std::optional<Fix>& fix = evidence.fix)
     json["fix"] = {{"steps", fix->steps}, {"verified", fix->verified}, {"detail", fix->detail}};
   if (const std::optional<Confirmation>& confirmation = evidence.confirmation)
@@ -46,11 +49,14 @@ Ordered EvidenceJson(const ProgramEvidence& evidence) {
 }
 
 Ordered FactsJson(const ProgramFacts& facts) {
-  Ordered json = {{"exhaustive", facts.coverage && facts.coverage->exhaustive()},
+  Ordered json = {{"exhaustive", facts.exhaustive()},
                   {"coverage", nullptr},
                   {"unsynced", facts.unsynced_at_exit},
                   {"layout", facts.layout.empty() ? Ordered() : Ordered(facts.layout)},
                   {"warnings", facts.warnings}};
+  if (const std::optional<Branches>& branches = facts.branches)
+    json["branches"] = {
+        {"method", branches->method}, {"count", branches->count}, {"possible", branches->possible}};
   if (const std::optional<faults::Coverage>& coverage = facts.coverage) {
     json["coverage"] = {{"points", coverage->points},
                         {"points_exhausted", coverage->points_exhausted},

@@ -37,17 +37,30 @@ struct Confirmation {
 // Of one finding.
 struct ProgramEvidence {
   std::vector<CallAtFault> calls;
-  std::string promise;  // that was broken
+  std::string promise;                  // that was broken
+  std::optional<CallAtFault> injected;  // the call that was made to fail
   std::optional<Fix> fix;
   std::optional<Confirmation> confirmation;
 };
 
+// The runs in each of which one call fails.
+struct Branches {
+  std::string method = "rerun";
+  uint64_t count = 0;
+  uint64_t possible = 0;
+};
+
 // Of the whole run.
 struct ProgramFacts {
+  bool exhaustive() const {
+    return coverage && coverage->exhaustive() &&
+           (!branches || branches->count == branches->possible);
+  }
   std::string invocation;  // as a shell takes it
   std::string recorded;    // in words
   std::optional<faults::Coverage> coverage;
   std::vector<std::string> unsynced_at_exit;
+  std::optional<Branches> branches;
   std::string layout;
   std::vector<std::string> warnings;
 };

@@ -131,7 +131,7 @@ std::string Summary::Headline() const {
   if (tally.crash_states == 0) return "No verdict: no crash state was explored.";
   if (accepted > 0) return fmt::format("Nothing new found{}.", beside);
   if (program_facts && !program_facts->coverage) return "Nothing found: the saved state passes.";
-  if (program_facts && !program_facts->coverage->exhaustive())
+  if (program_facts && !program_facts->exhaustive())
     return "Nothing found: every promise held, in the crash states that were tried.";
   return "Nothing found: every promise held, in every crash state of an honest disk.";
 }

@@ -29,8 +29,7 @@ std::string Header(const Summary& summary) {
   if (!program) figure(Grouped(summary.runs), "runs");
   figure(Duration(summary.seconds), "time");
   if (!program) figure(fmt::format("{} of {}", ProbesHit(summary), probes), "probes hit");
-  if (program && program->coverage)
-    figure(program->coverage->exhaustive() ? "yes" : "no", "exhaustive");
+  if (program && program->coverage) figure(program->exhaustive() ? "yes" : "no", "exhaustive");
   if (const std::optional<Summary::Shards>& shards = summary.shards)
     figure(fmt::format("{} of {}", shards->count - shards->missing.size(), shards->count),
            "shards");
@@ -129,7 +128,8 @@ std::string Recorded(const Summary& summary) {
   const ProgramFacts& facts = *summary.program_facts;
   std::vector<std::string> figures;
   if (!facts.recorded.empty()) figures.push_back(facts.recorded);
-  if (facts.coverage) figures.push_back(DescribeCoverage(*facts.coverage));
+  if (facts.coverage) figures.push_back(DescribeCoverage(facts));
+  if (facts.branches) figures.push_back(DescribeBranches(*facts.branches));
   return fmt::format(
       R"(<section><h2>The recording</h2>{}<div class="panels">{}{}{}</div></section>)",
       summary.obstacle.empty() ? ""

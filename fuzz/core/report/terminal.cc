@@ -81,7 +81,8 @@ std::string ProgramRows(const Summary& summary, const ProgramFacts& facts) {
   text +=
       Row("crash states",
           {fmt::format("{} judged in {}", Grouped(tally.crash_states), Duration(summary.seconds))});
-  if (facts.coverage) text += Row("coverage", {DescribeCoverage(*facts.coverage)});
+  if (facts.coverage) text += Row("coverage", {DescribeCoverage(facts)});
+  if (facts.branches) text += Row("errors", {DescribeBranches(*facts.branches)});
   std::vector<std::string> items;
   for (const std::string_view name : faults::kFaultNames) {
     if (const uint64_t count = CountOf(tally.faults, name))

@@ -61,8 +61,14 @@ uint64_t CountOf(const Counts& counts, std::string_view name) {
   return found == counts.end() ? 0 : found->second;
 }
 
-std::string DescribeCoverage(const faults::Coverage& coverage) {
-  if (coverage.exhaustive()) return "exhaustive: every state that these faults can leave";
+std::string DescribeBranches(const Branches& branches) {
+  return fmt::format("{} of {} were injected, each in a run of its own", Grouped(branches.count),
+                     Counted(branches.possible, "possible error"));
+}
+
+std::string DescribeCoverage(const ProgramFacts& facts) {
+  const faults::Coverage& coverage = facts.coverage.value();
+  if (facts.exhaustive()) return "exhaustive: every state that these faults can leave";
   constexpr double kMostDigits = 6;
   const std::string all = coverage.log10_plans > kMostDigits
                               ? fmt::format("10^{:.0f}", coverage.log10_plans)

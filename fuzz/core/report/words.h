@@ -26,7 +26,8 @@ inline constexpr std::array kVerdictMeanings = {
 inline const char* UnitOf(const Group& group) { return group.evidence ? "crash state" : "run"; }
 
 // How much of its crash states the search of a program has been through.
-std::string DescribeCoverage(const faults::Coverage& coverage);
+std::string DescribeCoverage(const ProgramFacts& facts);
+std::string DescribeBranches(const Branches& branches);
 using LabelledWords = std::vector<std::pair<std::string, std::string>>;
 // The promise, the fix and the confirmation of a program's finding.
 LabelledWords DescribeEvidence(const ProgramEvidence& evidence);

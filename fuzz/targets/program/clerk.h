@@ -35,6 +35,8 @@ class Clerk {
   Outcome Await(uint64_t key);
   Outcome Run(uint64_t key, const faults::Image& image, const Job& job);
 
+  // Waits for all jobs.
+  void Drain();
   // Whether the key needs no Submit.
   bool Knows(uint64_t key) const;
   // Waits, and says whether the job succeeded with this output.
@@ -55,7 +57,6 @@ class Clerk {
   // Waits for one of the jobs that are running.
   void Collect();
   void Remember(uint64_t key, Outcome outcome, bool output_matters);
-  void Drain();
 
   const std::string& scratch_;
   const faults::Workplace& workplace_;

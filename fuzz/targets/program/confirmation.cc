@@ -16,6 +16,7 @@ using faults::Sequence;
 std::optional<std::string> Obstacle(Court& court, const Incident& incident) {
   const faults::CrashPlan& plan = incident.plan;
   if (court.SceneOf(incident).lied) return "a disk that lies";
+  if (court.MetError(incident)) return "a call that fails";
   if (plan.kind != faults::CrashPlan::Kind::kPowerLoss) return "a kill, and no power loss";
   if (std::ranges::any_of(plan.deviations, [](const faults::Deviation& deviation) {
         return deviation.fate != faults::Fate::kLost;

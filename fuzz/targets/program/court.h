@@ -32,6 +32,11 @@ class Court {
   // Nothing also if the disk does not permit it.
   std::optional<faults::Failure> Try(const Incident& incident);
 
+  // Whether an injected error came before the crash.
+  bool MetError(const Incident& incident) const {
+    return recording_.strike && recording_.strike->next_entry <= incident.point;
+  }
+
   // What a file or folder is called, without all that may be different in another run.
   std::string PatternOf(faults::Inode inode) const;
   // The same for an entry: what it does, and to which file.

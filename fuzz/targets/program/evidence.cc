@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "faults/fates.h"
 #include "fuzz/core/report/words.h"
@@ -15,7 +16,7 @@ using faults::Entry;
 using faults::Sequence;
 
 constexpr size_t kMaxCalls = 50;
-constexpr size_t kHarmsInStory = 3;
+constexpr size_t kHarmsInStory = 2;
 constexpr size_t kFramesInStory = 4;
 constexpr size_t kEntriesInTimeline = 300;
 constexpr size_t kMaxUnsyncedFiles = 20;
@@ -24,6 +25,13 @@ constexpr size_t kMaxUnsyncedFiles = 20;
 bool IsSystemFrame(const faults::Frame& frame) {
   return frame.place.find("libc.so") != std::string::npos || frame.source.starts_with("/usr/") ||
          frame.source.starts_with("/rustc/");
+}
+
+std::vector<std::string> StackOf(const faults::Recording& recording, const faults::Origin& origin) {
+  std::vector<std::string> stack;
+  for (const faults::Frame& frame : recording.stacks->Describe(origin.stack))
+    stack.push_back(frame.source.empty() ? frame.place : frame.place + " at " + frame.source);
+  return stack;
 }
 
 CallAtFault CallOf(const faults::Recording& recording, Sequence sequence) {
@@ -37,9 +45,32 @@ CallAtFault CallOf(const faults::Recording& recording, Sequence sequence) {
     call.offset = entry.offset;
     call.length = entry.length;
   }
-  for (const faults::Frame& frame : recording.stacks->Describe(origin.stack))
-    call.stack.push_back(frame.source.empty() ? frame.place : frame.place + " at " + frame.source);
+  call.stack = StackOf(recording, origin);
   return call;
+}
+
+CallAtFault CallOf(const faults::Recording& recording, const faults::Strike& strike) {
+  const faults::Origin& origin = strike.origin;
+  const int error = ErrorOf(strike.mishap);
+  return {.entry = strike.next_entry,
+          .call = std::string(origin.call),
+          .program = origin.program,
+          .operation = fmt::format("{} of {}", origin.call, OneLine(origin.file)),
+          .file = Printable(origin.file),
+          .fate = error == 0 ? "is short" : fmt::format("fails with {}", strerrorname_np(error)),
+          .stack = StackOf(recording, origin)};
+}
+
+void AddCaller(const CallAtFault& call, std::vector<std::string>& story) {
+  if (call.program.empty()) return;
+  story.push_back(fmt::format("      {}, by {}", call.call, OneLine(call.program)));
+  const auto is_ours = [](const std::string& frame) {
+    return frame.find("libc.so") == std::string::npos;
+  };
+  auto frame = std::ranges::find_if(call.stack, is_ours);
+  for (size_t count = 0; count < kFramesInStory && frame != call.stack.end() && is_ours(*frame);
+       ++count, ++frame)
+    story.push_back("        from " + *frame);
 }
 
 std::vector<CallAtFault> CallsAtFault(Court& court, const Defect& defect) {
@@ -75,16 +106,7 @@ std::vector<std::string> StoryOf(Court& court, const Defect& defect,
     if (index >= kHarmsInStory && !call.rule.empty()) continue;
     story.push_back(fmt::format("  #{} {}: {}{}", call.entry, call.operation, call.fate,
                                 call.rule.empty() ? "" : " (" + call.rule + ")"));
-    if (call.program.empty()) continue;
-    story.push_back(fmt::format("      {}, by {}", call.call, OneLine(call.program)));
-    const auto first = std::ranges::find_if(call.stack, [](const std::string& frame) {
-      return frame.find("libc.so") == std::string::npos;
-    });
-    for (auto frame = first; frame != call.stack.end() && frame != first + kFramesInStory;
-         ++frame) {
-      if (frame->find("libc.so") != std::string::npos) break;
-      story.push_back("        from " + *frame);
-    }
+    AddCaller(call, story);
   }
   return story;
 }
@@ -188,6 +210,14 @@ Group Explain(Court& court, const Defect& defect, uint64_t seed) {
     finding.failure.source = SourceOf(court.recording(), group.evidence->calls[0].entry);
   finding.filesystems = {std::string(court.scenario().profile->name)};
   group.timeline = TimelineOf(court, defect, group);
+  if (court.MetError(incident)) {
+    const CallAtFault& call =
+        group.evidence->injected.emplace(CallOf(court.recording(), *court.recording().strike));
+    std::vector<std::string> start = {
+        fmt::format("at #{}, {} {}", call.entry, call.operation, call.fate)};
+    AddCaller(call, start);
+    finding.story.insert(finding.story.begin(), start.begin(), start.end());
+  }
   return group;
 }
 

@@ -92,7 +92,7 @@ class FileJudge final : public Judge {
       return known->second;
     if (manifests_.size() == kManifestsKept) manifests_.clear();
     const auto manifest = std::make_shared<Manifest>();
-    List(history().At(history().MomentOf(promise)), faults::kRootInode, "", *manifest);
+    List(history().AtPromise(promise), faults::kRootInode, "", *manifest);
     return manifests_[promise] = manifest;
   }
 

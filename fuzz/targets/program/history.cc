@@ -40,7 +40,10 @@ History::History(std::vector<Promise> promises, Sequence end,
 
 void History::Index() {
   line_ends_.push_back(0);
+  digests_.push_back(0);
   for (const Promise& promise : promises_) {
+    digests_.push_back(
+        faults::Mix(digests_.back(), promise.line ? faults::Hash(*promise.line) : 0));
     if (promise.line) lines_ += *promise.line + '\n';
     if (!promise.line) exit_ = line_ends_.size();
     line_ends_.push_back(lines_.size());
@@ -66,6 +69,19 @@ std::string History::NameOf(size_t promise) const {
 
 std::string History::Lines(size_t promise) const {
   return lines_.substr(0, line_ends_.at(std::min(promise, last())));
+}
+
+void History::Borrow(History* model) {
+  met_an_error_ = true;
+  model_ = model;
+}
+
+faults::Image History::AtPromise(size_t promise) {
+  // Where it has stopped, it may have been on the way to the model's next promise.
+  const size_t made = std::min(promise, last());
+  if (model_ == nullptr || made > model_->last() || DigestOf(made) != model_->DigestOf(made))
+    return At(MomentOf(promise));
+  return model_->AtPromise(promise);
 }
 
 faults::Image History::At(Sequence moment) {

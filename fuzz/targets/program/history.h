@@ -32,6 +32,16 @@ class History {
   std::string Lines(size_t promise) const;
   bool HasExited(size_t promise) const { return promise >= exit_; }
 
+  // The same for the same lines and exit up to this promise.
+  uint64_t DigestOf(size_t promise) const { return digests_.at(std::min(promise, last())); }
+
+  // For a run that met an error. As long as it promises what the `model` did, which met none, it
+  // owes that one's files. With no model, it owes its own.
+  void Borrow(History* model);
+  bool met_an_error() const { return met_an_error_; }
+  // The files that a promise stands for.
+  faults::Image AtPromise(size_t promise);
+
   // Before this entry. Quickest in rising order.
   faults::Image At(faults::Sequence moment);
   // In rising order, the moments from `first` to before `end` that a state may match: those just
@@ -50,6 +60,9 @@ class History {
   size_t exit_ = SIZE_MAX;
   std::string lines_;
   std::vector<size_t> line_ends_;
+  std::vector<uint64_t> digests_;
+  bool met_an_error_ = false;
+  History* model_ = nullptr;
   std::vector<faults::Sequence> after_promises_;
   std::vector<faults::Sequence> after_changes_;
   std::map<faults::Sequence, faults::Image> known_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "fuzz/targets/program/branches.h"
 #include "fuzz/targets/program/confirmation.h"
 #include "fuzz/targets/program/evidence.h"
 #include "fuzz/targets/program/performance.h"
@@ -35,6 +36,10 @@ void WarnOfPromises(Court& court, const Monitor& monitor) {
   }
 }
 
+// With errors to inject, the run that has none gets one of these parts.
+constexpr int kPartsOfBudget = 2;
+constexpr uint64_t kLeastStatesInBranch = 40;
+
 class Investigator {
  public:
   Investigator(const Investigation& plan, Workshop& workshop, Summary& summary)
@@ -50,52 +55,130 @@ class Investigator {
     facts_.recorded = DescribeRecording(recording_);
     facts_.unsynced_at_exit = UnsyncedAtExit(court_);
     WarnOfPromises(court_, plan_.monitor);
-    bool interrupted = false;
-    try {
-      SearchUntilConsistent();
-    } catch (const Interruption&) {
-      interrupted = true;
+    const std::vector<faults::Injection> injections = ChooseInjections(court_, plan_.budget.seed);
+    Budget budget = plan_.budget;
+    if (!injections.empty()) {
+      budget.time /= kPartsOfBudget;
+      budget.states -= budget.states / kPartsOfBudget;
+      facts_.branches = {.possible = injections.size()};
     }
-    Count();
-    facts_.coverage = result_.coverage;
-    facts_.layout = clerk_.layout();
-    const size_t first = summary_.findings.size();
-    for (const Defect& defect : result_.defects) {
-      Group& group = summary_.findings.emplace_back(Explain(court_, defect, plan_.budget.seed));
-      try {
-        if (!interrupted) group.smallest.filesystems = FilesystemsOf(court_, defect);
-      } catch (const Interruption&) {
-        interrupted = true;
-      }
-      Case saved{.run = {.faults = plan_.scenario.faults, .profile = plan_.scenario.profile}};
-      const std::vector<faults::Image> states = SaveFinding(court_, defect, group, saved);
-      plan_.save(group, std::move(saved), states);
-    }
-    for (size_t i = 0; i < result_.defects.size() && !interrupted; ++i)
-      LookFurther(result_.defects[i], *summary_.findings[first + i].evidence);
+    const Stopwatch searching;
+    Examine(court_, budget);
+    if (!injections.empty() && !IsOver()) Branch(injections, searching);
   }
 
  private:
-  void Count() {
-    summary_.tally = tally_before_;
-    summary_.tally.Add(result_.tally);
-    summary_.digest = result_.digest;
+  bool IsOver() const { return has_finding_ && !plan_.budget.keep_going; }
+
+  faults::Recording RecordAgain(std::vector<faults::Injection> injections) {
+    clerk_.Drain();
+    lseek(STDIN_FILENO, input_position_, SEEK_SET);
+    ++summary_.runs;
+    return RecordScenario(plan_.scenario, workshop_, {plan_.monitor.interrupted},
+                          std::move(injections));
   }
 
-  void SearchUntilConsistent() {
-    const auto progress = [&](const SearchResult&) {
-      if (since_progress_.elapsed() < Seconds(0.1)) return;
-      since_progress_ = {};
-      Count();
-      summary_.seconds = watch_.elapsed().count();
-      summary_.TakeSample();
-      plan_.progress(summary_);
-    };
+  bool IsRepeatable() try {
+    const faults::Recording recording = RecordAgain({});
+    Court again(recording, plan_.scenario, clerk_);
+    again.history().Borrow(&court_.history());
+    if (Repeats(court_, again)) return true;
+    plan_.monitor.warn(
+        "two runs of the command differ, so after an injected error it is held only to its own "
+        "files; "
+        "use --check to see whether it swallows errors");
+    return false;
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(
+        fmt::format("to inject errors, the command must run more than once, with any input from a "
+                    "file; the second time, {}",
+                    error.what()));
+  }
+
+  void Branch(const std::vector<faults::Injection>& injections, const Stopwatch& searching) {
+    const bool repeatable = IsRepeatable();
+    Branches& branches = *facts_.branches;
+    for (const faults::Injection& injection : injections) {
+      Budget budget = plan_.budget;
+      budget.time -= searching.elapsed();
+      budget.states -= std::min(budget.states, summary_.tally.crash_states - states_before_);
+      if (IsOver() || budget.time <= Seconds() || budget.states == 0) return;
+      const uint64_t left = branches.possible - branches.count;
+      budget.states = std::min(budget.states, std::max(budget.states / left, kLeastStatesInBranch));
+      budget.time =
+          std::min(budget.time, std::max(budget.time / static_cast<double>(left), Seconds(1)));
+
+      const faults::Recording recording = RecordAgain({injection});
+      // A program with threads may not get as far this time.
+      if (!recording.strike) continue;
+      ++branches.count;
+      ++summary_.tally.faults[std::string(NameOf(FaultOf(injection.call, injection.mishap)))];
+      Court court(recording, plan_.scenario, clerk_);
+      court.history().Borrow(repeatable ? &court_.history() : nullptr);
+      Examine(court, budget);
+    }
+  }
+
+  // What has been found is saved also if the search is interrupted.
+  void Examine(Court& court, const Budget& budget) {
+    SearchResult result;
+    std::exception_ptr interruption;
+    try {
+      SearchUntilConsistent(court, budget, result);
+    } catch (const Interruption&) {
+      interruption = std::current_exception();
+    }
+    summary_.tally.Add(result.tally);
+    summary_.digest += result.digest;
+    facts_.layout = clerk_.layout();
+    if (result.coverage && facts_.coverage) facts_.coverage->Add(*result.coverage);
+    if (!facts_.coverage) facts_.coverage = result.coverage;
+
+    std::vector<std::pair<const Defect*, size_t>> added;
+    for (const Defect& defect : result.defects) {
+      const auto known = std::ranges::find(summary_.findings, IdOf(defect.failure), &Group::id);
+      has_finding_ = has_finding_ || !budget.accepted.contains(IdOf(defect.failure));
+      if (known != summary_.findings.end()) {
+        known->count += defect.count;
+        continue;
+      }
+      added.emplace_back(&defect, summary_.findings.size());
+      Report(court, defect, interruption);
+    }
+    if (interruption) std::rethrow_exception(interruption);
+    for (const auto& [defect, index] : added)
+      LookFurther(court, *defect, *summary_.findings[index].evidence);
+  }
+
+  void Report(Court& court, const Defect& defect, std::exception_ptr& interruption) {
+    Group& group = summary_.findings.emplace_back(Explain(court, defect, plan_.budget.seed));
+    try {
+      if (!interruption) group.smallest.filesystems = FilesystemsOf(court, defect);
+    } catch (const Interruption&) {
+      interruption = std::current_exception();
+    }
+    Case saved{.run = {.faults = plan_.scenario.faults, .profile = plan_.scenario.profile}};
+    const std::vector<faults::Image> states = SaveFinding(court, defect, group, saved);
+    plan_.save(group, std::move(saved), states);
+  }
+
+  void ShowProgress(const SearchResult& result) {
+    if (since_progress_.elapsed() < Seconds(0.1)) return;
+    since_progress_ = {};
+    summary_.seconds = watch_.elapsed().count();
+    summary_.tally.crash_states += result.tally.crash_states;
+    summary_.TakeSample();
+    plan_.progress(summary_);
+    summary_.tally.crash_states -= result.tally.crash_states;
+  }
+
+  void SearchUntilConsistent(Court& court, const Budget& budget, SearchResult& result) {
     for (std::string trouble;;) {
       try {
-        result_ = {};
-        court_.judge().Vet(plan_.monitor);
-        Search(court_, {plan_.budget, false, progress}, plan_.monitor, result_);
+        result = {};
+        if (&court == &court_) court.judge().Vet(plan_.monitor);
+        Search(court, {budget, false, [&](const SearchResult& so_far) { ShowProgress(so_far); }},
+               plan_.monitor, result);
         if (!trouble.empty())
           plan_.monitor.warn("the judge was unreliable until it ran alone and on plain copies: " +
                              trouble);
@@ -103,11 +186,10 @@ class Investigator {
       } catch (const Inconsistency& error) {
         trouble = fmt::format("for one state, it {}", error.what());
         if (clerk_.BecomeCareful()) continue;
-        throw std::runtime_error(
-            fmt::format("the judge is not deterministic: {}; make it depend on the files alone, "
-                        "such as by sorting "
-                        "its output and leaving out times",
-                        trouble));
+        throw std::runtime_error(fmt::format(
+            "the judge is not deterministic: {}; make it depend on the files alone, such as by "
+            "sorting its output and leaving out times",
+            trouble));
       } catch (const UselessJudge&) {
         trouble = "it failed with no crash";
         if (!clerk_.BecomeCareful()) throw;
@@ -115,12 +197,13 @@ class Investigator {
     }
   }
 
-  void LookFurther(const Defect& defect, ProgramEvidence& evidence) {
+  void LookFurther(Court& court, const Defect& defect, ProgramEvidence& evidence) {
     if (!plan_.confirm_on.empty())
-      evidence.confirmation = Confirm(court_, defect, plan_.confirm_on, workshop_, plan_.monitor);
+      evidence.confirmation = Confirm(court, defect, plan_.confirm_on, workshop_, plan_.monitor);
     if (!plan_.suggest || plan_.budget.accepted.contains(IdOf(defect.failure))) return;
-    // One that is verified leaves no finding at all.
-    if (!fix_.verified) fix_ = Suggest(court_, defect, plan_.budget, plan_.monitor);
+    // One that is verified leaves no finding at all in its recording.
+    if (!fix_.verified || evidence.injected)
+      fix_ = Suggest(court, defect, plan_.budget, plan_.monitor);
     evidence.fix = fix_;
   }
 
@@ -128,13 +211,14 @@ class Investigator {
   Workshop& workshop_;
   Summary& summary_;
   ProgramFacts& facts_;
-  const Tally tally_before_ = summary_.tally;
+  const uint64_t states_before_ = summary_.tally.crash_states;
+  const off_t input_position_ = lseek(STDIN_FILENO, 0, SEEK_CUR);
   Stopwatch watch_;
   Stopwatch since_progress_;
-  faults::Recording recording_;
+  faults::Recording recording_;  // with no error
   Clerk clerk_;
   Court court_;
-  SearchResult result_;
+  bool has_finding_ = false;
   Fix fix_;
 };
 

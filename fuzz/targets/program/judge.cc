@@ -24,7 +24,8 @@ std::optional<Failure> Breakdown(const Outcome& outcome, Seconds timeout) {
 }  // namespace
 
 uint64_t Judge::KeyOf(const Scene& scene) const {
-  return faults::Mix(scene.image.Hash(), SeesPromises() ? history_.LastBefore(scene.point) : 0);
+  return faults::Mix(scene.image.Hash(),
+                     SeesPromises() ? history_.DigestOf(history_.LastBefore(scene.point)) : 0);
 }
 
 void Judge::Submit(const Scene& scene) {
@@ -38,8 +39,8 @@ Outcome Judge::Run(const Scene& scene) {
 }
 
 Outcome Judge::RunWithNoCrash(size_t promise) {
-  Outcome outcome = Run(SceneAt(history_.MomentOf(promise)));
-  if (outcome.succeeded()) return outcome;
+  Outcome outcome = Run(SceneOfPromise(promise));
+  if (outcome.succeeded() || history_.met_an_error()) return outcome;
   throw UselessJudge(
       fmt::format("the judge fails with no crash: on the files as they are at {}, {} {}{}{}",
                   history_.NameOf(promise), scenario_.check.empty() ? "--observe" : "--check",
@@ -55,7 +56,7 @@ void Judge::Repeat(const Scene& scene) {
   Run(scene);
   if (SeesPromises()) return;
   const size_t last = history_.LastBefore(scene.point);
-  for (const size_t promise : {last, last + 1}) Run(SceneAt(history_.MomentOf(promise)));
+  for (const size_t promise : {last, last + 1}) Run(SceneOfPromise(promise));
 }
 
 Scene Judge::EmptyScene() {

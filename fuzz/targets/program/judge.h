@@ -62,10 +62,13 @@ class Judge {
   virtual std::optional<faults::Failure> Examine(const Scene& scene, const Outcome& outcome) = 0;
 
   Scene SceneAt(faults::Sequence moment) { return {history_.At(moment), moment, moment}; }
+  Scene SceneOfPromise(size_t promise) {
+    return {history_.AtPromise(promise), history_.MomentOf(promise), history_.MomentOf(promise)};
+  }
   // With nothing in it, at the end of the recording.
   Scene EmptyScene();
   Outcome Run(const Scene& scene);
-  // Throws UselessJudge if the command fails.
+  // Throws UselessJudge if the command fails, unless an injected error can explain that.
   Outcome RunWithNoCrash(size_t promise);
   // Words that say what may be wrong with a program whose state is `partial`.
   static std::string PartialAdvice();

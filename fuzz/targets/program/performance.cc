@@ -10,6 +10,7 @@
 #include "fuzz/core/report/words.h"
 #include "fuzz/targets/program/source_copy.h"
 #include "fuzz/targets/program/stage.h"
+#include "fuzz/targets/program/stage_process.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -62,6 +63,11 @@ std::string HintAtArguments(const Scenario& scenario, const std::string& disk) {
 }
 
 void SetUp(const Scenario& scenario, const Workshop& workshop, const Monitor& monitor) {
+  const std::string& disk = workshop.workplace.directory;
+  ResetDirectory(disk);
+  if (scenario.user)
+    faults::Checked(chown(disk.c_str(), scenario.user->id, scenario.user->group), "give away",
+                    disk);
   if (!scenario.from.empty()) CopySource(scenario, workshop, monitor);
   if (scenario.setup.empty()) return;
   const Job job{Command::Shell(scenario.setup), scenario.timeout.value_or(kLongestCommand)};
@@ -79,26 +85,27 @@ void SetUp(const Scenario& scenario, const Workshop& workshop, const Monitor& mo
 
 class Performance {
  public:
-  Performance(const Scenario& scenario, Workshop& workshop, const Monitor& monitor)
+  Performance(const Scenario& scenario, Workshop& workshop, const Monitor& monitor,
+              std::vector<faults::Injection> injections)
       : scenario_(scenario),
         monitor_(monitor),
         command_{FindProgram(scenario, workshop.workplace.directory), scenario.command},
         hint_(HintAtArguments(scenario, workshop.workplace.directory)),
-        recorder_({workshop.workplace, scenario.profile, scenario.output, scenario.is_promise},
+        recorder_({workshop.workplace, scenario.profile, scenario.output, scenario.is_promise,
+                   std::move(injections)},
                   workshop.store) {}
 
   faults::Recording Run() {
-    if (!scenario_.server.empty()) StartServer();
-    const int status = Await(recorder_.Start(command_, Recorder::Role::kCommand), "the command");
-    if (status != 0)
-      Fail(fmt::format("the command failed with no crash: it {}", faults::DescribeStatus(status)));
-    if (server_ != 0) StopServer();
-    Linger(kTimeForStragglers);
+    try {
+      Perform();
+    } catch (const ProgramFailure&) {
+      if (!recorder_.has_struck()) throw;
+    }
     faults::Recording recording = recorder_.Finish();
     const auto changes = [](const faults::EntryPtr& entry) {
       return entry->changes_data() || entry->changes_names();
     };
-    if (std::ranges::none_of(recording.journal.entries(), changes)) {
+    if (!recording.strike && std::ranges::none_of(recording.journal.entries(), changes)) {
       throw std::runtime_error(fmt::format(
           "the command wrote nothing to the disk under test, so there is no crash to explore; its "
           "files "
@@ -112,8 +119,21 @@ class Performance {
   }
 
  private:
+  struct ProgramFailure : std::runtime_error {
+    using std::runtime_error::runtime_error;
+  };
+
+  void Perform() {
+    if (!scenario_.server.empty()) StartServer();
+    const int status = Await(recorder_.Start(command_, Recorder::Role::kCommand), "the command");
+    if (status != 0)
+      Fail(fmt::format("the command failed with no crash: it {}", faults::DescribeStatus(status)));
+    if (server_ != 0) StopServer();
+    Linger(kTimeForStragglers);
+  }
+
   [[noreturn]] void Fail(const std::string& message) const {
-    throw std::runtime_error(message + LastLines(recorder_.messages()) + hint_);
+    throw ProgramFailure(message + LastLines(recorder_.messages()) + hint_);
   }
 
   void Work() {
@@ -187,9 +207,11 @@ class Performance {
 }  // namespace
 
 faults::Recording RecordScenario(const Scenario& scenario, Workshop& workshop,
-                                 const Monitor& monitor) {
+                                 const Monitor& monitor,
+                                 std::vector<faults::Injection> injections) {
   SetUp(scenario, workshop, monitor);
-  faults::Recording recording = Performance(scenario, workshop, monitor).Run();
+  faults::Recording recording =
+      Performance(scenario, workshop, monitor, std::move(injections)).Run();
   if (!recording.files_outside.empty()) {
     monitor.warn(Printable(fmt::format(
         "the command wrote files outside the disk under test, which no crash touches: {}",

@@ -7,8 +7,9 @@
 namespace unplug::fuzz {
 
 // Warns of what the recording cannot show. Throws std::runtime_error if a program is missing, fails
-// or hangs, or if no file was changed.
+// or hangs, or if no file was changed; but after an injected error, none of that is wrong.
 faults::Recording RecordScenario(const Scenario& scenario, Workshop& workshop,
-                                 const Monitor& monitor);
+                                 const Monitor& monitor,
+                                 std::vector<faults::Injection> injections = {});
 
 }  // namespace unplug::fuzz

@@ -61,8 +61,7 @@ std::vector<faults::Image> SaveFinding(Court& court, const Defect& defect, const
                          {"finding-story", Joined(finding.story)},
                          {"finding-trace", Joined(trace)},
                          {"promises", Joined(promises)}});
-  return {history.At(0), history.At(history.MomentOf(last)), history.At(history.MomentOf(last + 1)),
-          scene.image};
+  return {history.At(0), history.AtPromise(last), history.AtPromise(last + 1), scene.image};
 }
 
 std::string SavedId(const Case& saved) {

@@ -39,8 +39,11 @@ class Searcher {
       monitor_.StopIfInterrupted();
       return keys_.size() < budget_.states && watch_.elapsed() < budget_.time;
     };
+    // Up to an injected error, the run is like the one that had none.
+    const faults::Recording& recording = court_.recording();
     faults::Coverage coverage =
-        Survey(court_.recording().journal, court_.scenario().faults, random, {visit, go_on});
+        Survey(recording.journal, court_.scenario().faults, random, {visit, go_on},
+               recording.strike ? recording.strike->next_entry : 0);
     while (!waiting_.empty() && !done_) SettleFirst();
     // The last states were visited, but not judged.
     if (!waiting_.empty() && coverage.exhaustive()) --coverage.points_exhausted;

@@ -219,6 +219,14 @@ class Adviser {
 }  // namespace
 
 Fix Suggest(Court& court, const Defect& defect, const Budget& budget, const Monitor& monitor) {
+  if (court.MetError(defect.incident)) {
+    return {{},
+            false,
+            "no added sync can help: check the result of that call, and promise nothing that "
+            "depends on it. "
+            "After a failed fsync, stop or write the data again, since a second fsync succeeds and "
+            "writes nothing"};
+  }
   return Adviser(court, budget, monitor).Run(defect);
 }
 

@@ -16,8 +16,6 @@ Workshop::Workshop(const Scenario& scenario, const std::string& earlier_disk)
                            {"UNPLUG_CWD", scenario.started_in},
                            {"UNPLUG_SCENARIO_DIR", scenario.folder}};
   faults::Checked(mkdir(disk, S_IRWXU), "make", disk);
-  if (scenario.user)
-    faults::Checked(chown(disk, scenario.user->id, scenario.user->group), "give away", disk);
 }
 
 }  // namespace unplug::fuzz

@@ -1,0 +1,16 @@
+// Chooses the calls of a recording that are made to fail, each in a run of its own.
+#pragma once
+
+#include "fuzz/targets/program/court.h"
+
+namespace unplug::fuzz {
+
+// Every error that the scenario's faults allow at every call. The places in the program take turns,
+// syncs first, and each starts with its first and its last call.
+std::vector<faults::Injection> ChooseInjections(const Court& court, uint64_t seed);
+
+// Whether another run with no error made the same promises, with data that the judge finds the
+// same. That court has borrowed the promises of the first.
+bool Repeats(Court& first, Court& again);
+
+}  // namespace unplug::fuzz
