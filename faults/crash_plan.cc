@@ -270,9 +270,9 @@ std::vector<std::string> Describe(const DiskState& state, const CrashPlan& plan)
   constexpr std::array kKinds = {
       "the power fails", "the process is killed",
       "the process is killed, and the cache drops the data whose sync failed"};
-  std::vector<std::string> lines = {fmt::format("{} before #{}, with {} operations unsynced",
-                                                kKinds.at(static_cast<size_t>(plan.kind)),
-                                                state.next_sequence(), state.pending().size())};
+  std::vector<std::string> lines = {fmt::format(
+      "{} before #{}, with {} operation{} unsynced", kKinds.at(static_cast<size_t>(plan.kind)),
+      state.next_sequence(), state.pending().size(), state.pending().size() == 1 ? "" : "s")};
   for (const Deviation& deviation : plan.deviations) {
     const Pending& operation = *FindPending(state, deviation.operation);
     lines.push_back(fmt::format("#{} {}: {} ({})", deviation.operation,

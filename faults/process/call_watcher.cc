@@ -62,6 +62,7 @@ std::optional<CallWatcher::Watch> CallWatcher::Begin(const Tracee& tracee, const
   std::optional<Watch> watch = Choose(tracee, call, status);
   if (!watch) return std::nullopt;
   watch->origin = OriginOf(tracee, call.name);
+  watch->origin.exclusive = call.kind == Kind::kOpen && (call.flags & O_EXCL) != 0;
   const std::optional<Inode> inode = scribe_.Identify(call.path, status);
   watch->origin.file = inode ? scribe_.cache().image().Get(*inode).label
                              : call.path.substr(call.path.rfind('/') + 1);

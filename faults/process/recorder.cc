@@ -160,7 +160,11 @@ void Recorder::ReadOutput(uint64_t bytes) {
       // A program may have taken the terminal out of raw mode.
       if (line_.ends_with('\r')) line_.pop_back();
       KeepTail(messages_, line_ + '\n');
-      if (options_.is_promise(line_)) Promise(line_, last_printer_.second, last_printer_.first);
+      if (options_.is_promise(line_)) {
+        Promise(line_, last_printer_.second, last_printer_.first);
+      } else {
+        ++lines_passed_over_;
+      }
       line_.clear();
     }
   } while (bytes_read_ < bytes);
@@ -182,9 +186,14 @@ Recording Recorder::Finish() {
   recording.killed_stragglers = stragglers;
   recording.fallible_calls = std::move(fallible_calls_);
   recording.strike = strike_;
+  recording.lines_passed_over = lines_passed_over_;
+  recording.ends_without_newline = !line_.empty() && options_.is_promise(line_);
 
   Image end = recording.journal.start().durable();
   for (const EntryPtr& entry : recording.journal.entries()) Perform(entry, end);
+  if (access(options_.workplace.directory.c_str(), F_OK) != 0)
+    throw std::runtime_error(
+        "the command removed or moved the disk under test itself; let it work in a folder below");
   const Descriptor directory = OpenDirectory(options_.workplace.directory);
   if (const std::optional<std::string> difference = FirstDifference(directory.get(), end)) {
     throw std::runtime_error(

@@ -74,6 +74,7 @@ class Recorder {
   uint64_t bytes_printed_ = 0;
   uint64_t bytes_read_ = 0;
   std::string line_;
+  uint64_t lines_passed_over_ = 0;
   std::string messages_;
 
   // The live tasks that have changed a file, and whether another has promised since.

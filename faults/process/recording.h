@@ -14,7 +14,8 @@ struct Origin {
   std::string_view call;
   StackId stack{};
   std::string program;
-  std::string file;  // the path of the entry's inode at the time
+  std::string file;        // the path of the entry's inode at the time
+  bool exclusive = false;  // an open with O_EXCL
 };
 
 // The call of the promise that a successful exit makes. Other promises are lines.
@@ -43,6 +44,8 @@ struct Recording {
   std::set<std::string_view> refused_calls;
   bool writes_overlap_a_promise = false;
   bool killed_stragglers = false;
+  uint64_t lines_passed_over = 0;  // as no promises
+  bool ends_without_newline = false;
   std::vector<FallibleCall> fallible_calls;
   std::optional<Strike> strike;  // the first
 };

@@ -4,9 +4,9 @@
 
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 
 #include "engine/env/posix_env.h"
+#include "faults/process/kernel_disk.h"
 #include "faults/process/scratch_folder.h"
 #include "fuzz/cli/arguments.h"
 #include "fuzz/cli/guidance.h"
@@ -14,6 +14,8 @@
 #include "fuzz/core/json.h"
 #include "fuzz/targets/engine/inspection.h"
 #include "fuzz/targets/engine/rows.h"
+#include "fuzz/targets/program/investigation.h"
+#include "fuzz/targets/program/stage.h"
 
 namespace unplug::cli {
 namespace {
@@ -65,14 +67,38 @@ std::string CheckRealDisk() {
   return fmt::format("the engine commits and recovers in {}", fs::temp_directory_path().string());
 }
 
+std::string CheckRecorder() {
+  const fuzz::Investigation plan{.scenario = {.command = {"sh", "-c", "echo data > file"}}};
+  fuzz::Workshop workshop(plan.scenario);
+  fuzz::Summary summary = fuzz::EmptyProgramSummary("run", 0);
+  plan.Run(workshop, summary);
+  if (summary.findings.empty()) throw std::runtime_error("a write with no sync was not found");
+  return "a shell is traced, and its missing sync is found";
+}
+
+std::string CheckOverlays() {
+  const fuzz::Workshop workshop({});
+  fuzz::Stage stage(workshop.scratch.path(), workshop.workplace, true);
+  if (!stage.obstacle().empty()) throw std::runtime_error(stage.obstacle());
+  stage.Start(fuzz::Layout::kOverlayInMemory, {}, {faults::Command::Shell(":"), fuzz::Seconds(60)});
+  stage.Finish({});
+  return "judges get mount namespaces and overlays";
+}
+
+std::string CheckImages() {
+  for (const std::string_view filesystem : faults::kKernelFilesystems)
+    faults::KernelDisk::Require(filesystem);
+  const faults::ScratchFolder folder;
+  faults::BlockStore store(folder.path());
+  faults::KernelDisk("ext4", folder.path(), 0)
+      .Crash(faults::Journal(faults::DiskState(faults::kPosix)), 0,
+             faults::KernelDisk::Neighbour::kIdle, store);
+  return "an image mounts, and each mkfs is there";
+}
+
 std::string CheckPrograms(const std::vector<std::string>& programs) {
-  const char* path = std::getenv("PATH");
   for (const std::string& program : programs) {
-    std::istringstream folders(path == nullptr ? "" : path);
-    bool found = false;
-    for (std::string folder; !found && std::getline(folders, folder, ':');)
-      found = access((fs::path(folder) / program).c_str(), X_OK) == 0;
-    if (!found) throw std::runtime_error(program + " is not on the PATH");
+    if (!faults::FindOnPath(program)) throw std::runtime_error(program + " is not on the PATH");
   }
   return "all found";
 }
@@ -103,6 +129,9 @@ Exit DoctorCommand(bool json) {
       Diagnose("oracle", true, kRebuild, CheckSight),
       Diagnose("real disk", true, "point TMPDIR at a local folder that you can write to",
                CheckRealDisk),
+      Diagnose("recorder", false, "unplug run needs ptrace and seccomp", CheckRecorder),
+      Diagnose("overlays", false, "unplug run copies each state instead", CheckOverlays),
+      Diagnose("images", false, "only unplug run --confirm needs them", CheckImages),
       Diagnose("guided", false, "the plain search works without it", CheckGuided),
       Diagnose("build tools", false, "to build, run scripts/setup.sh build",
                [] { return CheckPrograms({"clang++-19", "cmake", "ninja", "ccache"}); }),

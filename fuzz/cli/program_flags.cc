@@ -23,7 +23,9 @@ constexpr size_t kBytesMatched = 1024;
 std::function<bool(const std::string&)> ParsePromise(const std::string& pattern) try {
   if (pattern.empty() || pattern == "none")
     return [all = pattern.empty()](const std::string&) { return all; };
-  return [regex = std::regex(pattern)](const std::string& line) {
+  // Without backtracking, no pattern takes exponential time.
+  return [regex = std::regex(pattern, std::regex::ECMAScript | std::regex_constants::__polynomial)](
+             const std::string& line) {
     return std::regex_search(line.substr(0, kBytesMatched), regex);
   };
 } catch (const std::regex_error& error) {
@@ -73,6 +75,7 @@ fuzz::Scenario ScenarioOf(const ProgramFlags& flags) {
                           .server = flags.server,
                           .ready = flags.ready,
                           .is_promise = ParsePromise(flags.promise),
+                          .picks_promises = !flags.promise.empty() && flags.promise != "none",
                           .check = flags.check,
                           .observe = flags.observe,
                           .ignore = flags.ignore,

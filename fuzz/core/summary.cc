@@ -133,6 +133,8 @@ std::string Summary::Headline() const {
   if (program_facts && !program_facts->coverage) return "Nothing found: the saved state passes.";
   if (program_facts && !program_facts->exhaustive())
     return "Nothing found: every promise held, in the crash states that were tried.";
+  if (program_facts)
+    return "Nothing found: every promise held, in every state that these faults can leave.";
   return "Nothing found: every promise held, in every crash state of an honest disk.";
 }
 

@@ -33,6 +33,11 @@ run 3 'two different things' --observe 'cat f; date +%N' "${save[@]}"
 run 0 'also passes an empty directory' --check true "${save[@]}"
 run 0 'also passes an empty directory' --observe 'cat f 2>&1 | grep -c 0 || true' "${save[@]}"
 run 0 'no file counts' --ignore '*' "${save[@]}"
+run 0 'matched none of the 1 line' --promise '^Saved' --setup 'echo 0 > f' -- sh -c "${save[5]}; echo saved"
+run 0 'has no newline' --setup 'echo 0 > f' -- sh -c "${save[5]}; printf saved"
+run 0 'a removed one that comes back' --setup 'echo | tee f g' -- rm f
+run 0 'none of these --faults changed any state' --faults tear "${save[@]}"
+run 3 'removed or moved the disk' -- sh -c 'echo > f; rm -r "$UNPLUG_DIR"'
 # A pipe makes the program hold its line back until it is true.
 early=(--setup ': > f' -- /usr/bin/python3 -BIc 'import os; f = os.open("f", os.O_WRONLY); os.write(f, b"1"); print("saved"); os.fsync(f)')
 run 1 'the line "saved"' --allow-partial "${early[@]}"
@@ -49,6 +54,7 @@ run 2 'no command' --check true
 run 2 'put -- before the command' gzip f
 run 2 'not both' --check true --observe true -- true
 run 2 'is malformed' --promise '(' -- true
+run 1 '^corrupt' --promise '(a*)*b' -- sh -c 'echo a > f; echo aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa'
 run 2 'takes a folder' --from missing -- true
 run 2 'no such user' --user no-such-user -- true
 run 2 '--timeout takes a duration' --timeout soon -- true

@@ -47,12 +47,26 @@ run 0 '.findings == []' --ignore '*.log' --ignore cache "${two[@]}" -- sh -c "$r
 acked='while read -r line; do grep -qx "$line" log || exit 1; done < "$UNPLUG_ACKS"; [ "$UNPLUG_EXITED" = 0 ] || grep -q end log'
 append='for i in 1 2 3; do echo $i >> log; $1 log; echo $i; done; echo end >> log; $2 log'
 run 0 '.exhaustive' --setup ': > log' --check "$acked" -- sh -c "$append" sh sync sync
-run 1 '.findings[0] | .kind == "check-failed" and .fix.steps == ["fsync log before printing the line \"1\""]' \
+run 1 '.findings[0] | .kind == "check-failed" and .fix.steps == ["fsync log before printing the line \"1\", and likewise 2 more times"]' \
   --suggest --setup ': > log' --check "$acked" -- sh -c "$append" sh true sync
 run 1 '.findings[0] | .promise == "the exit" and .fix.verified' --suggest --setup ': > log' --check "$acked" -- sh -c "$append" sh sync true
 run 1 '.findings[0].fix | (.verified | not) and .steps == [] and (.detail | test("no sync can help.*rename"))' \
   --suggest --setup 'seq 9 > f' -- sort -ro f f
 run 1 '.findings[0].kind == "hang"' --timeout 1s --fs ext4 --setup 'echo 0 > a' --check 'test -s a || test ! -e a || sleep 100' -- sh -c ': > a; echo 1 > a'
+
+# A fix names every file that it syncs, each place once, and what it leaves.
+run 1 '.findings[0].fix.steps | any(. == "fsync x1, x2 before the exit")' --suggest -- sh -c 'echo > x1; echo > x2'
+run 1 '.findings[0].fix | .verified and (.steps | length == 2)' --suggest -- sh -c 'for f in a b c d e f g h i j; do echo > $f; done'
+run 1 '.findings[0].fix.steps | length == 2' --suggest --setup 'echo > f' -- sh -c 'for i in 1 2 3; do echo $i > t; mv t f; echo ok; done'
+run 1 '.findings[0].fix | .verified and (.detail | test("what remains is partial"))' --suggest "${two[@]}" -- sh -c 'echo 1 > t; mv t a; echo 1 > t; mv t b'
+
+# Files have ids of their own, unless their names are made up.
+run 1 '[.findings[] | select(.kind == "corrupt")] | length == 4' --keep-going -- sh -c 'echo | tee userData myIndex feed cache1a > /dev/null'
+for _ in 1 2 3 4 5 6; do
+  run 1 '.findings != []' -- sh -c 'echo > "$(mktemp job-XXXXXXXX.txt)"'
+  jq -r '.findings[0].id' stdout
+done >ids
+expect_equal 1 "$(sort -u ids | wc -l)"
 
 # A kill loses nothing, and a disk that lies is blamed for what it loses.
 run 0 '.exhaustive and .faults.kill > 0 and .faults.lose == 0' --faults kill --setup 'seq 9 > f' -- sed -i s/1/x/ f

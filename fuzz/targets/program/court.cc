@@ -2,41 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include "fuzz/targets/program/name_patterns.h"
 
 namespace unplug::fuzz {
-namespace {
-
-// Words that look generated give way to a star: counters, hashes, and the names of mkstemp.
-std::string Pattern(std::string_view name, bool is_directory) {
-  const auto is_letter = [](unsigned char c) { return std::isalnum(c) != 0; };
-  const auto is_odd = [](unsigned char c) { return std::isdigit(c) != 0 || std::isupper(c) != 0; };
-  if (is_directory && name.size() == 2 && std::ranges::all_of(name, ::isxdigit)) return "*";
-  std::string pattern;
-  while (!name.empty()) {
-    const size_t length = std::ranges::find_if_not(name, is_letter) - name.begin();
-    const std::string_view word = name.substr(0, std::max<size_t>(length, 1));
-    if (word.starts_with("tmp") && word != name) return pattern + "tmp*";
-    const bool generated = word.size() >= 6 && std::ranges::any_of(word.substr(1), is_odd) &&
-                           !std::ranges::all_of(word, ::isupper);
-    const bool hexadecimal = word.size() >= 4 && std::ranges::all_of(word, ::isxdigit);
-    pattern += generated || hexadecimal || std::ranges::all_of(word, ::isdigit) ? "*" : word;
-    name.remove_prefix(word.size());
-  }
-  std::erase_if(pattern, ::isdigit);
-  return pattern;
-}
-
-void AddPatterns(const faults::Image& image, faults::Inode directory, const std::string& prefix,
-                 std::map<faults::Inode, std::string>& patterns) {
-  for (const auto& [name, child] : image.Get(directory).entries) {
-    const std::string pattern = prefix + Pattern(name, image.Get(child).is_directory);
-    patterns.emplace(child, pattern);
-    AddPatterns(image, child, pattern + '/', patterns);
-  }
-}
-
-}  // namespace
 
 Scene SceneOf(const faults::CrashState& state) {
   const std::vector<faults::Deviation>& deviations = state.plan.deviations;
@@ -50,11 +18,8 @@ Court::Court(const faults::Recording& recording, const Scenario& scenario, Clerk
       clerk_(clerk),
       history_(recording),
       judge_(MakeJudge(scenario, history_, clerk)),
-      patterns_{{faults::kRootInode, "."}},
-      disk_(recording.journal.start()) {
-  for (const faults::Sequence moment : {faults::Sequence{0}, recording.journal.next_sequence()})
-    AddPatterns(history_.At(moment), faults::kRootInode, "", patterns_);
-}
+      patterns_(NamePatterns(recording, history_.At(recording.journal.next_sequence()), scenario)),
+      disk_(recording.journal.start()) {}
 
 const faults::DiskState& Court::DiskBefore(const Incident& incident) {
   if (disk_.next_sequence() > incident.point || dropped_from_ != incident.dropped_from)

@@ -48,7 +48,7 @@ std::string DescribeProblem(const std::string& path, const Fingerprint& wanted,
   if (found->is_symlink || wanted.is_symlink) return fmt::format("\"{}\" leads elsewhere", name);
   if (found->length == 0) return fmt::format("\"{}\" is empty", name);
   if (found->length == wanted.length) return fmt::format("\"{}\" has other bytes", name);
-  return fmt::format("\"{}\" has {} bytes instead of {}", name, Grouped(found->length),
+  return fmt::format("\"{}\" has {} instead of {}", name, Counted(found->length, "byte"),
                      Grouped(wanted.length));
 }
 
@@ -57,8 +57,14 @@ class FileJudge final : public Judge {
   using Judge::Judge;
 
   void Vet(const Monitor& monitor) override {
-    if (ManifestOf(history().last())->empty())
+    const std::shared_ptr<const Manifest> at_exit = ManifestOf(history().last());
+    if (at_exit->empty()) {
       monitor.warn("weak judge: no file counts at the exit, so an empty directory passes too");
+    } else if (history().last() == 1 && Holds(history().At(0), *at_exit)) {
+      monitor.warn(
+          "weak judge: no file that counts has changed, and a removed one that comes back is not "
+          "seen; use --check");
+    }
   }
 
  private:
@@ -151,7 +157,10 @@ class FileJudge final : public Judge {
       for (const auto& [path, wanted] : *side) {
         const std::optional<Fingerprint> found = Find(scene.image, path);
         if (found != wanted && paths.insert(path).second && problems.size() < kProblemsNamed)
-          problems.push_back(DescribeProblem(path, wanted, found));
+          problems.push_back(DescribeProblem(
+              path,
+              sides[1]->contains(path) && sides[1]->at(path) != found ? sides[1]->at(path) : wanted,
+              found));
       }
     }
     if (paths.size() > problems.size())

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "fuzz/core/report/words.h"
 #include "fuzz/targets/program/branches.h"
 #include "fuzz/targets/program/confirmation.h"
 #include "fuzz/targets/program/evidence.h"
@@ -21,13 +22,20 @@ void WarnOfPromises(Court& court, const Monitor& monitor) {
   if (history.last() > 1 && history.promises()[0].line &&
       std::none_of(entries.begin() + static_cast<ptrdiff_t>(history.MomentOf(1)), entries.end(),
                    [](const faults::EntryPtr& entry) {
-                     return entry->changes_data() || entry->changes_names();
+                     return entry->kind != faults::Entry::Kind::kPromise;
                    })) {
     monitor.warn(
         "weak judge: all promises came after the last write, so they test no more than the exit "
         "does; "
         "if the program holds its lines back, make it flush each one");
   }
+  if (court.scenario().picks_promises && history.Lines(history.last()).empty()) {
+    monitor.warn(
+        fmt::format("weak judge: --promise matched none of the {} that the command printed",
+                    Counted(court.recording().lines_passed_over, "line")));
+  }
+  if (court.recording().ends_without_newline)
+    monitor.warn("the last line of output has no newline, and so is no promise");
   if (court.recording().writes_overlap_a_promise && court.scenario().check.empty()) {
     monitor.warn(
         "writes overlap a promise: another thread or process was writing meanwhile, so the files "
@@ -65,6 +73,12 @@ class Investigator {
     const Stopwatch searching;
     Examine(court_, budget);
     if (!injections.empty() && !IsOver()) Branch(injections, searching);
+    // Without lose, that says little for the program.
+    if (!plan_.scenario.faults.Has(faults::Fault::kLose) &&
+        std::ranges::all_of(summary_.tally.faults,
+                            [](const auto& fault) { return fault.second == 0; }))
+      plan_.monitor.warn(
+          "none of these --faults changed any state; add lose to see what a power loss does");
   }
 
  private:

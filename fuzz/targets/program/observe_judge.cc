@@ -16,7 +16,7 @@ using faults::Sequence;
 std::string LineAt(std::string_view text, size_t offset) {
   constexpr size_t kMaxBytes = 160;
   const size_t start = offset == 0 ? 0 : text.rfind('\n', offset - 1) + 1;
-  if (start >= text.size()) return start == 0 ? "nothing" : "no more lines";
+  if (start >= text.size()) return start == 0 ? "no output" : "no more lines";
   return fmt::format("\"{}\"",
                      Printable(text.substr(start, text.find('\n', start) - start), kMaxBytes));
 }

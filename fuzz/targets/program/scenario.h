@@ -32,6 +32,8 @@ struct Scenario {
   faults::Outlet::Kind output = faults::Outlet::Kind::kTerminal;
   std::function<bool(const std::string& line)> is_promise = [](const std::string&) { return true; };
 
+  bool picks_promises = false;  // so that some lines are expected to be ones
+
   // With neither command, files are compared.
   std::string check;
   std::string observe;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fuzz/core/report/words.h"
+#include "fuzz/targets/program/added_syncs.h"
 #include "fuzz/targets/program/evidence.h"
 #include "fuzz/targets/program/search.h"
 
@@ -12,53 +13,27 @@ namespace unplug::fuzz {
 namespace {
 
 using faults::Entry;
-using faults::Recording;
 using faults::Sequence;
 
-constexpr size_t kMaxSteps = 24;
+constexpr size_t kMaxRounds = 40;
 constexpr uint64_t kStatesInAGlance = 600;
-
-// Sync the files of one pattern that have unsynced changes, before the entries of one place.
-struct Step {
-  std::string files;
-  std::string signature;
-  faults::StackId stack{};
-  std::string words;
-  bool needed = false;  // only the whole budget has shown it
-};
-
-std::string WordsFor(Court& court, const Incident& incident, faults::Inode owner, Sequence before) {
-  const Recording& recording = court.recording();
-  const faults::Node& node =
-      court.DiskBefore({before, {}, incident.dropped_from}).durable().Get(owner);
-  std::string place = DescribeEntry(recording, before);
-  if (recording.journal.At(before).kind == Entry::Kind::kPromise) {
-    const std::string promise = court.history().NameOf(court.history().LastBefore(before + 1));
-    place = recording.origins[before].call == faults::kExitCall ? promise : "printing " + promise;
-  }
-  const std::string source = SourceOf(recording, before);
-  return fmt::format("fsync {}{} before {}{}", node.is_directory ? "the directory " : "",
-                     node.label.empty() ? "the file with no name" : OneLine(node.label), place,
-                     source.empty() ? "" : " (" + source + ")");
-}
+// With more patterns than this at one place, all that has changed is synced there.
+constexpr ptrdiff_t kMaxPatternsAtAPlace = 4;
+constexpr const char* kSafePattern =
+    "a temporary file, fsync it, rename it over the old one, and fsync the directory";
 
 // Nothing if the defect needs no order that a sync could impose.
-std::optional<Step> StepAgainst(Court& court, const Defect& defect) {
-  const Incident& incident = defect.incident;
+std::optional<AddedSync> SyncAgainst(Court& court, const Incident& incident) {
   if (incident.plan.deviations.empty() || court.SceneOf(incident).lied) return std::nullopt;
   const Sequence harmed = incident.plan.deviations[0].operation;
   const Sequence last = incident.point - 1;
-  const Recording& recording = court.recording();
+  const faults::Journal& journal = court.recording().journal;
   // The stores of one look at a mapping have no order.
-  if (harmed == last || (recording.journal.At(harmed).mapped && recording.journal.At(last).mapped))
-    return std::nullopt;
-  const faults::Inode owner = recording.journal.At(harmed).owner();
-  return Step{court.PatternOf(owner), court.SignatureOf(last), recording.origins[last].stack,
-              WordsFor(court, incident, owner, last)};
+  if (harmed == last || (journal.At(harmed).mapped && journal.At(last).mapped)) return std::nullopt;
+  return AddedSync(court, harmed, last);
 }
 
-std::string WhyNoSyncHelps(Court& court, const Defect& defect) {
-  const Incident& incident = defect.incident;
+std::string WhyNoSyncHelps(Court& court, const Incident& incident) {
   if (incident.point == 0 || court.SceneOf(incident).lied)
     return "no sync can help against a disk that lies; check what is read, as with checksums";
   const Entry& last = court.recording().journal.At(incident.point - 1);
@@ -69,151 +44,124 @@ std::string WhyNoSyncHelps(Court& court, const Defect& defect) {
   if (last.mapped) {
     return fmt::format(
         "no sync between two calls can help: \"{}\" is a store through a mapping, whose pages "
-        "reach the disk in "
-        "any order. Call msync before the store that makes the others count",
+        "reach "
+        "the disk in any order. Call msync before the store that makes the others count",
         what);
   }
-  const std::string when = fmt::format(
-      "a crash {} \"{}\"", incident.plan.deviations.empty() ? "just after" : "during", what);
+  const std::string start =
+      fmt::format("no sync can help: a crash {} \"{}\" leaves",
+                  incident.plan.deviations.empty() ? "just after" : "during", what);
+  if (!last.changes_data()) {
+    return start +
+           " some names changed and others not. Promise after each change, or switch all "
+           "at once with one rename, such as of a directory or a symlink";
+  }
   if (last.kind == Entry::Kind::kWrite && last.offset >= last.file_length_before &&
       last.offset > 0) {
     return fmt::format(
-        "no sync can help: {} leaves part of an append. Give each record a length and a checksum, "
-        "and drop "
-        "a bad tail at start-up; or write a temporary file, fsync it, rename it over the old one, "
-        "and fsync the directory",
-        when);
+        "{} part of an append. Give each record a length and a checksum, and drop a bad "
+        "tail at start-up; or write {}",
+        start, kSafePattern);
   }
-  return fmt::format(
-      "no sync can help: {} leaves the files half changed, since they are {} in place. Write a "
-      "temporary file, fsync it, rename it over the old one, and fsync the directory",
-      when, last.changes_data() ? "overwritten" : "changed");
-}
-
-Recording WithSteps(const Court& court, const std::vector<Step>& steps) {
-  const Recording& original = court.recording();
-  Recording amended{faults::Journal(original.journal.start()), {}, original.stacks};
-  faults::DiskState disk = original.journal.start();
-  const auto append = [&](Entry entry, const faults::Origin& origin) {
-    disk.Apply(amended.journal.Append(std::move(entry)));
-    amended.origins.push_back(origin);
-  };
-  std::vector<Sequence> moved_to;
-  for (const faults::EntryPtr& entry : original.journal.entries()) {
-    const faults::Origin& origin = original.origins[entry->sequence];
-    moved_to.push_back(disk.next_sequence());
-    for (const Step& step : steps) {
-      if (step.stack != origin.stack || entry->kind == Entry::Kind::kSync ||
-          step.signature != court.SignatureOf(entry->sequence))
-        continue;
-      std::set<faults::Inode> owners;
-      for (const faults::Pending& operation : disk.pending())
-        owners.insert(operation.entry->owner());
-      for (const faults::Inode owner : owners) {
-        if (court.PatternOf(owner) != step.files) continue;
-        append({.kind = Entry::Kind::kSync,
-                .inode = owner,
-                .covers_before = disk.next_sequence(),
-                .text = "added"},
-               {"fsync", {}, origin.program, disk.durable().Get(owner).label});
-      }
-    }
-    Entry copy = *entry;
-    if (copy.kind == Entry::Kind::kSync) copy.covers_before = moved_to.at(copy.covers_before);
-    append(std::move(copy), origin);
-  }
-  return amended;
+  return fmt::format("{} a file half changed, since it is overwritten in place. Write {}", start,
+                     kSafePattern);
 }
 
 class Adviser {
  public:
   Adviser(Court& court, Budget budget, const Monitor& monitor)
-      : court_(court), whole_(std::move(budget)), monitor_(monitor) {
-    whole_.keep_going = false;
-    glance_ = whole_;
-    glance_.states = std::min(whole_.states, kStatesInAGlance);
+      : court_(court), budget_(std::move(budget)), monitor_(monitor) {
+    budget_.keep_going = false;
   }
 
   Fix Run(const Defect& first) {
-    for (Remedy remedy = RemedyFor(court_, first); remedy.step && IsNew(*remedy.step);) {
-      steps_.push_back(*remedy.step);
-      if (const std::optional<Remedy> next = Probe(steps_, glance_)) {
-        remedy = *next;
-        continue;
+    std::optional<Remedy> remedy = RemedyFor(court_, first);
+    for (size_t round = 0; remedy && round < kMaxRounds; ++round) {
+      if (remedy->sync) {
+        Add(*remedy->sync);
+      } else if (remedy->splits_names && first.failure.kind != kPartial) {
+        // That is another finding, which the first had hidden.
+        budget_.accepted.insert(remedy->id);
+        remainder_ = fmt::format("; what remains is {}, where {}", kPartial, remedy->obstacle);
+      } else {
+        return {{}, false, remedy->obstacle};
       }
+      remedy = Probe(syncs_, kStatesInAGlance);
+      if (remedy) continue;
       Prune();
-      const std::optional<Remedy> next = Probe(steps_, whole_);
-      if (!next) return Verified();
-      remedy = *next;
-      if (remedy.step) remedy.step->needed = true;
+      remedy = Probe(syncs_, UINT64_MAX);
+      // What only the whole budget has shown is never pruned at a glance.
+      may_prune_ = false;
     }
-    return {{}, false, obstacle_};
+    if (remedy)
+      return {{}, false, fmt::format("{} rounds of adding syncs did not remove it", kMaxRounds)};
+    return {steps_, true,
+            fmt::format("with {} in the journal, {}{} passed{}", steps_.size() == 1 ? "it" : "them",
+                        searched_.coverage->exhaustive() && remainder_.empty() ? "all " : "",
+                        Counted(searched_.tally.crash_states, "crash state"), remainder_)};
   }
 
  private:
   struct Remedy {
-    std::optional<Step> step;
+    std::optional<AddedSync> sync;
+    std::string obstacle;  // if there is none
+    std::string id;
+    bool splits_names = false;
   };
 
-  Remedy RemedyFor(Court& court, const Defect& defect) {
-    std::optional<Step> step = StepAgainst(court, defect);
-    obstacle_ =
-        step ? fmt::format("no set of up to {} added syncs was found that removes it", kMaxSteps)
-             : WhyNoSyncHelps(court, defect);
-    return {std::move(step)};
+  static Remedy RemedyFor(Court& court, const Defect& defect) {
+    const Incident& incident = defect.incident;
+    if (std::optional<AddedSync> sync = SyncAgainst(court, incident)) return {std::move(sync)};
+    return {std::nullopt, WhyNoSyncHelps(court, incident), IdOf(defect.failure),
+            defect.failure.kind == kPartial && incident.point > 0 &&
+                court.recording().journal.At(incident.point - 1).changes_names()};
   }
 
-  bool IsNew(const Step& step) const {
-    return steps_.size() < kMaxSteps &&
-           std::ranges::none_of(
-               steps_,
-               [&](const Step& old) {
-                 return std::tie(old.files, old.signature, old.stack) ==
-                        std::tie(step.files, step.signature, step.stack);
-               });
+  void Add(AddedSync sync) {
+    const auto is_beside = [&](const AddedSync& other) { return other.SharesPlaceWith(sync); };
+    if (std::ranges::count_if(syncs_, is_beside) >= kMaxPatternsAtAPlace) {
+      std::erase_if(syncs_, is_beside);
+      sync.pattern.reset();
+    }
+    syncs_.push_back(std::move(sync));
   }
 
-  // Nothing if the search finds no defect with these steps.
-  std::optional<Remedy> Probe(const std::vector<Step>& steps, const Budget& budget) {
-    const Recording amended = WithSteps(court_, steps);
-    Court court(amended, court_.scenario(), court_.clerk());
+  // Nothing if the search finds no defect with these syncs.
+  std::optional<Remedy> Probe(const std::vector<AddedSync>& syncs, uint64_t most_states) {
+    const AmendedRecording amended = WithSyncs(court_, syncs);
+    Court court(amended.recording, court_.scenario(), court_.clerk());
+    SearchOptions options{budget_, true};
+    options.budget.states = std::min(budget_.states, most_states);
+    steps_ = amended.steps;
     searched_ = {};
-    Search(court, {budget, true}, monitor_, searched_);
+    Search(court, options, monitor_, searched_);
     if (searched_.defects.empty() ||
-        budget.accepted.contains(IdOf(searched_.defects.back().failure)))
+        budget_.accepted.contains(IdOf(searched_.defects.back().failure)))
       return std::nullopt;
     return RemedyFor(court, searched_.defects.back());
   }
 
   void Prune() {
-    for (size_t index = 0; index < steps_.size() && steps_.size() > 1;) {
-      std::vector<Step> fewer = steps_;
+    for (size_t index = 0; may_prune_ && index < syncs_.size() && syncs_.size() > 1;) {
+      std::vector<AddedSync> fewer = syncs_;
       fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(index));
-      if (steps_[index].needed || Probe(fewer, glance_)) {
+      if (Probe(fewer, kStatesInAGlance)) {
         ++index;
       } else {
-        steps_ = std::move(fewer);
+        syncs_ = std::move(fewer);
       }
     }
   }
 
-  Fix Verified() const {
-    Fix fix{{},
-            true,
-            fmt::format("with {} in the journal, {}{} passed", steps_.size() == 1 ? "it" : "them",
-                        searched_.coverage->exhaustive() ? "all " : "",
-                        Counted(searched_.tally.crash_states, "crash state"))};
-    for (const Step& step : steps_) fix.steps.push_back(step.words);
-    return fix;
-  }
-
   Court& court_;
-  Budget whole_;
-  Budget glance_;
+  Budget budget_;
   const Monitor& monitor_;
-  std::vector<Step> steps_;
-  std::string obstacle_;
-  SearchResult searched_;  // by the latest probe
+  std::vector<AddedSync> syncs_;
+  bool may_prune_ = true;
+  std::string remainder_;
+  // Of the latest probe.
+  std::vector<std::string> steps_;
+  SearchResult searched_;
 };
 
 }  // namespace
@@ -223,9 +171,8 @@ Fix Suggest(Court& court, const Defect& defect, const Budget& budget, const Moni
     return {{},
             false,
             "no added sync can help: check the result of that call, and promise nothing that "
-            "depends on it. "
-            "After a failed fsync, stop or write the data again, since a second fsync succeeds and "
-            "writes nothing"};
+            "depends on it. After a failed fsync, stop or write the data again, since a second "
+            "fsync succeeds and writes nothing"};
   }
   return Adviser(court, budget, monitor).Run(defect);
 }
