@@ -26,6 +26,35 @@ bool Install(const sock_fprog& filter) {
           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
 }
 
+#if defined(__x86_64__)
+auto& ThirdArgument(user_regs_struct& registers) { return registers.rdx; }
+
+void SkipCall(pid_t /*task*/, int64_t result, user_regs_struct& registers) {
+  registers.orig_rax = UINT64_MAX;
+  registers.rax = result;
+}
+#elif defined(__aarch64__)
+auto& ThirdArgument(user_regs_struct& registers) { return registers.regs[2]; }
+
+void SkipCall(pid_t task, int64_t result, user_regs_struct& registers) {
+  int no_call = -1;
+  iovec number{&no_call, sizeof(no_call)};
+  ptrace(PTRACE_SETREGSET, task, NT_ARM_SYSTEM_CALL, &number);
+  registers.regs[0] = result;
+}
+#else
+#error "the recorder knows the registers of x86-64 and AArch64"
+#endif
+
+template <typename Edit>
+void EditRegisters(pid_t task, const Edit& edit) {
+  user_regs_struct registers{};
+  iovec all{&registers, sizeof(registers)};
+  ptrace(PTRACE_GETREGSET, task, NT_PRSTATUS, &all);
+  edit(registers);
+  ptrace(PTRACE_SETREGSET, task, NT_PRSTATUS, &all);
+}
+
 }  // namespace
 
 Tracer::Tracer() : filter_(BuildFilter()) {
@@ -138,34 +167,12 @@ void Tracer::Resume(pid_t task) { ptrace(PTRACE_CONT, task, nullptr, nullptr); }
 void Tracer::Follow(pid_t task) { ptrace(PTRACE_SYSCALL, task, nullptr, nullptr); }
 
 void Tracer::Refuse(pid_t task, int64_t result) {
-  user_regs_struct registers{};
-  iovec all{&registers, sizeof(registers)};
-  ptrace(PTRACE_GETREGSET, task, NT_PRSTATUS, &all);
-#if defined(__x86_64__)
-  registers.orig_rax = UINT64_MAX;
-  registers.rax = result;
-#elif defined(__aarch64__)
-  int no_call = -1;
-  iovec number{&no_call, sizeof(no_call)};
-  ptrace(PTRACE_SETREGSET, task, NT_ARM_SYSTEM_CALL, &number);
-  registers.regs[0] = result;
-#else
-#error "the recorder knows the registers of x86-64 and AArch64"
-#endif
-  ptrace(PTRACE_SETREGSET, task, NT_PRSTATUS, &all);
+  EditRegisters(task, [&](user_regs_struct& registers) { SkipCall(task, result, registers); });
   Resume(task);
 }
 
 void Tracer::SetThirdArgument(pid_t task, uint64_t value) {
-  user_regs_struct registers{};
-  iovec all{&registers, sizeof(registers)};
-  ptrace(PTRACE_GETREGSET, task, NT_PRSTATUS, &all);
-#if defined(__x86_64__)
-  registers.rdx = value;
-#else
-  registers.regs[2] = value;
-#endif
-  ptrace(PTRACE_SETREGSET, task, NT_PRSTATUS, &all);
+  EditRegisters(task, [&](user_regs_struct& registers) { ThirdArgument(registers) = value; });
 }
 
 void Tracer::KillAll() {

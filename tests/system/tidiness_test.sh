@@ -11,14 +11,15 @@ cp "$unplug" unplug
 mkdir -m 1777 tmp
 export TMPDIR=$scratch/tmp
 
+# confine CALL COMMAND...: containers forbid unshare, and Ubuntu what follows it.
 cat >confine.cc <<'END'
 #include <errno.h>
 #include <seccomp.h>
 #include <unistd.h>
 int main(int, char** arguments) {
   scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-  seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(unshare), 0);
-  return seccomp_load(filter) != 0 || execvp(arguments[1], arguments + 1);
+  seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), seccomp_syscall_resolve_name(arguments[1]), 0);
+  return seccomp_load(filter) != 0 || execvp(arguments[2], arguments + 2);
 }
 END
 g++ confine.cc -o confine -lseccomp
@@ -26,7 +27,7 @@ g++ confine.cc -o confine -lseccomp
 as_root=(env)
 as_nobody=(setpriv --reuid nobody --regid nogroup --clear-groups)
 # shellcheck disable=SC2034  # used by name
-confined=("${as_nobody[@]}" ./confine)
+no_unshare=("${as_nobody[@]}" ./confine unshare) no_mount=("${as_nobody[@]}" ./confine mount)
 
 nothing_is_left() {
   expect_equal '' "$(ls -A tmp)"
@@ -47,7 +48,7 @@ interrupt() {
   nothing_is_left
 }
 
-for name in as_root as_nobody confined; do
+for name in as_root as_nobody no_unshare no_mount; do
   declare -n who=$name
   rm -rf original outside
   mkdir -p original/d outside
@@ -68,7 +69,7 @@ for name in as_root as_nobody confined; do
   # The judge renames a folder of the lower layer, and locks its own user out.
   many=(--json --out "$name" --setup 'mkdir -p d/e; touch $(seq -f d/%g 200); echo 0 > f; chmod 0 d/e d/1')
   expect 1 '"kind": "check-failed"' "${who[@]}" ./unplug run "${many[@]}" --check 'test -s f && chmod 0 d .' -- sed -i s/0/1/ f
-  if [[ $name == confined ]]; then
+  if [[ $name == no_* ]]; then
     grep -q 'each state is copied whole, and judges run one at a time' stderr
   else
     jq -e '.layout == "overlay"' stdout >/dev/null

@@ -25,6 +25,8 @@ void Clerk::Prepare(const std::vector<const faults::Image*>& samples) {
     monitor_.tell(fmt::format("each state is copied whole, and judges run one at a time: {}",
                               first.obstacle()));
     jobs_ = 1;
+    // It may have got half-way, into a namespace where it can do nothing.
+    seats_[0].stage = std::make_unique<Stage>(scratch_, workplace_, false);
     return;
   }
   size_t files = 0;

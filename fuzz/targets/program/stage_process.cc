@@ -22,8 +22,11 @@ void WriteFile(const std::string& path, const std::string& text) {
 }
 
 // Its mounts then end with the process, and nobody else sees them.
-void Isolate() {
+void Isolate(const faults::Workplace& workplace) {
   if (unshare(CLONE_NEWNS) != 0) {
+    // A user namespace would know only our own user.
+    if (workplace.user && workplace.user->id != geteuid())
+      faults::ThrowErrno("make a mount namespace");
     const uid_t user = geteuid();
     const gid_t group = getegid();
     Checked(unshare(CLONE_NEWUSER | CLONE_NEWNS), "make a user namespace");
@@ -145,7 +148,7 @@ void ServeAsStage(int socket, const std::string& folder, const faults::Workplace
   std::string obstacle = isolate ? "" : "not asked for";
   try {
     Checked(chdir(folder.c_str()), "enter", folder);
-    if (isolate) Isolate();
+    if (isolate) Isolate(workplace);
   } catch (const std::system_error& error) {
     obstacle = error.what();
   }
