@@ -11,7 +11,7 @@
 namespace unplug::faults {
 namespace {
 
-constexpr size_t kMaxFrames = 12;
+constexpr size_t kMaxFrames = 24;
 constexpr size_t kMaxNameBytes = 160;
 // Each holds descriptors.
 constexpr size_t kMaxTasks = 32;

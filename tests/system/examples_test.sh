@@ -12,7 +12,7 @@ for scenario in "$root"/examples/*/*.toml; do
     expect 0 'Nothing found' unplug run "$scenario" --seed 1 --max-states 150
   else
     expect 1 "^$wanted-" unplug run "$scenario" --seed 1
-    expect 1 "^$wanted-" unplug replay "$(ls -t unplug-out/cases/*.case | head -n 1)"
+    expect 1 "^$wanted-" unplug replay "$(jq -r '.findings[0].case' unplug-out/summary.json)"
   fi
 done
 
@@ -31,4 +31,4 @@ func main() {
 }
 END
 GOCACHE=$scratch/go-cache CGO_ENABLED=0 /usr/bin/go build -o save save.go
-expect 1 'from os.Rename|from os.rename' "$unplug" run --setup 'echo old > f' -- ./save
+expect 1 'from main.main .*save.go:8$' "$unplug" run --setup 'echo old > f' -- ./save

@@ -22,15 +22,20 @@ constexpr size_t kEntriesInTimeline = 300;
 constexpr size_t kMaxUnsyncedFiles = 20;
 
 // Of the C library, or of a language's own.
-bool IsSystemFrame(const faults::Frame& frame) {
-  return frame.place.find("libc.so") != std::string::npos || frame.source.starts_with("/usr/") ||
-         frame.source.starts_with("/rustc/");
+bool IsSystemFrame(const std::string& frame) {
+  return std::ranges::any_of(
+      std::array{"libc.so", "libstdc++.so", " at /usr/", " at /rustc/"},
+      [&](const char* mark) { return frame.find(mark) != std::string::npos; });
+}
+
+std::string WordsFor(const faults::Frame& frame) {
+  return frame.source.empty() ? frame.place : frame.place + " at " + frame.source;
 }
 
 std::vector<std::string> StackOf(const faults::Recording& recording, const faults::Origin& origin) {
   std::vector<std::string> stack;
   for (const faults::Frame& frame : recording.stacks->Describe(origin.stack))
-    stack.push_back(frame.source.empty() ? frame.place : frame.place + " at " + frame.source);
+    stack.push_back(WordsFor(frame));
   return stack;
 }
 
@@ -64,13 +69,10 @@ CallAtFault CallOf(const faults::Recording& recording, const faults::Strike& str
 void AddCaller(const CallAtFault& call, std::vector<std::string>& story) {
   if (call.program.empty()) return;
   story.push_back(fmt::format("      {}, by {}", call.call, OneLine(call.program)));
-  const auto is_ours = [](const std::string& frame) {
-    return frame.find("libc.so") == std::string::npos;
-  };
-  auto frame = std::ranges::find_if(call.stack, is_ours);
-  for (size_t count = 0; count < kFramesInStory && frame != call.stack.end() && is_ours(*frame);
-       ++count, ++frame)
-    story.push_back("        from " + *frame);
+  std::vector<std::string> frames = call.stack;
+  std::erase_if(frames, IsSystemFrame);
+  frames.resize(std::min(frames.size(), kFramesInStory));
+  for (const std::string& frame : frames) story.push_back("        from " + frame);
 }
 
 std::vector<CallAtFault> CallsAtFault(Court& court, const Defect& defect) {
@@ -192,7 +194,7 @@ std::string DescribeEntry(const faults::Recording& recording, Sequence entry) {
 
 std::string SourceOf(const faults::Recording& recording, Sequence entry) {
   for (const faults::Frame& frame : recording.stacks->Describe(recording.origins[entry].stack)) {
-    if (!frame.source.empty() && !IsSystemFrame(frame)) return frame.source;
+    if (!frame.source.empty() && !IsSystemFrame(WordsFor(frame))) return frame.source;
   }
   return "";
 }
