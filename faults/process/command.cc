@@ -52,8 +52,7 @@ std::optional<std::string> FindOnPath(const std::string& name) {
   const char* path = std::getenv("PATH");
   std::istringstream folders(path == nullptr ? "/usr/bin:/bin" : path);
   for (std::string folder; std::getline(folders, folder, ':');) {
-    const std::filesystem::path file =
-        std::filesystem::absolute(folder.empty() ? "." : folder) / name;
+    std::filesystem::path file = std::filesystem::absolute(folder.empty() ? "." : folder) / name;
     if (access(file.c_str(), X_OK) == 0 && !std::filesystem::is_directory(file)) return file;
   }
   return std::nullopt;

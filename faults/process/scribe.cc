@@ -37,9 +37,9 @@ Scribe::Scribe(const std::string& directory, BlockStore& store, const Profile& p
 
 std::optional<Inode> Scribe::Identify(const std::string& path, const struct stat& status) const {
   const auto found = inodes_.find(IdOf(status));
-  if (found == inodes_.end() ||
-      !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) || S_ISLNK(status.st_mode)))
-    return std::nullopt;
+  const bool is_node =
+      S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) || S_ISLNK(status.st_mode);
+  if (found == inodes_.end() || !is_node) return std::nullopt;
   // A file with no name is reached through a descriptor, which remembers where it was.
   if (name_counts_.at(found->second) > 0 ||
       ReadLink(path).value_or("").starts_with(directory_ + '/'))

@@ -85,9 +85,11 @@ faults::Image History::AtPromise(size_t promise) {
 }
 
 faults::Image History::At(Sequence moment) {
-  auto [at, image] = std::pair<Sequence, faults::Image>(*std::prev(known_.upper_bound(moment)));
-  if (at == moment || journal_ == nullptr) return image;
-  for (; at < moment; ++at) faults::Perform(journal_->entries()[at], image);
+  const auto nearest = std::prev(known_.upper_bound(moment));
+  faults::Image image = nearest->second;
+  if (nearest->first == moment || journal_ == nullptr) return image;
+  for (Sequence at = nearest->first; at < moment; ++at)
+    faults::Perform(journal_->entries()[at], image);
   // So that the copies need not work it out again.
   image.Hash();
   known_.emplace(moment, image);
