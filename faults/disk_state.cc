@@ -245,6 +245,7 @@ void DiskState::Sync(const Entry& sync) {
       sync.outcome != SyncOutcome::kFailed) {
     if (profile_->reordered_directory && sync.outcome == SyncOutcome::kDone) {
       std::vector<bool> logged;
+      logged.reserve(pending_.size());
       for (const Pending& operation : pending_)
         logged.push_back(operation.hold == Pending::Hold::kLogged);
       CoverNamesOf(sync, logged);
