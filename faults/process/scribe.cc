@@ -213,22 +213,25 @@ void Scribe::MatchLink(const Name& name, std::optional<Inode> source) {
   Forget(cached);
 }
 
-void Scribe::MatchRename(const std::optional<Name>& from, const std::optional<Name>& to) {
-  const std::optional<Inode> moved = from ? cache_.Find(from->name) : std::nullopt;
-  const std::optional<Inode> replaced = to ? cache_.Find(to->name) : std::nullopt;
-  if (to && moved && moved != replaced && Look(*to) == moved) {
-    const Place old_place = PlaceOf(from->name);
-    const Place new_place = PlaceOf(to->name);
-    if (replaced && Look(*from) == replaced) {
-      cache_.Exchange(old_place, new_place);
-      Relabel(*replaced, old_place.path);
-    } else {
-      cache_.Rename(from->name, new_place);
-      Forget(replaced);
-    }
-    Relabel(*moved, new_place.path);
-    return;
+bool Scribe::MatchMove(const Name& from, const Name& to) {
+  const std::optional<Inode> moved = cache_.Find(from.name);
+  const std::optional<Inode> replaced = cache_.Find(to.name);
+  if (!moved || moved == replaced || Look(to) != moved) return false;
+  const Place old_place = PlaceOf(from.name);
+  const Place new_place = PlaceOf(to.name);
+  if (replaced && Look(from) == replaced) {
+    cache_.Exchange(old_place, new_place);
+    Relabel(*replaced, old_place.path);
+  } else {
+    cache_.Rename(from.name, new_place);
+    Forget(replaced);
   }
+  Relabel(*moved, new_place.path);
+  return true;
+}
+
+void Scribe::MatchRename(const std::optional<Name>& from, const std::optional<Name>& to) {
+  if (from && to && MatchMove(*from, *to)) return;
   // One end is outside, or what moved is a socket, or nothing has happened.
   if (to) MatchLink(*to, std::nullopt);
   if (from) MatchLink(*from, std::nullopt);

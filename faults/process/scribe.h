@@ -50,6 +50,8 @@ class Scribe {
   Place PlaceOf(const DirectoryName& name) const;
   // What the name really stands for, if it is a node that has a name, or else `also`.
   std::optional<Inode> Look(const Name& name, std::optional<Inode> also = {}) const;
+  // Returns whether one of our nodes has gone from the one name to the other.
+  bool MatchMove(const Name& from, const Name& to);
   Inode Create(const Place& place, const Traits& traits, const struct stat& status);
   Inode BringIn(int folder, const std::string& name, const Place& place, const std::string& label);
   void Forget(std::optional<Inode> inode);
