@@ -1,6 +1,7 @@
 #include "faults/process/stacks.h"
 
 #include <cxxabi.h>
+#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -64,18 +65,44 @@ std::string Demangled(const char* symbol) {
   return name.size() > kMaxNameBytes ? name.substr(0, kMaxNameBytes) + "..." : name;
 }
 
-// Goes through the units, since clang writes no table of their addresses.
-std::string SourceOf(Dwfl_Module* module, Dwarf_Addr address) {
+// The lines from which the inlined functions around the address were called, innermost first.
+void AddInlinedCalls(Dwarf_Die* unit, Dwarf_Addr address, std::vector<std::string>& sources) {
+  using Scopes = std::unique_ptr<Dwarf_Die, void (*)(void*)>;
+  Dwarf_Die* found = nullptr;
+  Dwarf_Files* files = nullptr;
+  if (dwarf_getsrcfiles(unit, &files, nullptr) != 0 || dwarf_getscopes(unit, address, &found) <= 0)
+    return;
+  const Scopes innermost(found, std::free);
+  const int count = dwarf_getscopes_die(innermost.get(), &found);
+  if (count <= 0) return;
+  const Scopes all(found, std::free);
+  for (Dwarf_Die& scope : std::span(all.get(), count)) {
+    Dwarf_Attribute attribute{};
+    Dwarf_Word file = 0;
+    Dwarf_Word line = 0;
+    if (dwarf_formudata(dwarf_attr(&scope, DW_AT_call_file, &attribute), &file) != 0 ||
+        dwarf_formudata(dwarf_attr(&scope, DW_AT_call_line, &attribute), &line) != 0)
+      continue;
+    if (const char* path = dwarf_filesrc(files, file, nullptr, nullptr))
+      sources.push_back(fmt::format("{}:{}", path, line));
+  }
+}
+
+// At least one, which may be empty. Goes through the units, since clang writes no table of their
+// addresses.
+std::vector<std::string> SourcesOf(Dwfl_Module* module, Dwarf_Addr address) {
   Dwarf_Addr bias = 0;
   for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(module, unit, &bias)) != nullptr;) {
     if (dwarf_haspc(unit, address - bias) <= 0) continue;
     Dwarf_Line* line = dwarf_getsrc_die(unit, address - bias);
     const char* file = dwarf_linesrc(line, nullptr, nullptr);
     int number = 0;
-    if (file != nullptr && dwarf_lineno(line, &number) == 0)
-      return fmt::format("{}:{}", file, number);
+    if (file == nullptr || dwarf_lineno(line, &number) != 0) continue;
+    std::vector<std::string> sources = {fmt::format("{}:{}", file, number)};
+    AddInlinedCalls(unit, address - bias, sources);
+    return sources;
   }
-  return "";
+  return {""};
 }
 
 }  // namespace
@@ -141,9 +168,10 @@ std::vector<Frame> Stacks::Describe(StackId stack) {
     dwfl_module_info(loaded, nullptr, &start, nullptr, nullptr, nullptr, nullptr, nullptr);
     const char* symbol = loaded == nullptr ? nullptr : dwfl_module_addrname(loaded, start + offset);
     const std::string file = std::filesystem::path(module.path).filename();
-    frames.push_back({symbol != nullptr ? fmt::format("{} ({})", Demangled(symbol), file)
-                                        : fmt::format("{}+{:#x}", file, offset + 1),
-                      SourceOf(loaded, start + offset)});
+    const std::string place = symbol != nullptr ? fmt::format("{} ({})", Demangled(symbol), file)
+                                                : fmt::format("{}+{:#x}", file, offset + 1);
+    for (std::string& source : SourcesOf(loaded, start + offset))
+      frames.push_back({place, std::move(source)});
     // What lies below is the same in every program.
     if (symbol != nullptr && std::string_view(symbol) == "main") break;
   }

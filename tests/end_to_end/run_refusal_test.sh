@@ -46,10 +46,6 @@ run 1 'writes overlap a promise' --setup 'mkfifo a b' -- sh -c '{ : > f; echo > 
 run 0 'wrote files outside' --setup 'echo 0 > f' -- sh -c "echo > $scratch/elsewhere; ${save[5]}"
 run 0 'left running were killed' --setup 'echo 0 > f' -- sh -c "sleep 100 & ${save[5]}"
 
-# A judge that fails only beside another is no finding.
-run 0 'unreliable until it ran alone' --jobs 2 --setup 'echo 0 > f' \
-  --check "test -s f && mkdir $scratch/lock && sleep 0.2 && rmdir $scratch/lock" -- sh -c 'echo 1 > t; sync t; mv t f; sync .'
-
 run 2 'no command' --check true
 run 2 'put -- before the command' gzip f
 run 2 'not both' --check true --observe true -- true
@@ -84,3 +80,8 @@ seq 9 >project/data/f
 printf '\357\273\277from = "data"\r\n\r\ncommand = """\r\ncp f g\r\nsed -i s/1/x/ f\r\nrm g"""\r\nfaults = ["lose", "tear"]\r\nfs = "xfs"\r\n' >project/s.toml
 run 1 '^corrupt' project/s.toml
 run 0 'Nothing found' project/s.toml --fs ext4 --allow-loss
+
+unshare --mount true || unshare --map-root-user --mount true || skip "judges run side by side only in namespaces"
+# A judge that fails only beside another is no finding.
+run 0 'unreliable until it ran alone' --jobs 2 --setup 'echo 0 > f' \
+  --check "test -s f && mkdir $scratch/lock && sleep 0.2 && rmdir $scratch/lock" -- sh -c 'echo 1 > t; sync t; mv t f; sync .'

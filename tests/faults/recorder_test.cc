@@ -187,9 +187,12 @@ if child:
 TEST_F(Recorded, AWriterThatIsKilledInACallLeavesAJournalThatMatches) {
   EXPECT_THAT(Entries(Python(R"(
 for round in range(5):
+    r, w = os.pipe()
     child = os.fork()
     while not child:
         os.pwrite(f, os.urandom(100) * 20000, 0)
+        os.write(w, b'.')
+    os.read(r, 1)
     threading.Event().wait(0.02)
     os.kill(child, 9)
     os.wait())")),
