@@ -30,6 +30,11 @@ Block BlockStore::Keep(Bytes bytes) {
   Block block;
   const uint64_t hash = Hash(bytes);
   if (hash == block.hash()) return block;
+  if (!file_) {
+    block = block.With(0, bytes);
+    block.hash_ = hash;
+    return block;
+  }
   if (blocks_ == segments_.size() * kSegmentBlocks) {
     void* segment = mmap(nullptr, kSegmentBytes, PROT_READ, MAP_SHARED, file_.get(),
                          static_cast<off_t>(blocks_ * kBlockBytes));

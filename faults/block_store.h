@@ -11,6 +11,8 @@ namespace unplug::faults {
 // Must outlive the blocks that it returns. Errors throw std::system_error.
 class BlockStore {
  public:
+  // Keeps them in memory instead, where they last as long as anyone has them.
+  BlockStore() = default;
   // Makes a file with no name in the folder.
   explicit BlockStore(const std::string& folder);
   BlockStore(const BlockStore&) = delete;

@@ -17,6 +17,7 @@ std::set<Sequence> ChoosePoints(const Journal& journal, const ExploreOptions& op
   std::set<Sequence> all = {last};
   for (const EntryPtr& entry : journal.entries()) {
     if (entry->sequence >= last) break;
+    if (entry->sequence < options.first_point) continue;
     if (entry->kind == Entry::Kind::kSync) {
       all.insert(by_site[entry->text].emplace_back(entry->sequence));
     } else if (entry->kind == Entry::Kind::kPromise) {

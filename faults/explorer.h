@@ -53,6 +53,8 @@ struct ExploreOptions {
   Sequence last_point = UINT64_MAX;
   // Half of the points, and at least one, are then taken at this site, the latest most likely.
   std::optional<std::string> aim;
+  // No crash comes earlier than just before this entry.
+  Sequence first_point = 0;
 };
 
 // The site of the barrier that a crash at this point lies before, or "" for one just after a

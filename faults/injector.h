@@ -72,8 +72,11 @@ class Injector {
 
   // Adds to the plan: the next `count` such calls meet the mishap.
   void Add(Call call, Mishap mishap, uint32_t count) {
-    plan_.push_back({call, mishap, calls_.at(static_cast<size_t>(call)), count});
+    Add({call, mishap, CallsSoFar(call), count});
   }
+
+  void Add(const Injection& injection) { plan_.push_back(injection); }
+  uint32_t CallsSoFar(Call call) const { return calls_.at(static_cast<size_t>(call)); }
 
   // Counts a call, and says what happens to it.
   std::optional<Mishap> Next(Call call) {

@@ -103,6 +103,18 @@ class Mirror::Folder {
   Descriptor opened_;
 };
 
+void Mirror::Assume(const Image& image) {
+  shown_ = image;
+  NotePaths(kRootInode, "");
+}
+
+void Mirror::NotePaths(Inode directory, const std::string& prefix) {
+  for (const auto& [name, child] : shown_.Get(directory).entries) {
+    if (shown_.Get(child).is_file()) paths_[child].insert(prefix + name);
+    if (shown_.Get(child).is_directory) NotePaths(child, prefix + name + '/');
+  }
+}
+
 void Mirror::Show(const Image& image) {
   if (Lacks(shown_.Get(kRootInode), S_IRWXU)) fchmod(root_, S_IRWXU);
   Folder root(root_);

@@ -16,11 +16,14 @@ class Mirror {
   // their names wait in `spare`, if there is one, until they get new ones.
   explicit Mirror(int root, int spare = -1) : root_(root), spare_(spare) {}
 
+  // In place of the first Show, for a directory that is not empty but holds just this.
+  void Assume(const Image& image);
   void Show(const Image& image);
 
  private:
   class Folder;
 
+  void NotePaths(Inode directory, const std::string& prefix);
   bool Stays(const std::string& name, Inode child, const Node& directory, const Node& other,
              const Image& next) const;
   void Prune(Folder& folder, Inode directory, const Image& next);

@@ -167,6 +167,19 @@ Image MapDirectory(const std::string& path) {
   return image;
 }
 
+Descriptor ResetDirectory(const std::string& path) {
+  struct stat status{};
+  if (lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
+    unlink(path.c_str());
+    Checked(mkdir(path.c_str(), S_IRWXU), "make", path);
+  } else if ((status.st_mode & S_IRWXU) != S_IRWXU) {
+    chmod(path.c_str(), S_IRWXU);
+  }
+  Descriptor directory = OpenDirectory(path);
+  EmptyDirectory(directory.get());
+  return directory;
+}
+
 void WriteDirectory(Image image, const std::string& path) {
   image.Edit(kRootInode).access.reset();
   Mirror(OpenDirectory(path).get()).Show(image);

@@ -55,5 +55,7 @@ std::optional<std::string> FirstDifference(int root, const Image& image);
 
 // Detaches whatever is mounted below, and leaves alone what it cannot detach. Throws nothing.
 void EmptyDirectory(int directory);
+// An empty directory at the path, whatever a command has made of it.
+Descriptor ResetDirectory(const std::string& path);
 
 }  // namespace unplug::faults

@@ -9,9 +9,11 @@ unplug_library(unplug_engine_target FOLDERS targets/engine LINKS unplug_core unp
 
 unplug_library(unplug_program_target FOLDERS targets/program LINKS unplug_core unplug_process PkgConfig::zstd)
 
+unplug_library(unplug_postgres_target FOLDERS targets/postgres LINKS unplug_engine_target unplug_program_target PkgConfig::pq)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(unplug ${cli_sources})
-target_link_libraries(unplug PRIVATE unplug_engine_target unplug_program_target CLI11::CLI11 tomlplusplus::tomlplusplus)
+target_link_libraries(unplug PRIVATE unplug_postgres_target CLI11::CLI11 tomlplusplus::tomlplusplus)
 target_compile_definitions(unplug PRIVATE UNPLUG_VERSION="${PROJECT_VERSION}")
 
 include(GNUInstallDirs)

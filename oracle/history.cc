@@ -51,15 +51,22 @@ History History::Continue(Contents recovered) const {
   return next;
 }
 
-size_t History::Add(Commit commit) {
+void ApplyToDigests(const Commit& commit, std::map<std::string, uint64_t>& tables) {
   for (const Change& change : commit.changes) {
-    table_digests_[change.table] +=
-        change.is_insert() ? Digest(change.rows) : 0 - Digest(change.rows);
-    if (change.kind == Change::Kind::kDrop) table_digests_.erase(change.table);
+    tables[change.table] += change.is_insert() ? Digest(change.rows) : 0 - Digest(change.rows);
+    if (change.kind == Change::Kind::kDrop) tables.erase(change.table);
   }
+}
+
+uint64_t Digest(const std::map<std::string, uint64_t>& tables) {
   uint64_t digest = 0;
-  for (const auto& [name, rows_digest] : table_digests_) digest += TableDigest(name, rows_digest);
-  digests_.push_back(digest);
+  for (const auto& [name, rows_digest] : tables) digest += TableDigest(name, rows_digest);
+  return digest;
+}
+
+size_t History::Add(Commit commit) {
+  ApplyToDigests(commit, table_digests_);
+  digests_.push_back(Digest(table_digests_));
   commits_.push_back(std::move(commit));
   return commits_.size() - 1;
 }

@@ -25,6 +25,11 @@ struct Commit {
   faults::Sequence promised_at = UINT64_MAX;  // no later crash may lose it
 };
 
+// `tables` has the digest of each table's rows.
+void ApplyToDigests(const Commit& commit, std::map<std::string, uint64_t>& tables);
+// That of the contents that those tables stand for.
+uint64_t Digest(const std::map<std::string, uint64_t>& tables);
+
 // How a state looks that the disk has lied about.
 enum class Damage : uint8_t { kWhole, kLostSuffix, kSilentlyWrong };
 

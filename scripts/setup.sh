@@ -9,7 +9,7 @@ for group in "$@"; do
       packages+=(ccache clang-19 cmake g++ libbenchmark-dev libboost-context-dev libclang-rt-19-dev
         libcli11-dev libdw-dev libfmt-dev libgmock-dev libgtest-dev libisal-dev libpg-query-dev
         libprotobuf-c-dev librapidcheck-dev libseccomp-dev libtomlplusplus-dev libxxhash-dev
-        libzstd-dev lld-19 llvm-19 ninja-build nlohmann-json3-dev pkg-config)
+        libpq-dev libzstd-dev lld-19 llvm-19 ninja-build nlohmann-json3-dev pkg-config)
       ;;
     test) packages+=(busybox-static gdb ieee-data jq postgresql-15 python3 sqlite3) ;;
     examples)

@@ -1,10 +1,13 @@
 #include "faults/process/call_watcher.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 
 #include <algorithm>
+
+#include "faults/process/enclosure.h"
 
 namespace unplug::faults {
 namespace {
@@ -39,20 +42,64 @@ bool Overlap(const Tracee::Mapping& mapping, const FileCall& call) {
 
 }  // namespace
 
+CallWatcher::CallWatcher(const std::string& directory, BlockStore& store, Memory memory,
+                         const std::set<pid_t>& tasks)
+    : scribe_(directory, store, std::move(memory.cache)),
+      tasks_(tasks),
+      origins_(std::move(memory.origins)),
+      stacks_(std::move(memory.stacks)),
+      files_outside_(std::move(memory.files_outside)) {
+  Attribute({});
+  for (const auto& [inode, mapped] : memory.mapped) {
+    const std::string path = directory + '/' + scribe_.cache().image().Get(inode).label;
+    struct stat status{};
+    stat(path.c_str(), &status);
+    if (const std::optional<Scribe::File> file = scribe_.Open(path, status);
+        file && file->inode == inode)
+      mapped_[inode] = {*file, status.st_ino, mapped.writable, mapped.origin};
+  }
+}
+
+CallWatcher::Memory CallWatcher::Remember() {
+  LookAtMappings(true);
+  Memory memory{scribe_.cache(), stacks_, origins_, files_outside_};
+  for (const auto& [inode, mapped] : mapped_)
+    memory.mapped[inode] = {mapped.writable, mapped.origin};
+  for (const pid_t task : tasks_) {
+    const std::string folder = fmt::format("/proc/{}/fd/", task);
+    for (const std::string& name : ListNames(OpenDirectory(folder).get())) {
+      struct stat status{};
+      if (stat((folder + name).c_str(), &status) != 0 || status.st_nlink > 0) continue;
+      if (const std::optional<Inode> inode = scribe_.Identify(folder + name, status))
+        memory.nameless.push_back({Enclosure::InnerNumber(task), name, *inode});
+    }
+  }
+  return memory;
+}
+
+void CallWatcher::FindNameless(const Memory& memory, const std::map<pid_t, pid_t>& outer) {
+  for (const auto& [task, descriptor, inode] : memory.nameless) {
+    const std::string path = fmt::format("/proc/{}/fd/{}", outer.at(task), descriptor);
+    struct stat status{};
+    Checked(stat(path.c_str(), &status), "look at", path);
+    scribe_.Recognise(inode, status);
+  }
+}
+
 Origin CallWatcher::OriginOf(const Tracee& tracee, std::string_view call) {
   const auto [program, is_new] = programs_.try_emplace(tracee.task());
   if (is_new) program->second = tracee.ProgramName();
-  return {call, stacks_->Capture(tracee.task()), program->second};
+  return {call, stacks_ ? stacks_->Capture(tracee.task()) : StackId{}, program->second};
 }
 
 void CallWatcher::Forget(pid_t task) {
   programs_.erase(task);
-  stacks_->Forget(task);
+  if (stacks_) stacks_->Forget(task);
 }
 
 void CallWatcher::Attribute(const Origin& origin) {
   while (origins_.size() < journal().entries().size()) {
-    const Inode inode = journal().At(origins_.size()).inode;
+    const Inode inode = journal().entries()[origins_.size()]->inode;
     origins_.emplace_back(origin).file = scribe_.cache().image().Get(inode).label;
   }
 }

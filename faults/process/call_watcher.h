@@ -21,10 +21,38 @@ class CallWatcher {
     Origin origin;        // with the file that the call names
   };
 
-  // `tasks` are all that are traced, at any time.
+  // All that another watcher needs to go on, with a copy of the directory and of the tasks.
+  struct Memory {
+    struct Mapped {
+      bool writable = false;
+      Origin origin;
+    };
+    // A file with no name, which a task has open.
+    struct Nameless {
+      pid_t task = 0;  // inside its enclosure
+      std::string descriptor;
+      Inode inode{};
+    };
+
+    PageCache cache;
+    std::shared_ptr<Stacks> stacks;
+    std::vector<Origin> origins;
+    std::set<std::string> files_outside;
+    std::map<Inode, Mapped> mapped;
+    std::vector<Nameless> nameless;
+  };
+
+  // `tasks` are all that are traced, at any time. With null for `stacks`, origins have none.
   CallWatcher(const std::string& directory, BlockStore& store, const Profile& profile,
-              const std::set<pid_t>& tasks)
-      : scribe_(directory, store, profile), tasks_(tasks) {}
+              std::shared_ptr<Stacks> stacks, const std::set<pid_t>& tasks)
+      : scribe_(directory, store, profile), tasks_(tasks), stacks_(std::move(stacks)) {}
+  CallWatcher(const std::string& directory, BlockStore& store, Memory memory,
+              const std::set<pid_t>& tasks);
+
+  // The tasks are stopped, with no call in flight.
+  Memory Remember();
+  // Once the tasks are back. `outer` gives our number for each one's own.
+  void FindNameless(const Memory& memory, const std::map<pid_t, pid_t>& outer);
 
   const Journal& journal() { return scribe_.cache().journal(); }
 
@@ -72,7 +100,7 @@ class CallWatcher {
   Scribe scribe_;
   const std::set<pid_t>& tasks_;
   std::vector<Origin> origins_;
-  std::shared_ptr<Stacks> stacks_ = std::make_shared<Stacks>();
+  std::shared_ptr<Stacks> stacks_;
   std::map<pid_t, std::string> programs_;
   std::map<Inode, MappedFile> mapped_;
   std::optional<Inode> being_changed_;  // by an exclusive call

@@ -35,6 +35,8 @@ struct Command {
 
 // Where and as whom commands run.
 struct Workplace {
+  std::optional<uid_t> owner() const { return user ? std::optional(user->id) : std::nullopt; }
+
   std::string directory;
   std::optional<User> user;
   std::map<std::string, std::string> environment;
@@ -64,6 +66,8 @@ class Launch {
   std::vector<char*> environment_;
 };
 
+// Waits for it to end, and returns its status.
+int AwaitChild(pid_t child);
 // For a status of waitpid: "exited with status 1", or "died of a signal: Aborted".
 std::string DescribeStatus(int status);
 

@@ -51,10 +51,7 @@ void MakeFilesystem(const std::string& type, const Descriptor& image) {
     launch.Settle();
     launch.Execute();
   }
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status != 0)
+  if (const int status = AwaitChild(child); status != 0)
     throw std::runtime_error(
         fmt::format("{} {}: {}", name, DescribeStatus(status), messages.Read()));
 }

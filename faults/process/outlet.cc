@@ -6,12 +6,15 @@
 
 namespace unplug::faults {
 
+std::pair<Descriptor, Descriptor> MakePipe() {
+  std::array<int, 2> ends{};
+  Checked(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
 Outlet::Outlet(Kind kind, std::optional<uid_t> owner) {
   if (kind == Kind::kPipe) {
-    std::array<int, 2> ends{};
-    Checked(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
-    reading_end_ = Descriptor(ends[0]);
-    writing_end_ = Descriptor(ends[1]);
+    std::tie(reading_end_, writing_end_) = MakePipe();
   } else {
     constexpr std::string_view kAction = "open a terminal (--stdout pipe needs none)";
     constexpr int kFlags = O_RDWR | O_NOCTTY | O_CLOEXEC;

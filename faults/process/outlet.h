@@ -25,6 +25,9 @@ class Outlet {
   FileId id_;
 };
 
+// The reading end, and the writing end.
+std::pair<Descriptor, Descriptor> MakePipe();
+
 // Adds to a text of which only the end is of interest.
 void KeepTail(std::string& tail, std::string_view more);
 

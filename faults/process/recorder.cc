@@ -13,8 +13,13 @@ constexpr uint64_t kMaxOutputBytes = uint64_t{256} << 20;
 // A terminal hands bytes on a moment after they were written, or never if they are flushed away.
 constexpr int kTerminalDelayMs = 2000;
 
-std::optional<uid_t> OwnerOf(const Workplace& workplace) {
-  return workplace.user ? std::optional(workplace.user->id) : std::nullopt;
+CallWatcher MakeWatcher(RecorderOptions& options, BlockStore& store, const Snapshot* from,
+                        const Tracer& tracer) {
+  const std::string& directory = options.workplace.directory;
+  if (from != nullptr) return {directory, store, from->files, tracer.tasks()};
+  std::shared_ptr<Stacks> stacks = options.with_stacks ? std::make_shared<Stacks>() : nullptr;
+  if (!options.start) return {directory, store, *options.profile, stacks, tracer.tasks()};
+  return {directory, store, {std::move(*options.start), stacks}, tracer.tasks()};
 }
 
 bool NeedsStatus(FileCall::Kind kind) {
@@ -25,41 +30,50 @@ bool NeedsStatus(FileCall::Kind kind) {
 
 }  // namespace
 
-Recorder::Recorder(RecorderOptions options, BlockStore& store)
+Recorder::Recorder(RecorderOptions options, BlockStore& store, const Snapshot* from)
     : options_(std::move(options)),
-      output_(options_.output, OwnerOf(options_.workplace)),
-      errors_(Outlet::Kind::kPipe, OwnerOf(options_.workplace)),
-      watcher_(options_.workplace.directory, store, *options_.profile, tracer_.tasks()) {}
+      nothing_(open("/dev/null", O_RDONLY | O_CLOEXEC)),
+      output_(options_.output, options_.workplace.owner()),
+      errors_(Outlet::Kind::kPipe, options_.workplace.owner()),
+      watcher_(MakeWatcher(options_, store, from, tracer_)) {
+  if (from != nullptr) {
+    Restore(*from);
+  } else if (!options_.criu.empty()) {
+    enclosure_.emplace(options_.workplace.user, options_.scratch);
+  }
+  for (const Injection& injection : options_.injections) account_.injector.Add(injection);
+}
 
-pid_t Recorder::Start(Command command, Role role) {
+Recorder::Process Recorder::Start(Command command, Role role) {
   // LeakSanitizer cannot work under a tracer, and would fail the program at its exit.
   const char* leak_options = std::getenv("LSAN_OPTIONS");
   command.environment["LSAN_OPTIONS"] =
       fmt::format("{}:detect_leaks=0", leak_options == nullptr ? "" : leak_options);
-  const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   const int errors = errors_.writing_end();
   const Streams streams = role == Role::kCommand
                               ? Streams{STDIN_FILENO, output_.writing_end(), errors}
-                              : Streams{nothing.get(), errors, errors};
-  const pid_t process = tracer_.Start(Launch(command, options_.workplace, streams));
-  statuses_[process].reset();
-  if (role == Role::kCommand) command_ = process;
+                              : Streams{nothing_.get(), errors, errors};
+  const Process process = account_.started.size();
+  account_.started.push_back(
+      {tracer_.Start(Launch(command, options_.workplace, streams), enclosure_)});
+  if (role == Role::kCommand) account_.command = process;
   return process;
 }
 
-void Recorder::Work(std::chrono::milliseconds longest) {
+void Recorder::Work(std::chrono::milliseconds longest, std::vector<pollfd> others) {
   constexpr int kEventsBetweenReads = 64;
   int events = 0;
   for (std::optional<Event> event; events < kEventsBetweenReads && (event = tracer_.Next());
        ++events)
     Handle(*event);
-  std::array<pollfd, 3> waits = {{{output_.descriptor(), POLLIN, 0},
-                                  {errors_.descriptor(), POLLIN, 0},
-                                  {tracer_.descriptor(), POLLIN, 0}}};
+  std::vector<pollfd> waits = std::move(others);
+  waits.insert(waits.begin(), {{output_.descriptor(), POLLIN, 0},
+                               {errors_.descriptor(), POLLIN, 0},
+                               {tracer_.descriptor(), POLLIN, 0}});
   poll(waits.data(), waits.size(), events > 0 ? 0 : static_cast<int>(longest.count()));
   if (waits[0].revents != 0) ReadOutput();
-  if (waits[1].revents != 0) KeepTail(messages_, errors_.Read());
-  if (entry_count() > kMaxEntries) {
+  if (waits[1].revents != 0) ReadErrors();
+  if (journal().entries().size() > kMaxEntries) {
     throw std::runtime_error(fmt::format(
         "the command has made more than the limit of {} file operations and promises; give it less "
         "to do",
@@ -79,33 +93,59 @@ void Recorder::Handle(const Event& event) {
     writers_.erase(event.task);
     std::erase_if(queue_, [&](const Event& call) { return call.task == event.task; });
   }
-  if (event.kind == Event::Kind::kEnd && statuses_.contains(event.task) && !statuses_[event.task]) {
-    statuses_[event.task] = static_cast<int>(event.value);
-    KeepTail(messages_, errors_.Read());
-    if (event.task == command_ && event.value == 0) Promise("the command exits", {kExitCall}, 0);
+  for (Process process = 0; event.kind == Event::Kind::kEnd && process < account_.started.size();
+       ++process) {
+    if (NumberOf(process) != event.task || StatusOf(process)) continue;
+    account_.started[process].status = static_cast<int>(event.value);
+    ReadErrors();
+    if (process == account_.command && event.value == 0)
+      Promise("the command exits", {kExitCall}, 0);
   }
-  for (; exclusive_ == 0 && !queue_.empty(); queue_.pop_front()) Begin(queue_.front());
+  ServeQueue();
+}
+
+void Recorder::Unpause() {
+  pause_ = Pause::kNone;
+  ServeQueue();
+}
+
+void Recorder::ServeQueue() {
+  while (exclusive_ == 0 && !queue_.empty() && !paused()) {
+    Begin(queue_.front());
+    if (!paused()) queue_.pop_front();
+  }
 }
 
 void Recorder::Begin(const Event& event) {
   const Tracee tracee(event.task);
   const FileCall call = Decode(tracee, event.value, event.arguments);
   if (call.kind == FileCall::Kind::kRefused) {
-    refused_.insert(call.name);
+    account_.refused.insert(call.name);
     return Tracer::Refuse(event.task, -ENOSYS);
   }
   struct stat status{};
   if (NeedsStatus(call.kind) && !call.path.empty()) stat(call.path.c_str(), &status);
   if (call.kind == FileCall::Kind::kWrite && output_.Is(status)) {
-    last_printer_ = {event.task, printing_[event.task] = watcher_.OriginOf(tracee, call.name)};
+    account_.last_printer = {event.task,
+                             printing_[event.task] = watcher_.OriginOf(tracee, call.name)};
     return Tracer::Follow(event.task);
   }
   std::optional<CallWatcher::Watch> watch = watcher_.Begin(tracee, call, status);
   if (!watch) return Tracer::Resume(event.task);
+  if (call.fallible && pause_ == Pause::kWanted) {
+    pause_ = Pause::kHeld;
+    return watcher_.Finish(*watch, -EINTR);
+  }
   if (call.fallible && Inject(event.task, call, *watch)) return;
+  if (options_.skips_syncs &&
+      (call.kind == FileCall::Kind::kSync || call.kind == FileCall::Kind::kSyncAll)) {
+    watcher_.Finish(*watch, 0);
+    return Tracer::Refuse(event.task, 0);
+  }
   if (watch->exclusive) {
     exclusive_ = event.task;
-    overlap_ = std::exchange(writers_[event.task], false) || overlap_;
+    account_.writes_overlap_a_promise =
+        std::exchange(writers_[event.task], false) || account_.writes_overlap_a_promise;
   }
   in_flight_.emplace(event.task, std::move(*watch));
   Tracer::Follow(event.task);
@@ -114,9 +154,9 @@ void Recorder::Begin(const Event& event) {
 bool Recorder::Inject(pid_t task, const FileCall& call, const CallWatcher::Watch& watch) {
   const uint64_t shorter =
       call.kind == FileCall::Kind::kWrite ? Shortened(watch.offset, call.length) : call.length;
-  if (fallible_calls_.size() < kMaxEntries)
-    fallible_calls_.push_back({*call.fallible, watch.origin.stack, shorter < call.length});
-  const std::optional<Mishap> mishap = injector_.Next(*call.fallible);
+  if (account_.fallible_calls.size() < kMaxEntries)
+    account_.fallible_calls.push_back({*call.fallible, watch.origin.stack, shorter < call.length});
+  const std::optional<Mishap> mishap = account_.injector.Next(*call.fallible);
   if (!mishap || (ErrorOf(*mishap) == 0 && shorter == call.length)) return false;
   if (!strike_) strike_ = {watcher_.journal().next_sequence(), *mishap, watch.origin};
   if (ErrorOf(*mishap) == 0) {
@@ -133,10 +173,10 @@ void Recorder::End(pid_t task, CallWatcher::Result result) {
   if (const auto length = shortened_.extract(task); length && result)
     Tracer::SetThirdArgument(task, length.mapped());
   if (const auto printing = printing_.extract(task)) {
-    last_printer_ = {task, printing.mapped()};
+    account_.last_printer = {task, printing.mapped()};
     // The task goes on only once its lines are in the journal.
-    bytes_printed_ += std::max<int64_t>(result.value_or(0), 0);
-    ReadOutput(bytes_printed_);
+    account_.bytes_printed += std::max<int64_t>(result.value_or(0), 0);
+    ReadOutput(account_.bytes_printed);
   }
   if (const auto call = in_flight_.extract(task)) watcher_.Finish(call.mapped(), result);
   if (exclusive_ == task) exclusive_ = 0;
@@ -146,32 +186,44 @@ void Recorder::ReadOutput(uint64_t bytes) {
   do {
     const std::string text = output_.Read();
     pollfd wait{output_.descriptor(), POLLIN, 0};
-    if (text.empty() && bytes_read_ < bytes && poll(&wait, 1, kTerminalDelayMs) == 0)
-      bytes_printed_ = bytes = bytes_read_;
-    bytes_read_ += text.size();
-    if (bytes_read_ > kMaxOutputBytes)
+    if (text.empty() && account_.bytes_read < bytes && poll(&wait, 1, kTerminalDelayMs) == 0)
+      account_.bytes_printed = bytes = account_.bytes_read;
+    account_.bytes_read += text.size();
+    if (account_.bytes_read > kMaxOutputBytes)
       throw std::runtime_error(fmt::format("the command has printed more than the limit of {} MiB",
                                            kMaxOutputBytes >> 20));
     for (const char c : text) {
       if (c != '\n') {
-        line_ += c;
+        account_.line += c;
         continue;
       }
       // A program may have taken the terminal out of raw mode.
-      if (line_.ends_with('\r')) line_.pop_back();
-      KeepTail(messages_, line_ + '\n');
-      if (options_.is_promise(line_)) {
-        Promise(line_, last_printer_.second, last_printer_.first);
+      if (account_.line.ends_with('\r')) account_.line.pop_back();
+      KeepTail(account_.messages, account_.line + '\n');
+      if (options_.is_promise(account_.line)) {
+        Promise(account_.line, account_.last_printer.second, account_.last_printer.first);
       } else {
-        ++lines_passed_over_;
+        ++account_.lines_passed_over;
       }
-      line_.clear();
+      account_.line.clear();
     }
-  } while (bytes_read_ < bytes);
+  } while (account_.bytes_read < bytes);
+}
+
+void Recorder::ReadErrors() {
+  const std::string text = errors_.Read();
+  KeepTail(account_.messages, text);
+  if (options_.on_messages) options_.on_messages(text);
+}
+
+Sequence Recorder::Promise(std::string words) {
+  watcher_.Promise(std::move(words), {});
+  return journal().next_sequence() - 1;
 }
 
 void Recorder::Promise(std::string words, const Origin& origin, pid_t task) {
-  overlap_ = overlap_ || (exclusive_ != 0 && exclusive_ != task);
+  account_.writes_overlap_a_promise =
+      account_.writes_overlap_a_promise || (exclusive_ != 0 && exclusive_ != task);
   for (auto& [writer, promised] : writers_) promised = promised || writer != task;
   watcher_.Promise(std::move(words), origin);
 }
@@ -181,26 +233,26 @@ Recording Recorder::Finish() {
   tracer_.KillAll();
   while (!all_ended()) Work(std::chrono::milliseconds(100));
   Recording recording = watcher_.Conclude();
-  recording.refused_calls = refused_;
-  recording.writes_overlap_a_promise = overlap_;
+  recording.refused_calls = account_.refused;
+  recording.writes_overlap_a_promise = account_.writes_overlap_a_promise;
   recording.killed_stragglers = stragglers;
-  recording.fallible_calls = std::move(fallible_calls_);
+  recording.fallible_calls = std::move(account_.fallible_calls);
   recording.strike = strike_;
-  recording.lines_passed_over = lines_passed_over_;
-  recording.ends_without_newline = !line_.empty() && options_.is_promise(line_);
+  recording.lines_passed_over = account_.lines_passed_over;
+  recording.ends_without_newline = !account_.line.empty() && options_.is_promise(account_.line);
 
-  Image end = recording.journal.start().durable();
-  for (const EntryPtr& entry : recording.journal.entries()) Perform(entry, end);
+  recording.end = recording.journal.start().Cached();
+  for (const EntryPtr& entry : recording.journal.entries()) Perform(entry, recording.end);
   if (access(options_.workplace.directory.c_str(), F_OK) != 0)
     throw std::runtime_error(
         "the command removed or moved the disk under test itself; let it work in a folder below");
   const Descriptor directory = OpenDirectory(options_.workplace.directory);
-  if (const std::optional<std::string> difference = FirstDifference(directory.get(), end)) {
-    throw std::runtime_error(
-        fmt::format("the journal does not match the real directory: {}. So some I/O was missed, "
-                    "such as that of "
-                    "a 32-bit program, or of a process that the command did not start",
-                    *difference));
+  if (const std::optional<std::string> difference =
+          FirstDifference(directory.get(), recording.end)) {
+    throw std::runtime_error(fmt::format(
+        "the journal does not match the real directory: {}. So some I/O was missed, such as that "
+        "of a 32-bit program, or of a process that the command did not start",
+        *difference));
   }
   return recording;
 }

@@ -1,10 +1,13 @@
 // Runs unmodified programs, and journals what they do to one directory and what they promise.
 #pragma once
 
+#include <poll.h>
+
 #include <chrono>
 #include <deque>
 
 #include "faults/process/call_watcher.h"
+#include "faults/process/criu.h"
 #include "faults/process/outlet.h"
 #include "faults/process/tracer.h"
 
@@ -16,9 +19,46 @@ struct RecorderOptions {
   Outlet::Kind output = Outlet::Kind::kTerminal;
   std::function<bool(const std::string& line)> is_promise = [](const std::string&) { return true; };
   std::vector<Injection> injections;  // they count the calls on the directory alone
+  // For snapshots: the program, and a folder for its files. The programs then run in an enclosure.
+  std::string criu;
+  std::string scratch;
+  // If the caller knows what the directory holds, the journal goes on from there.
+  std::optional<PageCache> start;
+  bool with_stacks = true;
+  bool skips_syncs = false;  // they are journalled, and succeed at once
+  // Gets all that the programs print beside their promises, in pieces.
+  std::function<void(const std::string&)> on_messages;
 };
 
 inline constexpr size_t kMaxEntries = 1'000'000;
+
+// What a recorder knows of its programs, beside their files.
+struct Account {
+  struct Started {
+    pid_t number = 0;
+    std::optional<int> status;
+  };
+  std::vector<Started> started;
+  std::optional<size_t> command;  // its place among those
+  std::pair<pid_t, Origin> last_printer;
+  uint64_t bytes_printed = 0;
+  uint64_t bytes_read = 0;
+  std::string line;
+  uint64_t lines_passed_over = 0;
+  std::string messages;
+  bool writes_overlap_a_promise = false;
+  std::set<std::string_view> refused;
+  Injector injector{{}};
+  std::vector<FallibleCall> fallible_calls;
+};
+
+// A recording under way: its processes, their disk and its journal. Any number of recorders can go
+// on from it, one at a time. Its process numbers are those inside the enclosure.
+struct Snapshot {
+  std::shared_ptr<const Dump> dump;
+  CallWatcher::Memory files;
+  Account account;
+};
 
 // The programs make progress only inside Work, and die with this object. Errors throw
 // std::runtime_error.
@@ -28,62 +68,75 @@ class Recorder {
     kCommand,  // has our standard input; its lines and its successful exit are promises
     kHelper,
   };
+  // They count from zero, in the order of their starts.
+  using Process = size_t;
 
-  Recorder(RecorderOptions options, BlockStore& store);
+  // With a snapshot, the directory holds its files, and CriuError says that its processes did not
+  // come back.
+  Recorder(RecorderOptions options, BlockStore& store, const Snapshot* from = nullptr);
 
-  pid_t Start(Command command, Role role);
+  Process Start(Command command, Role role);
   // Serves the programs, and waits for them if they want nothing. Returns after about this long at
-  // the latest, and at a signal.
-  void Work(std::chrono::milliseconds longest);
+  // the latest, at a signal, and when one of the `others` is ready.
+  void Work(std::chrono::milliseconds longest, std::vector<pollfd> others = {});
 
-  // Of a process that Start returned, once it has ended.
-  std::optional<int> StatusOf(pid_t process) const { return statuses_.at(process); }
+  pid_t NumberOf(Process process) const { return account_.started.at(process).number; }
+  // Once it has ended.
+  std::optional<int> StatusOf(Process process) const { return account_.started.at(process).status; }
   bool all_ended() const { return tracer_.tasks().empty(); }
   bool has_struck() const { return strike_.has_value(); }
-  size_t entry_count() { return watcher_.journal().entries().size(); }
+  const Journal& journal() { return watcher_.journal(); }
+  Injector& injector() { return account_.injector; }
   // The end of what they have printed.
-  const std::string& messages() const { return messages_; }
+  const std::string& messages() const { return account_.messages; }
+  // For one that the programs make by other means than a line. Returns its entry.
+  Sequence Promise(std::string words);
+
+  // That call and all later ones then wait for Unpause or TakeSnapshot.
+  void PauseAtNextFallibleCall() { pause_ = Pause::kWanted; }
+  bool paused() const { return pause_ == Pause::kHeld; }
+  void Unpause();
+  // The programs go on afterwards, also if it throws CriuError.
+  Snapshot TakeSnapshot();
 
   // Kills what still runs. Throws unless the journal accounts for all that is in the directory.
   Recording Finish();
 
  private:
+  enum class Pause : uint8_t { kNone, kWanted, kHeld };
+
   void Handle(const Tracer::Event& event);
+  void ServeQueue();
   void Begin(const Tracer::Event& event);
   // Returns whether the call has been refused.
   bool Inject(pid_t task, const FileCall& call, const CallWatcher::Watch& watch);
   void End(pid_t task, CallWatcher::Result result);
   // Takes what has been printed, and waits until that is at least `bytes` in all.
   void ReadOutput(uint64_t bytes = 0);
+  void ReadErrors();
   void Promise(std::string words, const Origin& origin, pid_t task);
+  void Restore(const Snapshot& snapshot);
+  // Stops every task between two calls.
+  void Freeze();
+  // The open files that the programs have from us.
+  std::vector<int> SharedDescriptors() const;
 
   RecorderOptions options_;
+  Descriptor nothing_;
   Outlet output_;
   Outlet errors_;
+  std::optional<Enclosure> enclosure_;  // cannot end before the tracer has reaped its tasks
   Tracer tracer_;
   CallWatcher watcher_;
-  std::map<pid_t, std::optional<int>> statuses_;
-  pid_t command_ = 0;
+  Account account_;
 
   std::map<pid_t, CallWatcher::Watch> in_flight_;
   pid_t exclusive_ = 0;              // the task whose call the others wait for
   std::deque<Tracer::Event> queue_;  // their calls
-
+  Pause pause_ = Pause::kNone;
   std::map<pid_t, Origin> printing_;
-  std::pair<pid_t, Origin> last_printer_;
-  uint64_t bytes_printed_ = 0;
-  uint64_t bytes_read_ = 0;
-  std::string line_;
-  uint64_t lines_passed_over_ = 0;
-  std::string messages_;
-
   // The live tasks that have changed a file, and whether another has promised since.
   std::map<pid_t, bool> writers_;
-  bool overlap_ = false;
-  std::set<std::string_view> refused_;
-
-  Injector injector_{options_.injections};
-  std::vector<FallibleCall> fallible_calls_;
   std::optional<Strike> strike_;
   std::map<pid_t, uint64_t> shortened_;  // the lengths that their writes had
 };

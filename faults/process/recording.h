@@ -36,9 +36,9 @@ struct Strike {
 };
 
 struct Recording {
-  Journal journal;              // starts at entry 0
-  std::vector<Origin> origins;  // one for each entry
-  std::shared_ptr<Stacks> stacks;
+  Journal journal;                 // starts at entry 0, unless the recorder was given a start
+  std::vector<Origin> origins;     // one for each entry
+  std::shared_ptr<Stacks> stacks;  // null if none were taken
 
   std::set<std::string> files_outside;  // a few of those that were written
   std::set<std::string_view> refused_calls;
@@ -48,6 +48,7 @@ struct Recording {
   bool ends_without_newline = false;
   std::vector<FallibleCall> fallible_calls;
   std::optional<Strike> strike;  // the first
+  Image end;                     // what the directory holds
 };
 
 }  // namespace unplug::faults

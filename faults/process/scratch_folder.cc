@@ -46,11 +46,16 @@ bool IsScratchName(std::string_view name) {
 }  // namespace
 
 ScratchFolder::ScratchFolder(bool shared, const std::string& wanted_name) {
-  const fs::path parent = Parent(shared);
-  path_ = parent / wanted_name;
+  Make(Parent(shared), shared, wanted_name);
+}
+
+ScratchFolder::ScratchFolder(const Within& parent) { Make(parent.path, true, ""); }
+
+void ScratchFolder::Make(const std::string& parent, bool shared, const std::string& wanted_name) {
+  path_ = fs::path(parent) / wanted_name;
   if (!IsScratchName(wanted_name) || mkdir(path_.c_str(), S_IRWXU) != 0) {
-    path_ = parent / kPattern;
-    if (mkdtemp(path_.data()) == nullptr) ThrowErrno("make a folder in", parent.native());
+    path_ = fs::path(parent) / kPattern;
+    if (mkdtemp(path_.data()) == nullptr) ThrowErrno("make a folder in", parent);
   }
   folder_ = OpenDirectory(path_);
   if (shared) fchmod(folder_.get(), S_IRWXU | S_IXGRP | S_IXOTH);

@@ -14,6 +14,12 @@ class ScratchFolder {
   // Other users can pass through one that is `shared`. The name of an earlier scratch folder is
   // taken if it is free.
   explicit ScratchFolder(bool shared = false, const std::string& wanted_name = "");
+  // Inside another, so that it goes with that one if its own process is killed. Other users can
+  // pass through it.
+  struct Within {
+    std::string path;
+  };
+  explicit ScratchFolder(const Within& parent);
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
   ~ScratchFolder();
@@ -21,6 +27,8 @@ class ScratchFolder {
   const std::string& path() const { return path_; }
 
  private:
+  void Make(const std::string& parent, bool shared, const std::string& wanted_name);
+
   std::string path_;
   Descriptor folder_;
 };

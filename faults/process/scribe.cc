@@ -35,6 +35,33 @@ Scribe::Scribe(const std::string& directory, BlockStore& store, const Profile& p
   CountNames(cache_.image(), kRootInode, name_counts_);
 }
 
+Scribe::Scribe(std::string directory, BlockStore& store, PageCache cache)
+    : directory_(std::move(directory)), store_(store), cache_(std::move(cache)) {
+  name_counts_[kRootInode] = 1;
+  CountNames(cache_.image(), kRootInode, name_counts_);
+  const Descriptor root = OpenDirectory(directory_);
+  struct stat status{};
+  fstat(root.get(), &status);
+  Recognise(kRootInode, status);
+  RecogniseAllBelow(root.get(), kRootInode);
+}
+
+void Scribe::Recognise(Inode inode, const struct stat& status) {
+  inodes_[IdOf(status)] = inode;
+  name_counts_.try_emplace(inode, 0);
+}
+
+void Scribe::RecogniseAllBelow(int folder, Inode directory) {
+  for (const auto& [name, child] : cache_.image().Get(directory).entries) {
+    struct stat status{};
+    Checked(fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW), "look at", name);
+    Recognise(child, status);
+    // A crash may have taken its latest name.
+    cache_.Relabel(child, PlaceOf({directory, name}).path);
+    if (S_ISDIR(status.st_mode)) RecogniseAllBelow(OpenToRead(folder, name).get(), child);
+  }
+}
+
 std::optional<Inode> Scribe::Identify(const std::string& path, const struct stat& status) const {
   const auto found = inodes_.find(IdOf(status));
   const bool is_node =

@@ -25,6 +25,11 @@ class Scribe {
   // All that is in the directory counts as durable.
   Scribe(const std::string& directory, BlockStore& store, const Profile& profile);
 
+  // The directory holds the cache's image.
+  Scribe(std::string directory, BlockStore& store, PageCache cache);
+  // For such a scribe: this is one of the image's files that have no name.
+  void Recognise(Inode inode, const struct stat& status);
+
   const std::string& directory() const { return directory_; }
   PageCache& cache() { return cache_; }
 
@@ -47,6 +52,7 @@ class Scribe {
   void AddNameless(const struct stat& status);
 
  private:
+  void RecogniseAllBelow(int folder, Inode directory);
   Place PlaceOf(const DirectoryName& name) const;
   // What the name really stands for, if it is a node that has a name, or else `also`.
   std::optional<Inode> Look(const Name& name, std::optional<Inode> also = {}) const;

@@ -11,6 +11,9 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
+#include "faults/process/outlet.h"
+#include "faults/process/shared_memory.h"
+
 namespace unplug::faults {
 namespace {
 
@@ -33,6 +36,11 @@ void SkipCall(pid_t /*task*/, int64_t result, user_regs_struct& registers) {
   registers.orig_rax = UINT64_MAX;
   registers.rax = result;
 }
+
+void RepeatCall(pid_t task, user_regs_struct& registers) {
+  SkipCall(task, static_cast<int64_t>(registers.orig_rax), registers);
+  registers.rip -= 2;
+}
 #elif defined(__aarch64__)
 auto& ThirdArgument(user_regs_struct& registers) { return registers.regs[2]; }
 
@@ -41,6 +49,11 @@ void SkipCall(pid_t task, int64_t result, user_regs_struct& registers) {
   iovec number{&no_call, sizeof(no_call)};
   ptrace(PTRACE_SETREGSET, task, NT_ARM_SYSTEM_CALL, &number);
   registers.regs[0] = result;
+}
+
+void RepeatCall(pid_t task, user_regs_struct& registers) {
+  SkipCall(task, static_cast<int64_t>(registers.regs[0]), registers);
+  registers.pc -= 4;
 }
 #else
 #error "the recorder knows the registers of x86-64 and AArch64"
@@ -74,16 +87,15 @@ Tracer::~Tracer() {
     if (!Next() && !tasks_.empty()) poll(&wait, 1, 100);
   }
   sigprocmask(SIG_SETMASK, &blocked_before_, nullptr);
+  if (has_killed_) RemoveSharedMemoryOf(all_tasks_, began_);
 }
 
-pid_t Tracer::Start(const Launch& launch) {
-  std::array<int, 2> ends{};
-  Checked(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
-  const Descriptor gate(ends[0]);
-  const Descriptor opener(ends[1]);
-  const pid_t child = Checked(fork(), "start a process");
+pid_t Tracer::Start(const Launch& launch, const std::optional<Enclosure>& enclosure) {
+  const std::pair<Descriptor, Descriptor> ends = MakePipe();
+  const Descriptor& gate = ends.first;
+  const Descriptor& opener = ends.second;
   char go = 0;
-  if (child == 0) {
+  const auto run = [&] {
     // With no tracer, the filter would make its calls fail.
     close(opener.get());
     if (read(gate.get(), &go, 1) != 1) _exit(127);
@@ -91,7 +103,9 @@ pid_t Tracer::Start(const Launch& launch) {
     if (!Install({static_cast<uint16_t>(filter_.size()), filter_.data()}))
       Launch::Fail("install the system call filter");
     launch.Execute();
-  }
+  };
+  const pid_t child = enclosure ? enclosure->Fork(run) : Checked(fork(), "start a process");
+  if (child == 0) run();
   if (ptrace(PTRACE_SEIZE, child, nullptr, kOptions) != 0) {
     const int error = errno;
     kill(child, SIGKILL);
@@ -119,6 +133,8 @@ std::optional<Tracer::Event> Tracer::Next() {
       if (std::optional<Event> event = OnStop(task, status)) return event;
     } else {
       tasks_.erase(task);
+      all_tasks_.insert(task);
+      has_killed_ = has_killed_ || WIFSIGNALED(status);
       return Event{Event::Kind::kEnd, task, status};
     }
   }
@@ -132,6 +148,10 @@ std::optional<Tracer::Event> Tracer::OnStop(pid_t task, int status) {
   }
   const int signal = WSTOPSIG(status);
   const int event = status >> 16;
+  if (event == PTRACE_EVENT_SECCOMP && freezing_) {
+    Rewind(task);
+    return std::nullopt;
+  }
   if (event == PTRACE_EVENT_SECCOMP || signal == kReturnStop) {
     __ptrace_syscall_info info{};
     if (ptrace(PTRACE_GET_SYSCALL_INFO, task, sizeof(info), &info) < 0) {
@@ -143,7 +163,7 @@ std::optional<Tracer::Event> Tracer::OnStop(pid_t task, int status) {
                  std::to_array(info.seccomp.args)};
   }
   if (event == PTRACE_EVENT_STOP) {
-    ptrace(signal == SIGTRAP ? PTRACE_CONT : PTRACE_LISTEN, task, nullptr, nullptr);
+    OnGroupStop(task, signal);
     return std::nullopt;
   }
   // A thread that calls exec takes its leader's number, and its own ends with no event.
@@ -160,6 +180,46 @@ std::optional<Tracer::Event> Tracer::OnStop(pid_t task, int status) {
   ptrace(PTRACE_CONT, task, nullptr, static_cast<uintptr_t>(event == 0 ? signal : 0));
   if (event != PTRACE_EVENT_EXEC) return std::nullopt;
   return Event{Event::Kind::kExec, task};
+}
+
+// With SIGTRAP, the task is new or has been continued.
+void Tracer::OnGroupStop(pid_t task, int signal) {
+  if (freezing_ && signal != SIGTRAP) {
+    frozen_.insert(task);
+    return;
+  }
+  if (freezing_) kill(task, SIGSTOP);
+  ptrace(signal == SIGTRAP ? PTRACE_CONT : PTRACE_LISTEN, task, nullptr, nullptr);
+}
+
+void Tracer::Freeze() {
+  freezing_ = true;
+  for (const pid_t task : tasks_) kill(task, SIGSTOP);
+}
+
+void Tracer::Thaw() {
+  freezing_ = false;
+  for (const pid_t task : std::exchange(frozen_, {})) ptrace(PTRACE_LISTEN, task, nullptr, nullptr);
+  for (const pid_t task : tasks_) kill(task, SIGCONT);
+}
+
+void Tracer::Detach() {
+  freezing_ = false;
+  frozen_.clear();
+  for (const pid_t task : std::exchange(tasks_, {})) ptrace(PTRACE_DETACH, task, nullptr, nullptr);
+}
+
+void Tracer::Attach(const std::vector<pid_t>& tasks) {
+  // It fails for a zombie, which has nothing more to do.
+  for (const pid_t task : tasks) {
+    if (ptrace(PTRACE_SEIZE, task, nullptr, kOptions) == 0) tasks_.insert(task);
+  }
+  Thaw();
+}
+
+void Tracer::Rewind(pid_t task) {
+  EditRegisters(task, [&](user_regs_struct& registers) { RepeatCall(task, registers); });
+  Resume(task);
 }
 
 void Tracer::Resume(pid_t task) { ptrace(PTRACE_CONT, task, nullptr, nullptr); }

@@ -1,11 +1,12 @@
 // Follows programs, with all their threads and children, and stops them at file calls.
 #pragma once
 
+#include <algorithm>
 #include <csignal>
 #include <set>
 
 #include "faults/descriptor.h"
-#include "faults/process/command.h"
+#include "faults/process/enclosure.h"
 #include "faults/process/file_call.h"
 
 namespace unplug::faults {
@@ -33,7 +34,7 @@ class Tracer {
   Tracer& operator=(const Tracer&) = delete;
   ~Tracer();
 
-  pid_t Start(const Launch& launch);
+  pid_t Start(const Launch& launch, const std::optional<Enclosure>& enclosure);
   const std::set<pid_t>& tasks() const { return tasks_; }
 
   // Becomes readable when there may be an event.
@@ -49,17 +50,36 @@ class Tracer {
   // Before a call, or after it to put the register back.
   static void SetThirdArgument(pid_t task, uint64_t value);
 
+  // The call is not made now. The task starts it anew when it next runs.
+  static void Rewind(pid_t task);
+
+  // Has each task stop between two calls; none is reported meanwhile. Thaw or Detach ends that.
+  void Freeze();
+  bool frozen() const { return std::ranges::includes(frozen_, tasks_); }
+  void Thaw();
+  // They stay stopped.
+  void Detach();
+  // Takes stopped tasks that have the filter, and lets them go on.
+  void Attach(const std::vector<pid_t>& tasks);
+
   // And those that they have yet to start. The events of their ends follow.
   void KillAll();
 
  private:
   std::optional<Event> OnStop(pid_t task, int status);
+  void OnGroupStop(pid_t task, int signal);
 
   std::vector<sock_filter> filter_;
   sigset_t blocked_before_{};
   Descriptor signals_;
   std::set<pid_t> tasks_;
   bool killing_ = false;
+  bool freezing_ = false;
+  std::set<pid_t> frozen_;
+  // For the shared memory that they leave if they are killed.
+  const time_t began_ = time(nullptr);
+  std::set<pid_t> all_tasks_;
+  bool has_killed_ = false;
 };
 
 }  // namespace unplug::faults

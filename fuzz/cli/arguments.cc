@@ -99,6 +99,11 @@ engine::Bug ParseBug(const std::string& name) {
       .bug;
 }
 
+fuzz::Branching ParseBranching(const std::string& word) {
+  constexpr std::array kNames = {"auto", "criu", "rerun"};
+  return static_cast<fuzz::Branching>(word.empty() ? 0 : Choose("--branch", word, kNames));
+}
+
 size_t UsableCores() {
   cpu_set_t allowed;
   size_t cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;

@@ -9,6 +9,8 @@
 #include "fuzz/core/case_file.h"
 #include "fuzz/targets/engine/engine_target.h"
 
+#include "fuzz/targets/program/scenario.h"
+
 namespace unplug::cli {
 
 // Decimal or 0x hex; any other word is hashed.
@@ -23,6 +25,9 @@ std::string ShellQuote(const std::string& word);
 
 // Takes "none" too.
 engine::Bug ParseBug(const std::string& name);
+
+// Takes an empty word too.
+fuzz::Branching ParseBranching(const std::string& word);
 
 // The cores that this process may use, by its affinity and its control group's quota.
 size_t UsableCores();

@@ -8,6 +8,8 @@
 #include "fuzz/cli/exit.h"
 #include "fuzz/targets/engine/settings.h"
 
+#include "fuzz/targets/postgres/saved_state.h"
+
 namespace unplug::cli {
 namespace {
 
@@ -26,6 +28,11 @@ void ForEachFlag(Flags& flags, const Visit& visit) {
   visit("copy", flags.run.copy_file);
   visit("columns", flags.run.columns);
   visit("copy-options", flags.run.copy_options);
+  visit("target", flags.postgres.target);
+  visit("pg-bin", flags.postgres.bin);
+  visit("pg-set", flags.postgres.settings);
+  visit("pg-init", flags.postgres.init);
+  visit("branch", flags.postgres.branch);
   visit("shard", flags.shard);
   visit("accept", flags.accept);
   visit("corpus", flags.corpus);
@@ -58,10 +65,14 @@ StoredFlags CampaignFlags::Store(uint64_t seed, const fuzz::Settings& settings) 
   ForEachFlag(*this, [&](const char* name, const auto& value) { stored[name] = Text(value); });
   stored["seed"] = fmt::format("{:#x}", seed);
   stored["shard"] = fmt::format("{}/{}", ParseShard().number, ParseShard().count);
-  if (run.Limits().profile == &faults::kPosix) stored["fs"] = "";
+  if (!postgres.is_target() && run.Limits().profile == &faults::kPosix) stored["fs"] = "";
+  if (!postgres.is_target()) stored["target"] = "";
   // The file may lie elsewhere on another machine, and may have changed where it lies.
-  if (settings.contains(fuzz::kCopyDataSetting))
-    stored["copy data"] = fmt::format("{:016x}", faults::Hash(settings.at(fuzz::kCopyDataSetting)));
+  for (const auto& [name, setting] : {std::pair("copy data", fuzz::kCopyDataSetting),
+                                      std::pair("pg-init script", fuzz::postgres::kInitSetting)}) {
+    if (settings.contains(setting))
+      stored[name] = fmt::format("{:016x}", faults::Hash(settings.at(setting)));
+  }
   return stored;
 }
 
@@ -90,13 +101,13 @@ fuzz::Shard CampaignFlags::ParseShard() const {
 }
 
 std::string CampaignFlags::AsWords() const {
-  return run.AsWords() + (guided ? " --guided" : "") +
+  return postgres.AsWords() + run.AsWords() + (guided ? " --guided" : "") +
          (ParseShard().count > 1 ? " --shard " + shard : "");
 }
 
 std::optional<std::string> FirstConflict(const StoredFlags& one, const StoredFlags& other) {
-  for (const char* name :
-       {"seed", "faults", "fs", "ops", "bug", "columns", "copy-options", "copy data", "guided"}) {
+  for (const char* name : {"seed", "faults", "fs", "ops", "bug", "columns", "copy-options",
+                           "copy data", "guided", "target", "pg-set", "pg-init script"}) {
     if (ValueOf(one, name) != ValueOf(other, name)) return fmt::format("--{}", name);
   }
   return std::nullopt;

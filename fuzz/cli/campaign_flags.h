@@ -1,7 +1,7 @@
 // The flags of unplug fuzz, and how a campaign keeps them.
 #pragma once
 
-#include "fuzz/cli/arguments.h"
+#include "fuzz/cli/postgres_flags.h"
 
 namespace unplug::cli {
 
@@ -18,6 +18,7 @@ struct CampaignFlags {
 
   SearchFlags search;
   RunFlags run;
+  PostgresFlags postgres;
   std::string shard;
   std::vector<std::string> accept;
   std::vector<std::string> corpus;

@@ -2,14 +2,26 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "fuzz/cli/arguments.h"
 #include "fuzz/cli/exit.h"
 #include "fuzz/cli/guidance.h"
 #include "fuzz/cli/interrupt.h"
 #include "fuzz/cli/streams.h"
 #include "fuzz/core/guided.h"
+#include "fuzz/targets/postgres/saved_state.h"
 
 namespace unplug::cli {
+namespace {
+
+std::string ScriptPath(const std::string& case_path) {
+  return case_path.substr(0,
+                          case_path.ends_with(".case") ? case_path.rfind('.') : std::string::npos) +
+         ".sql";
+}
+
+}  // namespace
 
 fuzz::Case ReadCase(const std::string& path) try {
   return fuzz::ParseCase(ReadWholeFile(path, fuzz::kMaxCaseBytes),
@@ -39,17 +51,28 @@ fuzz::Patience UsualPatience() {
   };
 }
 
+void SaveScript(const fuzz::Case& saved, const std::string& path) {
+  const auto script = saved.settings.find(fuzz::postgres::kScriptSetting);
+  if (script != saved.settings.end()) WriteFileAtomically(ScriptPath(path), script->second);
+}
+
 void SaveCase(const fuzz::Target& target, const fuzz::Settings& settings,
               const fuzz::RunResult& result, const std::string& path) {
   const fuzz::Finding& finding = result.finding.value();
-  const fuzz::Run run = fuzz::ParseCase(finding.run, target.OperationNames()).run;
-  const fuzz::Case saved{run, fuzz::SettingsOfCase(settings, run), finding.failure.kind,
-                         finding.failure.message, result.digest};
+  fuzz::Case saved = fuzz::ParseCase(finding.run, target.OperationNames());
+  saved.settings.merge(target.is_simulated() ? fuzz::SettingsOfCase(settings, saved.run)
+                                             : fuzz::Settings(settings));
+  saved.kind = finding.failure.kind;
+  saved.summary = finding.failure.message;
+  saved.digest = result.digest;
+  SaveScript(saved, path);
   WriteFileAtomically(path, fuzz::FormatCase(saved, target.OperationNames()));
 }
 
 void PointAt(const std::string& path, fuzz::Group& group) {
   group.case_path = path;
+  if (std::error_code error; std::filesystem::exists(ScriptPath(path), error))
+    group.script_path = ScriptPath(path);
   group.replay_words = ShellQuote(path.starts_with('-') ? "./" + path : path);
 }
 

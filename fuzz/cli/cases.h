@@ -24,6 +24,9 @@ LoadedCase LoadCase(const std::string& path, fuzz::Case saved, const std::string
 // The result has a finding, and the digest of that finding's own run or else zero.
 void SaveCase(const fuzz::Target& target, const fuzz::Settings& settings,
               const fuzz::RunResult& result, const std::string& path);
+// Writes its SQL, if it has that, beside the case's path.
+void SaveScript(const fuzz::Case& saved, const std::string& path);
+
 // Makes this file the one that the group's replay command names.
 void PointAt(const std::string& path, fuzz::Group& group);
 

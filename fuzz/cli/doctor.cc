@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "engine/env/posix_env.h"
+#include "faults/process/criu_probe.h"
 #include "faults/process/kernel_disk.h"
 #include "faults/process/scratch_folder.h"
 #include "fuzz/cli/arguments.h"
@@ -14,6 +15,7 @@
 #include "fuzz/core/json.h"
 #include "fuzz/targets/engine/inspection.h"
 #include "fuzz/targets/engine/rows.h"
+#include "fuzz/targets/postgres/postgres_target.h"
 #include "fuzz/targets/program/investigation.h"
 #include "fuzz/targets/program/stage.h"
 
@@ -96,6 +98,17 @@ std::string CheckImages() {
   return "an image mounts, and each mkfs is there";
 }
 
+std::string CheckCriu() {
+  return fmt::format("{} has dumped and restored a recorded shell", faults::FindWorkingCriu());
+}
+
+std::string CheckPostgres() {
+  const fuzz::postgres::PostgresTarget target({}, fuzz::Branching::kRerun, {});
+  const fuzz::postgres::Installation& installation = target.ground().installation;
+  return fmt::format("version {}, from {}, is recorded and checked", installation.version,
+                     installation.bin);
+}
+
 std::string CheckPrograms(const std::vector<std::string>& programs) {
   for (const std::string& program : programs) {
     if (!faults::FindOnPath(program)) throw std::runtime_error(program + " is not on the PATH");
@@ -132,6 +145,8 @@ Exit DoctorCommand(bool json) {
       Diagnose("recorder", false, "unplug run needs ptrace and seccomp", CheckRecorder),
       Diagnose("overlays", false, "unplug run copies each state instead", CheckOverlays),
       Diagnose("images", false, "only unplug run --confirm needs them", CheckImages),
+      Diagnose("criu", false, "each injected error takes a run from the start instead", CheckCriu),
+      Diagnose("postgres", false, "only unplug fuzz --target postgres needs it", CheckPostgres),
       Diagnose("guided", false, "the plain search works without it", CheckGuided),
       Diagnose("build tools", false, "to build, run scripts/setup.sh build",
                [] { return CheckPrograms({"clang++-19", "cmake", "ninja", "ccache"}); }),

@@ -11,6 +11,7 @@
 #include "fuzz/cli/output_folder.h"
 #include "fuzz/cli/progress.h"
 #include "fuzz/core/timeline.h"
+#include "fuzz/targets/postgres/postgres_target.h"
 
 namespace unplug::cli {
 namespace {
@@ -37,6 +38,17 @@ class Chore {
   Clock::time_point due_{};
 };
 
+// It allows all that ext4 does. Under posix PostgreSQL fails at once, since it counts on the sync
+// of a new file to cover its name.
+constexpr const char* kPostgresProfile = "xfs";
+
+fuzz::Settings SettingsOf(const CampaignFlags& flags) {
+  flags.postgres.RefuseConflicts(flags.run, flags.guided);
+  fuzz::Settings settings = flags.run.Settings();
+  settings.merge(flags.postgres.Settings());
+  return settings;
+}
+
 // A campaign that its output folder can always stand in for.
 class StoredCampaign {
  public:
@@ -44,11 +56,17 @@ class StoredCampaign {
       : flags_(flags),
         program_(std::move(program)),
         options_(flags.search.Options("60s")),
-        settings_(flags.run.Settings()),
-        target_(fuzz::TargetFor(settings_)),
+        settings_(SettingsOf(flags)),
         stored_flags_(flags.Store(options_.seed, settings_)) {
     options_.keep_going = flags.keep_going;
     options_.limits = flags.run.Limits();
+    if (!flags.postgres.is_target()) {
+      target_ = std::make_unique<fuzz::EngineTarget>(fuzz::TargetFor(settings_));
+    } else {
+      if (flags.run.faults.empty()) options_.limits.faults = faults::kHonestFaults;
+      if (flags.run.profile.empty())
+        options_.limits.profile = faults::FindProfile(kPostgresProfile);
+    }
     options_.shard = flags.ParseShard();
     options_.accepted = {flags.accept.begin(), flags.accept.end()};
   }
@@ -79,13 +97,18 @@ class StoredCampaign {
       Guide(options_, settings_,
             flags_.corpus.empty() ? std::vector{flags_.search.out + "/corpus"} : flags_.corpus);
     CatchInterrupts();
-    fmt::print(stderr, "seed {:#x}: crash-testing the engine on {} rules, with {} {}job{}\n",
-               options_.seed, options_.limits.profile->name, options_.jobs,
-               flags_.guided ? "guided " : "", options_.jobs == 1 ? "" : "s");
+    fmt::print(stderr, "seed {:#x}: crash-testing {} on {} rules, with {} {}job{}\n", options_.seed,
+               flags_.postgres.is_target() ? "PostgreSQL" : "the engine",
+               options_.limits.profile->name, options_.jobs, flags_.guided ? "guided " : "",
+               options_.jobs == 1 ? "" : "s");
 
+    if (const std::optional<Exit> exit = target_ ? std::nullopt : SetUpPostgres(out)) return *exit;
     Chore saving(100ms);
     Chore reporting(30s);
     options_.progress = [&](const fuzz::Summary& so_far) {
+      for (const std::string& warning : so_far.warnings) {
+        if (told_.insert(warning).second) Tell(warning);
+      }
       saving.IfDue([&] { Save(out, so_far, false); });
       reporting.IfDue([&] { out.WriteReports(Presented(out, so_far, false)); });
       return true;
@@ -93,8 +116,9 @@ class StoredCampaign {
     if (!options_.resumed) out.SetInterruptedAside();
     // At once, so that what an earlier campaign left here is never taken for this one's.
     options_.progress(
-        options_.resumed.value_or(fuzz::EmptySummary(target_, "fuzz", options_.seed)));
-    fuzz::Summary summary = RunWithProgress(target_, options_);
+        options_.resumed.value_or(fuzz::EmptySummary(*target_, "fuzz", options_.seed)));
+    fuzz::Summary summary = RunWithProgress(*target_, options_);
+    if (!summary.obstacle.empty()) Tell("unplug: " + summary.obstacle);
     for (fuzz::Group& group : summary.findings) {
       if (group.settled) continue;
       Save(out, summary, false);
@@ -102,14 +126,41 @@ class StoredCampaign {
     }
     const bool finished = !Interrupted();
     Save(out, summary, finished);
-    summary = Presented(out, summary, finished);
+    return Publish(out, summary);
+  }
+
+ private:
+  // Returns how the command ends, if it has to.
+  std::optional<Exit> SetUpPostgres(const OutputFolder& out) {
+    fuzz::Summary summary = fuzz::EmptySummary("fuzz", options_.seed);
+    try {
+      const bool injects = options_.limits.faults.Has(faults::Fault::kIoError) ||
+                           options_.limits.faults.Has(faults::Fault::kFsyncError);
+      auto target = std::make_unique<fuzz::postgres::PostgresTarget>(
+          settings_, injects ? ParseBranching(flags_.postgres.branch) : fuzz::Branching::kRerun,
+          TerminalMonitor());
+      const fuzz::postgres::Installation& installation = target->ground().installation;
+      Tell(fmt::format("it is version {}, from {}", installation.version, installation.bin));
+      target_ = std::move(target);
+      return std::nullopt;
+    } catch (const fuzz::BadCase&) {
+      throw;
+    } catch (const std::runtime_error& error) {
+      Tell("unplug: " + (summary.obstacle = error.what()));
+    } catch (const fuzz::Interruption&) {
+      summary.interrupted = true;
+    }
+    return Publish(out, summary);
+  }
+
+  Exit Publish(const OutputFolder& out, fuzz::Summary summary) const {
+    summary = Presented(out, summary, !Interrupted());
     out.WriteReports(summary);
     AddToJobSummary(summary);
     WarnOfUnmatched(summary.Accept(options_.accepted));
     return Conclude(summary, program_, flags_.search.json);
   }
 
- private:
   // The cases first, so that the state never names one that is not there.
   void Save(const OutputFolder& out, const fuzz::Summary& summary, bool finished) {
     for (const fuzz::Group& group : summary.findings) {
@@ -119,12 +170,13 @@ class StoredCampaign {
                    flags_.guided ? "" : fmt::format(" in the run with seed {:#x}", group.seed));
       }
       if (group.shrunk || saved->second == group.smallest.run) continue;
-      SaveCase(target_, settings_, {.finding = group.smallest}, out.CasePath(group));
+      SaveCase(*target_, settings_, {.finding = group.smallest}, out.CasePath(group));
       saved->second = group.smallest.run;
     }
     const bool reached_end = summary.runs >= options_.shard.ShareOf(options_.runs) ||
                              summary.seconds >= options_.time.count();
-    out.SaveState({stored_flags_, finished, finished && reached_end, summary});
+    out.SaveState(
+        {stored_flags_, finished, finished && reached_end && summary.obstacle.empty(), summary});
   }
 
   void Settle(const OutputFolder& out, fuzz::Group& group) const {
@@ -135,8 +187,8 @@ class StoredCampaign {
     }
     if (!flags_.no_shrink && !Interrupted()) fmt::print(stderr, "shrinking {}\n", group.id);
     const Shrinking shrinking{flags_.no_shrink ? PatienceFor({}) : UsualPatience(), flags_.guided};
-    ShrinkAndSave(target_, settings_, shrinking, out.CasePath(group), group);
-    group.timeline = RecordTimeline(target_, group.shown());
+    ShrinkAndSave(*target_, settings_, shrinking, out.CasePath(group), group);
+    group.timeline = RecordTimeline(*target_, group.shown());
     group.settled = !Interrupted();
   }
 
@@ -154,8 +206,10 @@ class StoredCampaign {
   const std::string program_;
   fuzz::CampaignOptions options_;
   const fuzz::Settings settings_;
-  const fuzz::EngineTarget target_;
   const StoredFlags stored_flags_;
+  std::unique_ptr<fuzz::Target>
+      target_;  // PostgreSQL takes a while to set up, and so waits for Run
+  std::set<std::string> told_;
   std::map<std::string, std::string> saved_runs_;  // by id: what its case holds before it is shrunk
 };
 

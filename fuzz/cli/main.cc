@@ -3,6 +3,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
+
 #include "fuzz/cli/doctor.h"
 #include "fuzz/cli/engine_commands.h"
 #include "fuzz/cli/fuzz_command.h"
@@ -38,15 +40,43 @@ void AddOut(CLI::App& command, std::string& out) {
 void AddProfile(CLI::App& command, std::string& profile) {
   command
       .add_option("--fs", profile,
-                  "File system rules: posix (default), ext4, ext4-writeback, xfs or btrfs")
+                  "File system rules: posix, ext4, ext4-writeback, xfs or btrfs (default: posix; "
+                  "xfs for --target postgres)")
       ->type_name("PROFILE");
+}
+
+void AddBranch(CLI::App& command, std::string& method) {
+  command
+      .add_option("--branch", method,
+                  "How a run with an injected error starts: from a snapshot of CRIU, or anew "
+                  "(default: auto)")
+      ->type_name("auto|criu|rerun");
+}
+
+void AddPostgresBin(CLI::App& command, std::string& folder, const std::string& fallback) {
+  command
+      .add_option("--pg-bin", folder,
+                  "The folder of PostgreSQL's programs (default: " + fallback + ")")
+      ->type_name("DIR");
+}
+
+void AddPostgresFlags(CLI::App& command, PostgresFlags& flags) {
+  command.add_option("--target", flags.target, "What to test (default: engine)")
+      ->type_name("engine|postgres");
+  AddPostgresBin(command, flags.bin, "from pg_config");
+  command.add_option("--pg-set", flags.settings, "A setting for its server; may be repeated")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  command.add_option("--pg-init", flags.init, "A psql script to run once on the new cluster")
+      ->type_name("FILE");
+  AddBranch(command, flags.branch);
 }
 
 void AddRunFlags(CLI::App& command, RunFlags& flags) {
   command
       .add_option("--faults", flags.faults,
                   "Faults to use, of lose, tear, truncate, kill, io-error, fsync-error, "
-                  "drop-fsync, chop, rot, garbage (default: all)")
+                  "drop-fsync, chop, rot, garbage (default: all; the first six for PostgreSQL)")
       ->type_name("LIST");
   AddProfile(command, flags.profile);
   command
@@ -105,8 +135,9 @@ CLI::App* AddReport(CLI::App& app, ReportCommand& report) {
 }
 
 CLI::App* AddFuzz(CLI::App& app, FuzzCommand& fuzz) {
-  CLI::App* command = AddCommand(app, "fuzz", "Crash-test the built-in engine",
-                                 "unplug fuzz --time 10m --faults lose,tear --fs ext4");
+  CLI::App* command = AddCommand(app, "fuzz", "Crash-test the built-in engine, or PostgreSQL",
+                                 "unplug fuzz --time 10m --faults lose,tear --fs ext4\n  unplug "
+                                 "fuzz --target postgres --pg-set full_page_writes=off");
   AddSearchFlags(*command, fuzz.flags.search,
                  "How long to search, such as 90s, 10m or 2h (default: 60s)");
   command->add_flag("--keep-going", fuzz.flags.keep_going, "Search on after a finding");
@@ -128,6 +159,7 @@ CLI::App* AddFuzz(CLI::App& app, FuzzCommand& fuzz) {
       ->allow_extra_args(false)
       ->needs(guided);
   AddRunFlags(*command, fuzz.flags.run);
+  AddPostgresFlags(*command, fuzz.flags.postgres);
   return command;
 }
 
@@ -139,7 +171,8 @@ CLI::App* AddReplay(CLI::App& app, ReplayCommand& replay) {
       ->required();
   command->add_flag("--trace", replay.trace, "Tell the story step by step");
   command->add_flag("--rerun", replay.rerun,
-                    "For a program's case: record and search anew, to test a fix");
+                    "For a case of a program or PostgreSQL: record and search anew, to test a fix");
+  AddPostgresBin(*command, replay.postgres_bin, "the case's");
   command
       ->add_option("--save-state", replay.save_state,
                    "Write the failing state into this new folder")
@@ -196,6 +229,7 @@ CLI::App* AddRun(CLI::App& app, RunCommand& run) {
           "When a judge or the command is taken to hang (default: 30s)");
   command.add_flag("--keep-going", flags.keep_going, "Search on after a finding");
   AddAccept(command, flags.accept);
+  AddBranch(command, flags.branch);
   command.add_flag("--suggest", flags.suggest,
                    "Find and verify the syncs that would fix a finding");
   AddText(command, "--confirm", "FS", flags.confirm,
@@ -217,6 +251,7 @@ CLI::App* AddShrink(CLI::App& app, ShrinkCommand& shrink) {
       ->type_name("FILE");
   command->add_option("--time", shrink.time, "How long to try at most (default: 60s)")
       ->type_name("DURATION");
+  AddPostgresBin(*command, shrink.postgres_bin, "the case's");
   AddJson(*command, shrink.json);
   return command;
 }
@@ -341,6 +376,8 @@ int main(int argc, char** argv) {
     const Exit exit = unplug::cli::Run(argc, argv);
     unplug::cli::FlushStandardOutput();
     return static_cast<int>(exit);
+  } catch (const unplug::fuzz::Interruption&) {
+    return static_cast<int>(Exit::kInterrupted);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "unplug: %s\n", error.what());
     const bool bad_input = dynamic_cast<const unplug::cli::BadInput*>(&error) != nullptr ||

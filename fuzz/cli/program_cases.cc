@@ -4,45 +4,16 @@
 #include <fmt/core.h>
 #include <sys/sendfile.h>
 
-#include <boost/beast/core/detail/base64.hpp>
-#include <sstream>
-
 #include "fuzz/cli/streams.h"
 #include "fuzz/targets/program/archive.h"
+#include "fuzz/targets/program/archive_text.h"
 
 namespace unplug::cli {
 namespace {
 
-namespace base64 = boost::beast::detail::base64;
-
 constexpr const char* kProgramTarget = "program";
 constexpr const char* kBesideSuffix = ".states";
 constexpr off_t kMaxBytesInside = off_t{16} << 20;
-constexpr size_t kBytesPerLine = 3072;
-
-std::string Encoded(int file) {
-  std::string text;
-  std::array<uint8_t, kBytesPerLine> bytes{};
-  for (size_t offset = 0, count = 0; (count = faults::ReadAt(file, offset, bytes)) > 0;
-       offset += count) {
-    std::string line(base64::encoded_size(count), '\0');
-    base64::encode(line.data(), bytes.data(), count);
-    text += line + '\n';
-  }
-  return text;
-}
-
-// What is no base64 is dropped, which the archive's checksum then shows.
-void Decode(const std::string& text, int file) {
-  std::istringstream lines(text);
-  uint64_t offset = 0;
-  for (std::string line; std::getline(lines, line);) {
-    std::vector<uint8_t> bytes(line.size() + 3);
-    bytes.resize(base64::decode(bytes.data(), line.data(), line.size()).first);
-    faults::WriteAt(file, offset, bytes);
-    offset += bytes.size();
-  }
-}
 
 }  // namespace
 
@@ -63,7 +34,7 @@ void WriteProgramCase(const std::string& path, fuzz::Case saved, const ProgramFl
   fuzz::WriteArchive(states, archive.get());
   const off_t bytes = lseek(archive.get(), 0, SEEK_END);
   if (bytes <= kMaxBytesInside) {
-    saved.settings["states"] = Encoded(archive.get());
+    saved.settings["states"] = fuzz::EncodeArchive(archive.get());
   } else {
     saved.run.knobs["bytes-beside"] = bytes;
     WriteFileAtomically(path + kBesideSuffix, [&](std::FILE* file) {
@@ -84,7 +55,7 @@ std::vector<faults::Image> ReadStates(const std::string& path, const fuzz::Case&
   faults::Descriptor archive;
   if (const auto inside = saved.settings.find("states"); inside != saved.settings.end()) {
     archive = faults::NamelessFile(workshop.scratch.path());
-    Decode(inside->second, archive.get());
+    fuzz::DecodeArchive(inside->second, archive.get());
   } else {
     const auto bytes = saved.run.knobs.find("bytes-beside");
     archive =

@@ -15,25 +15,20 @@
 #include "fuzz/cli/scenario_file.h"
 #include "fuzz/core/report/words.h"
 #include "fuzz/targets/program/saved_finding.h"
+#include "fuzz/targets/program/saved_words.h"
 
 namespace unplug::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-void Tell(const std::string& words) {
-  fmt::print(stderr, "{}{}\n", ClearProgress(), fuzz::Printable(words));
-}
-
 // The summary keeps each warning once.
 fuzz::Monitor MonitorFor(fuzz::Summary& summary) {
-  CatchInterrupts();
-  // A reader that has gone must not end us before we have cleaned up.
-  std::signal(SIGPIPE, SIG_IGN);
-  const auto warn = [&warnings = summary.program_facts->warnings](const std::string& words) {
+  fuzz::Monitor monitor = TerminalMonitor();
+  monitor.warn = [&warnings = summary.program_facts->warnings](const std::string& words) {
     if (std::ranges::count(warnings, words) == 0) Tell("warning: " + warnings.emplace_back(words));
   };
-  return {Interrupted, warn, Tell};
+  return monitor;
 }
 
 void RequireSource(const std::string& folder) {
@@ -142,7 +137,7 @@ void ProgramReplay::Run(const std::string& path, const fuzz::Case& saved,
   if (rerun) {
     ShowCommands(path, flags, true);
     plan.progress = ProgressMeter();
-    plan.budget.accepted.erase(fuzz::SavedId(saved));
+    plan.budget.accepted.erase(fuzz::SavedWords(saved).id());
     plan.save = [&](fuzz::Group& group, const fuzz::Case& anew,
                     const std::vector<faults::Image>& states) {
       group.accepted = plan.budget.accepted.contains(group.id);

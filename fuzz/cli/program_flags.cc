@@ -151,7 +151,8 @@ fuzz::Investigation ProgramFlags::Plan() const {
                             keep_going,
                             {accept.begin(), accept.end()}},
                            suggest,
-                           confirm};
+                           confirm,
+                           ParseBranching(branch)};
   if (!max_states.empty()) plan.budget.states = ParseCount(max_states, "--max-states", INT64_MAX);
   if (!confirm.empty() && std::ranges::count(faults::kKernelFilesystems, confirm) == 0) {
     throw BadInput(fmt::format("--confirm does not know \"{}\"; choose from: {}", confirm,

@@ -41,6 +41,7 @@ struct ProgramFlags {
   bool keep_going = false;
   bool suggest = false;
   std::string confirm;
+  std::string branch;
   std::string seed;
   std::string jobs;
   std::string out;
@@ -82,6 +83,7 @@ void ForEachProgramFlag(const Visit& visit, Flags&... flags) {
   visit("keep-going", flags.keep_going...);
   visit("suggest", flags.suggest...);
   visit("confirm", flags.confirm...);
+  visit("branch", flags.branch...);
   visit("seed", flags.seed...);
   visit("jobs", flags.jobs...);
   visit("out", flags.out...);

@@ -5,6 +5,7 @@
 
 #include "fuzz/cli/interrupt.h"
 #include "fuzz/core/report/report.h"
+#include "fuzz/core/report/words.h"
 
 namespace unplug::cli {
 namespace {
@@ -39,6 +40,17 @@ fuzz::Summary RunWithProgress(const fuzz::Target& target, fuzz::CampaignOptions 
 }
 
 const char* ClearProgress() { return IsTerminal(STDERR_FILENO) ? "\r\x1b[K" : ""; }
+
+void Tell(const std::string& words) {
+  fmt::print(stderr, "{}{}\n", ClearProgress(), fuzz::Printable(words));
+}
+
+fuzz::Monitor TerminalMonitor() {
+  CatchInterrupts();
+  // A reader that has gone must not end us before we have cleaned up.
+  std::signal(SIGPIPE, SIG_IGN);
+  return {Interrupted, [](const std::string& words) { Tell("warning: " + words); }, Tell};
+}
 
 bool WantsColour() {
   const char* no_colour = std::getenv("NO_COLOR");

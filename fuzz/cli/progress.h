@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fuzz/core/campaign.h"
+#include "fuzz/targets/program/scenario.h"
 
 namespace unplug::cli {
 
@@ -13,6 +14,11 @@ fuzz::Summary RunWithProgress(const fuzz::Target& target, fuzz::CampaignOptions 
 
 // What a message on standard error must start with to take the live line's place.
 const char* ClearProgress();
+
+// A line on standard error.
+void Tell(const std::string& words);
+// For work with real processes. Catches interrupts from now on.
+fuzz::Monitor TerminalMonitor();
 
 // For standard output.
 bool WantsColour();

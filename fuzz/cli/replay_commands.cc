@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -11,6 +12,7 @@
 #include "fuzz/cli/cases.h"
 #include "fuzz/cli/conclusion.h"
 #include "fuzz/cli/interrupt.h"
+#include "fuzz/cli/postgres_commands.h"
 #include "fuzz/cli/program_cases.h"
 #include "fuzz/cli/program_commands.h"
 #include "fuzz/cli/streams.h"
@@ -77,7 +79,7 @@ bool IsDebugged() {
 }
 
 // Performs the run once more in this process, which the debugger follows.
-void StopAt(uint64_t step, const fuzz::Target& target, const fuzz::Run& run) {
+void StopAt(uint64_t step, const fuzz::SimulatedTarget& target, const fuzz::Run& run) {
   bool stopped = false;
   const auto narrator = [&](const fuzz::StoryLine& line) {
     if (stopped || line.step < step || line.task.empty()) return;
@@ -90,9 +92,20 @@ void StopAt(uint64_t step, const fuzz::Target& target, const fuzz::Run& run) {
   if (!stopped) throw BadInput(fmt::format("the trace ends before step {}", step));
 }
 
+fuzz::Summary ShrinkEngineCase(const std::string& path, const LoadedCase& loaded,
+                               fuzz::Seconds time, const std::string& destination) {
+  fuzz::Summary summary = fuzz::EmptySummary(loaded.target, "shrink", loaded.saved.run.seed);
+  summary.Add(0, loaded.saved.run.seed, ReplayAndTell(path, loaded).result);
+  if (summary.findings.empty())
+    fmt::print(stderr, "{} does not fail, so there is nothing to shrink\n", path);
+  for (fuzz::Group& group : summary.findings)
+    ShrinkAndSave(loaded.target, loaded.saved.settings, {PatienceFor(time)}, destination, group);
+  return summary;
+}
+
 struct Cases {
   std::map<std::string, LoadedCase> of_engine;
-  std::map<std::string, fuzz::Case> of_programs;
+  std::map<std::string, fuzz::Case> of_programs;  // PostgreSQL too
 };
 
 Cases LoadCases(const ReplayCommand& command) {
@@ -103,7 +116,7 @@ Cases LoadCases(const ReplayCommand& command) {
     if (flags.AsWords() != RunFlags{.bug = flags.bug}.AsWords())
       throw BadInput("a case holds its own faults, operations and data; only --bug goes with it");
     fuzz::Case saved = ReadCase(word);
-    if (!IsProgramCase(saved)) {
+    if (!IsPostgresCase(saved) && !IsProgramCase(saved)) {
       cases.of_engine.emplace(word, LoadCase(word, std::move(saved), flags.bug));
     } else if (!flags.bug.empty() || !command.stop_at.empty()) {
       throw BadInput(fmt::format(
@@ -112,6 +125,10 @@ Cases LoadCases(const ReplayCommand& command) {
       cases.of_programs.emplace(word, std::move(saved));
     }
   }
+  const auto is_postgres = [](const auto& entry) { return IsPostgresCase(entry.second); };
+  if (!command.postgres_bin.empty() && std::ranges::none_of(cases.of_programs, is_postgres))
+    throw BadInput(
+        "--pg-bin is for a case of PostgreSQL, whose findings replay only from their cases");
   return cases;
 }
 
@@ -136,7 +153,7 @@ Exit ReplayCommand::Run(const std::string& program) const {
     };
   }
 
-  const auto start = std::chrono::steady_clock::now();
+  const fuzz::Stopwatch watch;
   const bool only_programs =
       program_cases.size() == std::set(seeds_or_cases.begin(), seeds_or_cases.end()).size();
   fuzz::Summary summary = only_programs ? fuzz::EmptyProgramSummary("replay", 0)
@@ -145,12 +162,15 @@ Exit ReplayCommand::Run(const std::string& program) const {
     if (Interrupted()) break;
     if (const auto saved = program_cases.find(word); saved != program_cases.end()) {
       if (summary.runs == 0) summary.seed = saved->second.run.seed;
-      ProgramReplay{rerun, trace ? story.get() : nullptr, audience.on_failing_disk}.Run(
-          word, saved->second, summary);
+      std::FILE* steps = trace ? story.get() : nullptr;
+      IsPostgresCase(saved->second)
+          ? PostgresReplay{postgres_bin, rerun, steps, audience.on_failing_disk, save_state}.Run(
+                word, saved->second, summary)
+          : ProgramReplay{rerun, steps, audience.on_failing_disk}.Run(word, saved->second, summary);
       continue;
     }
     const bool is_case = cases.contains(word);
-    const fuzz::Target& target = is_case ? cases.at(word).target : seed_target;
+    const fuzz::EngineTarget& target = is_case ? cases.at(word).target : seed_target;
     const fuzz::Replayed replayed = is_case ? ReplayAndTell(word, cases.at(word))
                                             : fuzz::ReplaySeed(target, ParseSeed(word), limits);
     if (trace || !save_state.empty()) fuzz::Performer(target, {}, audience).Perform(replayed.run);
@@ -163,7 +183,7 @@ Exit ReplayCommand::Run(const std::string& program) const {
     summary.findings.back().replay_words =
         (is_case ? ShellQuote(word) : fmt::format("{:#x}", replayed.run.seed)) + flags.AsWords();
   }
-  summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  summary.seconds = watch.elapsed().count();
   if (!only_programs) summary.program_facts.reset();
   std::fflush(story.get());
   if (trace && !json) fmt::print("\n");
@@ -174,22 +194,19 @@ Exit ReplayCommand::Run(const std::string& program) const {
 
 Exit ShrinkCommand::Run(const std::string& program) const {
   const std::chrono::duration<double> limit = ParseDuration(time);
-  const LoadedCase loaded = LoadCase(path, ReadCase(path));
+  const fuzz::Case saved = ReadCase(path);
   const std::string destination =
       output.empty() ? fs::path(path).replace_extension(".small.case").string() : output;
   PrepareFolder(fs::absolute(destination).parent_path());
   CatchInterrupts();
-  const auto start = std::chrono::steady_clock::now();
-  fuzz::Summary summary = fuzz::EmptySummary(loaded.target, "shrink", loaded.saved.run.seed);
-  summary.Add(0, loaded.saved.run.seed, ReplayAndTell(path, loaded).result);
-  if (summary.findings.empty())
-    fmt::print(stderr, "{} does not fail, so there is nothing to shrink\n", path);
-  for (fuzz::Group& group : summary.findings) {
-    ShrinkAndSave(loaded.target, loaded.saved.settings, {PatienceFor(limit)}, destination, group);
-    fmt::print(stderr, "from {} operations to {}\n", loaded.saved.run.operation_count(),
+  const fuzz::Stopwatch watch;
+  fuzz::Summary summary = IsPostgresCase(saved)
+                              ? ShrinkPostgresCase(path, saved, postgres_bin, limit, destination)
+                              : ShrinkEngineCase(path, LoadCase(path, saved), limit, destination);
+  for (const fuzz::Group& group : summary.findings)
+    fmt::print(stderr, "from {} operations to {}\n", saved.run.operation_count(),
                group.shown().operations);
-  }
-  summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  summary.seconds = watch.elapsed().count();
   return Conclude(summary, program, json);
 }
 

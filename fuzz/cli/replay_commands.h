@@ -16,6 +16,7 @@ struct ReplayCommand {
   std::vector<std::string> seeds_or_cases;
   std::string save_state;
   std::string stop_at;
+  std::string postgres_bin;
   bool trace = false;
   bool rerun = false;
   bool json = false;
@@ -26,6 +27,7 @@ struct ShrinkCommand {
 
   std::string path;
   std::string output;
+  std::string postgres_bin;
   std::string time = "60s";
   bool json = false;
 };

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "fuzz/cli/campaign_flags.h"
+#include "fuzz/cli/cases.h"
 #include "fuzz/cli/conclusion.h"
 #include "fuzz/cli/guidance.h"
 #include "fuzz/cli/output_folder.h"
@@ -123,6 +124,8 @@ Exit ReportCommand::Run(const std::string& program) const {
     if (fs::exists(group.case_path)) {
       WriteFileAtomically(folder.CasePath(group),
                           ReadWholeFile(group.case_path, fuzz::kMaxCaseBytes));
+      if (shards.begin()->second.flags.postgres.is_target())
+        SaveScript(ReadCase(group.case_path), folder.CasePath(group));
     } else {
       fmt::print(stderr, "warning: {} is missing; resume its shard to have it written again\n",
                  group.case_path);

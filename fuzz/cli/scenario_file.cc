@@ -87,7 +87,7 @@ void ReadKey(std::string_view key, const toml::node& node, ProgramFlags& flags) 
 
 ProgramFlags ReadScenarioFile(const std::string& path) {
   const std::string text = ReadWholeFile(path, kMaxScenarioBytes);
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+  if (fuzz::IsUtf16(text))
     throw BadInput(fmt::format("{}: it is in UTF-16; save it as UTF-8", path));
   toml::table table;
   try {

@@ -93,7 +93,8 @@ class Campaign {
       result.finding = std::move(death);
     }
     const uint64_t run = std::exchange(slot.run, std::nullopt).value();
-    if (result.finding && EndsIt(*result.finding)) end_ = std::min(end_, run + 1);
+    if ((result.finding && EndsIt(*result.finding)) || !result.obstacle.empty())
+      end_ = std::min(end_, run + 1);
     finished_[run] = std::move(result);
   }
 
@@ -124,14 +125,19 @@ Summary RunCampaign(const Target& target, const CampaignOptions& options) {
   return Campaign(target, options).Run();
 }
 
-Summary EmptySummary(const Target& target, std::string command, uint64_t seed) {
+Summary EmptySummary(std::string command, uint64_t seed) {
   Summary summary{.command = std::move(command), .seed = seed};
   for (const std::string_view fault : faults::kFaultNames)
     summary.tally.faults[std::string(fault)] = 0;
   for (const char* verdict : kVerdictNames) summary.tally.lying_disk[verdict] = 0;
-  for (const std::vector<std::string>& names : {target.ProbeNames(), RunnerProbeNames()}) {
-    for (const std::string& probe : names) summary.tally.probes[probe] = 0;
-  }
+  return summary;
+}
+
+Summary EmptySummary(const Target& target, std::string command, uint64_t seed) {
+  Summary summary = EmptySummary(std::move(command), seed);
+  for (const std::string& probe : target.ProbeNames()) summary.tally.probes[probe] = 0;
+  if (!target.is_simulated()) return summary;
+  for (const std::string& probe : RunnerProbeNames()) summary.tally.probes[probe] = 0;
   return summary;
 }
 

@@ -45,7 +45,8 @@ uint64_t SeedOfRun(uint64_t campaign_seed, uint64_t index);
 // finding that does not repeat, and the campaign goes on.
 Summary RunCampaign(const Target& target, const CampaignOptions& options);
 
-// With every fault, verdict and probe at zero.
+// With every fault and verdict at zero, and then each of the target's probes.
+Summary EmptySummary(std::string command, uint64_t seed);
 Summary EmptySummary(const Target& target, std::string command, uint64_t seed);
 
 }  // namespace unplug::fuzz

@@ -36,6 +36,11 @@ class BadCase : public std::runtime_error {
 // `operations` are the target's names for its kinds of operation.
 std::string FormatCase(const Case& saved, const std::vector<std::string>& operations);
 
+// By its byte-order mark.
+inline bool IsUtf16(std::string_view text) {
+  return text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff");
+}
+
 // Accepts a byte-order mark, CRLF, blank lines and comments. Throws BadCase with the line.
 Case ParseCase(std::string_view text, const std::vector<std::string>& operations);
 

@@ -208,8 +208,7 @@ void ReadFirstLine(Line& line) {
 Case ParseCase(std::string_view text, const std::vector<std::string>& operations) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-    throw BadCase("it is in UTF-16; save it as UTF-8");
+  if (IsUtf16(text)) throw BadCase("it is in UTF-16; save it as UTF-8");
   Case saved;
   std::optional<uint64_t> checksum;
   bool ended = false;

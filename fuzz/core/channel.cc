@@ -69,6 +69,11 @@ void Channel::Reply(const std::string& reply) const {
   if (!SendMessage(socket, reply)) _exit(0);
 }
 
+bool Channel::HasHungUp() const {
+  pollfd wait{socket, POLLRDHUP, 0};
+  return poll(&wait, 1, 0) > 0;
+}
+
 void Channel::Note(const std::string& words) const {
   // What was printed before belongs to no later death.
   Empty(STDERR_FILENO);

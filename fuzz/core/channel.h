@@ -17,6 +17,8 @@ struct Channel {
   // process if the parent has gone.
   std::string Request() const;
   void Reply(const std::string& reply) const;
+  // Whether the parent has stopped waiting for a reply.
+  bool HasHungUp() const;
   // Leaves words that the parent can read if this process dies.
   void Note(const std::string& words) const;
 

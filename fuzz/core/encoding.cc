@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 template <typename T>
 struct nlohmann::adl_serializer<std::optional<T>> {
   static void to_json(json& out, const std::optional<T>& value) {
@@ -21,13 +23,15 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, kind, cause, message, expected, seen
 
 namespace unplug::fuzz {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, crash_states, faults, lying_disk, probes, operations,
-                                   sync_sites)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, failure, seed, operations, filesystems, story, run,
-                                   repeats)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunResult, digest, tally, finding)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoryLine, kind, text, step, task, source, entry, file, in_part)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timeline, lines, left_out)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Tally, crash_states, faults, lying_disk, probes,
+                                                operations, sync_sites, branches)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Finding, failure, seed, operations, filesystems,
+                                                story, run, repeats, timeline)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunResult, digest, tally, finding, obstacle,
+                                                warnings)
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Group, id, count, run, seed, smallest, shrunk, timeline, settled)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary::Sample, seconds, crash_states)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary, command, seed, runs, seconds, digest, tally, findings,

@@ -90,7 +90,8 @@ Run GenerateRun(const Target& target, uint64_t seed, const FaultLimits& limits) 
   run.faults = DrawWithSeed(faults::Mix(seed, 0), [&] { return DrawFaults(limits.faults); });
   Workload workload = target.Generate(faults::Mix(seed, 1), run.faults);
   run.knobs = std::move(workload.knobs);
-  const uint32_t states = faults::Random(seed).Pick(kStatesPerLife);
+  const uint32_t states =
+      std::min(faults::Random(seed).Pick(kStatesPerLife), workload.most_states_per_life);
   for (Clients& clients : workload.lives) {
     Life life = DrawWithSeed(faults::Mix(seed, 2 + run.lives.size()),
                              [&] { return DrawLife(run.faults, states); });

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <sstream>
 
@@ -118,7 +119,7 @@ RunResult GuidedFuzzer::Perform(const Run& run) {
     const size_t pair = operation * faults::kFaults.size() + static_cast<size_t>(situation.fault);
     Count(kProbeCounters + pair * Situation::kPhases + static_cast<size_t>(situation.phase), 1);
   };
-  RunResult result = PerformAndRepeat(*target_, run, fibers_, {.on_situation = count});
+  RunResult result = target_->Perform(run, fibers_, {.on_situation = count});
   Tally all = EmptySummary(*target_, "", 0).tally;
   all.Add(result.tally);
   size_t counter = 0;

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "fuzz/core/report/words.h"
+
 namespace unplug::fuzz {
 namespace {
 
@@ -48,15 +50,20 @@ Ordered EvidenceJson(const ProgramEvidence& evidence) {
   return json;
 }
 
+Ordered BranchesJson(uint64_t count, uint64_t restored) {
+  return {{"method", restored > 0 ? kRestored : kRerun}, {"count", count}, {"restored", restored}};
+}
+
 Ordered FactsJson(const ProgramFacts& facts) {
   Ordered json = {{"exhaustive", facts.exhaustive()},
                   {"coverage", nullptr},
                   {"unsynced", facts.unsynced_at_exit},
                   {"layout", facts.layout.empty() ? Ordered() : Ordered(facts.layout)},
                   {"warnings", facts.warnings}};
-  if (const std::optional<Branches>& branches = facts.branches)
-    json["branches"] = {
-        {"method", branches->method}, {"count", branches->count}, {"possible", branches->possible}};
+  if (const std::optional<Branches>& branches = facts.branches) {
+    json["branches"] = BranchesJson(branches->count, branches->restored);
+    json["branches"]["possible"] = branches->possible;
+  }
   if (const std::optional<faults::Coverage>& coverage = facts.coverage) {
     json["coverage"] = {{"points", coverage->points},
                         {"points_exhausted", coverage->points_exhausted},
@@ -89,6 +96,7 @@ std::string SummaryJson(const Summary& summary) {
          {"story", finding.story},
          {"case", group.case_path.empty() ? Ordered() : Ordered(group.case_path)},
          {"replay", summary.ReplayCommand(group)}});
+    if (!group.script_path.empty()) findings.back()["sql"] = group.script_path;
     if (group.evidence) findings.back().update(EvidenceJson(*group.evidence));
   }
   const std::vector<std::string> missed = summary.ProbesNeverHit();
@@ -112,6 +120,11 @@ std::string SummaryJson(const Summary& summary) {
   if (const std::optional<Summary::Shards>& shards = summary.shards)
     json["shards"] = {
         {"count", shards->count}, {"missing", shards->missing}, {"unfinished", shards->unfinished}};
+  if (!tally.branches.empty()) {
+    const uint64_t restored = CountOf(tally.branches, kRestored);
+    json["branches"] = BranchesJson(restored + CountOf(tally.branches, kRerun), restored);
+    json["warnings"] = summary.warnings;
+  }
   if (summary.program_facts) json.update(FactsJson(*summary.program_facts));
   if (!summary.obstacle.empty()) json["error"] = summary.obstacle;
   return Dump(json);

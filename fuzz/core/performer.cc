@@ -18,7 +18,8 @@ void Performer::Start(const Run& run) {
 void Performer::Send(uint64_t seed, std::string request) {
   if (!worker_ || !worker_->alive()) {
     worker_ = launcher_ ? launcher_(seed)
-                        : std::make_unique<Worker>([this](const Channel& line) { Serve(line); });
+                        : std::make_unique<Worker>([this](const Channel& line) { Serve(line); },
+                                                   !target_.is_simulated());
   }
   request_ = std::move(request);
   worker_->Send(request_);
@@ -36,9 +37,11 @@ void Performer::Serve(const Channel& channel) const {
   // Each crash state allocates and frees much the same memory. Keep it, and spare the page faults.
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  Audience audience = audience_;
+  audience.has_left = [&] { return channel.HasHungUp(); };
   for (faults::FiberPool fibers;;) {
     const Run run = Decode(channel.Request());
-    channel.Reply(EncodeResult(PerformAndRepeat(target_, run, fibers, audience_)));
+    channel.Reply(EncodeResult(target_.Perform(run, fibers, audience)));
   }
 }
 

@@ -45,8 +45,8 @@ struct ProgramEvidence {
 
 // The runs in each of which one call fails.
 struct Branches {
-  std::string method = "rerun";
   uint64_t count = 0;
+  uint64_t restored = 0;  // of those, from a snapshot
   uint64_t possible = 0;
 };
 

@@ -7,7 +7,7 @@ namespace unplug::fuzz {
 void Tally::Add(const Tally& other) {
   crash_states += other.crash_states;
   for (Counts Tally::* group : {&Tally::faults, &Tally::lying_disk, &Tally::probes,
-                                &Tally::operations, &Tally::sync_sites}) {
+                                &Tally::operations, &Tally::sync_sites, &Tally::branches}) {
     for (const auto& [name, count] : other.*group) (this->*group)[name] += count;
   }
 }

@@ -3,10 +3,12 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "faults/scheduler.h"
+#include "fuzz/core/story.h"
 
 namespace unplug::fuzz {
 
@@ -21,7 +23,11 @@ struct Tally {
   Counts probes;
   Counts operations;
   Counts sync_sites;
+  Counts branches;  // the injected errors of real processes, under one of these two
 };
+
+inline constexpr const char* kRestored = "criu";
+inline constexpr const char* kRerun = "rerun";
 
 // From the kind and the cause alone, without the cause's numbers. So it is the same for every seed,
 // and after an edit that moves an assertion to another line.
@@ -40,12 +46,15 @@ struct Finding {
   std::vector<std::string> story;        // what each crash did
   std::string run;      // as a case, with its crashes planned unless the worker died
   bool repeats = true;  // false for a worker's death that need not be the run's doing
+  Timeline timeline;    // only of real processes, whose run cannot be performed again to tell it
 };
 
 struct RunResult {
   uint64_t digest = 0;  // of all that happened, and of no timing
   Tally tally;
   std::optional<Finding> finding;
+  std::string obstacle;  // why it has no verdict, if that is so
+  std::set<std::string> warnings;
 };
 
 }  // namespace unplug::fuzz

@@ -38,7 +38,8 @@ faults::Sequence FirstPromise(const Journal& journal) {
 
 class Runner {
  public:
-  Runner(const Target& target, const Run& run, faults::FiberPool& fibers, const Audience& audience)
+  Runner(const SimulatedTarget& target, const Run& run, faults::FiberPool& fibers,
+         const Audience& audience)
       : target_(target),
         run_(run),
         fibers_(fibers),
@@ -296,7 +297,7 @@ class Runner {
       Judge(state.disk, {crash->point, state.lied, crash->thorough}, "the recovery that fails");
   }
 
-  const Target& target_;
+  const SimulatedTarget& target_;
   const Run& run_;
   faults::FiberPool& fibers_;
   const Audience& audience_;
@@ -315,22 +316,22 @@ std::vector<std::string> RunnerProbeNames() {
   return {kCrashDuringRecovery, kLifeAfterPowerLoss, kLifeAfterKill, kLifeAfterFailedSync};
 }
 
-RunResult Perform(const Target& target, const Run& run, faults::FiberPool& fibers,
+RunResult Perform(const SimulatedTarget& target, const Run& run, faults::FiberPool& fibers,
                   const Audience& audience) {
   return Runner(target, run, fibers, audience).Perform();
 }
 
-RunResult PerformAndRepeat(const Target& target, const Run& run, faults::FiberPool& fibers,
-                           const Audience& audience) {
-  RunResult result = Perform(target, run, fibers, audience);
+RunResult SimulatedTarget::Perform(const Run& run, faults::FiberPool& fibers,
+                                   const Audience& audience) const {
+  RunResult result = fuzz::Perform(*this, run, fibers, audience);
   if (result.finding || run.seed % kRepeatOdds != 0) return result;
-  if (const uint64_t again = Perform(target, run, fibers).digest; again != result.digest) {
+  if (const uint64_t again = fuzz::Perform(*this, run, fibers).digest; again != result.digest) {
     const std::string message =
         fmt::format("the same run gave the digests {:016x} and {:016x}", result.digest, again);
     result.finding = Finding{.failure = {"nondeterminism", "digest", message},
                              .seed = run.seed,
                              .operations = run.operation_count(),
-                             .run = FormatCase({run}, target.OperationNames())};
+                             .run = FormatCase({run}, OperationNames())};
   }
   return result;
 }

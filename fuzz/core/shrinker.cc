@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "faults/survey.h"
 #include "fuzz/core/nearby.h"
 
 namespace unplug::fuzz {
@@ -13,6 +14,7 @@ namespace {
 constexpr std::array<uint64_t, 4> kTriesByRound = {1, 4, 16, 64};
 // In a longer life the time is better spent on removing operations.
 constexpr size_t kMaxOperationsToHalve = 12;
+constexpr size_t kFewOperations = 3;
 
 // Removes `count` operations from the one at `first` on, counting through the clients in turn.
 void EraseOperations(Life& life, size_t first, size_t count) {
@@ -20,6 +22,14 @@ void EraseOperations(Life& life, size_t first, size_t count) {
   for (std::vector<Operation>& client : life.clients) {
     std::erase_if(client, [&](const Operation&) { return index++ - first < count; });
   }
+}
+
+// One client then performs all operations, taking one from each in turn.
+void MergeClients(Life& life) {
+  std::map<size_t, std::vector<Operation>> lists;
+  for (std::vector<Operation>& client : life.clients)
+    lists.emplace(lists.size(), std::move(client));
+  life.clients = {faults::InTurns(std::move(lists))};
 }
 
 class Shrinker {
@@ -33,7 +43,28 @@ class Shrinker {
         finding_(finding),
         best_(performer_.RunOf(finding)) {}
 
-  RunResult Shrink() {
+  RunResult Shrink() { return target_.is_simulated() ? ShrinkSimulated() : ShrinkReal(); }
+
+ private:
+  // Each candidate costs a thousand times as much, and none can be planned step by step.
+  RunResult ShrinkReal() {
+    for (const uint64_t tries : std::span(kTriesByRound).first(2)) {
+      tries_ = tries;
+      DropLives();
+      for (size_t life = best_.lives.size(); life-- > 0;) {
+        DropInjections(life);
+        if (life < best_.lives.size() && best_.lives[life].clients.size() > 1)
+          Try(life, MergeClients);
+        DropOperations(life);
+      }
+      ResetKnobs();
+      for (size_t life = best_.lives.size(); life-- > 0;) HalveArguments(life);
+      if (best_.operation_count() <= kFewOperations) break;
+    }
+    return {.finding = finding_};
+  }
+
+  RunResult ShrinkSimulated() {
     for (const uint64_t tries : kTriesByRound) {
       tries_ = tries;
       for (size_t before = SIZE_MAX; best_.operation_count() < before && !out_of_time_;) {
@@ -52,7 +83,6 @@ class Shrinker {
     return result;
   }
 
- private:
   // Performs a candidate as it is, and keeps it if it still fails.
   bool TryExactly(const Run& candidate) {
     out_of_time_ = out_of_time_ || !patience_({best_.operation_count(), candidates_});
@@ -137,24 +167,51 @@ class Shrinker {
       Try(life, [](Life& edited) {
         std::erase_if(edited.clients, [](const auto& client) { return client.empty(); });
       });
-      for (size_t index = life < best_.lives.size() ? best_.lives[life].injections.size() : 0;
-           index-- > 0;) {
-        Try(life, [&](Life& edited) {
-          edited.injections.erase(edited.injections.begin() + static_cast<ptrdiff_t>(index));
-        });
-      }
+      DropInjections(life);
       Try(life, [](Life& edited) { edited.schedule = {}; });
       for (uint32_t faults::Schedule::* odds :
            {&faults::Schedule::mean_steps_per_stall, &faults::Schedule::mark_stall_odds,
             &faults::Schedule::wake_stall_odds, &faults::Schedule::slow_place_odds}) {
         Try(life, [&](Life& edited) { edited.schedule.*odds = 0; });
       }
-      const size_t halvings =
-          OperationsIn(life) <= kMaxOperationsToHalve ? OperationsIn(life) * kSizedArguments : 0;
-      for (size_t index = 0; index < halvings; ++index)
-        HalveArgument(life, index / kSizedArguments, index % kSizedArguments);
+      HalveArguments(life);
       DropDeviations(life);
     }
+  }
+
+  void DropInjections(size_t life) {
+    const auto count = [&] {
+      return life < best_.lives.size() ? best_.lives[life].injections.size() : 0;
+    };
+    for (size_t index = count(); index-- > 0;) {
+      if (index >= count()) continue;
+      Try(life, [&](Life& edited) {
+        edited.injections.erase(edited.injections.begin() + static_cast<ptrdiff_t>(index));
+      });
+    }
+  }
+
+  void ResetKnobs() {
+    const Knobs plain = target_.PlainKnobs();
+    std::vector<std::string> odd;
+    for (const auto& [name, value] : plain) {
+      if (best_.knobs.at(name) != value) odd.push_back(name);
+    }
+    const std::function<void(std::span<const std::string>)> reset = [&](auto names) {
+      Run candidate = best_;
+      for (const std::string& name : names) candidate.knobs[name] = plain.at(name);
+      if (names.empty() || Search(candidate, 0) || names.size() == 1) return;
+      reset(names.first(names.size() / 2));
+      reset(names.subspan(names.size() / 2));
+    };
+    reset(odd);
+  }
+
+  void HalveArguments(size_t life) {
+    const size_t halvings =
+        OperationsIn(life) <= kMaxOperationsToHalve ? OperationsIn(life) * kSizedArguments : 0;
+    for (size_t index = 0; index < halvings; ++index)
+      HalveArgument(life, index / kSizedArguments, index % kSizedArguments);
   }
 
   void HalveArgument(size_t life, size_t index, size_t argument) {

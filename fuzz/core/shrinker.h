@@ -17,7 +17,8 @@ using Patience = std::function<bool(const ShrinkProgress&)>;
 
 // Removes lives, operations, clients, injected errors, preemptions, faults and lost writes, and
 // halves sizes, for as long as a finding with the same id remains. Candidates run in a worker, so
-// they may crash or hang. The result is that of performing its finding's own run.
+// they may crash or hang. The result is that of performing its finding's own run. Of real processes
+// it also merges clients and resets knobs, and the result has only the finding.
 RunResult Shrink(const Target& target, const Finding& finding, const Patience& patience,
                  const Launcher& launcher = {});
 

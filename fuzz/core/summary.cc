@@ -73,6 +73,8 @@ void Summary::Add(uint64_t run, uint64_t run_seed, const RunResult& result) {
   ++runs;
   digest += faults::Mix(run_seed, result.digest);
   tally.Add(result.tally);
+  warnings.insert(result.warnings.begin(), result.warnings.end());
+  if (obstacle.empty()) obstacle = result.obstacle;
   TakeSample();
   for (const auto& [probe, hits] : result.tally.probes) {
     if (hits > 0) probe_seconds.try_emplace(probe, seconds);

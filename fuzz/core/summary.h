@@ -29,6 +29,7 @@ struct Group {
   // These depend on who shows it, and are not stored.
   bool accepted = false;
   std::string case_path;
+  std::string script_path;   // of its SQL, if it has that
   std::string program;       // to replay it with, if the summary's own cannot
   std::string replay_words;  // the replay command's arguments, as a shell takes them
   std::optional<ProgramEvidence> evidence;
@@ -80,6 +81,7 @@ struct Summary {
   std::string flags;               // those that decide its runs, as a shell takes them
   std::string program = "unplug";  // the same
   std::string obstacle;            // why there can be no verdict
+  std::set<std::string> warnings;  // of its runs
   std::optional<ProgramFacts> program_facts;
 };
 

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "faults/machine.h"
+#include "fuzz/core/audience.h"
 #include "fuzz/core/result.h"
 #include "fuzz/core/run.h"
 #include "fuzz/core/story.h"
@@ -46,6 +47,7 @@ class Trial {
 struct Workload {
   Knobs knobs;
   std::vector<Clients> lives;
+  uint32_t most_states_per_life = UINT32_MAX;
 };
 
 class Target {
@@ -61,6 +63,25 @@ class Target {
   virtual Workload Generate(uint64_t seed, faults::FaultSet faults) const = 0;
   // Whether Generate could have made it, or one that costs about as much.
   virtual bool Generates(const Operation& /*operation*/) const { return true; }
+  // The values of its knobs that are least likely to matter to a finding.
+  virtual Knobs PlainKnobs() const { return {}; }
+
+  // Otherwise a run is made of real processes. It then differs from one time to the next, and its
+  // finding's case holds all that a replay needs.
+  virtual bool is_simulated() const = 0;
+  // Stops at the first finding.
+  virtual RunResult Perform(const Run& run, faults::FiberPool& fibers,
+                            const Audience& audience) const = 0;
+};
+
+// One that runs on the simulated machine, and so repeats itself exactly.
+class SimulatedTarget : public Target {
+ public:
+  bool is_simulated() const final { return true; }
+  // About 1 run in 50 is performed twice, and must give the same digest.
+  RunResult Perform(const Run& run, faults::FiberPool& fibers,
+                    const Audience& audience) const final;
+
   // The arguments outlive the trial.
   virtual std::unique_ptr<Trial> Start(const Run& run, faults::FiberPool& fibers,
                                        const Narrator& narrator) const = 0;

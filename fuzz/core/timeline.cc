@@ -45,6 +45,7 @@ std::vector<StoryLine> Record(const Target& target, const Finding& finding) {
 }  // namespace
 
 Timeline RecordTimeline(const Target& target, const Finding& finding) {
+  if (!target.is_simulated()) return finding.timeline;
   std::vector<StoryLine> lines = Record(target, finding);
   const size_t chapters = std::ranges::count(lines, Kind::kChapter, &StoryLine::kind);
   const size_t share =

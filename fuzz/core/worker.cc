@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,17 +16,15 @@
 #include <sstream>
 #include <system_error>
 
+#include "faults/descriptor.h"
 #include "fuzz/core/case_file.h"
 #include "fuzz/core/encoding.h"
 
 namespace unplug::fuzz {
 namespace {
 
+constexpr int kClearingUpMs = 20'000;
 constexpr size_t kMaxErrorBytes = size_t{16} * 1024;
-
-[[noreturn]] void ThrowSystemError(const char* what) {
-  throw std::system_error(errno, std::generic_category(), what);
-}
 
 // An exception must end the child here, and not unwind into its copy of the parent's stack.
 // NOLINTNEXTLINE(bugprone-exception-escape)
@@ -43,18 +42,19 @@ std::string ReadStart(int file, size_t most_bytes) {
 
 }  // namespace
 
-Worker::Worker(const std::function<void(const Channel&)>& main)
-    : errors_(memfd_create("unplug-worker-errors", MFD_CLOEXEC)),
+Worker::Worker(const std::function<void(const Channel&)>& main, bool clears_up)
+    : clears_up_(clears_up),
+      errors_(memfd_create("unplug-worker-errors", MFD_CLOEXEC)),
       notes_(memfd_create("unplug-worker-notes", MFD_CLOEXEC)) {
   std::array<int, 2> ends{};
   if (errors_ < 0 || notes_ < 0 ||
       socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) < 0)
-    ThrowSystemError("could not connect a worker");
+    faults::ThrowErrno("connect a worker");
   socket_ = ends[0];
   std::fflush(nullptr);
   const pid_t parent = getpid();
   pid_ = fork();
-  if (pid_ < 0) ThrowSystemError("could not start a worker");
+  if (pid_ < 0) faults::ThrowErrno("start a worker");
   if (pid_ == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(0);
@@ -68,6 +68,12 @@ Worker::Worker(const std::function<void(const Channel&)>& main)
 }
 
 Worker::~Worker() {
+  if (alive() && clears_up_) {
+    shutdown(socket_, SHUT_RDWR);
+    const faults::Descriptor ended(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+    pollfd wait{ended.get(), POLLIN, 0};
+    TEMP_FAILURE_RETRY(poll(&wait, 1, kClearingUpMs));
+  }
   if (alive()) {
     kill(pid_, SIGKILL);
     while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {

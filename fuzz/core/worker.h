@@ -17,8 +17,9 @@ inline constexpr const char* kOutOfProcessorTime = "processor time";
 // The child dies with this object, and with its parent. System errors throw std::system_error.
 class Worker {
  public:
-  // `main` runs in the child, and answers each request with an encoded result.
-  explicit Worker(const std::function<void(const Channel&)>& main);
+  // `main` runs in the child, and answers each request with an encoded result. One that `clears_up`
+  // ends by itself when we hang up, and gets some time for that.
+  explicit Worker(const std::function<void(const Channel&)>& main, bool clears_up = false);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker();
@@ -37,6 +38,7 @@ class Worker {
  private:
   Finding ExplainDeath();
 
+  bool clears_up_;
   int socket_ = -1;
   int errors_ = -1;  // the child's standard error
   int notes_ = -1;

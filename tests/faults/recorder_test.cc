@@ -31,7 +31,7 @@ class Recorded : public ::testing::Test {
   // `meanwhile` runs after the program, and before the journal is checked.
   faults::Recording Record(const Command& command, const std::function<void()>& meanwhile = [] {}) {
     Recorder recorder({{disk_}}, store_);
-    const pid_t process = recorder.Start(command, Recorder::Role::kCommand);
+    const Recorder::Process process = recorder.Start(command, Recorder::Role::kCommand);
     while (!recorder.StatusOf(process)) recorder.Work(std::chrono::milliseconds(100));
     EXPECT_EQ(recorder.StatusOf(process), 0) << recorder.messages();
     meanwhile();

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "fuzz/core/case_file.h"
@@ -18,7 +19,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 // A target that is not the engine: it makes a file, and promises that the file is there.
-class ToyTarget final : public Target {
+class ToyTarget final : public SimulatedTarget {
  public:
   using Work = std::function<void(faults::Disk&, const Run&)>;
   explicit ToyTarget(Work before_promise) : before_promise_(std::move(before_promise)) {}

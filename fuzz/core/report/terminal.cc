@@ -27,6 +27,10 @@ std::string Row(std::string_view label, const std::vector<std::string>& items) {
   return text + '\n';
 }
 
+bool HasLied(const Tally& tally) {
+  return std::ranges::any_of(tally.lying_disk, [](const auto& count) { return count.second > 0; });
+}
+
 std::string LyingDiskRows(const Tally& tally) {
   uint64_t total = 0;
   std::string rows;
@@ -59,7 +63,12 @@ std::string CampaignRows(const Summary& summary) {
   items.clear();
   for (const std::string_view name : faults::kFaultNames)
     items.push_back(fmt::format("{} {}", name, Grouped(CountOf(tally.faults, name))));
-  text += Row("faults", items) + LyingDiskRows(tally);
+  text += Row("faults", items);
+  if (!tally.branches.empty())
+    text += Row("branches",
+                {fmt::format("{} restored by CRIU", Grouped(CountOf(tally.branches, kRestored))),
+                 fmt::format("{} run from the start", Grouped(CountOf(tally.branches, kRerun)))});
+  if (tally.branches.empty() || HasLied(tally)) text += LyingDiskRows(tally);
 
   const std::vector<std::string> missed = summary.ProbesNeverHit();
   text += Row("probes", {fmt::format("{} of {} rare paths were reached", ProbesHit(summary),
@@ -89,9 +98,7 @@ std::string ProgramRows(const Summary& summary, const ProgramFacts& facts) {
       items.push_back(fmt::format("{} {}", name, Grouped(count)));
   }
   if (!items.empty()) text += Row("faults", items);
-  const bool lied =
-      std::ranges::any_of(tally.lying_disk, [](const auto& count) { return count.second > 0; });
-  return lied ? text + LyingDiskRows(tally) : text;
+  return HasLied(tally) ? text + LyingDiskRows(tally) : text;
 }
 
 }  // namespace

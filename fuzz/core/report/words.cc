@@ -62,8 +62,11 @@ uint64_t CountOf(const Counts& counts, std::string_view name) {
 }
 
 std::string DescribeBranches(const Branches& branches) {
-  return fmt::format("{} of {} were injected, each in a run of its own", Grouped(branches.count),
-                     Counted(branches.possible, "possible error"));
+  return fmt::format("{} of {} were injected, each in a run of its own{}", Grouped(branches.count),
+                     Counted(branches.possible, "possible error"),
+                     branches.restored > 0
+                         ? fmt::format("; CRIU restored {} of those", Grouped(branches.restored))
+                         : "");
 }
 
 std::string DescribeCoverage(const ProgramFacts& facts) {
@@ -112,6 +115,7 @@ std::string DescribeGroup(const Summary& summary, const Group& group) {
   for (const auto& [label, words] :
        group.evidence ? DescribeEvidence(*group.evidence) : LabelledWords())
     text += fmt::format("  {}: {}\n", label, words);
+  if (!group.script_path.empty()) text += fmt::format("  sql: {}\n", group.script_path);
   return text + fmt::format("  replay with: {}\n", summary.ReplayCommand(group));
 }
 

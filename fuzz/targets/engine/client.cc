@@ -1,5 +1,7 @@
 #include "fuzz/targets/engine/client.h"
 
+#include <algorithm>
+
 #include "oracle/violation.h"
 
 namespace unplug::fuzz {
@@ -9,8 +11,6 @@ using engine::ErrorCode;
 using engine::TableLockMode;
 using oracle::Change;
 using oracle::Violation;
-
-constexpr uint32_t kPageFillingTextBytes = 7000;
 
 // By the class of its SQLSTATE: bad data, a broken constraint, a bad statement, or a limit.
 bool BlamesTheInput(const engine::Error& error) {
@@ -124,6 +124,8 @@ void Client::Dispatch(const Operation& operation) {
       break;
     case OperationKind::kSleep:
       stage_.machine.scheduler.Wait(this, amount);
+      break;
+    case OperationKind::kIndex:
       break;
   }
 }

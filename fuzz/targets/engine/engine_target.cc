@@ -26,6 +26,7 @@ EngineTarget::EngineTarget(Options options) : options_(std::move(options)) {
   if (options_.operations.empty()) {
     for (size_t kind = 0; kind < kOperationNames.size(); ++kind)
       options_.operations.insert(static_cast<OperationKind>(kind));
+    options_.operations.erase(OperationKind::kIndex);
   }
   // The user's file is one of the COPY operations.
   if (options_.operations.contains(OperationKind::kCopy))

@@ -14,7 +14,7 @@ class UserFile;
 
 bool LoadsUserFile(const Run& run);
 
-class EngineTarget final : public Target {
+class EngineTarget final : public SimulatedTarget {
  public:
   struct Options {
     engine::Bug bug = engine::Bug::kNone;

@@ -1,4 +1,4 @@
-// The operations of a run on the engine.
+// The operations of a run on the engine, or on PostgreSQL.
 #pragma once
 
 #include <array>
@@ -26,11 +26,15 @@ enum class OperationKind : uint8_t {
   kCommit,
   kRollback,
   kSleep,
+  kIndex,  // creates, rebuilds or drops one; for PostgreSQL alone
 };
 
-inline constexpr std::array<std::string_view, 17> kOperationNames = {
+inline constexpr std::array<std::string_view, 18> kOperationNames = {
     "insert",     "extend", "copy", "copy-file", "update", "delete", "scan",     "cursor", "vacuum",
-    "checkpoint", "create", "drop", "truncate",  "begin",  "commit", "rollback", "sleep"};
+    "checkpoint", "create", "drop", "truncate",  "begin",  "commit", "rollback", "sleep",  "index"};
+
+// Of each row of an extend.
+inline constexpr uint32_t kPageFillingTextBytes = 7000;
 
 // The places of an operation's arguments.
 enum Argument : uint8_t {

@@ -29,17 +29,25 @@ engine::Bug BugNamed(const std::string& name) {
 
 }  // namespace
 
+std::set<OperationKind> OperationsOf(const Settings& settings) {
+  std::set<OperationKind> kinds;
+  std::istringstream names(settings.contains(kOperationsSetting) ? settings.at(kOperationsSetting)
+                                                                 : "");
+  for (std::string name; names >> name;) {
+    const auto* kind = std::ranges::find(kOperationNames, name);
+    if (kind == kOperationNames.end()) throw BadCase(fmt::format("\"{}\" is no operation", name));
+    kinds.insert(static_cast<OperationKind>(kind - kOperationNames.begin()));
+  }
+  return kinds;
+}
+
 EngineTarget TargetFor(const Settings& settings) {
   const auto setting = [&](const char* name) {
     return settings.contains(name) ? settings.at(name) : "";
   };
-  EngineTarget::Options options{BugNamed(setting(kBugSetting))};
-  std::istringstream names(setting(kOperationsSetting));
-  for (std::string name; names >> name;) {
-    const auto* kind = std::ranges::find(kOperationNames, name);
-    if (kind == kOperationNames.end()) throw BadCase(fmt::format("\"{}\" is no operation", name));
-    options.operations.insert(static_cast<OperationKind>(kind - kOperationNames.begin()));
-  }
+  EngineTarget::Options options{BugNamed(setting(kBugSetting)), OperationsOf(settings)};
+  if (options.operations.contains(OperationKind::kIndex))
+    throw BadCase("the engine has no indexes; the operation index is for --target postgres");
   if (settings.contains(kCopyDataSetting)) {
     const engine::Schema schema =
         Blaming("--columns", [&] { return engine::ParseColumns(setting(kColumnsSetting)); });

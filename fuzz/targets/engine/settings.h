@@ -15,6 +15,8 @@ inline constexpr const char* kOperationsSetting = "operations";
 
 // Throws BadCase for settings that make no sense.
 EngineTarget TargetFor(const Settings& settings);
+// Empty for all.
+std::set<OperationKind> OperationsOf(const Settings& settings);
 
 // Those that it takes to perform this run.
 Settings SettingsOfCase(Settings settings, const Run& run);

@@ -106,26 +106,27 @@ Operation DrawOperation(const Mix& mix) {
       {static_cast<uint32_t>(bits >> 8 & 0xff), amount, width, static_cast<uint32_t>(bits >> 32)}};
 }
 
-Workload DrawWorkload(faults::FaultSet faults, const std::set<OperationKind>& allowed) {
-  const bool large = DrawOneIn(12);
-  Workload workload{DrawKnobs(faults, large)};
+}  // namespace
+
+std::vector<Clients> DrawLives(const std::set<OperationKind>& allowed, bool large) {
   const Mix mix = DrawMix(allowed, large);
-  workload.lives.resize(DrawFrom<uint32_t>({1, 2, 2, 3, 4}));
-  for (Clients& clients : workload.lives) {
+  std::vector<Clients> lives(DrawFrom<uint32_t>({1, 2, 2, 3, 4}));
+  for (Clients& clients : lives) {
     clients.resize(DrawScaled(2, 16));
     const uint32_t operations = DrawBetween(8, large ? 30 : 90);
     for (uint32_t i = 0; i < std::max<size_t>(operations, clients.size()); ++i) {
       clients[i % clients.size()].push_back(DrawOperation(mix));
     }
   }
-  return workload;
+  return lives;
 }
-
-}  // namespace
 
 Workload GenerateWorkload(uint64_t seed, faults::FaultSet faults,
                           const std::set<OperationKind>& allowed) {
-  return DrawWithSeed(seed, [&] { return DrawWorkload(faults, allowed); });
+  return DrawWithSeed(seed, [&] {
+    const bool large = DrawOneIn(12);
+    return Workload{DrawKnobs(faults, large), DrawLives(allowed, large)};
+  });
 }
 
 uint64_t InsertedBytes(const Operation& operation) {
@@ -166,18 +167,25 @@ void ValidateWorkload(const Run& run) {
     throw BadCase("it has a knob that this unplug does not know");
   if (!IsValid(DatabaseOptionsFor(run.knobs).geometry))
     throw BadCase("its knobs give sizes that the engine cannot have");
+  ValidateOperations(run, OperationKind::kIndex);
+}
 
+void ValidateOperations(const Run& run, OperationKind lacking) {
+  constexpr uint64_t kMostBytes = uint64_t{64} << 20;
   uint64_t bytes = 0;
   for (const Life& life : run.lives) {
     for (const std::vector<Operation>& client : life.clients) {
       for (const Operation& operation : client) {
         if (operation.arguments[kWidthArgument] > kMaxTextBytes)
           throw BadCase(fmt::format("an operation's rows are wider than {} bytes", kMaxTextBytes));
+        if (operation.kind == format::Raw(lacking))
+          throw BadCase(
+              fmt::format("its target has no operation {}", kOperationNames.at(operation.kind)));
         bytes += InsertedBytes(operation);
       }
     }
   }
-  if (bytes > 4 * kMost) throw BadCase("it inserts more than 64 MiB");
+  if (bytes > kMostBytes) throw BadCase("it inserts more than 64 MiB");
 }
 
 engine::DatabaseOptions DatabaseOptionsFor(const Knobs& knobs) {

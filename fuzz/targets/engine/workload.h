@@ -14,12 +14,17 @@ namespace unplug::fuzz {
 Workload GenerateWorkload(uint64_t seed, faults::FaultSet faults,
                           const std::set<OperationKind>& allowed);
 
+// The operations alone, for use inside DrawWithSeed. Those of a `large` run load much more.
+std::vector<Clients> DrawLives(const std::set<OperationKind>& allowed, bool large);
+
 // The most that the operation's generated rows can take, and a bound on that in a generated run.
 uint64_t InsertedBytes(const Operation& operation);
 inline constexpr uint64_t kMaxOperationBytes = uint64_t{1} << 20;
 
 // Throws BadCase for a knob or an operation that is out of range.
 void ValidateWorkload(const Run& run);
+// The operations alone, for a target that lacks one kind.
+void ValidateOperations(const Run& run, OperationKind lacking);
 
 engine::DatabaseOptions DatabaseOptionsFor(const Knobs& knobs);
 

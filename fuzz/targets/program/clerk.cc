@@ -110,7 +110,8 @@ void Clerk::Remember(uint64_t key, Outcome outcome, bool output_matters) {
       outputs_.try_emplace(outcome.output_hash, outcome.output).second)
     bytes_kept_ += outcome.output.size();
   bytes_kept_ += outcome.errors.size();
-  outcomes_[key] = {outcome.status, outcome.timed_out, outcome.output_hash, "", outcome.errors};
+  outcomes_[key] = {outcome.status, outcome.timed_out, outcome.time, outcome.output_hash, "",
+                    outcome.errors};
 }
 
 Outcome Clerk::Await(uint64_t key) {
@@ -124,6 +125,13 @@ Outcome Clerk::Await(uint64_t key) {
 Outcome Clerk::Run(uint64_t key, const faults::Image& image, const Job& job) {
   Submit(key, image, job);
   return Await(key);
+}
+
+Outcome Clerk::RunOnce(const faults::Image& image, const Job& job, bool on_plain_copy) {
+  Prepare({&image});
+  Stage& stage = *seats_.at(0).stage;
+  stage.Start(on_plain_copy ? Layout::kCopy : layout_, image, job);
+  return stage.Finish(monitor_);
 }
 
 bool Clerk::Knows(uint64_t key) const {

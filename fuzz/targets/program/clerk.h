@@ -35,6 +35,8 @@ class Clerk {
   Outcome Await(uint64_t key);
   Outcome Run(uint64_t key, const faults::Image& image, const Job& job);
 
+  // While no other job runs. Remembers nothing, and leaves nothing out.
+  Outcome RunOnce(const faults::Image& image, const Job& job, bool on_plain_copy);
   // Waits for all jobs.
   void Drain();
   // Whether the key needs no Submit.

@@ -4,11 +4,12 @@
 
 #include <algorithm>
 
+#include "fuzz/core/campaign.h"
 #include "fuzz/core/report/words.h"
+#include "fuzz/targets/program/brancher.h"
 #include "fuzz/targets/program/branches.h"
 #include "fuzz/targets/program/confirmation.h"
 #include "fuzz/targets/program/evidence.h"
-#include "fuzz/targets/program/performance.h"
 #include "fuzz/targets/program/saved_finding.h"
 #include "fuzz/targets/program/search.h"
 #include "fuzz/targets/program/suggestion.h"
@@ -55,7 +56,8 @@ class Investigator {
         workshop_(workshop),
         summary_(summary),
         facts_(summary.program_facts.value()),
-        recording_(RecordScenario(plan.scenario, workshop, plan.monitor)),
+        brancher_(plan.scenario, plan.branching, workshop, plan.monitor),
+        recording_(brancher_.RecordFirst()),
         clerk_(workshop.scratch.path(), workshop.workplace, plan.budget.jobs, plan.monitor),
         court_(recording_, plan.scenario, clerk_) {}
 
@@ -84,16 +86,14 @@ class Investigator {
  private:
   bool IsOver() const { return has_finding_ && !plan_.budget.keep_going; }
 
-  faults::Recording RecordAgain(std::vector<faults::Injection> injections) {
+  faults::Recording RecordAgain(const std::optional<faults::Injection>& injection) {
     clerk_.Drain();
-    lseek(STDIN_FILENO, input_position_, SEEK_SET);
     ++summary_.runs;
-    return RecordScenario(plan_.scenario, workshop_, {plan_.monitor.interrupted},
-                          std::move(injections));
+    return injection ? brancher_.RecordBranch(*injection) : brancher_.RecordTrunk();
   }
 
   bool IsRepeatable() try {
-    const faults::Recording recording = RecordAgain({});
+    const faults::Recording recording = RecordAgain(std::nullopt);
     Court again(recording, plan_.scenario, clerk_);
     again.history().Borrow(&court_.history());
     if (Repeats(court_, again)) return true;
@@ -102,6 +102,8 @@ class Investigator {
         "files; "
         "use --check to see whether it swallows errors");
     return false;
+  } catch (const faults::CriuError&) {
+    throw;
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(
         fmt::format("to inject errors, the command must run more than once, with any input from a "
@@ -122,10 +124,11 @@ class Investigator {
       budget.time =
           std::min(budget.time, std::max(budget.time / static_cast<double>(left), Seconds(1)));
 
-      const faults::Recording recording = RecordAgain({injection});
+      const faults::Recording recording = RecordAgain(injection);
       // A program with threads may not get as far this time.
       if (!recording.strike) continue;
       ++branches.count;
+      branches.restored += brancher_.last_was_restored() ? 1 : 0;
       ++summary_.tally.faults[std::string(NameOf(FaultOf(injection.call, injection.mishap)))];
       Court court(recording, plan_.scenario, clerk_);
       court.history().Borrow(repeatable ? &court_.history() : nullptr);
@@ -226,9 +229,9 @@ class Investigator {
   Summary& summary_;
   ProgramFacts& facts_;
   const uint64_t states_before_ = summary_.tally.crash_states;
-  const off_t input_position_ = lseek(STDIN_FILENO, 0, SEEK_CUR);
   Stopwatch watch_;
   Stopwatch since_progress_;
+  Brancher brancher_;
   faults::Recording recording_;  // with no error
   Clerk clerk_;
   Court court_;
@@ -248,10 +251,7 @@ void Investigation::Run(Workshop& workshop, Summary& summary) const {
 }
 
 Summary EmptyProgramSummary(std::string command, uint64_t seed) {
-  Summary summary{.command = std::move(command), .seed = seed};
-  for (const std::string_view fault : faults::kFaultNames)
-    summary.tally.faults[std::string(fault)] = 0;
-  for (const char* verdict : kVerdictNames) summary.tally.lying_disk[verdict] = 0;
+  Summary summary = EmptySummary(std::move(command), seed);
   summary.program_facts.emplace();
   return summary;
 }

@@ -16,6 +16,7 @@ struct Investigation {
   Budget budget;
   bool suggest = false;
   std::string confirm_on;  // a file system, or empty
+  Branching branching = Branching::kAuto;
   Monitor monitor;
   std::function<void(const Summary&)> progress = [](const Summary&) {};
   // Gets each finding, with the start of a case for it and the states that go into that.

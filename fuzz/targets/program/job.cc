@@ -51,6 +51,7 @@ template <typename AnOutcome, typename Visit>
 void ForEachField(AnOutcome& outcome, Visit& visit) {
   visit(outcome.status);
   visit(outcome.timed_out);
+  visit(outcome.time);
   visit(outcome.output_hash);
   visit(outcome.output);
   visit(outcome.errors);
@@ -104,6 +105,8 @@ std::string EncodeJob(Layout layout, const Job& job) {
   pack(job.timeout.count());
   pack(job.acks.has_value());
   if (job.acks) pack(*job.acks);
+  pack(job.input);
+  pack(job.keeps_all);
   pack(job.command.program);
   pack(job.command.arguments.size());
   for (const std::string& argument : job.command.arguments) pack(argument);
@@ -120,6 +123,8 @@ std::pair<Layout, Job> DecodeJob(std::string_view bytes) {
   const auto layout = unpack.Take<Layout>();
   Job job{.timeout = Seconds(unpack.Take<double>())};
   if (unpack.Take<bool>()) unpack(job.acks.emplace());
+  unpack(job.input);
+  unpack(job.keeps_all);
   unpack(job.command.program);
   job.command.arguments.resize(unpack.Take<size_t>());
   for (std::string& argument : job.command.arguments) unpack(argument);

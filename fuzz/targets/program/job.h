@@ -14,11 +14,15 @@ enum class Layout : uint8_t {
   kOverlayInMemory,  // the same, with what the command writes kept in memory
 };
 
+inline constexpr size_t kMaxBytesOfJob = size_t{256} << 20;
+
 struct Job {
   faults::Command command;
   Seconds timeout{};
   std::optional<std::string> acks;  // for the file $UNPLUG_ACKS
   bool output_matters = false;
+  std::string input;
+  bool keeps_all = false;  // of its output and its errors, up to kMaxBytesOfJob each
 };
 
 struct Outcome {
@@ -26,6 +30,7 @@ struct Outcome {
 
   int status = 0;  // of waitpid
   bool timed_out = false;
+  Seconds time{};  // from its start to its end
   uint64_t output_hash = 0;
   std::string output;   // its start
   std::string errors;   // their end

@@ -2,12 +2,16 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <filesystem>
 #include <fstream>
 #include <thread>
+
+#include "faults/process/outlet.h"
+#include "faults/process/shared_memory.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -39,23 +43,38 @@ void KillChildren() {
   }
 }
 
-// Orphans become ours, generation by generation.
-void KillDescendants() {
+// Orphans become ours, generation by generation. Returns those that there were.
+std::set<pid_t> KillDescendants() {
   constexpr int kMaxRounds = 5000;
+  std::set<pid_t> orphans;
   for (int round = 0; round < kMaxRounds; ++round) {
     pid_t reaped = 0;
-    while ((reaped = waitpid(-1, nullptr, WNOHANG)) > 0) {
-    }
-    if (reaped < 0) return;
+    while ((reaped = waitpid(-1, nullptr, WNOHANG)) > 0) orphans.insert(reaped);
+    if (reaped < 0) break;
     KillChildren();
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
+  return orphans;
 }
 
-// Hashes a stream in a way that does not depend on the pieces in which it comes.
-class OutputCollector {
+Descriptor OpenInput(const std::string& text) {
+  if (text.empty()) return Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  Descriptor file(Checked(memfd_create("unplug-input", MFD_CLOEXEC), "make a file"));
+  faults::WriteAt(file.get(), 0, {reinterpret_cast<const uint8_t*>(text.data()), text.size()});
+  return file;
+}
+
+// Hashes the output in a way that does not depend on the pieces in which it comes.
+class Collector {
  public:
-  void Add(std::string_view text) {
+  explicit Collector(bool keeps_all) : keeps_all_(keeps_all) {}
+
+  void AddErrors(std::string_view text) {
+    keeps_all_ ? KeepAll(errors_, text) : faults::KeepTail(errors_, text);
+  }
+
+  void AddOutput(std::string_view text) {
+    if (keeps_all_) return KeepAll(rest_, text);
     rest_ += text;
     for (; rest_.size() >= kOutputBytesKept; rest_.erase(0, kOutputBytesKept)) {
       if (start_.empty()) start_ = rest_.substr(0, kOutputBytesKept);
@@ -64,11 +83,18 @@ class OutputCollector {
   }
 
   void Finish(Outcome& outcome) const {
+    outcome.errors = errors_;
     outcome.output = start_.empty() ? rest_ : start_;
     outcome.output_hash = faults::Mix(hash_, faults::Hash(rest_));
   }
 
  private:
+  static void KeepAll(std::string& all, std::string_view text) {
+    all += text.substr(0, kMaxBytesOfJob - all.size());
+  }
+
+  bool keeps_all_;
+  std::string errors_;
   std::string start_;
   std::string rest_;
   uint64_t hash_ = 0;
@@ -77,35 +103,38 @@ class OutputCollector {
 }  // namespace
 
 Outcome RunJob(const Job& job, const faults::Workplace& workplace, int hang_up) {
-  const std::optional<uid_t> owner =
-      workplace.user ? std::optional(workplace.user->id) : std::nullopt;
-  const Outlet output(Outlet::Kind::kPipe, owner);
-  const Outlet errors(Outlet::Kind::kPipe, owner);
-  const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  const Outlet output(Outlet::Kind::kPipe, workplace.owner());
+  const Outlet errors(Outlet::Kind::kPipe, workplace.owner());
+  const Descriptor input = OpenInput(job.input);
+  const time_t began = time(nullptr);
+  const Stopwatch watch;
   const pid_t child =
-      Spawn({job.command, workplace, {nothing.get(), output.writing_end(), errors.writing_end()}});
+      Spawn({job.command, workplace, {input.get(), output.writing_end(), errors.writing_end()}});
   const Descriptor ended(static_cast<int>(syscall(SYS_pidfd_open, child, 0)));
 
   Outcome outcome;
   if (!ended) outcome.problem = "could not watch a process, which takes Linux 5.3 or later";
-  OutputCollector collector;
+  Collector collector(job.keeps_all);
   std::array<pollfd, 4> waits = {{{output.descriptor(), POLLIN, 0},
                                   {errors.descriptor(), POLLIN, 0},
                                   {ended.get(), POLLIN, 0},
                                   {hang_up, POLLIN, 0}}};
-  for (const Stopwatch watch; ended && waits[2].revents == 0 && waits[3].revents == 0;) {
+  while (ended && waits[2].revents == 0 && waits[3].revents == 0) {
     const double left = (job.timeout - watch.elapsed()).count();
     outcome.timed_out = left <= 0;
     if (outcome.timed_out) break;
     poll(waits.data(), waits.size(), static_cast<int>(std::min(left, 60.0) * 1000) + 1);
-    if (waits[0].revents != 0) collector.Add(output.Read());
-    if (waits[1].revents != 0) faults::KeepTail(outcome.errors, errors.Read());
+    if (waits[0].revents != 0) collector.AddOutput(output.Read());
+    if (waits[1].revents != 0) collector.AddErrors(errors.Read());
   }
   kill(-child, SIGKILL);
-  waitpid(child, &outcome.status, 0);
-  KillDescendants();
-  for (std::string text; !(text = output.Read()).empty();) collector.Add(text);
-  faults::KeepTail(outcome.errors, errors.Read());
+  outcome.status = faults::AwaitChild(child);
+  outcome.time = watch.elapsed();
+  std::set<pid_t> killed = KillDescendants();
+  if (WIFSIGNALED(outcome.status)) killed.insert(child);
+  if (!killed.empty()) faults::RemoveSharedMemoryOf(killed, began);
+  for (std::string text; !(text = output.Read()).empty();) collector.AddOutput(text);
+  collector.AddErrors(errors.Read());
   collector.Finish(outcome);
   return outcome;
 }

@@ -6,11 +6,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "faults/process/recorder.h"
 #include "fuzz/core/report/words.h"
 #include "fuzz/targets/program/source_copy.h"
 #include "fuzz/targets/program/stage.h"
-#include "fuzz/targets/program/stage_process.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -24,6 +22,8 @@ using faults::Recorder;
 constexpr Seconds kLongestCommand{600};
 constexpr Seconds kTimeForStragglers{1};
 constexpr Seconds kTimeBetweenReadyChecks{0.01};
+// If there is one, it is the first to start.
+constexpr Recorder::Process kServer = 0;
 
 std::string FindProgram(const Scenario& scenario, const std::string& disk) {
   const std::string& name = scenario.command.at(0);
@@ -64,16 +64,14 @@ std::string HintAtArguments(const Scenario& scenario, const std::string& disk) {
 
 void SetUp(const Scenario& scenario, const Workshop& workshop, const Monitor& monitor) {
   const std::string& disk = workshop.workplace.directory;
-  ResetDirectory(disk);
+  faults::ResetDirectory(disk);
   if (scenario.user)
     faults::Checked(chown(disk.c_str(), scenario.user->id, scenario.user->group), "give away",
                     disk);
   if (!scenario.from.empty()) CopySource(scenario, workshop, monitor);
   if (scenario.setup.empty()) return;
   const Job job{Command::Shell(scenario.setup), scenario.timeout.value_or(kLongestCommand)};
-  Stage stage(workshop.scratch.path(), workshop.workplace, false);
-  stage.Start(Layout::kAsItIs, {}, job);
-  const Outcome outcome = stage.Finish(monitor);
+  const Outcome outcome = RunInPlace(job, workshop.scratch.path(), workshop.workplace, monitor);
   if (outcome.timed_out)
     throw std::runtime_error(fmt::format("--setup hangs: it {}; raise --timeout if it needs longer",
                                          Describe(outcome, job.timeout)));
@@ -86,14 +84,15 @@ void SetUp(const Scenario& scenario, const Workshop& workshop, const Monitor& mo
 class Performance {
  public:
   Performance(const Scenario& scenario, Workshop& workshop, const Monitor& monitor,
-              std::vector<faults::Injection> injections)
+              const Take& take)
       : scenario_(scenario),
         monitor_(monitor),
+        take_(take),
         command_{FindProgram(scenario, workshop.workplace.directory), scenario.command},
         hint_(HintAtArguments(scenario, workshop.workplace.directory)),
         recorder_({workshop.workplace, scenario.profile, scenario.output, scenario.is_promise,
-                   std::move(injections)},
-                  workshop.store) {}
+                   take.injections, take.criu, workshop.scratch.path()},
+                  workshop.store, take.from) {}
 
   faults::Recording Run() {
     try {
@@ -124,11 +123,16 @@ class Performance {
   };
 
   void Perform() {
-    if (!scenario_.server.empty()) StartServer();
-    const int status = Await(recorder_.Start(command_, Recorder::Role::kCommand), "the command");
+    const bool has_server = !scenario_.server.empty();
+    if (has_server && take_.from == nullptr) StartServer();
+    const Recorder::Process command = take_.from != nullptr
+                                          ? take_.from->account.command.value()
+                                          : recorder_.Start(command_, Recorder::Role::kCommand);
+    const int status = Await(command, "the command", take_.meanwhile);
+    recorder_.Unpause();
     if (status != 0)
       Fail(fmt::format("the command failed with no crash: it {}", faults::DescribeStatus(status)));
-    if (server_ != 0) StopServer();
+    if (has_server) StopServer();
     Linger(kTimeForStragglers);
   }
 
@@ -145,11 +149,13 @@ class Performance {
     for (const Stopwatch watch; !recorder_.all_ended() && watch.elapsed() < time;) Work();
   }
 
-  int Await(pid_t process, std::string_view who) {
+  int Await(Recorder::Process process, std::string_view who,
+            const std::function<void(Recorder&)>& meanwhile = {}) {
     const Stopwatch total;
     Stopwatch idle;
     for (size_t entries = 0; !recorder_.StatusOf(process); Work()) {
-      if (std::exchange(entries, recorder_.entry_count()) != entries) idle = {};
+      if (meanwhile) meanwhile(recorder_);
+      if (std::exchange(entries, recorder_.journal().entries().size()) != entries) idle = {};
       const Seconds longest = scenario_.timeout.value_or(kLongestCommand);
       if (total.elapsed() > longest)
         Fail(fmt::format(
@@ -166,13 +172,13 @@ class Performance {
   }
 
   void StartServer() {
-    server_ = recorder_.Start(Command::Shell(scenario_.server), Recorder::Role::kHelper);
+    recorder_.Start(Command::Shell(scenario_.server), Recorder::Role::kHelper);
     for (const Stopwatch watch; !scenario_.ready.empty(); Linger(kTimeBetweenReadyChecks)) {
       if (Await(recorder_.Start(Command::Shell(scenario_.ready), Recorder::Role::kHelper),
                 "the readiness check") == 0 &&
-          !recorder_.StatusOf(server_))
+          !recorder_.StatusOf(kServer))
         return;
-      if (const std::optional<int> status = recorder_.StatusOf(server_)) {
+      if (const std::optional<int> status = recorder_.StatusOf(kServer)) {
         Fail(fmt::format("the server {} before it was ready{}", faults::DescribeStatus(*status),
                          *status == 0 ? "; it must stay in the foreground" : ""));
       }
@@ -183,35 +189,39 @@ class Performance {
   }
 
   void StopServer() {
-    if (const std::optional<int> status = recorder_.StatusOf(server_)) {
+    if (const std::optional<int> status = recorder_.StatusOf(kServer)) {
       if (*status != 0)
         Fail(
             fmt::format("the server failed with no crash: it {}", faults::DescribeStatus(*status)));
       return;
     }
     // A shell passes no signal on.
-    const bool is_shell = faults::Tracee(server_).ProgramName() == "sh";
-    kill(is_shell ? -server_ : server_, scenario_.stop_signal);
-    Await(server_, "the server, after its stop signal,");
+    const pid_t server = recorder_.NumberOf(kServer);
+    const bool is_shell = faults::Tracee(server).ProgramName() == "sh";
+    kill(is_shell ? -server : server, scenario_.stop_signal);
+    Await(kServer, "the server, after its stop signal,");
     if (is_shell) Linger(scenario_.judge_timeout());
   }
 
   const Scenario& scenario_;
   const Monitor& monitor_;
+  const Take& take_;
   Command command_;
   std::string hint_;
   Recorder recorder_;
-  pid_t server_ = 0;
 };
 
 }  // namespace
 
 faults::Recording RecordScenario(const Scenario& scenario, Workshop& workshop,
-                                 const Monitor& monitor,
-                                 std::vector<faults::Injection> injections) {
-  SetUp(scenario, workshop, monitor);
-  faults::Recording recording =
-      Performance(scenario, workshop, monitor, std::move(injections)).Run();
+                                 const Monitor& monitor, const Take& take) {
+  if (take.from == nullptr) {
+    SetUp(scenario, workshop, monitor);
+  } else {
+    faults::Mirror(faults::ResetDirectory(workshop.workplace.directory).get())
+        .Show(take.from->files.cache.image());
+  }
+  faults::Recording recording = Performance(scenario, workshop, monitor, take).Run();
   if (!recording.files_outside.empty()) {
     monitor.warn(Printable(fmt::format(
         "the command wrote files outside the disk under test, which no crash touches: {}",

@@ -1,15 +1,24 @@
 // Sets up the disk under test, and records a scenario's programs on it.
 #pragma once
 
-#include "faults/process/recording.h"
+#include "faults/process/recorder.h"
 #include "fuzz/targets/program/workshop.h"
 
 namespace unplug::fuzz {
 
+// How one recording of a scenario differs from another.
+struct Take {
+  std::vector<faults::Injection> injections;
+  std::string criu;  // for snapshots
+  // Taken while the command ran. The recording goes on from there, and no setup runs.
+  const faults::Snapshot* from = nullptr;
+  // Called again and again while the command runs.
+  std::function<void(faults::Recorder&)> meanwhile;
+};
+
 // Warns of what the recording cannot show. Throws std::runtime_error if a program is missing, fails
 // or hangs, or if no file was changed; but after an injected error, none of that is wrong.
 faults::Recording RecordScenario(const Scenario& scenario, Workshop& workshop,
-                                 const Monitor& monitor,
-                                 std::vector<faults::Injection> injections = {});
+                                 const Monitor& monitor, const Take& take = {});
 
 }  // namespace unplug::fuzz

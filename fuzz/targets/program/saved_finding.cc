@@ -5,6 +5,8 @@
 
 #include <sstream>
 
+#include "fuzz/targets/program/saved_words.h"
+
 namespace unplug::fuzz {
 namespace {
 
@@ -15,23 +17,6 @@ enum Saved : uint8_t { kStart, kAtLastPromise, kAtNextPromise, kCrashState, kCou
 constexpr char kLineMark = '>';
 constexpr std::string_view kExitMark = "exit";
 
-std::string Joined(const std::vector<std::string>& lines) {
-  return fmt::format("{}", fmt::join(lines, "\n"));
-}
-
-std::vector<std::string> Lines(const std::string& text) {
-  std::vector<std::string> lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line);
-  return lines;
-}
-
-template <typename Map>
-auto ValueOf(const Map& map, const std::string& name) {
-  if (!map.contains(name)) throw BadCase(fmt::format("it has no \"{}\"", name));
-  return map.at(name);
-}
-
 }  // namespace
 
 std::vector<faults::Image> SaveFinding(Court& court, const Defect& defect, const Group& group,
@@ -40,8 +25,7 @@ std::vector<faults::Image> SaveFinding(Court& court, const Defect& defect, const
   const Scene scene = court.SceneOf(defect.incident);
   const size_t last = history.LastBefore(scene.point);
   const Finding& finding = group.shown();
-  saved.kind = finding.failure.kind;
-  saved.summary = finding.failure.message;
+
   saved.run.seed = group.seed;
   saved.run.knobs = {
       {"last-promise", last}, {"lied", scene.lied ? 1 : 0}, {"operations", finding.operations}};
@@ -50,40 +34,21 @@ std::vector<faults::Image> SaveFinding(Court& court, const Defect& defect, const
   for (const History::Promise& promise :
        std::span(history.promises()).first(std::min(last + 1, history.last())))
     promises.push_back(promise.line ? kLineMark + *promise.line : std::string(kExitMark));
-  std::vector<std::string> trace;
-  trace.reserve(group.timeline.lines.size());
-  for (const StoryLine& line : group.timeline.lines) trace.push_back(FormatLine(line));
-  saved.settings.insert({{"finding-cause", finding.failure.cause},
-                         {"finding-expected", finding.failure.expected},
-                         {"finding-seen", finding.failure.seen},
-                         {"finding-source", finding.failure.source},
-                         {"finding-filesystems", Joined(finding.filesystems)},
-                         {"finding-story", Joined(finding.story)},
-                         {"finding-trace", Joined(trace)},
-                         {"promises", Joined(promises)}});
+  SaveWords(finding, group.timeline, saved);
+  saved.settings["promises"] = JoinLines(promises);
   return {history.At(0), history.AtPromise(last), history.AtPromise(last + 1), scene.image};
 }
 
-std::string SavedId(const Case& saved) {
-  return IdOf({saved.kind, ValueOf(saved.settings, "finding-cause")});
-}
-
 SavedFinding::SavedFinding(const Case& saved, const std::vector<faults::Image>& images) {
-  const auto setting = [&](const char* name) { return ValueOf(saved.settings, name); };
-  const faults::Failure failure{saved.kind,
-                                setting("finding-cause"),
-                                saved.summary,
-                                setting("finding-expected"),
-                                setting("finding-seen"),
-                                setting("finding-source")};
-  group_ = {IdOf(failure), 1, 0, saved.run.seed,
-            Finding{failure, saved.run.seed, ValueOf(saved.run.knobs, "operations"),
-                    Lines(setting("finding-filesystems")), Lines(setting("finding-story"))}};
-  trace_ = setting("finding-trace");
+  Finding finding = SavedWords(saved);
+  finding.seed = saved.run.seed;
+  finding.operations = ValueOf(saved.run.knobs, "operations");
+  group_ = {finding.id(), 1, 0, finding.seed, finding};
+  trace_ = SavedTrace(saved);
 
   // Here a promise's number is its moment too.
   std::vector<History::Promise> promises;
-  for (const std::string& line : Lines(setting("promises")))
+  for (const std::string& line : SplitLines(ValueOf(saved.settings, "promises")))
     promises.push_back({promises.size() + 1, line.starts_with(kLineMark)
                                                  ? std::optional(line.substr(1))
                                                  : std::nullopt});

@@ -11,9 +11,6 @@ namespace unplug::fuzz {
 std::vector<faults::Image> SaveFinding(Court& court, const Defect& defect, const Group& group,
                                        Case& saved);
 
-// Throws BadCase.
-std::string SavedId(const Case& saved);
-
 // What SaveFinding has made. Throws BadCase.
 class SavedFinding {
  public:

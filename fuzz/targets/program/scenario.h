@@ -49,6 +49,13 @@ struct Scenario {
   std::string folder;  // of its file, or else the same
 };
 
+// How a run with an injected error comes to the call that fails.
+enum class Branching : uint8_t {
+  kAuto,  // with CRIU where that works and saves time
+  kCriu,
+  kRerun,
+};
+
 struct Budget {
   uint64_t seed = 0;
   size_t jobs = 1;

@@ -13,6 +13,7 @@ namespace unplug::fuzz {
 
 using faults::Checked;
 using faults::Descriptor;
+using faults::ResetDirectory;
 
 Stage::Stage(const std::string& scratch, const faults::Workplace& workplace, bool isolate)
     : folder_(scratch + "/stage-XXXXXX"), directory_(workplace.directory) {
@@ -38,8 +39,7 @@ Stage::Stage(const std::string& scratch, const faults::Workplace& workplace, boo
 
 Stage::~Stage() {
   socket_ = {};
-  while (waitpid(process_, nullptr, 0) < 0 && errno == EINTR) {
-  }
+  faults::AwaitChild(process_);
 }
 
 void Stage::LayOut(Layout layout, const faults::Image& image) {
@@ -70,6 +70,13 @@ Outcome Stage::Finish(const Monitor& monitor) {
   Outcome outcome = DecodeOutcome(*reply);
   if (!outcome.problem.empty()) throw std::runtime_error(outcome.problem);
   return outcome;
+}
+
+Outcome RunInPlace(const Job& job, const std::string& scratch, const faults::Workplace& workplace,
+                   const Monitor& monitor) {
+  Stage stage(scratch, workplace, false);
+  stage.Start(Layout::kAsItIs, {}, job);
+  return stage.Finish(monitor);
 }
 
 }  // namespace unplug::fuzz

@@ -40,4 +40,8 @@ class Stage {
   std::optional<faults::Mirror> mirror_;  // of the lower folder
 };
 
+// Runs one job on the workplace's directory as it is.
+Outcome RunInPlace(const Job& job, const std::string& scratch, const faults::Workplace& workplace,
+                   const Monitor& monitor);
+
 }  // namespace unplug::fuzz

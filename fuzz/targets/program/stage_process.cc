@@ -16,6 +16,7 @@ namespace {
 
 using faults::Checked;
 using faults::Descriptor;
+using faults::ResetDirectory;
 
 void WriteFile(const std::string& path, const std::string& text) {
   if (!(std::ofstream(path) << text << std::flush)) faults::ThrowErrno("write", path);
@@ -121,19 +122,6 @@ void CloseAllBut(int kept) {
 }
 
 }  // namespace
-
-Descriptor ResetDirectory(const std::string& path) {
-  struct stat status{};
-  if (lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
-    unlink(path.c_str());
-    Checked(mkdir(path.c_str(), S_IRWXU), "make", path);
-  } else if ((status.st_mode & S_IRWXU) != S_IRWXU) {
-    chmod(path.c_str(), S_IRWXU);
-  }
-  Descriptor directory = faults::OpenDirectory(path);
-  faults::EmptyDirectory(directory.get());
-  return directory;
-}
 
 // An exception must end the child here, and not unwind into its copy of the parent's stack.
 // NOLINTNEXTLINE(bugprone-exception-escape)

@@ -16,7 +16,4 @@ inline constexpr const char* kSpareFolder = "spare";
 [[noreturn]] void ServeAsStage(int socket, const std::string& folder,
                                const faults::Workplace& workplace, bool isolate) noexcept;
 
-// An empty directory at the path, whatever a command has made of it.
-faults::Descriptor ResetDirectory(const std::string& path);
-
 }  // namespace unplug::fuzz

@@ -1,0 +1,63 @@
+// The part of the recorder that saves a recording under way, and goes on from one.
+#include <fcntl.h>
+
+#include "faults/process/recorder.h"
+
+namespace unplug::faults {
+
+void Recorder::Restore(const Snapshot& snapshot) {
+  account_ = snapshot.account;
+  const Enclosure& enclosure = enclosure_.emplace(snapshot.dump->Restore(SharedDescriptors()));
+  enclosure.MountProc();
+  const std::vector<pid_t> tasks = enclosure.Tasks();
+  std::map<pid_t, pid_t> outer;
+  for (const pid_t task : tasks) outer[Enclosure::InnerNumber(task)] = task;
+  for (Account::Started& started : account_.started) started.number = outer[started.number];
+  watcher_.FindNameless(snapshot.files, outer);
+  tracer_.Attach(tasks);
+}
+
+std::vector<int> Recorder::SharedDescriptors() const {
+  std::vector<int> shared = {STDIN_FILENO, nothing_.get(), output_.writing_end(),
+                             errors_.writing_end()};
+  for (const std::string& name : ListNames(OpenDirectory("/proc/self/fd").get())) {
+    const int number = std::stoi(name);
+    if (number > STDERR_FILENO && fcntl(number, F_GETFD) == 0) shared.push_back(number);
+  }
+  return shared;
+}
+
+void Recorder::Freeze() {
+  pause_ = Pause::kNone;
+  tracer_.Freeze();
+  for (const Tracer::Event& call : std::exchange(queue_, {})) Tracer::Rewind(call.task);
+  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  while (!tracer_.frozen() && std::chrono::steady_clock::now() < end)
+    Work(std::chrono::milliseconds(1));
+  if (!tracer_.frozen() || all_ended()) {
+    tracer_.Thaw();
+    throw CriuError("the programs could not all be stopped");
+  }
+  ReadErrors();
+}
+
+Snapshot Recorder::TakeSnapshot() {
+  const Enclosure& enclosure = enclosure_.value();
+  Freeze();
+  Snapshot snapshot{nullptr, watcher_.Remember(), account_};
+  for (Account::Started& started : snapshot.account.started)
+    started.number = started.status ? 0 : Enclosure::InnerNumber(started.number);
+  // A task can have only one tracer, and CRIU must be it.
+  tracer_.Detach();
+  try {
+    snapshot.dump = std::make_shared<const Dump>(options_.criu, options_.scratch, enclosure,
+                                                 options_.workplace.user, SharedDescriptors());
+  } catch (const CriuError&) {
+    tracer_.Attach(enclosure.Tasks());
+    throw;
+  }
+  tracer_.Attach(enclosure.Tasks());
+  return snapshot;
+}
+
+}  // namespace unplug::faults

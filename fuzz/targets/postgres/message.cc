@@ -1,0 +1,56 @@
+#include "fuzz/targets/postgres/message.h"
+
+#include <fmt/core.h>
+
+#include "fuzz/core/report/words.h"
+
+namespace unplug::fuzz::postgres {
+namespace {
+
+constexpr size_t kMaxBytes = 300;
+
+std::string WithoutQuotedParts(std::string_view text) {
+  std::string rest;
+  bool quoted = false;
+  for (const char c : text) {
+    quoted = quoted != (c == '"');
+    if (!quoted) rest += c;
+  }
+  return rest;
+}
+
+}  // namespace
+
+std::optional<Message> Message::FromLog(const std::string& line) {
+  if (line.starts_with("TRAP:")) return Message{"TRAP", "", line.substr(line.find(' ') + 1)};
+  constexpr size_t kCodeBytes = 5;
+  const size_t bar = line.find('|', kCodeBytes + 1);
+  const size_t colon = line.find(":  ", bar);
+  if (line.find('|') != kCodeBytes || colon == std::string::npos) return std::nullopt;
+  return Message{line.substr(bar + 1, colon - bar - 1), line.substr(0, kCodeBytes),
+                 line.substr(colon + 3), line.substr(kCodeBytes + 1, bar - kCodeBytes - 1)};
+}
+
+bool Message::is_contention() const {
+  return code == "40001" || code == "40P01" || code == "55P03" ||
+         text.find("no unpinned buffers available") != std::string::npos;
+}
+
+bool Message::is_about_io() const {
+  // Some places report it as an internal error.
+  return code == "53100" || code == "58030" || text == "checkpoint request failed" ||
+         text == "could not write init file" || text.ends_with(": Input/output error") ||
+         text.ends_with(": No space left on device");
+}
+
+faults::Failure Message::AsFailure(std::string kind, const std::string& when) const {
+  const std::string seen = fmt::format("{}: {}", severity, OneLine(text, kMaxBytes));
+  return {std::move(kind),
+          WithoutQuotedParts(text),
+          fmt::format("{}, PostgreSQL reports {}", when, seen),
+          "no such error",
+          code.empty() ? seen : fmt::format("{} (SQLSTATE {})", seen, code),
+          source};
+}
+
+}  // namespace unplug::fuzz::postgres

@@ -1,0 +1,45 @@
+// What PostgreSQL reports, to a client or in its log, and which of that is a finding.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "faults/scheduler.h"
+
+namespace unplug::fuzz::postgres {
+
+struct Message {
+  // Nothing for a line of the log that is none, such as one that continues the one before.
+  static std::optional<Message> FromLog(const std::string& line);
+
+  bool is_error() const {
+    return severity == "ERROR" || severity == "FATAL" || severity == "PANIC";
+  }
+  // Other clients have caused it: a serialization failure, a deadlock, a lock that timed out, or a
+  // pool with no unpinned buffer.
+  bool is_contention() const;
+  // What comes of a failed file call.
+  bool is_about_io() const;
+  // The machine has run out of disk, memory or descriptors.
+  bool is_shortage() const { return code.starts_with("53") && !is_contention(); }
+  // Such as `ERROR: could not read block`. Its cause is the text without names and numbers.
+  faults::Failure AsFailure(std::string kind, const std::string& when) const;
+
+  std::string severity;
+  std::string code;  // the SQLSTATE
+  std::string text;
+  std::string process;  // its kind, in the log
+  std::string source;   // PostgreSQL's file and line, to a client
+};
+
+// The kinds of finding, beside those of the oracle.
+inline constexpr const char* kUnexpectedError = "unexpected-error";
+inline constexpr const char* kPanic = "panic";
+inline constexpr const char* kAssertion = "assertion";
+inline constexpr const char* kRecoveryFailed = "recovery-failed";
+inline constexpr const char* kBadPage = "bad-page";
+inline constexpr const char* kBadIndex = "bad-index";
+inline constexpr const char* kVisibilityMap = "visibility-map";
+inline constexpr const char* kRedoMismatch = "redo-mismatch";
+
+}  // namespace unplug::fuzz::postgres

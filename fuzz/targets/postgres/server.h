@@ -1,0 +1,76 @@
+// A recorded PostgreSQL server, and the folders in which it runs.
+#pragma once
+
+#include "faults/process/recorder.h"
+#include "fuzz/targets/postgres/connection.h"
+#include "fuzz/targets/postgres/installation.h"
+#include "fuzz/targets/postgres/knobs.h"
+
+namespace unplug::fuzz::postgres {
+
+// It would keep the next server out, if its process number happened to be in use.
+inline constexpr const char* kLockFile = "postmaster.pid";
+// With no answer to any client for this long, the server is taken to hang.
+inline constexpr Seconds kLongestSilence{120};
+
+// Takes one server after another. The installation and the monitor outlive it.
+struct Site {
+  Site(const Installation& its_installation, const std::string& scratch,
+       const Monitor& its_monitor);
+
+  const Installation& installation;
+  const Monitor& monitor;
+  faults::ScratchFolder folder;
+  std::string data;
+  std::string socket_folder;
+  faults::BlockStore store;
+  std::optional<faults::Image> on_disk;  // what `data` holds, if that is known
+};
+
+// Dies with this object. Errors throw std::runtime_error, and any wait can throw Interruption.
+class Server {
+ public:
+  // Starts from these files. With a program for `criu`, its recorder can take snapshots.
+  Server(Site& site, const faults::DiskState& disk, const ServerSettings& settings,
+         const std::string& criu = "");
+  // Goes on from a snapshot that was taken at this site. Throws CriuError if it cannot.
+  Server(Site& site, const faults::Snapshot& snapshot, const std::string& criu);
+
+  // False if it has failed instead.
+  bool AwaitReady();
+  // As the recorder's.
+  void Work(Seconds longest, std::vector<pollfd> others = {});
+  // Works until then, or until it has ended.
+  void Linger(Seconds longest);
+  // For a client on our own stack.
+  Connection Connect();
+  void ShutDown();
+
+  faults::Recorder& recorder() { return recorder_; }
+  const std::string& socket_folder() const { return site_.socket_folder; }
+  bool has_ended() const { return recorder_.StatusOf(kPostmaster).has_value(); }
+  bool has_panicked() const { return has_panicked_; }
+  // The first thing in its log that no injected error explains.
+  const std::optional<faults::Failure>& failure() const { return failure_; }
+  // Throws if it is the machine that is at fault.
+  void RefuseShortage(const Message& message) const;
+
+  // Kills it.
+  faults::Recording Finish();
+
+ private:
+  static constexpr faults::Recorder::Process kPostmaster = 0;
+
+  faults::RecorderOptions LayOut(const faults::Image& image, const std::string& criu);
+  faults::RecorderOptions Prepare(const faults::DiskState& disk, const std::string& criu);
+  void Read(const Message& message);
+
+  Site& site_;
+  std::string unread_;  // of the log
+  bool is_ready_ = false;
+  bool has_panicked_ = false;
+  std::optional<faults::Failure> failure_;
+  faults::Recorder recorder_;
+};
+
+}  // namespace unplug::fuzz::postgres

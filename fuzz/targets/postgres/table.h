@@ -1,0 +1,42 @@
+// A generated table, and the SQL that depends on its shape.
+#pragma once
+
+#include <set>
+
+#include "engine/copy/copy_options.h"
+#include "fuzz/core/run.h"
+
+namespace unplug::fuzz::postgres {
+
+// It has the columns of GeneratedSchema. The knobs give its shape, which is the same each time that
+// it is created.
+class Table {
+ public:
+  // The knobs outlive it. The number is taken modulo their count of tables.
+  Table(const Knobs& knobs, uint64_t number);
+  static std::vector<Table> All(const Knobs& knobs);
+  static std::set<std::string> UnloggedNames(const Knobs& knobs);
+
+  const std::string& name() const { return name_; }
+  // Takes one of the knobs for shapes.
+  bool Has(const char* shape) const { return (knobs_->at(shape) >> number_ & 1) != 0; }
+  bool has_triggers() const;
+
+  std::vector<std::string> Definition() const;
+  std::string CopyStatement(const engine::CopyOptions& options) const;
+
+ private:
+  const Knobs* knobs_;
+  uint64_t number_;
+  std::string name_;
+};
+
+// For all triggers. It changes no row.
+inline constexpr const char* kTriggerFunction =
+    "CREATE OR REPLACE FUNCTION keep_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; "
+    "END'";
+
+// As SQL on one line.
+std::string Literal(const engine::Value& value);
+
+}  // namespace unplug::fuzz::postgres

@@ -1,0 +1,170 @@
+#include "oracle/ledger.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace unplug::oracle {
+namespace {
+
+using faults::kNever;
+using Kind = Change::Kind;
+
+// With more commits than this that a snapshot may or may not have, only its rows are checked.
+constexpr size_t kMostCommitsToCombine = 16;
+
+bool IsDefinition(const Change& change) {
+  return change.kind == Kind::kCreate || change.kind == Kind::kDrop;
+}
+
+void Append(Rows& rows, const Rows& more) { rows.insert(rows.end(), more.begin(), more.end()); }
+
+// The changes to one table that a snapshot has for sure, and those that it may have.
+struct View {
+  struct Delta {
+    uint64_t digest() const { return Digest(inserted) - Digest(deleted); }
+    void Add(const Change& change) { Append(change.is_insert() ? inserted : deleted, change.rows); }
+
+    Rows inserted;
+    Rows deleted;
+  };
+
+  View(const Ledger& ledger, const Reading& reading) {
+    if (ledger.start().contains(reading.table)) sure.inserted = ledger.start().at(reading.table);
+    for (size_t index = 0; index < reading.sent_by_lock; ++index) {
+      const Commit& commit = ledger.commits()[index];
+      Delta delta;
+      for (const Change& change : commit.changes) {
+        if (change.table != reading.table) continue;
+        if (IsDefinition(change)) {
+          delta = sure = {};
+          maybe.clear();
+          is_known = commit.promised_at != kNever;
+        } else if (change.kind == Kind::kInsertFrozen || commit.promised_at < reading.began_at) {
+          sure.Add(change);
+        } else if (index < reading.sent_by_snapshot) {
+          delta.Add(change);
+        }
+      }
+      if (!delta.inserted.empty() || !delta.deleted.empty()) maybe.push_back(std::move(delta));
+    }
+    for (const Change& change : reading.own) {
+      if (change.table != reading.table) continue;
+      if (IsDefinition(change)) {
+        sure = {};
+        maybe.clear();
+      }
+      sure.Add(change);
+    }
+  }
+
+  bool CanSumTo(uint64_t digest, size_t index = 0) const {
+    if (index == maybe.size()) return digest == sure.digest();
+    return CanSumTo(digest, index + 1) || CanSumTo(digest - maybe[index].digest(), index + 1);
+  }
+
+  Delta sure;
+  std::vector<Delta> maybe;
+  bool is_known = true;  // or the commit that made the table got no answer
+};
+
+}  // namespace
+
+size_t Ledger::Send(Commit commit) {
+  commits_.push_back(std::move(commit));
+  return commits_.size() - 1;
+}
+
+void Ledger::Refuse(size_t index) { commits_.at(index).changes.clear(); }
+
+bool Ledger::Has(const std::string& table, const std::vector<Change>& own) const {
+  bool exists = start_.contains(table);
+  const auto follow = [&](const std::vector<Change>& changes) {
+    for (const Change& change : changes) {
+      if (change.table == table && IsDefinition(change)) exists = change.kind == Kind::kCreate;
+    }
+  };
+  for (const Commit& commit : commits_) follow(commit.changes);
+  follow(own);
+  return exists;
+}
+
+Ledger Ledger::Before(faults::Sequence point, const std::set<std::string>& unlogged) const {
+  Ledger before(start_);
+  for (Commit commit : commits_) {
+    std::erase_if(commit.changes, [&](const Change& change) {
+      return !IsDefinition(change) && unlogged.contains(change.table);
+    });
+    if (commit.promised_at >= point) commit.promised_at = kNever;
+    if (commit.logged_at <= point && !commit.changes.empty()) before.Send(std::move(commit));
+  }
+  return before;
+}
+
+bool Ledger::CanReach(size_t index, std::map<std::string, uint64_t> tables, uint64_t digest) const {
+  for (; index < commits_.size(); ++index) {
+    if (commits_[index].promised_at == kNever && CanReach(index + 1, tables, digest)) return true;
+    ApplyToDigests(commits_[index], tables);
+  }
+  return Digest(tables) == digest;
+}
+
+History Ledger::LikeliestHistory(const Contents& recovered, const SentRows& sent) const {
+  std::unordered_set<RowHash> present;
+  for (const auto& [name, rows] : recovered) present.insert(rows.begin(), rows.end());
+  const auto shows = [&](const Change& change) {
+    return change.is_insert() &&
+           std::ranges::any_of(change.rows, [&](RowHash row) { return present.contains(row); });
+  };
+  History history = History(sent).Continue(start_);
+  for (const Commit& commit : commits_) {
+    if (commit.promised_at != kNever || std::ranges::any_of(commit.changes, shows))
+      history.Add(commit);
+  }
+  return history;
+}
+
+void Ledger::Check(const Contents& recovered, const SentRows& sent) const {
+  std::map<std::string, uint64_t> tables;
+  for (const auto& [name, rows] : start_) tables[name] = Digest(rows);
+  // Any state that the history would pass is one that can be reached, so it throws.
+  if (!CanReach(0, tables, Digest(recovered)))
+    LikeliestHistory(recovered, sent).Check(kNever, recovered);
+}
+
+Damage Ledger::Classify(const Contents& recovered, const SentRows& sent) const {
+  try {
+    Check(recovered, sent);
+    return Damage::kWhole;
+  } catch (const Violation&) {
+    return LikeliestHistory(recovered, sent).Classify(kNever, recovered);
+  }
+}
+
+void Ledger::Check(const Reading& reading, const SentRows& sent) const {
+  const View view(*this, reading);
+  if (!view.is_known) return;
+  View::Delta all = view.sure;
+  for (const View::Delta& delta : view.maybe) {
+    Append(all.inserted, delta.inserted);
+    Append(all.deleted, delta.deleted);
+  }
+  const Rows certain = Without(view.sure.inserted, all.deleted);
+  const auto fail = [&](const Violation& violation) {
+    throw violation.Comparing(
+        fmt::format("{}{}", DescribeRows(certain, sent),
+                    view.maybe.empty() ? "" : ", and what the commits in flight may leave"),
+        DescribeRows(reading.seen, sent));
+  };
+  if (const Rows extra = Without(reading.seen, Without(all.inserted, view.sure.deleted));
+      !extra.empty())
+    fail({"snapshot", "a scan of {} returned what its snapshot lacks: {}", reading.table,
+          DescribeRows(extra, sent)});
+  if (!reading.complete) return;
+  if (const Rows missed = Without(certain, reading.seen); !missed.empty())
+    fail({"snapshot", "a scan of {} missed a part of its snapshot: {}", reading.table,
+          DescribeRows(missed, sent)});
+  if (view.maybe.size() <= kMostCommitsToCombine && !view.CanSumTo(Digest(reading.seen)))
+    fail({"snapshot", "a scan of {} saw a commit in part", reading.table});
+}
+
+}  // namespace unplug::oracle
