@@ -39,6 +39,8 @@ check:
 
 check-system:
 	@scripts/setup.sh build test examples system
+	@scripts/setup-criu.sh
+	@scripts/setup-postgres.sh 16.0 16.1 18
 	@$(call build,release)
 	@$(call build,asan)
 	ctest --preset system
@@ -64,13 +66,16 @@ format:
 
 bench: release
 	@scripts/setup.sh test
-	@$(call build,release) crash_state_bench program_bench
+	@scripts/setup-criu.sh
+	@$(call build,release) crash_state_bench program_bench postgres_bench
 	build/release/bin/crash_state_bench
 	build/release/bin/program_bench
+	build/release/bin/postgres_bench
 
 install: all
 	cmake --install build/release --prefix $(PREFIX)
 	cmake --install build/asan --prefix $(PREFIX) --component guided
+	[ ! -d build/tools/criu ] || cp -a build/tools/criu $(DESTDIR)$(PREFIX)/libexec/unplug/
 
 clean:
 	rm -rf build

@@ -1,9 +1,10 @@
 // What unplug run costs: for a crash state beside the bare judge, for a large directory beside a
-// small one, and for a long recording. Everything runs on one core.
+// small one, for a long recording, and for branching with CRIU beside rerunning. Everything runs on
+// one core.
 #include <benchmark/benchmark.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sched.h>
+
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -12,6 +13,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "bench/one_core.h"
 #include "faults/process/scratch_folder.h"
 #include "fuzz/targets/program/scenario.h"
 
@@ -103,6 +105,47 @@ void LongRecording(benchmark::State& state) {
   }
 }
 
+// A program warms up for 5 s, and then makes 20 syncs, each of which fails in one branch. It
+// ignores the failure of every fifth.
+void Branching(benchmark::State& state) {
+  std::ofstream("warm.sh") << R"sh(
+    sleep 5
+    for n in $(seq 20); do
+      echo "$n" >>log
+      sync log || [ $((n % 5)) = 0 ] || exit 1
+      echo "$n"
+    done)sh";
+  const auto search = [](const char* method, nlohmann::json& verdicts) {
+    const double seconds =
+        Unplug(
+            fmt::format(
+                R"sh(--branch {} --faults lose,fsync-error --keep-going --time 1h --setup 'touch log' \
+          --check 'head -n "$(wc -l < "$UNPLUG_ACKS")" log | cmp -s - "$UNPLUG_ACKS"' -- sh "$PWD/warm.sh")sh",
+                method),
+            1)
+            .seconds;
+    const nlohmann::json summary = nlohmann::json::parse(std::ifstream("out/summary.json"));
+    verdicts = {summary.at("branches").at("count"), summary.at("crash_states"),
+                summary.at("digest")};
+    for (const nlohmann::json& finding : summary.at("findings"))
+      verdicts.push_back({finding.at("id"), finding.at("count")});
+    return seconds;
+  };
+  if (geteuid() != 0) return state.SkipWithError("CRIU needs root");
+  for ([[maybe_unused]] const auto iteration : state) {
+    std::array<nlohmann::json, 2> verdicts;
+    const double criu = search("criu", verdicts[0]);
+    const double rerun = search("rerun", verdicts[1]);
+    if (verdicts[0] != verdicts[1])
+      throw std::runtime_error("the verdicts differ: " + nlohmann::json(verdicts).dump());
+    state.counters["branches"] = verdicts[0].at(0).get<double>();
+    state.counters["criu_s"] = criu;
+    state.counters["rerun_s"] = rerun;
+    state.counters["times_faster"] = rerun / criu;
+  }
+}
+
+BENCHMARK(Branching)->Iterations(1)->Unit(benchmark::kSecond);
 BENCHMARK(SqliteState)->Iterations(3)->Unit(benchmark::kSecond);
 BENCHMARK(LargeDirectory)->Iterations(1)->Unit(benchmark::kSecond);
 BENCHMARK(LongRecording)->Iterations(1)->Unit(benchmark::kSecond);
@@ -115,10 +158,7 @@ int main(int argc, char** argv) try {
   benchmark::Initialize(&argc, argv);
   setenv("UNPLUG", (fs::read_symlink("/proc/self/exe").parent_path() / "unplug").c_str(), 1);
   setenv("EXAMPLES", UNPLUG_EXAMPLES, 1);
-  cpu_set_t one;
-  CPU_ZERO(&one);
-  CPU_SET(sched_getcpu(), &one);
-  sched_setaffinity(0, sizeof(one), &one);
+  unplug::bench::KeepToOneCore();
   const unplug::faults::ScratchFolder scratch;
   fs::current_path(scratch.path());
   benchmark::RunSpecifiedBenchmarks();

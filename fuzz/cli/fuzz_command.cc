@@ -11,6 +11,7 @@
 #include "fuzz/cli/output_folder.h"
 #include "fuzz/cli/progress.h"
 #include "fuzz/core/timeline.h"
+#include "fuzz/targets/postgres/message.h"
 #include "fuzz/targets/postgres/postgres_target.h"
 
 namespace unplug::cli {
@@ -117,12 +118,18 @@ class StoredCampaign {
     // At once, so that what an earlier campaign left here is never taken for this one's.
     options_.progress(
         options_.resumed.value_or(fuzz::EmptySummary(*target_, "fuzz", options_.seed)));
-    fuzz::Summary summary = RunWithProgress(*target_, options_);
+    fuzz::CampaignOptions options = options_;
+    // It is reported all the same, but must not hide what else there is to find.
+    if (flags_.postgres.is_target()) options.accepted.insert(fuzz::postgres::KnownBugId());
+    fuzz::Summary summary = RunWithProgress(*target_, options);
     if (!summary.obstacle.empty()) Tell("unplug: " + summary.obstacle);
     for (fuzz::Group& group : summary.findings) {
       if (group.settled) continue;
       Save(out, summary, false);
-      Settle(out, group);
+      // A minute is too long to spend on what is known.
+      Settle(
+          out, group,
+          !flags_.no_shrink && (target_->is_simulated() || !options.accepted.contains(group.id)));
     }
     const bool finished = !Interrupted();
     Save(out, summary, finished);
@@ -179,14 +186,14 @@ class StoredCampaign {
         {stored_flags_, finished, finished && reached_end && summary.obstacle.empty(), summary});
   }
 
-  void Settle(const OutputFolder& out, fuzz::Group& group) const {
+  void Settle(const OutputFolder& out, fuzz::Group& group, bool shrink) const {
     // Each try at these would take minutes, or show nothing.
     if (!group.smallest.repeats || group.smallest.failure.cause == fuzz::kOutOfProcessorTime) {
       group.settled = true;
       return;
     }
-    if (!flags_.no_shrink && !Interrupted()) fmt::print(stderr, "shrinking {}\n", group.id);
-    const Shrinking shrinking{flags_.no_shrink ? PatienceFor({}) : UsualPatience(), flags_.guided};
+    if (shrink && !Interrupted()) fmt::print(stderr, "shrinking {}\n", group.id);
+    const Shrinking shrinking{shrink ? UsualPatience() : PatienceFor({}), flags_.guided};
     ShrinkAndSave(*target_, settings_, shrinking, out.CasePath(group), group);
     group.timeline = RecordTimeline(*target_, group.shown());
     group.settled = !Interrupted();

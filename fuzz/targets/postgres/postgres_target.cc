@@ -1,5 +1,7 @@
 #include "fuzz/targets/postgres/postgres_target.h"
 
+#include <algorithm>
+
 #include "fuzz/core/draw.h"
 #include "fuzz/targets/engine/settings.h"
 #include "fuzz/targets/engine/workload.h"
@@ -16,6 +18,9 @@ namespace {
 // A state costs a fifth of a life, so more of them would leave little time for new workloads.
 constexpr uint32_t kMostStatesPerLife = 24;
 constexpr size_t kMaxClients = 20;
+constexpr std::array kOfLoads = {OperationKind::kCopy, OperationKind::kTruncate,
+                                 OperationKind::kIndex, OperationKind::kCheckpoint,
+                                 OperationKind::kRollback};
 
 std::string SettingOr(const Settings& settings, const char* name) {
   return settings.contains(name) ? settings.at(name) : "";
@@ -77,7 +82,13 @@ void PostgresTarget::ValidateRun(const Run& run) {
 
 Workload PostgresTarget::Generate(uint64_t seed, faults::FaultSet /*faults*/) const {
   return DrawWithSeed(seed, [&] {
-    Workload workload{DrawKnobs(), DrawLives(operations_, DrawOneIn(3)), kMostStatesPerLife};
+    // No knob makes PostgreSQL's batches and extensions small, so some runs are bulk loads.
+    std::set<OperationKind> loading = operations_;
+    std::erase_if(loading,
+                  [](OperationKind kind) { return std::ranges::count(kOfLoads, kind) == 0; });
+    const bool loads = loading.contains(OperationKind::kCopy) && DrawOneIn(4);
+    Workload workload{DrawKnobs(), DrawLives(loads ? loading : operations_, loads || DrawOneIn(3)),
+                      kMostStatesPerLife};
     workload.lives.resize(std::min<size_t>(workload.lives.size(), DrawBetween(1, 2)));
     return workload;
   });

@@ -13,6 +13,12 @@ namespace {
 
 constexpr Seconds kMoment{0.01};
 
+// Then it is for the client to judge. A parallel worker reports to its backend, if that still
+// waits.
+bool GoesToClient(const Message& message) {
+  return message.process == "client backend" || message.process == "parallel worker";
+}
+
 // Autovacuum is cancelled, or finds that its table has gone.
 bool IsRoutine(const Message& message) {
   return message.is_contention() || (message.process.starts_with("autovacuum") &&
@@ -86,8 +92,10 @@ void Server::Read(const Message& message) {
   const auto fail = [&](const char* kind) {
     RefuseShortage(message);
     if (!failure_)
-      failure_ = is_ready_ ? message.AsFailure(kind, "during the run")
-                           : message.AsFailure(kRecoveryFailed, "at its start");
+      failure_ =
+          is_ready_ ? message.AsFailure(kind, message.process.empty() ? "during the run"
+                                                                      : "in its " + message.process)
+                    : message.AsFailure(kRecoveryFailed, "at its start");
   };
   const bool explained = recorder_.has_struck() && message.is_about_io();
   if (message.severity == "LOG" && says("ready to accept connections")) {
@@ -101,8 +109,8 @@ void Server::Read(const Message& message) {
   } else if (message.severity == "PANIC") {
     has_panicked_ = true;
     if (!explained) fail(kPanic);
-  } else if (message.is_error() && message.process != "client backend" && !explained &&
-             !has_panicked_ && (!is_ready_ || !IsRoutine(message))) {
+  } else if (message.is_error() && !GoesToClient(message) && !explained && !has_panicked_ &&
+             (!is_ready_ || !IsRoutine(message))) {
     fail(kUnexpectedError);
   }
 }

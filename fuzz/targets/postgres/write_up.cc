@@ -143,6 +143,10 @@ Finding WriteUp(const Trouble& trouble, const Course& course, const faults::Fail
     const Statement& statement = course.minutes.statements[*index];
     finding.story.push_back(fmt::format("{} sends {}", statement.client, Opening(statement)));
   }
+  if (finding.id() == KnownBugId())
+    finding.story.push_back(fmt::format(
+        "released versions have such a bug, with unlogged tables; --accept {} passes it",
+        finding.id()));
   finding.timeline = TimelineOf(course, point, crash, failure);
 
   SaveWords(finding, finding.timeline, saved);

@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# unplug fuzz --target postgres passes a sound PostgreSQL, catches an unsafe one, and saves a case
+# that replays.
+# shellcheck source=../support/shell.sh
+source "$(dirname "$0")/../support/shell.sh"
+
+bin=/usr/lib/postgresql/15/bin
+[[ -x $bin/postgres ]] || skip "postgresql-15 is missing; run scripts/setup.sh test"
+fuzz=(fuzz --target postgres --pg-bin "$bin" --json --seed 1 --accept recovery-failed-4805)
+holds() {
+  jq -e "$1" stdout >/dev/null || fail "not $1: $(cat stdout)"
+}
+
+expect 0 'version 15' "$unplug" "${fuzz[@]}" --runs 3 --branch rerun
+holds '.runs == 3 and .crash_states > 10 and .faults.lose > 0 and .branches.method == "rerun" and .operations.insert > 0'
+expect 0 'going on after 3 runs' "$release" fuzz --resume --runs 4 --json
+holds '.runs == 4 and .branches != null'
+expect 2 'another --pg-set' "$release" fuzz --resume --pg-set fsync=off
+
+expect 1 '"kind"' "$release" "${fuzz[@]}" --runs 200 --no-shrink --pg-set full_page_writes=off --faults tear --ops insert,update,checkpoint
+holds '.findings[-1].story | any(test("torn"))'
+
+expect 1 '"kind"' "$release" "${fuzz[@]}" --runs 20 --no-shrink --pg-set fsync=off --faults lose --ops insert
+holds '.operations | keys == ["insert"]'
+saved=$(jq -r '.findings[-1].case' stdout)
+id=$(jq -r '.findings[-1].id' stdout)
+grep -q 'fsync=off' "$(jq -r '.findings[-1].sql' stdout)"
+cp "$saved" alone.case
+expect 1 "^$id\$" "$unplug" replay alone.case --trace --save-state state
+grep -q 'judging the saved state again' stderr
+grep -q 'the power fails before' stdout
+expect_equal 700 "$(stat -c %a state)"
+expect 0 'Data page checksum version: *1' "$bin/pg_controldata" state
+expect 1 'recording its operations anew' "$release" replay alone.case --rerun
+expect 1 'operations to' "$release" shrink alone.case --time 3s
+expect 1 "^$id\$" "$release" replay alone.small.case
+sed '/^setting pg-set/d; s/^end .*/end edited/' alone.small.case >fixed.case
+expect 1 "^$id\$" "$release" replay fixed.case
+sed -i '/^    do /d' fixed.case
+expect 0 '^Nothing found' "$release" replay fixed.case --rerun
+sed 's/^setting commits "acknowledged/setting commits "what/; s/^end .*/end edited/' alone.case >damaged.case
+expect 2 'commits is malformed' "$unplug" replay damaged.case
+
+expect 1 '^bad-page-aa49$' "$unplug" replay "$root/tests/fixtures/postgres-v1.case"
+
+expect 2 'need --target postgres' "$unplug" fuzz --pg-set fsync=off
+expect 2 'choose from: engine, postgres' "$unplug" fuzz --target mysql
+expect 2 'for the engine' "$unplug" fuzz --target postgres --guided
+expect 2 'is for --target postgres' "$unplug" fuzz --ops index
+expect 2 'choose from: auto, criu, rerun' "$unplug" "${fuzz[@]}" --branch fork
+expect 2 'takes name=value' "$unplug" "${fuzz[@]}" --pg-set fsync
+expect 2 'cannot change data_directory' "$unplug" "${fuzz[@]}" --pg-set Data-Directory=/
+expect 2 'unrecognized configuration parameter "fsnyc"' "$unplug" "${fuzz[@]}" --pg-set fsnyc=off
+expect 2 'has no postgres' "$unplug" fuzz --target postgres --pg-bin .
+expect 2 'is for a case of PostgreSQL' "$unplug" replay 1 --pg-bin "$bin"

@@ -1,0 +1,109 @@
+#include "oracle/ledger.h"
+
+#include <gtest/gtest.h>
+
+#include "tests/support/violations.h"
+
+namespace unplug::oracle {
+namespace {
+
+using testing::Fired;
+using Kind = Change::Kind;
+
+constexpr RowHash kOld = 0x100;
+constexpr RowHash kA = 0x2000;
+constexpr RowHash kB = 0x30000;
+constexpr RowHash kC = 0x400000;
+constexpr RowHash kD = 0x5000000;
+
+// Two commits are sent at 10 and 11. The second is acknowledged at 20, and the first at 30.
+class LedgerTest : public ::testing::Test {
+ protected:
+  LedgerTest() {
+    ledger_.Acknowledge(ledger_.Send({"first", {{Kind::kInsert, "t", {kA, kB}}}, 10}), 30);
+    ledger_.Acknowledge(
+        ledger_.Send({"second", {{Kind::kDelete, "t", {kOld}}, {Kind::kInsert, "t", {kC}}}, 11}),
+        20);
+  }
+
+  std::string Crash(faults::Sequence point, const Contents& contents,
+                    const std::set<std::string>& unlogged = {}) {
+    return Fired([&] { ledger_.Before(point, unlogged).Check(contents, sent_); });
+  }
+  std::string Read(const Reading& reading) {
+    return Fired([&] { ledger_.Check(reading, sent_); });
+  }
+
+  const SentRows sent_ = {{kOld, 1}, {kA, 2}, {kB, 3}, {kC, 4}, {kD, 5}};
+  Ledger ledger_{{{"t", {kOld}}}};
+};
+
+TEST_F(LedgerTest, AnySubsetOfTheCommitsInFlightMayBeThere) {
+  for (const Rows& rows : {Rows{kOld}, Rows{kOld, kA, kB}, Rows{kC}, Rows{kA, kB, kC}})
+    EXPECT_EQ(Crash(15, {{"t", rows}}), "none");
+}
+
+TEST_F(LedgerTest, AnAcknowledgedCommitMustBeThereButNotOneSentBeforeIt) {
+  EXPECT_EQ(Crash(21, {{"t", {kC}}}), "none");
+  EXPECT_EQ(Crash(21, {{"t", {kOld}}}), "lost-commit");
+  EXPECT_EQ(Crash(21, {{"t", {kOld, kA, kB}}}), "lost-commit");
+  EXPECT_NE(Crash(31, {{"t", {kC}}}), "none");
+  EXPECT_EQ(Crash(31, {}), "partial-commit");
+}
+
+TEST_F(LedgerTest, ACommitIsThereWhollyOrNotAtAll) {
+  EXPECT_EQ(Crash(15, {{"t", {kOld, kA}}}), "partial-commit");
+  EXPECT_EQ(Crash(15, {{"t", {kOld, kC}}}), "partial-commit");
+}
+
+TEST_F(LedgerTest, WhatWasNotSentOrWasRefusedIsAPhantom) {
+  EXPECT_EQ(Crash(9, {{"t", {kOld, kA, kB}}}), "phantom-row");
+  ledger_.Refuse(ledger_.Send({"third", {{Kind::kInsert, "t", {kD}}}, 40}));
+  EXPECT_EQ(Crash(50, {{"t", {kA, kB, kC, kD}}}), "phantom-row");
+}
+
+TEST_F(LedgerTest, AnUnloggedTableComesBackEmpty) {
+  ledger_.Acknowledge(
+      ledger_.Send({"third", {{Kind::kCreate, "u"}, {Kind::kInsert, "u", {kD}}}, 40}), 41);
+  EXPECT_EQ(Crash(50, {{"t", {kA, kB, kC}}, {"u", {}}}, {"u"}), "none");
+  EXPECT_EQ(Crash(50, {{"t", {kA, kB, kC}}, {"u", {kD}}}, {"u"}), "phantom-row");
+  EXPECT_EQ(Crash(50, {{"t", {kA, kB, kC}}}, {"u"}), "lost-commit");
+}
+
+TEST_F(LedgerTest, ALyingDiskIsOnlyClassified) {
+  const Ledger before = ledger_.Before(31, {});
+  EXPECT_EQ(before.Classify({{"t", {kA, kB, kC}}}, sent_), Damage::kWhole);
+  EXPECT_EQ(before.Classify({{"t", {kOld}}}, sent_), Damage::kLostSuffix);
+  EXPECT_EQ(before.Classify({{"t", {kA}}}, sent_), Damage::kSilentlyWrong);
+}
+
+TEST_F(LedgerTest, ASnapshotHasWhatWasAcknowledgedAndMayHaveWhatWasSent) {
+  EXPECT_EQ(Read({"t", 25, 2, 2, {}, {kC}}), "none");
+  EXPECT_EQ(Read({"t", 25, 2, 2, {}, {kA, kB, kC}}), "none");
+  EXPECT_EQ(Read({"t", 25, 2, 2, {}, {kOld}}), "snapshot");
+  EXPECT_EQ(Read({"t", 25, 2, 2, {}, {}}), "snapshot");
+  EXPECT_EQ(Read({"t", 25, 2, 2, {}, {kA, kC}}), "snapshot");
+  EXPECT_EQ(Read({"t", 5, 0, 2, {}, {kOld}}), "none");
+  EXPECT_EQ(Read({"t", 5, 0, 2, {}, {kC}}), "snapshot");
+}
+
+TEST_F(LedgerTest, AScanSeesItsOwnChangesAndACursorMayStopEarly) {
+  const std::vector<Change> own = {{Kind::kInsert, "t", {kD}}, {Kind::kDelete, "t", {kA}}};
+  EXPECT_EQ(Read({"t", 35, 2, 2, own, {kB, kC, kD}}), "none");
+  EXPECT_EQ(Read({"t", 35, 2, 2, own, {kB}, false}), "none");
+  EXPECT_EQ(Read({"t", 35, 2, 2, own, {kA}, false}), "snapshot");
+  EXPECT_EQ(Read({"t", 35, 2, 2, own, {kB, kB}, false}), "snapshot");
+}
+
+TEST_F(LedgerTest, ATruncationAndFrozenRowsShowInEverySnapshot) {
+  ledger_.Acknowledge(
+      ledger_.Send({"third",
+                    {{Kind::kDrop, "t"}, {Kind::kCreate, "t"}, {Kind::kInsertFrozen, "t", {kD}}},
+                    40}),
+      41);
+  EXPECT_EQ(Read({"t", 35, 2, 3, {}, {kD}}), "none");
+  EXPECT_EQ(Read({"t", 35, 2, 3, {}, {kA, kB, kC}}), "snapshot");
+}
+
+}  // namespace
+}  // namespace unplug::oracle

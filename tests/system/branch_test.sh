@@ -1,0 +1,103 @@
+#!/usr/bin/env bash
+# CRIU really dumps and restores recorded programs, and the verdicts are those of reruns.
+# shellcheck disable=SC2016  # variables in single quotes are for the shells that unplug starts
+# shellcheck source=../support/shell.sh
+source "$(dirname "$0")/../support/shell.sh"
+
+((EUID == 0)) || skip "CRIU needs root"
+chmod 777 .
+mkdir -m 1777 tmp
+export TMPDIR=$scratch/tmp
+expect 0 '^ok +criu' "$release" doctor
+
+# Before its first fallible call it has a thread, a child, a mapping, a file with no name, and half of
+# its input and of a line behind it.
+cat >store.py <<'END'
+import mmap, os, subprocess, sys, threading, time
+open(os.environ["UNPLUG_CWD"] + "/starts", "a").write("x")
+threading.Thread(target=time.sleep, args=(1000,), daemon=True).start()
+child = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
+shared = mmap.mmap(os.open("mapped", os.O_RDWR), 0)
+nameless = os.open(".", os.O_TMPFILE | os.O_WRONLY, 0o644)
+words = os.read(0, 2)
+os.write(1, b"warm")
+time.sleep(0.4)
+words += os.read(0, 2)
+assert words == b"abcd" and os.readlink("/proc/self") == str(os.getpid())
+def sync(file):
+    try:
+        os.fsync(file)
+    except OSError:
+        if sys.argv[1] != "retries":
+            raise
+        os.fsync(file)
+os.write(nameless, words)
+sync(nameless)
+os.link(f"/proc/self/fd/{nameless}", "f", src_dir_fd=os.open(".", 0), follow_symlinks=True)
+sync(os.open(".", 0))
+shared[0] = 1
+shared.flush()
+os.write(1, b" and done\n")
+child.communicate()
+END
+echo abcd >input
+flags=(run --json --seed 1 --keep-going --faults 'lose,fsync-error' --setup 'head -c 4096 /dev/zero > mapped; touch "$UNPLUG_CWD/starts"'
+  --check '! grep -qx "warm and done" "$UNPLUG_ACKS" || { grep -qx abcd f && ! cmp -sn 1 mapped /dev/zero; }')
+holds() {
+  jq -e "$1" stdout >/dev/null || fail "not $1: $(cat stdout stderr)"
+}
+verdicts() {
+  jq -c '[.crash_states, .faults, .branches.count, [.findings[] | [.id, .injected.call, .count]]]' stdout
+}
+
+for way in '0 stops' '1 retries'; do
+  program=(-- /usr/bin/python3 -BS "$scratch/store.py" "${way#* }")
+  expect "${way% *}" '"method": "rerun"' "$release" "${flags[@]}" --user nobody --branch rerun "${program[@]}" <input
+  rerun=$(verdicts)
+  rm starts
+  expect "${way% *}" '"method": "criu"' "$unplug" "${flags[@]}" --user nobody "${program[@]}" <input
+  holds '.branches.count == 3 and .branches.restored == 3'
+  expect_equal "$rerun" "$(verdicts)"
+  expect_equal xx "$(cat starts)"
+done
+
+UNPLUG_CRIU=/bin/false expect 1 'takes a run from the start: /bin/false does not work' "$release" "${flags[@]}" "${program[@]}" <input
+expect_equal "$rerun" "$(verdicts)"
+UNPLUG_CRIU=/bin/false expect 3 'branch criu cannot work' "$release" "${flags[@]}" --branch criu "${program[@]}" <input
+cp "$release" unplug
+expect 1 'only root can' setpriv --reuid nobody --regid nogroup --clear-groups ./unplug "${flags[@]}" --out other "${program[@]}" <input
+holds '.branches.method == "rerun"'
+
+# A server and its client come back with their connection.
+cat >pair.toml <<'END'
+server = '''exec /usr/bin/python3 -BSc '
+import os, socket
+listener = socket.socket(socket.AF_UNIX); listener.bind("socket"); listener.listen()
+client = listener.accept()[0]
+log = os.open("log", os.O_WRONLY | os.O_APPEND)
+while word := client.recv(1):
+    os.write(log, word); os.fsync(log); client.send(word)' '''
+ready = "test -S socket"
+setup = "touch log"
+command = ["/usr/bin/python3", "-BSuc", '''
+import socket
+server = socket.socket(socket.AF_UNIX); server.connect("socket")
+for word in b"a", b"b", b"c":
+    server.send(word); assert server.recv(1) == word; print("stored")
+server.close(); __import__("time").sleep(0.1)''']
+check = '[ "$(wc -c < log)" -ge "$(wc -l < "$UNPLUG_ACKS")" ]'
+faults = "lose,fsync-error"
+branch = "criu"
+END
+expect 0 '"restored": 3' "$release" run --json pair.toml
+
+rm -f started
+"$release" run --faults io-error --branch criu -- sh -c 'echo > f || { setsid sleep 1000 & touch "$UNPLUG_CWD/started"; sleep 1000; }' >stdout 2>stderr &
+await test -e started
+kill -INT $!
+status=0
+wait $! || status=$?
+expect_equal 130 "$status"
+expect_equal '' "$(ls -A tmp)"
+! grep -F "$scratch" /proc/mounts || fail "a mount is left"
+! grep -slzF "UNPLUG_CWD=$scratch" /proc/[0-9]*/environ || fail "a process is left"

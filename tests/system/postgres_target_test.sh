@@ -1,0 +1,89 @@
+#!/usr/bin/env bash
+# On real PostgreSQL, unplug branches with CRIU, finds a released bug, leaves nothing behind, and
+# leaves another server alone.
+# shellcheck source=../support/shell.sh
+source "$(dirname "$0")/../support/shell.sh"
+
+((EUID == 0)) || skip "CRIU and changing users need root"
+chmod 777 .
+as_nobody=(setpriv --reuid nobody --regid nogroup --clear-groups)
+declare -A bins=([15]=/usr/lib/postgresql/15/bin)
+for version in 16.0 16.1 18; do
+  [[ -x $root/build/tools/postgres-$version/bin/postgres ]] || skip "run scripts/setup-postgres.sh $version"
+  # The checkout may be closed to other users.
+  cp -a "$root/build/tools/postgres-$version" .
+  bins[$version]=$scratch/postgres-$version/bin
+done
+cp "$release" unplug
+mkdir -m 1777 tmp
+
+# start VERSION: a server with its default settings, on a socket in its own folder.
+start() {
+  "${as_nobody[@]}" "${bins[$1]}/initdb" -D "data-$1" -U postgres --locale=C -E UTF8 --auth=trust --no-sync >/dev/null
+  "${as_nobody[@]}" "${bins[$1]}/pg_ctl" --silent -D "data-$1" -l "data-$1/log" \
+    -o "-c listen_addresses= -c log_connections=on -k $scratch/data-$1 -F" start
+}
+stop_all() {
+  for lock in "$scratch"/data-*/postmaster.pid; do
+    "${as_nobody[@]}" "${bins[15]}/pg_ctl" --silent -D "${lock%/*}" -m immediate stop
+  done
+}
+cleanups+=(stop_all)
+for version in 15 16.0 16.1; do start $version; done
+
+# All that a client or a server could take from its environment points at the bystander.
+tested=(env "TMPDIR=$scratch/tmp" "PGDATA=$scratch/data-15" "PGHOST=$scratch/data-15" PGPORT=5432 PGUSER=postgres PGDATABASE=template1)
+fuzz=(fuzz --target postgres --json --seed 1 --accept recovery-failed-4805)
+segments() {
+  awk '$7 == 0 && $8 == 65534 { print $2 }' /proc/sysvipc/shm
+}
+segments_before=$(segments)
+nothing_is_left() {
+  expect_equal '' "$(ls -A tmp)"
+  expect_equal "$segments_before" "$(segments)"
+  ! grep -F "$scratch" /proc/mounts || fail "a mount is left"
+  ! grep -slzxF "TMPDIR=$scratch/tmp" /proc/[0-9]*/environ || fail "a process is left"
+}
+
+for version in 15 18; do
+  expect 0 '"method": "criu"' "${tested[@]}" "$unplug" "${fuzz[@]}" --pg-bin "${bins[$version]}" --runs 4 --branch criu --faults lose,io-error,fsync-error
+  jq -e '.branches.count > 0 and .branches.count == .branches.restored and .warnings == []' stdout >/dev/null
+  nothing_is_left
+done
+expect 0 'only root can' "${tested[@]}" "${as_nobody[@]}" ./unplug "${fuzz[@]}" --pg-bin "${bins[15]}" --runs 2 --out other
+nothing_is_left
+
+has_a_server() {
+  compgen -G 'tmp/*/*/socket/.s.PGSQL.5432' >/dev/null
+}
+for moment in 'version' 'crash-testing'; do
+  for who in env "${as_nobody[*]}"; do
+    # shellcheck disable=SC2086  # a command with its arguments
+    "${tested[@]}" $who ./unplug "${fuzz[@]}" --pg-bin "${bins[15]}" --time 10m --out other >stdout 2>stderr &
+    await grep -q "$moment" stderr
+    await has_a_server
+    kill -INT $!
+    status=0
+    wait $! || status=$?
+    expect_equal 130 "$status"
+    nothing_is_left
+    rm -rf other stderr
+  done
+done
+
+# PostgreSQL's bug 18130: COPY carries spare pages from one partition into the next.
+expect 1 'could not read block' "${tested[@]}" "$release" "${fuzz[@]}" --pg-bin "${bins[16.0]}" --ops copy --faults kill --runs 300
+nothing_is_left
+saved=$(jq -r '.findings[-1].case' stdout)
+script=(-Xq -v ON_ERROR_STOP=1 -U postgres -f "$(jq -r '.findings[-1].sql' stdout)")
+expect 3 'could not read block' "${bins[15]}/psql" -h "$scratch/data-16.0" "${script[@]}"
+"${bins[15]}/psql" -h "$scratch/data-16.1" "${script[@]}" >/dev/null
+expect 1 'could not read block' "$release" replay "$saved"
+expect 0 '^Nothing found' "$release" replay "$saved" --pg-bin "${bins[16.1]}"
+
+known=$root/corpus/postgres/unlogged-init-fork.case
+expect 1 '^recovery-failed-4805$' "$release" replay "$known" --pg-bin "${bins[18]}"
+expect 3 'cannot open a cluster of 18' "$release" replay "$known" --pg-bin "${bins[15]}"
+
+! grep 'connection received' data-15/log || fail "the bystander got a connection"
+expect 0 'accepting connections' "${bins[15]}/pg_isready" -h "$scratch/data-15"
