@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "faults/process/enclosure.h"
+#include "faults/process/criu.h"
 
 namespace unplug::faults {
 namespace {
@@ -70,6 +70,8 @@ CallWatcher::Memory CallWatcher::Remember() {
     for (const std::string& name : ListNames(OpenDirectory(folder).get())) {
       struct stat status{};
       if (stat((folder + name).c_str(), &status) != 0 || status.st_nlink > 0) continue;
+      if ((Tracee(task).Describe(std::stoi(name)).flags & O_TMPFILE) == O_TMPFILE)
+        throw CriuError("a file of O_TMPFILE could never get a name after a restore");
       if (const std::optional<Inode> inode = scribe_.Identify(folder + name, status))
         memory.nameless.push_back({Enclosure::InnerNumber(task), name, *inode});
     }

@@ -3,8 +3,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/capability.h>
+#include <poll.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <regex>
@@ -29,6 +32,17 @@ std::string NameOfShared(int descriptor) {
   }
   info >> mount;
   return fmt::format("file[{:x}:{:x}]", mount, status.st_ino);
+}
+
+// Wakes often, so that nobody takes this process to be stuck.
+void KillIfLate(pid_t child) {
+  constexpr int kMostTenthsOfSeconds = 1200;
+  const Descriptor ended(static_cast<int>(syscall(SYS_pidfd_open, child, 0)));
+  pollfd wait{ended.get(), POLLIN, 0};
+  for (int count = 0; count < kMostTenthsOfSeconds; ++count) {
+    if (poll(&wait, 1, 100) > 0) return;
+  }
+  kill(child, SIGKILL);
 }
 
 // The first error of its log, without CRIU's time and source line. It goes on after one about its
@@ -113,8 +127,10 @@ void Dump::Run(std::vector<std::string> arguments, const std::function<bool()>& 
   if (child == 0) {
     launch.Settle();
     if (!prepare()) Launch::Fail("prepare its namespaces");
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     launch.Execute();
   }
+  KillIfLate(child);
   const int status = AwaitChild(child);
   if (status == 0) return;
   std::string cause = FirstError(folder_.path() + "/log");

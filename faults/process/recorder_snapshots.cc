@@ -1,5 +1,4 @@
 // The part of the recorder that saves a recording under way, and goes on from one.
-#include <fcntl.h>
 
 #include "faults/process/recorder.h"
 
@@ -20,10 +19,7 @@ void Recorder::Restore(const Snapshot& snapshot) {
 std::vector<int> Recorder::SharedDescriptors() const {
   std::vector<int> shared = {STDIN_FILENO, nothing_.get(), output_.writing_end(),
                              errors_.writing_end()};
-  for (const std::string& name : ListNames(OpenDirectory("/proc/self/fd").get())) {
-    const int number = std::stoi(name);
-    if (number > STDERR_FILENO && fcntl(number, F_GETFD) == 0) shared.push_back(number);
-  }
+  shared.insert(shared.end(), InheritedDescriptors().begin(), InheritedDescriptors().end());
   return shared;
 }
 
@@ -44,7 +40,14 @@ void Recorder::Freeze() {
 Snapshot Recorder::TakeSnapshot() {
   const Enclosure& enclosure = enclosure_.value();
   Freeze();
-  Snapshot snapshot{nullptr, watcher_.Remember(), account_};
+  Snapshot snapshot = [&]() -> Snapshot {
+    try {
+      return {nullptr, watcher_.Remember(), account_};
+    } catch (const CriuError&) {
+      tracer_.Thaw();
+      throw;
+    }
+  }();
   for (Account::Started& started : snapshot.account.started)
     started.number = started.status ? 0 : Enclosure::InnerNumber(started.number);
   // A task can have only one tracer, and CRIU must be it.

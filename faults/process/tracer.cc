@@ -13,6 +13,7 @@
 
 #include "faults/process/outlet.h"
 #include "faults/process/shared_memory.h"
+#include "faults/real_directory.h"
 
 namespace unplug::faults {
 namespace {
@@ -70,7 +71,21 @@ void EditRegisters(pid_t task, const Edit& edit) {
 
 }  // namespace
 
+const std::vector<int>& InheritedDescriptors() {
+  // Taken before the first trace, since libdw then opens files that would be passed on too.
+  static const std::vector<int> kInherited = [] {
+    std::vector<int> inherited;
+    for (const std::string& name : ListNames(OpenDirectory("/proc/self/fd").get())) {
+      const int number = std::stoi(name);
+      if (number > STDERR_FILENO && fcntl(number, F_GETFD) == 0) inherited.push_back(number);
+    }
+    return inherited;
+  }();
+  return kInherited;
+}
+
 Tracer::Tracer() : filter_(BuildFilter()) {
+  InheritedDescriptors();
   std::signal(SIGCHLD, SIG_DFL);
   sigset_t children;
   sigemptyset(&children);
@@ -100,6 +115,8 @@ pid_t Tracer::Start(const Launch& launch, const std::optional<Enclosure>& enclos
     close(opener.get());
     if (read(gate.get(), &go, 1) != 1) _exit(127);
     launch.Settle();
+    close_range(STDERR_FILENO + 1, UINT32_MAX, CLOSE_RANGE_CLOEXEC);
+    for (const int descriptor : InheritedDescriptors()) fcntl(descriptor, F_SETFD, 0);
     if (!Install({static_cast<uint16_t>(filter_.size()), filter_.data()}))
       Launch::Fail("install the system call filter");
     launch.Execute();

@@ -11,6 +11,10 @@
 
 namespace unplug::faults {
 
+// The open files beyond the standard streams that this process was started with. Its tasks get
+// these, and no others.
+const std::vector<int>& InheritedDescriptors();
+
 // The tasks die with this object, and with its process. That has one thread, and waits for no other
 // child meanwhile. Errors throw std::system_error.
 class Tracer {

@@ -110,6 +110,9 @@ std::optional<std::string> FirstConflict(const StoredFlags& one, const StoredFla
                            "copy data", "guided", "target", "pg-set", "pg-init script"}) {
     if (ValueOf(one, name) != ValueOf(other, name)) return fmt::format("--{}", name);
   }
+  if (one.contains(kTestedBuild) && other.contains(kTestedBuild) &&
+      one.at(kTestedBuild) != other.at(kTestedBuild))
+    return "version of PostgreSQL";
   return std::nullopt;
 }
 

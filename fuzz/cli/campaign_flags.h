@@ -7,6 +7,9 @@ namespace unplug::cli {
 
 using StoredFlags = std::map<std::string, std::string>;
 
+// Among the stored flags of a campaign on PostgreSQL: its name and version.
+inline constexpr const char* kTestedBuild = "tested build";
+
 // As the user gave them; empty for the default. All throw BadInput.
 struct CampaignFlags {
   StoredFlags Store(uint64_t seed, const fuzz::Settings& settings) const;

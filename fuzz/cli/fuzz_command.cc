@@ -90,6 +90,8 @@ class StoredCampaign {
       group.shrunk.reset();
       group.settled = false;
     }
+    if (state.flags.contains(kTestedBuild))
+      stored_flags_[kTestedBuild] = state.flags.at(kTestedBuild);
     fmt::print(stderr, "going on after {} runs\n", state.summary.runs);
   }
 
@@ -148,6 +150,12 @@ class StoredCampaign {
           TerminalMonitor());
       const fuzz::postgres::Installation& installation = target->ground().installation;
       Tell(fmt::format("it is version {}, from {}", installation.version, installation.bin));
+      if (const std::string& before =
+              stored_flags_.try_emplace(kTestedBuild, installation.name()).first->second;
+          before != installation.name())
+        throw fuzz::BadCase(
+            fmt::format("the campaign in \"{}\" was started on {}; use another --out",
+                        flags_.search.out, before));
       target_ = std::move(target);
       return std::nullopt;
     } catch (const fuzz::BadCase&) {
@@ -202,6 +210,9 @@ class StoredCampaign {
   fuzz::Summary Presented(const OutputFolder& out, fuzz::Summary summary, bool finished) const {
     summary.interrupted = !finished;
     summary.flags = flags_.AsWords();
+    if (flags_.postgres.is_target())
+      summary.target =
+          stored_flags_.contains(kTestedBuild) ? stored_flags_.at(kTestedBuild) : "PostgreSQL";
     summary.program = ShellQuote(program_);
     summary.Accept(options_.accepted);
     out.Locate(summary);
@@ -213,7 +224,7 @@ class StoredCampaign {
   const std::string program_;
   fuzz::CampaignOptions options_;
   const fuzz::Settings settings_;
-  const StoredFlags stored_flags_;
+  StoredFlags stored_flags_;
   std::unique_ptr<fuzz::Target>
       target_;  // PostgreSQL takes a while to set up, and so waits for Run
   std::set<std::string> told_;

@@ -12,6 +12,7 @@
 #include "fuzz/core/nearby.h"
 #include "fuzz/core/report/words.h"
 #include "fuzz/targets/engine/workload.h"
+#include "fuzz/targets/postgres/message.h"
 #include "fuzz/targets/postgres/postgres_target.h"
 #include "fuzz/targets/postgres/saved_state.h"
 #include "fuzz/targets/program/saved_words.h"
@@ -39,11 +40,30 @@ fuzz::Settings TargetSettings(const std::string& path, const fuzz::Case& saved,
     settings.erase(postgres::kBinSetting);
   if (!bin.empty()) settings[postgres::kBinSetting] = bin;
   if (!runs_init) settings.erase(postgres::kInitSetting);
-  for (const auto& [name, value] : settings)
-    lines += fmt::format("\n  {}: {}", name, fuzz::OneLine(value, 2000));
+  for (const auto& [name, value] : settings) {
+    for (const std::string& line : fuzz::SplitLines(value))
+      lines += fmt::format("\n  {}: {}", name, line);
+  }
   Tell(fmt::format("{}: found in PostgreSQL {}; {}{}", path,
                    fuzz::ValueOf(saved.settings, postgres::kVersionSetting), action, lines));
   return settings;
+}
+
+// A pass would say nothing if it came from some other version that nobody has asked for.
+void Introduce(const postgres::Installation& installation, const fuzz::Case& saved,
+               const fuzz::Settings& settings, bool same_major_will_do) {
+  Tell(fmt::format("it runs on version {}, from {}", installation.version, installation.bin));
+  const std::string version = fuzz::ValueOf(saved.settings, postgres::kVersionSetting);
+  if (same_major_will_do && std::atoi(version.c_str()) != installation.major)
+    throw std::runtime_error(
+        fmt::format("PostgreSQL {} cannot open a cluster of {}; give --pg-bin a build of that "
+                    "major version, or add --rerun",
+                    installation.version, version));
+  if (!same_major_will_do && !settings.contains(postgres::kBinSetting) &&
+      version != installation.version)
+    throw std::runtime_error(fmt::format(
+        "the case's PostgreSQL {} is not on this machine; name the one to try with --pg-bin",
+        version));
 }
 
 fuzz::Finding SavedFinding(const fuzz::Case& saved) {
@@ -73,11 +93,7 @@ fuzz::RunResult JudgeAgain(const PostgresReplay& replay, const fuzz::Case& saved
                                             monitor);
   faults::BlockStore store(scratch.path());
   const auto state = postgres::SavedState::Load(saved, installation.user, scratch.path(), store);
-  const std::string version = fuzz::ValueOf(saved.settings, postgres::kVersionSetting);
-  if (std::atoi(version.c_str()) != installation.major)
-    throw std::runtime_error(fmt::format(
-        "PostgreSQL {} cannot open a cluster of {}; name such a one with --pg-bin, or add --rerun",
-        installation.version, version));
+  Introduce(installation, saved, settings, true);
   postgres::Examiner examiner(installation, of_user, scratch.path(), monitor);
   examiner.Vet(state.fresh);
 
@@ -96,17 +112,27 @@ fuzz::RunResult JudgeAgain(const PostgresReplay& replay, const fuzz::Case& saved
 void PerformAgain(const PostgresReplay& replay, const fuzz::Case& saved,
                   const fuzz::Settings& settings, fuzz::Summary& summary) {
   const postgres::PostgresTarget target(settings, fuzz::Branching::kRerun, TerminalMonitor());
+  Introduce(target.ground().installation, saved, settings, false);
   summary.program_facts.reset();
+  summary.target = target.ground().installation.name();
   summary.tally.Add(fuzz::EmptySummary(target, "", 0).tally);
   faults::FiberPool fibers;
+  bool has_struck = saved.run.lives.back().injections.empty();
   for (uint64_t attempt = 0; attempt < kReruns && summary.obstacle.empty(); ++attempt) {
     fuzz::Run run = fuzz::Nearby(saved.run, 0, attempt);
     // A pass must have been earned by some crash.
     fuzz::Life& last = run.lives.back();
     last.crash_points = std::max(last.crash_points, 1U);
     last.states_per_point = std::max(last.states_per_point, 2U);
-    const fuzz::RunResult result = target.Perform(run, fibers, {.has_left = Interrupted});
+    fuzz::RunResult result = target.Perform(run, fibers, {.has_left = Interrupted});
     if (Interrupted()) throw fuzz::Interruption();
+    if (result.finding && result.finding->id() == postgres::KnownBugId() &&
+        fuzz::SavedWords(saved).id() != postgres::KnownBugId()) {
+      Tell(fmt::format("one run met {}, which is not this case's finding", result.finding->id()));
+      result.finding.reset();
+    }
+    for (const char* fault : {"io-error", "fsync-error", "drop-fsync"})
+      has_struck = has_struck || fuzz::CountOf(result.tally.faults, fault) > 0;
     summary.Add(summary.runs, run.seed, result);
     if (!result.finding) continue;
     const fuzz::Case anew = fuzz::ParseCase(result.finding->run, target.OperationNames());
@@ -117,6 +143,8 @@ void PerformAgain(const PostgresReplay& replay, const fuzz::Case& saved,
         postgres::SavedState::Load(anew, ground.installation.user, ground.scratch.path(), store)
             .state);
   }
+  if (!has_struck && summary.obstacle.empty())
+    summary.obstacle = "no run came to the call that the case makes fail";
   if (!summary.obstacle.empty()) Tell("unplug: " + summary.obstacle);
 }
 
@@ -152,15 +180,18 @@ void PostgresReplay::Run(const std::string& path, const fuzz::Case& saved,
 fuzz::Summary ShrinkPostgresCase(const std::string& path, const fuzz::Case& saved,
                                  const std::string& bin, std::chrono::duration<double> time,
                                  const std::string& destination) try {
-  const postgres::PostgresTarget target(
-      TargetSettings(path, saved, bin, "trying smaller runs", true), fuzz::Branching::kRerun,
-      TerminalMonitor());
+  const fuzz::Settings settings = TargetSettings(path, saved, bin, "trying smaller runs", true);
+  const postgres::PostgresTarget target(settings, fuzz::Branching::kRerun, TerminalMonitor());
+  Introduce(target.ground().installation, saved, settings, false);
   fuzz::Finding finding = SavedFinding(saved);
   finding.run = fuzz::FormatCase(saved, target.OperationNames());
   fuzz::Summary summary = fuzz::EmptySummary(target, "shrink", saved.run.seed);
+  summary.target = target.ground().installation.name();
   summary.Add(0, saved.run.seed, {.finding = finding});
   ShrinkAndSave(target, target.ground().settings, {PatienceFor(time)}, destination,
                 summary.findings[0]);
+  if (summary.findings[0].shown().run == finding.run)
+    Tell("no smaller run fails, so the case and its finding are as they were saved");
   return summary;
 } catch (const fuzz::BadCase& error) {
   throw BadInput(fmt::format("{}: {}", path, error.what()));

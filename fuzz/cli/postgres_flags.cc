@@ -26,8 +26,11 @@ void PostgresFlags::RefuseConflicts(const RunFlags& run, bool guided) const {
   ParseBranching(branch);
   if (!is_target() && (!bin.empty() || !settings.empty() || !init.empty() || !branch.empty()))
     throw BadInput("--pg-bin, --pg-set, --pg-init and --branch need --target postgres");
-  if (is_target() && (guided || !run.bug.empty() || !run.copy_file.empty()))
-    throw BadInput("--guided, --bug and --copy are for the engine, and not for --target postgres");
+  if (is_target() && (guided || !run.bug.empty() || !run.copy_file.empty() ||
+                      run.operations.find("copy-file") != std::string::npos))
+    throw BadInput(
+        "--guided, --bug, --copy and --ops copy-file are for the engine, and not for --target "
+        "postgres");
 }
 
 fuzz::Settings PostgresFlags::Settings() const {

@@ -97,6 +97,8 @@ fuzz::Summary Merge(const Shards& shards, const std::set<std::string>& accepted)
   merged.shards = std::move(account);
   flags.shard.clear();
   merged.flags = flags.AsWords();
+  if (const StoredFlags& stored = shards.begin()->second.state.flags; stored.contains(kTestedBuild))
+    merged.target = stored.at(kTestedBuild);
   return merged;
 }
 

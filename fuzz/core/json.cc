@@ -120,7 +120,8 @@ std::string SummaryJson(const Summary& summary) {
   if (const std::optional<Summary::Shards>& shards = summary.shards)
     json["shards"] = {
         {"count", shards->count}, {"missing", shards->missing}, {"unfinished", shards->unfinished}};
-  if (!tally.branches.empty()) {
+  if (!summary.target.empty()) {
+    json["target"] = summary.target;
     const uint64_t restored = CountOf(tally.branches, kRestored);
     json["branches"] = BranchesJson(restored + CountOf(tally.branches, kRerun), restored);
     json["warnings"] = summary.warnings;

@@ -133,7 +133,7 @@ std::string Summary::Headline() const {
   if (tally.crash_states == 0) return "No verdict: no crash state was explored.";
   if (accepted > 0) return fmt::format("Nothing new found{}.", beside);
   if (program_facts && !program_facts->coverage) return "Nothing found: the saved state passes.";
-  if (program_facts && !program_facts->exhaustive())
+  if (!target.empty() || (program_facts && !program_facts->exhaustive()))
     return "Nothing found: every promise held, in the crash states that were tried.";
   if (program_facts)
     return "Nothing found: every promise held, in every state that these faults can leave.";

@@ -82,6 +82,7 @@ struct Summary {
   std::string program = "unplug";  // the same
   std::string obstacle;            // why there can be no verdict
   std::set<std::string> warnings;  // of its runs
+  std::string target;              // with its version; empty for the engine
   std::optional<ProgramFacts> program_facts;
 };
 

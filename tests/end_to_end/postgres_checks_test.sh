@@ -10,7 +10,7 @@ bin=/usr/lib/postgresql/15/bin
 # with STATUS PATTERN [FLAG]... <SCRIPT
 with() {
   cat >init.sql
-  expect "$1" "$2" "$release" fuzz --target postgres --pg-bin "$bin" --seed 1 --runs 1 --faults lose --no-shrink --pg-init init.sql "${@:3}"
+  expect "$1" "$2" "$release" fuzz --target postgres --pg-bin "$bin" --seed 1 --runs "${runs:-1}" --faults lose --no-shrink --pg-init init.sql "${@:3}"
 }
 
 printf '\xef\xbb\xbfCREATE TABLE mine (a int);\r\n\r\nCOPY mine FROM STDIN;\r\n1\r\n\\.\r\n' | with 0 'Nothing found' --ops insert
@@ -50,5 +50,5 @@ expect 1 'ERROR: planted' "$unplug" replay unplug-out/cases/unexpected-error-*.c
 grep -q 'it failed with no crash' stderr
 [[ -f state/PG_VERSION ]]
 on_create "EXECUTE format('COPY (SELECT 1 WHERE false) TO PROGRAM ''kill -BUS %s''', pg_backend_pid())" | with 1 '^assertion-'
-on_create "IF to_regclass('t0') IS NOT NULL THEN ALTER TABLE t0 ALTER n TYPE int2 USING 0; CREATE OR REPLACE RULE r AS ON DELETE TO t0 DO INSTEAD NOTHING; ALTER TABLE t0 ALTER n TYPE int; END IF" |
-  with 1 '^snapshot-' --ops insert,delete --runs 20
+on_create "IF to_regclass('t0') IS NOT NULL THEN CREATE OR REPLACE RULE r AS ON DELETE TO t0 DO INSTEAD NOTHING; END IF" |
+  runs=20 with 1 '^snapshot-' --ops insert,delete

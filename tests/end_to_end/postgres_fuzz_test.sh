@@ -36,7 +36,6 @@ expect 1 'operations to' "$release" shrink alone.case --time 3s
 expect 1 "^$id\$" "$release" replay alone.small.case
 sed '/^setting pg-set/d; s/^end .*/end edited/' alone.small.case >fixed.case
 expect 1 "^$id\$" "$release" replay fixed.case
-sed -i '/^    do /d' fixed.case
 expect 0 '^Nothing found' "$release" replay fixed.case --rerun
 sed 's/^setting commits "acknowledged/setting commits "what/; s/^end .*/end edited/' alone.case >damaged.case
 expect 2 'commits is malformed' "$unplug" replay damaged.case

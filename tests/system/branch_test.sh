@@ -10,15 +10,16 @@ mkdir -m 1777 tmp
 export TMPDIR=$scratch/tmp
 expect 0 '^ok +criu' "$release" doctor
 
-# Before its first fallible call it has a thread, a child, a mapping, a file with no name, and half of
-# its input and of a line behind it.
+# At the end of its warm-up it has a thread, a child, a mapping, a file with no name, and half of its
+# input and of a line behind it.
 cat >store.py <<'END'
 import mmap, os, subprocess, sys, threading, time
 open(os.environ["UNPLUG_CWD"] + "/starts", "a").write("x")
 threading.Thread(target=time.sleep, args=(1000,), daemon=True).start()
 child = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
 shared = mmap.mmap(os.open("mapped", os.O_RDWR), 0)
-nameless = os.open(".", os.O_TMPFILE | os.O_WRONLY, 0o644)
+nameless = os.open("doomed", os.O_RDWR)
+os.unlink("doomed")
 words = os.read(0, 2)
 os.write(1, b"warm")
 time.sleep(0.4)
@@ -32,8 +33,9 @@ def sync(file):
             raise
         os.fsync(file)
 os.write(nameless, words)
-sync(nameless)
-os.link(f"/proc/self/fd/{nameless}", "f", src_dir_fd=os.open(".", 0), follow_symlinks=True)
+file = os.open("f", os.O_WRONLY | os.O_CREAT)
+os.write(file, os.pread(nameless, 4, 0))
+sync(file)
 sync(os.open(".", 0))
 shared[0] = 1
 shared.flush()
@@ -41,7 +43,7 @@ os.write(1, b" and done\n")
 child.communicate()
 END
 echo abcd >input
-flags=(run --json --seed 1 --keep-going --faults 'lose,fsync-error' --setup 'head -c 4096 /dev/zero > mapped; touch "$UNPLUG_CWD/starts"'
+flags=(run --json --seed 1 --keep-going --faults 'lose,fsync-error' --setup 'head -c 4096 /dev/zero > mapped; touch doomed'
   --check '! grep -qx "warm and done" "$UNPLUG_ACKS" || { grep -qx abcd f && ! cmp -sn 1 mapped /dev/zero; }')
 holds() {
   jq -e "$1" stdout >/dev/null || fail "not $1: $(cat stdout stderr)"
@@ -54,7 +56,7 @@ for way in '0 stops' '1 retries'; do
   program=(-- /usr/bin/python3 -BS "$scratch/store.py" "${way#* }")
   expect "${way% *}" '"method": "rerun"' "$release" "${flags[@]}" --user nobody --branch rerun "${program[@]}" <input
   rerun=$(verdicts)
-  rm starts
+  rm -f starts
   expect "${way% *}" '"method": "criu"' "$unplug" "${flags[@]}" --user nobody "${program[@]}" <input
   holds '.branches.count == 3 and .branches.restored == 3'
   expect_equal "$rerun" "$(verdicts)"
@@ -64,7 +66,10 @@ done
 UNPLUG_CRIU=/bin/false expect 1 'takes a run from the start: /bin/false does not work' "$release" "${flags[@]}" "${program[@]}" <input
 expect_equal "$rerun" "$(verdicts)"
 UNPLUG_CRIU=/bin/false expect 3 'branch criu cannot work' "$release" "${flags[@]}" --branch criu "${program[@]}" <input
+expect 0 'from the start: a file of O_TMPFILE' "$release" run --faults fsync-error -- \
+  /usr/bin/python3 -BSc 'import os, time; f = os.open(".", os.O_TMPFILE | os.O_WRONLY); time.sleep(0.4); os.write(f, b"x"); os.fsync(f)'
 cp "$release" unplug
+chmod 666 starts
 expect 1 'only root can' setpriv --reuid nobody --regid nogroup --clear-groups ./unplug "${flags[@]}" --out other "${program[@]}" <input
 holds '.branches.method == "rerun"'
 

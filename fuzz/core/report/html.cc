@@ -38,7 +38,8 @@ std::string Header(const Summary& summary) {
       kClasses.at(static_cast<size_t>(summary.outcome())),
       Markup(summary.Headline(), kMaxTextBytes),
       Markup(program ? program->invocation
-                     : fmt::format("unplug fuzz --seed {:#x}{}", summary.seed, summary.flags),
+                     : fmt::format("unplug fuzz --seed {:#x}{}{}{}", summary.seed, summary.flags,
+                                   summary.target.empty() ? "" : "  # ", summary.target),
              kMaxTextBytes),
       figures);
 }

@@ -46,10 +46,12 @@ std::string LyingDiskRows(const Tally& tally) {
 
 std::string CampaignRows(const Summary& summary) {
   const Tally& tally = summary.tally;
-  std::string text =
-      Row("runs",
-          {fmt::format("{} in {}", Grouped(summary.runs), Duration(summary.seconds)),
-           fmt::format("seed {:#x}", summary.seed), fmt::format("digest {:016x}", summary.digest)});
+  std::string text = summary.target.empty() ? "" : Row("target", {summary.target});
+  // No run counts in such a summary.
+  if (!summary.target.empty() && (summary.runs == 0 || summary.command == "shrink")) return text;
+  text += Row("runs", {fmt::format("{} in {}", Grouped(summary.runs), Duration(summary.seconds)),
+                       fmt::format("seed {:#x}", summary.seed),
+                       fmt::format("digest {:016x}", summary.digest)});
   if (const std::optional<Summary::Shards>& shards = summary.shards)
     text += Row("shards",
                 {fmt::format("{} of {}", shards->count - shards->missing.size(), shards->count)});
@@ -64,11 +66,11 @@ std::string CampaignRows(const Summary& summary) {
   for (const std::string_view name : faults::kFaultNames)
     items.push_back(fmt::format("{} {}", name, Grouped(CountOf(tally.faults, name))));
   text += Row("faults", items);
-  if (!tally.branches.empty())
+  if (!summary.target.empty())
     text += Row("branches",
                 {fmt::format("{} restored by CRIU", Grouped(CountOf(tally.branches, kRestored))),
                  fmt::format("{} run from the start", Grouped(CountOf(tally.branches, kRerun)))});
-  if (tally.branches.empty() || HasLied(tally)) text += LyingDiskRows(tally);
+  if (summary.target.empty() || HasLied(tally)) text += LyingDiskRows(tally);
 
   const std::vector<std::string> missed = summary.ProbesNeverHit();
   text += Row("probes", {fmt::format("{} of {} rare paths were reached", ProbesHit(summary),

@@ -65,7 +65,9 @@ void Chorus::SingAlone(Voice& voice, const std::string& name,
       const Message& message = error.message();
       company_.server.RefuseShortage(message);
       if (!error.ends_connection()) fail(message.AsFailure(kUnexpectedError, "during the run"));
-      if (error.ends_connection() && !message.is_contention() && !lost_) lost_ = message;
+      const bool explained = message.is_contention() ||
+                             (company_.server.recorder().has_struck() && message.is_about_io());
+      if (error.ends_connection() && !explained && !lost_) lost_ = message;
     }
   } catch (const oracle::Violation& violation) {
     fail(violation.failure());
@@ -133,11 +135,10 @@ std::optional<faults::Failure> Chorus::Sing(const std::vector<std::string>& name
 
 std::optional<faults::Failure> Chorus::Conclude() {
   Server& server = company_.server;
-  const bool explained = server.recorder().has_struck() && lost_ && lost_->is_about_io();
-  if (lost_ && !failure_ && !explained && !server.has_panicked()) server.Linger(kTimeToExplain);
+  if (lost_ && !failure_ && !server.has_panicked()) server.Linger(kTimeToExplain);
   if (failure_) return failure_;
   if (server.failure()) return server.failure();
-  if (!lost_ || explained || server.has_panicked()) return std::nullopt;
+  if (!lost_ || server.has_panicked()) return std::nullopt;
   return lost_->AsFailure(kUnexpectedError, "as a connection ends");
 }
 

@@ -30,7 +30,7 @@ class Chorus {
   faults::FiberPool& fibers_;
   bool stopping_ = false;
   std::optional<faults::Failure> failure_;
-  std::optional<Message> lost_;  // what first ended a connection
+  std::optional<Message> lost_;  // what first ended a connection, if nothing explains that
   std::exception_ptr obstacle_;
 };
 

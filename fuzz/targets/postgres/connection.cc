@@ -40,10 +40,14 @@ uint64_t Answer::rows_affected() const { return std::atoll(PQcmdTuples(result_.g
 
 Connection::Connection(const std::string& socket_folder, Wait wait)
     : wait_(std::move(wait)), connection_(nullptr, PQfinish) {
-  const std::array<const char*, 6> keys = {"host", "port", "user", "dbname", "client_encoding",
-                                           nullptr};
-  const std::array<const char*, 6> values = {
-      socket_folder.c_str(), "5432", "postgres", "postgres", "UTF8", nullptr};
+  // Whatever a script has set for the database.
+  const char* options =
+      "-c search_path=public -c default_transaction_read_only=off -c statement_timeout=0 -c "
+      "idle_in_transaction_session_timeout=0";
+  const std::array<const char*, 7> keys = {"host",    "port", "user", "dbname", "client_encoding",
+                                           "options", nullptr};
+  const std::array<const char*, 7> values = {
+      socket_folder.c_str(), "5432", "postgres", "postgres", "UTF8", options, nullptr};
   connection_.reset(PQconnectStartParams(keys.data(), values.data(), 0));
   PGconn* connection = connection_.get();
   if (PQstatus(connection) == CONNECTION_BAD) ThrowLost();

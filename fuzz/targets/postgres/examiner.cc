@@ -24,7 +24,8 @@ std::string Checks(int major, uint64_t tables, bool thorough) {
   const std::string objects =
       fmt::format("c.oid >= {} AND c.relpersistence <> 't'", thorough ? 0 : kFirstUserObject);
   const std::string heaps = objects + " AND c.relam = 2 AND c.relkind IN ('r', 't', 'm')";
-  std::string sql;
+  std::string sql =
+      "SET search_path = public; SET client_encoding = UTF8; SET statement_timeout = 0\n";
   const auto print = [&](const std::string& query) {
     sql += fmt::format("COPY (SELECT {}) TO STDOUT\n", query);
   };
@@ -37,10 +38,13 @@ std::string Checks(int major, uint64_t tables, bool thorough) {
         "'heap', c.oid::regclass, v.blkno, v.msg FROM pg_class c, verify_heapam(c.oid, check_toast "
         "=> true) v WHERE " +
         heaps);
-  print(fmt::format(
-      "'index', {}(c.oid, true) FROM pg_class c WHERE {} AND c.relam = 403 AND c.relkind = 'i' AND "
-      "(SELECT indisvalid FROM pg_index WHERE indexrelid = c.oid)",
-      thorough ? "bt_index_parent_check" : "bt_index_check", objects));
+  // Not bt_index_parent_check, which rejects some of the splits and deletions that a crash cuts
+  // short.
+  print(
+      fmt::format("'index', bt_index_check(c.oid, true) FROM pg_class c WHERE {} AND c.relam = 403 "
+                  "AND c.relkind = 'i' AND "
+                  "(SELECT indisvalid FROM pg_index WHERE indexrelid = c.oid)",
+                  objects));
   for (const char* bit : {"visible", "frozen"})
     print(fmt::format(
         "'map', c.oid::regclass, v, '{0}' FROM pg_class c, pg_check_{0}(c.oid) v WHERE {1}", bit,
@@ -208,7 +212,8 @@ Examination Examiner::Judge(faults::Image state, uint64_t tables, const Expectat
 void Examiner::Vet(const faults::Image& fresh) {
   const Examination examination = Judge(fresh, kMaxTables, {.thorough = true}, {}, true);
   if (!examination.failure) return;
-  const bool has_table = examination.failure->kind == "phantom-row";
+  const bool has_table = examination.failure->kind == "phantom-row" ||
+                         examination.failure->seen.ends_with("(SQLSTATE 42703)");
   throw std::runtime_error(
       fmt::format("PostgreSQL {} fails the checks with no crash: {}", installation_.version,
                   has_table ? "the cluster has a table with one of unplug's names, t0 to t3"

@@ -35,8 +35,7 @@ void AddExtensions(Server& server) try {
 }
 
 // They are two thirds of the files that each run lays out.
-void DropTemplates(Server& server) {
-  Connection connection = server.Connect();
+void DropTemplates(Connection& connection) {
   for (const char* name : {"template0", "template1"}) {
     connection.Execute(fmt::format("ALTER DATABASE {} IS_TEMPLATE false", name));
     connection.Execute(fmt::format("DROP DATABASE {}", name));
@@ -81,7 +80,10 @@ void Furnish(Site& site, const faults::Image& cluster, const ServerSettings& set
   }
   AddExtensions(server);
   if (!script.empty()) RunScript(site, server, script);
-  DropTemplates(server);
+  Connection connection = server.Connect();
+  DropTemplates(connection);
+  // Anyone may log in, so a saved state must open no port when it is started by hand.
+  connection.Execute("ALTER SYSTEM SET listen_addresses = ''");
   server.ShutDown();
 }
 

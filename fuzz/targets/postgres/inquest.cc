@@ -121,8 +121,8 @@ class Inquest {
       // The cache may hold data whose sync has failed, and PostgreSQL relies on a restart to lose
       // that.
       options.faults.Remove(Fault::kKill);
+      trouble_.injection = strike ? std::optional(injection) : std::nullopt;
       if (strike) {
-        trouble_.injection = injection;
         options.first_point = strike->next_entry;
         ++result_.tally.faults[std::string(NameOf(FaultOf(injection.call, injection.mishap)))];
       }

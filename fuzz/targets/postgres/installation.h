@@ -15,6 +15,7 @@ struct Installation {
   // a client or a server could be led to another cluster.
   Installation(std::string folder, const std::string& scratch, const Monitor& monitor);
 
+  std::string name() const { return "PostgreSQL " + version; }
   faults::Command Program(const std::string& name, std::vector<std::string> arguments) const;
 
   std::string bin;

@@ -51,15 +51,27 @@ constexpr std::array<std::pair<const char*, uint32_t>, 8> kShapeOdds = {{{kParti
                                                                          {kPrimaryKey, 2},
                                                                          {kPlainStorage, 3}}};
 
-// These lead to other files, open the server to others, or change how unplug reads it.
+// These lead to other files, open the server to others, make the clients' own SQL fail, or change
+// how unplug reads it.
 constexpr std::array kOwnSettings = {
     "listen_addresses=", "port=5432", "restart_after_crash=off", "shared_memory_type=mmap",
     // The other kinds leave files behind when the server is killed.
     "dynamic_shared_memory_type=sysv", "logging_collector=off", "log_destination=stderr",
     "log_line_prefix=%e|%b|", "log_min_messages=warning", "log_min_error_statement=panic",
     "log_error_verbosity=default", "lc_messages=C"};
-constexpr std::array kOwnPaths = {"data_directory", "config_file",       "hba_file",
-                                  "ident_file",     "external_pid_file", "unix_socket_directories"};
+constexpr std::array kOwnNames = {"client_encoding",
+                                  "search_path",
+                                  "default_transaction_read_only",
+                                  "statement_timeout",
+                                  "transaction_timeout",
+                                  "idle_session_timeout",
+                                  "idle_in_transaction_session_timeout",
+                                  "data_directory",
+                                  "config_file",
+                                  "hba_file",
+                                  "ident_file",
+                                  "external_pid_file",
+                                  "unix_socket_directories"};
 
 // As PostgreSQL compares them.
 std::string NameOf(std::string_view setting) {
@@ -128,10 +140,11 @@ void ValidateUserSetting(const std::string& setting) {
   if (name.empty() || name.size() == setting.size() || setting.find('\n') != std::string::npos ||
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.") != std::string::npos)
     throw BadCase(fmt::format("--pg-set takes name=value, and not \"{}\"", setting));
-  if (std::ranges::count(kOwnSettings, name, NameOf) + std::ranges::count(kOwnPaths, name) > 0)
-    throw BadCase(fmt::format(
-        "--pg-set cannot change {}, by which unplug keeps the server private and reads its log",
-        name));
+  if (std::ranges::count(kOwnSettings, name, NameOf) + std::ranges::count(kOwnNames, name) > 0)
+    throw BadCase(
+        fmt::format("--pg-set cannot change {}, which unplug needs as it is to keep the server "
+                    "private, drive it and read its log",
+                    name));
 }
 
 std::vector<std::string> ArgumentsFor(const ServerSettings& settings) {

@@ -11,6 +11,8 @@ namespace {
 using faults::Call;
 using faults::Mishap;
 
+constexpr Seconds kTimeForBackendsToEnd{0.01};
+
 // Reads are not recorded, and Linux interrupts no call on a local file.
 bool CanBeRecorded(const faults::Injection& injection) {
   return injection.call != Call::kRead && injection.mishap != Mishap::kInterrupted &&
@@ -54,6 +56,9 @@ void LifeRecorder::WarmUp(Server& server, Course& course) {
 void LifeRecorder::Finish(Server& server, Course& course) {
   Company company{server, supplies_.knobs, supplies_.rows, course.minutes, supplies_.tally};
   if (!course.failure) course.failure = Chorus(company, supplies_.fibers).Perform(halves_[1]);
+  // For what goes wrong as the last backends end.
+  server.Linger(kTimeForBackendsToEnd);
+  if (!course.failure) course.failure = server.failure();
   if (server.has_panicked() && !course.failure) ++supplies_.tally.probes[kPanicAfterIoError];
   course.recording = server.Finish();
   try {
@@ -65,8 +70,8 @@ void LifeRecorder::Finish(Server& server, Course& course) {
 }
 
 void LifeRecorder::TakeSnapshot(Server& server) try {
-  // For the backends to end, so that there are fewer processes to save.
-  server.Linger(Seconds(0.005));
+  // So that there are fewer processes to save.
+  server.Linger(kTimeForBackendsToEnd);
   snapshot_ = server.recorder().TakeSnapshot();
 } catch (const faults::CriuError& error) {
   GiveUpCriu(supplies_.ground.branching, supplies_.site.monitor, error);

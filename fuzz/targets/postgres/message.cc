@@ -42,6 +42,8 @@ bool Message::is_contention() const {
 }
 
 bool Message::is_about_io() const {
+  // A WAL segment that could not be put in place is only logged, and then missed.
+  if (code == "58P01") return text.starts_with("could not open file \"pg_wal/");
   // Some places report it as an internal error.
   return code == "53100" || code == "58030" || text == "checkpoint request failed" ||
          text == "could not write init file" || text.ends_with(": Input/output error") ||

@@ -96,7 +96,7 @@ Workload PostgresTarget::Generate(uint64_t seed, faults::FaultSet /*faults*/) co
 
 RunResult PostgresTarget::Perform(const Run& run, faults::FiberPool& fibers,
                                   const Audience& audience) const {
-  RunResult result{.tally = {.branches = {{kRestored, 0}, {kRerun, 0}}}};
+  RunResult result;
   Monitor monitor{.tell = [&](const std::string& words) { result.warnings.insert(words); }};
   if (audience.has_left) monitor.interrupted = audience.has_left;
   try {

@@ -81,7 +81,7 @@ Server::Server(Site& site, const faults::Snapshot& snapshot, const std::string& 
       recorder_(LayOut(snapshot.files.cache.image(), criu), site.store, &snapshot) {}
 
 void Server::RefuseShortage(const Message& message) const {
-  if (message.is_shortage() && !recorder_.has_struck())
+  if (message.is_shortage() && !(recorder_.has_struck() && message.is_about_io()))
     throw std::runtime_error("PostgreSQL lacks something on this machine: " + message.text);
 }
 

@@ -11,9 +11,14 @@ namespace {
 
 // A restore takes about as long as this much of a run.
 constexpr Seconds kLeastGap{0.25};
-constexpr double kMostSnapshots = 32;
+constexpr size_t kMostSnapshots = 32;
 // So that large programs spend a fifth of their time at most on being dumped.
 constexpr double kTimesLongerRunning = 4;
+
+std::string FirstLine(const std::exception& error) {
+  const std::string words = error.what();
+  return words.substr(0, words.find('\n'));
+}
 
 }  // namespace
 
@@ -48,7 +53,8 @@ faults::Recording Brancher::RecordAgain(const Take& take) {
 void Brancher::SnapshotIfDue(faults::Recorder& recorder) {
   if (!since_snapshot_) since_snapshot_.emplace();
   if (!recorder.paused()) {
-    if (since_snapshot_->elapsed() >= next_gap_) recorder.PauseAtNextFallibleCall();
+    if (since_snapshot_->elapsed() >= next_gap_ && snapshots_.size() < kMostSnapshots)
+      recorder.PauseAtNextFallibleCall();
     return;
   }
   const Stopwatch dumping;
@@ -58,8 +64,8 @@ void Brancher::SnapshotIfDue(faults::Recorder& recorder) {
     // What stood in the way, such as a network connection, may be gone by the next time.
     trouble_ = error;
   }
-  next_gap_ =
-      std::max({kLeastGap, length_ / kMostSnapshots, dumping.elapsed() * kTimesLongerRunning});
+  next_gap_ = std::max(
+      {kLeastGap, length_ / double{kMostSnapshots}, dumping.elapsed() * kTimesLongerRunning});
   since_snapshot_.emplace();
 }
 
@@ -73,9 +79,7 @@ faults::Recording Brancher::RecordTrunk() {
         {.criu = criu_, .meanwhile = [this](auto& recorder) { SnapshotIfDue(recorder); }});
   } catch (const std::runtime_error& error) {
     snapshots_.clear();
-    const std::string_view words = error.what();
-    trouble_.emplace(
-        fmt::format("in namespaces of its own, {}", words.substr(0, words.find('\n'))));
+    trouble_.emplace("in namespaces of its own, " + FirstLine(error));
     trunk = RecordAgain({});
   }
   if (snapshots_.empty() && trouble_) GiveUpCriu(branching_, monitor_, *trouble_);
@@ -89,10 +93,11 @@ faults::Recording Brancher::RecordBranch(const faults::Injection& injection) {
   last_was_restored_ = later != snapshots_.begin();
   try {
     if (last_was_restored_) return RecordAgain({{injection}, criu_, &*std::prev(later)});
-  } catch (const faults::CriuError& error) {
+  } catch (const std::runtime_error& error) {
+    // Also where the programs came back, and then failed before they met the error.
     snapshots_.clear();
     last_was_restored_ = false;
-    GiveUpCriu(branching_, monitor_, error);
+    GiveUpCriu(branching_, monitor_, faults::CriuError(FirstLine(error)));
   }
   return RecordAgain({{injection}});
 }
