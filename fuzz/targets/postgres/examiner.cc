@@ -200,7 +200,7 @@ Examination Examiner::Judge(faults::Image state, uint64_t tables, const Expectat
                             const oracle::SentRows& sent, bool hasty) {
   state.Edit(faults::kRootInode).entries.erase(kLockFile);
   const Job job = RecoveryJob(installation_, settings_, tables, expectation.thorough);
-  const Examination first = Examine(clerk_.RunOnce(state, job, false), expectation, sent);
+  Examination first = Examine(clerk_.RunOnce(state, job, false), expectation, sent);
   if (!first.failure || hasty) return first;
   Examination second = Examine(clerk_.RunOnce(state, job, true), expectation, sent);
   if (!second.failure)
