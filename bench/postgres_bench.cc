@@ -97,7 +97,7 @@ Seconds KillAndRestart(const Ground& ground) {
 }
 
 void PostgresState(benchmark::State& state) {
-  const PostgresTarget target({}, Branching::kRerun, {});
+  const PostgresTarget target({}, Branching::kFromStart, {});
   for ([[maybe_unused]] const auto iteration : state) {
     Totals totals;
     for (uint64_t seed = 1; seed <= kRuns; ++seed) MeasureRun(target, seed, totals);

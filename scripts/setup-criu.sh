@@ -43,7 +43,7 @@ apt-get -c "$work/apt.conf" install -qq --download-only --no-install-recommends 
 rm -rf "$folder"
 mkdir -p "$folder"
 for package in "$work"/cache/archives/*.deb; do dpkg-deb --extract "$package" "$folder"; done
-rm -rf "$folder/usr/share"
+rm -rf "${folder:?}/usr/share"
 
 cat >"$folder/criu.new" <<'END'
 #!/bin/sh

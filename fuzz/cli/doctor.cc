@@ -103,7 +103,7 @@ std::string CheckCriu() {
 }
 
 std::string CheckPostgres() {
-  const fuzz::postgres::PostgresTarget target({}, fuzz::Branching::kRerun, {});
+  const fuzz::postgres::PostgresTarget target({}, fuzz::Branching::kFromStart, {});
   const fuzz::postgres::Installation& installation = target.ground().installation;
   return fmt::format("version {}, from {}, is recorded and checked", installation.version,
                      installation.bin);

@@ -146,7 +146,7 @@ class StoredCampaign {
       const bool injects = options_.limits.faults.Has(faults::Fault::kIoError) ||
                            options_.limits.faults.Has(faults::Fault::kFsyncError);
       auto target = std::make_unique<fuzz::postgres::PostgresTarget>(
-          settings_, injects ? ParseBranching(flags_.postgres.branch) : fuzz::Branching::kRerun,
+          settings_, injects ? ParseBranching(flags_.postgres.branch) : fuzz::Branching::kFromStart,
           TerminalMonitor());
       const fuzz::postgres::Installation& installation = target->ground().installation;
       Tell(fmt::format("it is version {}, from {}", installation.version, installation.bin));

@@ -111,7 +111,7 @@ fuzz::RunResult JudgeAgain(const PostgresReplay& replay, const fuzz::Case& saved
 
 void PerformAgain(const PostgresReplay& replay, const fuzz::Case& saved,
                   const fuzz::Settings& settings, fuzz::Summary& summary) {
-  const postgres::PostgresTarget target(settings, fuzz::Branching::kRerun, TerminalMonitor());
+  const postgres::PostgresTarget target(settings, fuzz::Branching::kFromStart, TerminalMonitor());
   Introduce(target.ground().installation, saved, settings, false);
   summary.program_facts.reset();
   summary.target = target.ground().installation.name();
@@ -181,7 +181,7 @@ fuzz::Summary ShrinkPostgresCase(const std::string& path, const fuzz::Case& save
                                  const std::string& bin, std::chrono::duration<double> time,
                                  const std::string& destination) try {
   const fuzz::Settings settings = TargetSettings(path, saved, bin, "trying smaller runs", true);
-  const postgres::PostgresTarget target(settings, fuzz::Branching::kRerun, TerminalMonitor());
+  const postgres::PostgresTarget target(settings, fuzz::Branching::kFromStart, TerminalMonitor());
   Introduce(target.ground().installation, saved, settings, false);
   fuzz::Finding finding = SavedFinding(saved);
   finding.run = fuzz::FormatCase(saved, target.OperationNames());

@@ -11,7 +11,8 @@ namespace {
 constexpr const char* kWhole = "backend> table\tt0\nbackend> backend> end\nbackend> ";
 
 std::string KindOf(const Outcome& outcome, bool lied = false) {
-  const Examination examination = Examine(outcome, {oracle::Ledger({{"t0", {}}}), lied}, {});
+  const Examination examination =
+      Examine(outcome, {oracle::Ledger(oracle::Contents{{"t0", {}}}), lied}, {});
   return examination.failure ? examination.failure->kind
                              : kVerdictNames.at(static_cast<size_t>(examination.verdict));
 }

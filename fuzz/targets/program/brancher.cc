@@ -30,7 +30,7 @@ void GiveUpCriu(Branching branching, const Monitor& monitor, const faults::CriuE
 }
 
 std::string CriuFor(Branching branching, const Monitor& monitor) try {
-  return branching == Branching::kRerun ? "" : faults::FindWorkingCriu();
+  return branching == Branching::kFromStart ? "" : faults::FindWorkingCriu();
 } catch (const faults::CriuError& error) {
   GiveUpCriu(branching, monitor, error);
   return "";

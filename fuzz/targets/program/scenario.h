@@ -53,7 +53,7 @@ struct Scenario {
 enum class Branching : uint8_t {
   kAuto,  // with CRIU where that works and saves time
   kCriu,
-  kRerun,
+  kFromStart,
 };
 
 struct Budget {
