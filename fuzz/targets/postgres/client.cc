@@ -217,21 +217,24 @@ void Client::Copy(const Table& table, uint32_t count, uint32_t max_bytes) {
   Open(table);
 
   Change change{options.freeze ? Change::Kind::kInsertFrozen : Change::Kind::kInsert, table.name()};
+  const engine::Value default_n = engine::DefaultOf(GeneratedSchema()[1]);
   std::vector<engine::Row> rows;
   while (rows.size() < count) {
     engine::Row& row = rows.emplace_back(company_.rows.Make(random_, 0, max_bytes));
-    if (options.columns.size() == 2) row[1] = engine::DefaultOf(GeneratedSchema()[1]);
+    if (options.columns.size() == 2) row[1] = default_n;
     if (!filters || row[0].integer % 3 != 0) change.rows.push_back(company_.rows.Send(row));
   }
   std::string where = filters ? " WHERE id % 3 <> 0" : "";
   if (volatile_filter) where += filters ? " AND random() >= 0" : " WHERE random() >= 0";
   // A script cannot hold binary data.
+  const bool binary = options.format == CopyFormat::kBinary;
   engine::CopyOptions shown = options;
-  if (options.format == CopyFormat::kBinary) shown.format = CopyFormat::kText;
-  session_.Execute(table.CopyStatement(options) + where, CopyBytes(options, rows),
-                   fmt::format("{}{}{};\n{}\\.\n",
-                               shown.format == options.format ? "" : "-- sent with FORMAT binary\n",
-                               table.CopyStatement(shown), where, CopyBytes(shown, rows)));
+  if (binary) shown.format = CopyFormat::kText;
+  const std::string data = CopyBytes(options, rows);
+  session_.Execute(
+      table.CopyStatement(options) + where, data,
+      fmt::format("{}{}{};\n{}\\.\n", binary ? "-- sent with FORMAT binary\n" : "",
+                  table.CopyStatement(shown), where, binary ? CopyBytes(shown, rows) : data));
   session_.Record(std::move(change));
 
   if (table.Has(kPartitioned)) Count(kCopyIntoPartitions);

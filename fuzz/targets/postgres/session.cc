@@ -73,8 +73,8 @@ void Session::Record(oracle::Change change) {
 }
 
 bool Session::Has(const std::string& table) const {
-  return company_.minutes.ledger.Has(
-      table, transaction_ ? transaction_->changes : std::vector<oracle::Change>());
+  const oracle::Ledger& ledger = company_.minutes.ledger;
+  return transaction_ ? ledger.Has(table, transaction_->changes) : ledger.Has(table, {});
 }
 
 void Session::Define(const std::string& table) {
