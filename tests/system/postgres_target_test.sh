@@ -72,7 +72,17 @@ for moment in 'version' 'crash-testing'; do
 done
 
 # PostgreSQL's bug 18130: COPY carries spare pages from one partition into the next.
-expect 1 'could not read block' "${tested[@]}" "$release" "${fuzz[@]}" --pg-bin "${bins[16.0]}" --ops copy --faults kill --runs 300
+# Clients that wait for one another get spare pages too, and one session cannot repeat that. So this
+# goes on to a campaign whose case has shrunk to one client.
+has_one_client() {
+  (($(grep -a '^-- client' "$(jq -r '.findings[-1].sql' stdout)" | sort -u | wc -l) == 1))
+}
+for seed in $(seq 2 9); do
+  expect 1 'could not read block' "${tested[@]}" "$release" fuzz --target postgres --json --seed "$seed" \
+    --accept recovery-failed-4805 --pg-bin "${bins[16.0]}" --ops copy --faults kill --runs 300
+  ! has_one_client || break
+done
+has_one_client || fail "no case shrank to one client"
 nothing_is_left
 saved=$(jq -r '.findings[-1].case' stdout)
 script=(-Xq -v ON_ERROR_STOP=1 -U postgres -f "$(jq -r '.findings[-1].sql' stdout)")
