@@ -19,7 +19,7 @@ for example in examples/*/*.py; do
   mypy --strict --cache-dir=build/mypy --no-error-summary --ignore-missing-imports "$example"
 done
 
-PATH=$PATH:$PWD/build/tools/bin
+PATH=$PATH:$PWD/build/tools/linters/bin
 actionlint .github/workflows/*.yml
 export DENO_DIR=$PWD/build/deno DENO_NO_UPDATE_CHECK=1
 deno lint --quiet fuzz/core/report/report.js
