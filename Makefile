@@ -67,10 +67,12 @@ format:
 bench: release
 	@scripts/setup.sh test
 	@scripts/setup-criu.sh
-	@$(call build,release) crash_state_bench program_bench postgres_bench
+	@$(call build,release) crash_state_bench program_bench postgres_bench physical_log_bench
 	build/release/bin/crash_state_bench
 	build/release/bin/program_bench
 	build/release/bin/postgres_bench
+	build/release/bin/physical_log_bench
+	bench/server_bench.sh $(UNPLUG)
 
 install: all
 	cmake --install build/release --prefix $(PREFIX)

@@ -9,3 +9,6 @@ target_compile_definitions(program_bench PRIVATE UNPLUG_EXAMPLES="${PROJECT_SOUR
 
 add_executable(postgres_bench EXCLUDE_FROM_ALL postgres_bench.cc)
 target_link_libraries(postgres_bench PRIVATE unplug_postgres_target benchmark::benchmark)
+
+add_executable(physical_log_bench EXCLUDE_FROM_ALL physical_log_bench.cc)
+target_link_libraries(physical_log_bench PRIVATE unplug_engine unplug_process benchmark::benchmark)

@@ -5,7 +5,7 @@ foreach(kind IN ITEMS css js)
 endforeach()
 configure_file(core/report/assets.cc.in report_assets.cc @ONLY)
 target_sources(unplug_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/report_assets.cc)
-unplug_library(unplug_engine_target FOLDERS targets/engine LINKS unplug_core unplug_sql unplug_oracle)
+unplug_library(unplug_engine_target FOLDERS targets/engine LINKS unplug_core unplug_server unplug_oracle)
 
 unplug_library(unplug_program_target FOLDERS targets/program LINKS unplug_core unplug_process PkgConfig::zstd)
 

@@ -19,7 +19,7 @@ std::optional<Control> ReadControl(const faults::FileContent* file) {
   std::array<uint8_t, sizeof(Control)> bytes{};
   if (file == nullptr || file->Read(0, bytes) < bytes.size()) return std::nullopt;
   const auto control = Load<Control>(bytes);
-  const bool sound = control.magic == kControlMagic && control.version == kFormatVersion &&
+  const bool sound = control.magic == kControlMagic && IsKnownVersion(control.version) &&
                      control.crc == Crc(Bytes(bytes).subspan(kControlCrcStart), {}) &&
                      IsValid(control.geometry);
   return sound ? std::optional(control) : std::nullopt;

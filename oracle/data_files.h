@@ -12,7 +12,7 @@ namespace unplug::oracle {
 
 uint32_t Crc(Bytes first, Bytes second);
 
-// Nothing if it is missing, damaged or of another version.
+// Nothing if it is missing, damaged or of an unknown version.
 std::optional<Control> ReadControl(const faults::FileContent* file);
 
 bool HasCommitBit(const faults::FileContent& commit_log, const Geometry& geometry, TxnId txn);

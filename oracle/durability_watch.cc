@@ -58,6 +58,11 @@ void DurabilityWatch::OnEntry(const faults::EntryPtr& entry, const faults::Image
 void DurabilityWatch::OnEvent(const Event& event) {
   if (event.kind == EventKind::kCommitLogged) commits_[event.txn] = event.lsn;
   if (event.kind == EventKind::kRelationDropped) dropped_.insert(event.page.relation);
+  if (event.kind == EventKind::kWalShipped && !IsDurable(event.lsn)) {
+    throw Violation("wal-rule",
+                    "a standby gets the WAL up to {:#x}, and its last durable record ends at {:#x}",
+                    Raw(event.lsn), Raw(decoder_->position()));
+  }
   if (event.kind != EventKind::kCommitHint) return;
   if (const auto commit = commits_.find(event.txn);
       commit != commits_.end() && !IsDurable(commit->second)) {

@@ -88,6 +88,29 @@ std::optional<size_t> History::Match(const Contents& contents, size_t most) cons
   return std::nullopt;
 }
 
+void History::CheckUnlogged(bool was_shut_down, const Contents& recovered) const {
+  for (const auto& [name, rows] : recovered) {
+    if (!was_shut_down && !rows.empty()) {
+      throw Violation("phantom-row", "the unlogged table {} has {} after a crash", name,
+                      DescribeRows(rows, *sent_));
+    }
+  }
+  if (was_shut_down && Digest(recovered) != Digest(unlogged_at_shutdown_)) {
+    throw Violation("lost-commit", "unlogged tables have changed over a clean shutdown")
+        .Comparing(Describe(unlogged_at_shutdown_, *sent_), Describe(recovered, *sent_));
+  }
+}
+
+std::optional<size_t> History::FindPrefix(const Contents& contents, size_t least) const {
+  const uint64_t digest = Digest(contents);
+  const size_t earlier = earlier_digests_.size();
+  for (size_t length = least; length < earlier + digests_.size(); ++length) {
+    if ((length < earlier ? earlier_digests_[length] : digests_[length - earlier]) == digest)
+      return length;
+  }
+  return std::nullopt;
+}
+
 std::string History::DescribeRow(RowHash row) const {
   const auto found = sent_->find(row);
   return found == sent_->end() ? "a row that no client sent" : fmt::format("row {}", found->second);

@@ -16,6 +16,7 @@ struct Change {
   Kind kind{};
   std::string table;
   Rows rows;
+  Persistence persistence = Persistence::kLogged;
 };
 
 struct Commit {
@@ -50,6 +51,18 @@ class History {
 
   // Checks lost-commit, partial-commit and phantom-row for a crash before entry `point`.
   void Check(faults::Sequence point, const Contents& recovered) const;
+  // The rows of the unlogged tables, which the rest leaves out. They outlive only a shutdown.
+  void ShutDownWith(Contents unlogged) { unlogged_at_shutdown_ = std::move(unlogged); }
+  void CheckUnlogged(bool was_shut_down, const Contents& recovered) const;
+
+  // For standbys, a prefix is counted in commits over all lives.
+  // The shortest from `least` on whose result this is.
+  std::optional<size_t> FindPrefix(const Contents& contents, size_t least) const;
+  size_t PromisedPrefix() const { return earlier_digests_.size() + BoundsAt(UINT64_MAX).promised; }
+  void PromisePrefix(size_t length, faults::Sequence at) {
+    Promise(length - earlier_digests_.size() - 1, at);
+  }
+
   // The lying-disk contract: throws only for a row that no client ever sent.
   Damage Classify(faults::Sequence point, const Contents& recovered) const;
 
@@ -72,6 +85,7 @@ class History {
 
   const SentRows* sent_;
   Contents start_;
+  Contents unlogged_at_shutdown_;
   std::vector<Commit> commits_;
   std::map<std::string, uint64_t> table_digests_;  // after all commits
   std::vector<uint64_t> digests_;                  // after each prefix, from the empty one on

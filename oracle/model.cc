@@ -6,8 +6,21 @@
 
 namespace unplug::oracle {
 
-Model::Model(History& history, faults::Disk& disk) : history_(history), disk_(disk) {
-  for (const auto& [name, rows] : history.start()) tables_[name] = {{0, true, rows}};
+Model::Model(History& history, faults::Disk& disk, const Contents& unlogged)
+    : history_(history), disk_(disk) {
+  for (const Contents* contents : {&history.start(), &unlogged}) {
+    for (const auto& [name, rows] : *contents) tables_[name] = {{0, true, rows}};
+  }
+}
+
+Contents Model::Current() const {
+  Contents contents;
+  for (const auto& [name, table] : tables_) contents[name] = *RowsAt(name, visible_commits_, {});
+  return contents;
+}
+
+bool Model::IsCurrent(const std::string& table, RowHash row) const {
+  return std::ranges::count(RowsAt(table, visible_commits_, {}).value_or(Rows()), row) > 0;
 }
 
 void Model::Record(faults::TaskId client, Change change) {
@@ -66,8 +79,13 @@ void Model::OnEvent(faults::TaskId client, const Event& event) {
     clients_[client].snapshot = visible_commits_;
   } else if (event.kind == EventKind::kCommitLogged) {
     Client& state = clients_[client];
+    std::vector<Change> lasting;
+    std::ranges::copy_if(state.changes, std::back_inserter(lasting), [](const Change& change) {
+      return change.persistence == Persistence::kLogged ||
+             (change.persistence == Persistence::kUnlogged && change.rows.empty());
+    });
     state.commit =
-        history_.Add({state.commit_name, state.changes, disk_.journal().next_sequence()});
+        history_.Add({state.commit_name, std::move(lasting), disk_.journal().next_sequence()});
   } else if (event.kind == EventKind::kCommitVisible) {
     MakeVisible(clients_[client]);
   }

@@ -14,7 +14,7 @@ namespace unplug::oracle {
 class Model {
  public:
   // Adds this life's commits to `history`, and its promises to the disk's journal.
-  Model(History& history, faults::Disk& disk);
+  Model(History& history, faults::Disk& disk, const Contents& unlogged = {});
 
   void Record(faults::TaskId client, Change change);
   // Before asking the engine to commit. Returns whether the transaction has changed anything.
@@ -31,6 +31,9 @@ class Model {
   void CheckExists(faults::TaskId client, const std::string& table, bool exists);
   // What a scan that the client begins now must return.
   Rows Expect(faults::TaskId client, const std::string& table);
+  // What the visible commits have left, whatever any snapshot says.
+  Contents Current() const;
+  bool IsCurrent(const std::string& table, RowHash row) const;
   // Checks a scan against that; one that stopped early must only have seen no more.
   void CheckScan(const std::string& table, const Rows& expected, const Rows& seen,
                  bool complete) const;

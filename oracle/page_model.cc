@@ -23,15 +23,64 @@ PageHeader SoundHeader(const PageId& id, Bytes page) {
   const PageHeader header =
       page.size() >= sizeof(PageHeader) ? Load<PageHeader>(page) : PageHeader{};
   if (header.lower < sizeof(PageHeader) || header.lower > header.upper ||
-      header.upper > kPageBytes || (header.flags & ~kPageAllVisible) != 0) {
+      header.upper > kPageBytes || header.flags > kPageOfIndex) {
     throw Violation("bad-page", "{} has an unsound header", Describe(id));
   }
   return header;
 }
 
+void ParseIndex(const PageId& id, const PageHeader& header, Bytes front, Bytes back,
+                PageModel& page) {
+  if (front.size() <= sizeof(IndexHeader))
+    throw Violation("bad-page", "{} has no high key", Describe(id));
+  page.index = Load<IndexHeader>(front);
+  const size_t least = page.index->level == 0 ? kRowIdBytes : sizeof(BlockNumber);
+  for (size_t at = sizeof(IndexHeader); at < front.size(); at += sizeof(LinePointer)) {
+    const auto [offset, length] = Load<LinePointer>(front, at);
+    if (offset < header.upper || size_t{offset} + length > kPageBytes ||
+        (!page.entries.empty() && length < least)) {
+      throw Violation("bad-page", "entry {} of {} is out of bounds", page.entries.size(),
+                      Describe(id));
+    }
+    page.entries.emplace_back(AsText(back.subspan(offset - header.upper, length)));
+  }
+}
+
+bool EditIndex(Bytes data, PageModel& page) {
+  if (data.size() < sizeof(IndexEdit) || !page.index) return false;
+  const auto edit = Load<IndexEdit>(data);
+  const Bytes rest = data.subspan(sizeof(IndexEdit));
+  std::vector<std::string>& entries = page.entries;
+  const size_t at = size_t{edit.position} + 1;
+  if (edit.kind == IndexEdit::Kind::kInsert && at <= entries.size() && rest.size() >= kRowIdBytes) {
+    entries.emplace(entries.begin() + static_cast<ptrdiff_t>(at), AsText(rest));
+  } else if (edit.kind == IndexEdit::Kind::kSetHeader && rest.size() == sizeof(IndexHeader)) {
+    page.index = Load<IndexHeader>(rest);
+  } else if (edit.kind == IndexEdit::Kind::kMerge && at + 1 < entries.size()) {
+    std::copy_n(entries[at + 1].rbegin(), sizeof(BlockNumber), entries[at].rbegin());
+    entries.erase(entries.begin() + static_cast<ptrdiff_t>(at + 1));
+  } else if (edit.kind == IndexEdit::Kind::kRemove) {
+    for (size_t left = rest.size() / sizeof(uint16_t); left-- > 0;) {
+      const size_t gone = size_t{Load<uint16_t>(rest, left * sizeof(uint16_t))} + 1;
+      if (gone >= entries.size()) return false;
+      entries.erase(entries.begin() + static_cast<ptrdiff_t>(gone));
+    }
+  } else {
+    return false;
+  }
+  return true;
+}
+
+std::string IndexOutline(const IndexHeader& header, const std::vector<std::string>& entries) {
+  uint32_t crc = Crc(BytesOf(header), {});
+  for (const std::string& entry : entries) crc = Crc(BytesOf(crc), AsBytes(entry));
+  return fmt::format("{} entries on level {}, right link {}, CRC {:08x}", entries.size() - 1,
+                     header.level, Raw(header.right), crc);
+}
+
 // `front` is the page up to its free space, and `back` the page after it.
 PageModel Parse(const PageId& id, const PageHeader& header, Bytes front, Bytes back) {
-  PageModel page{header.lsn, header.flags != 0};
+  PageModel page{header.lsn, header.flags == kPageAllVisible};
   front = front.subspan(sizeof(PageHeader));
   if (id.fork == Fork::kVisibility) {
     page.bits.assign(front.begin(), front.end());
@@ -40,6 +89,10 @@ PageModel Parse(const PageId& id, const PageHeader& header, Bytes front, Bytes b
   }
   if (front.size() % sizeof(LinePointer) != 0)
     throw Violation("bad-page", "the line pointers of {} end inside one", Describe(id));
+  if (header.flags == kPageOfIndex) {
+    ParseIndex(id, header, front, back, page);
+    return page;
+  }
   std::vector<std::pair<size_t, size_t>> extents;
   page.items.reserve(front.size() / sizeof(LinePointer));
   for (size_t at = 0; at + sizeof(LinePointer) <= front.size(); at += sizeof(LinePointer)) {
@@ -116,6 +169,8 @@ bool ChangeBits(Bytes data, ByteBuffer& bits) {
 
 std::string Outline(const PageModel& page) {
   if (page.is_new()) return "a new page";
+  if (page.index)
+    return fmt::format("LSN {:#x} and {}", Raw(page.lsn), IndexOutline(*page.index, page.entries));
   const std::string content = page.bits.empty()
                                   ? fmt::format("{} line pointers", page.items.size())
                                   : fmt::format("the bits {:02x}", fmt::join(page.bits, ""));
@@ -164,6 +219,8 @@ PageModel PageModel::FromImage(const PageId& id, Bytes image) {
 bool PageModel::Apply(const LogRecord& record, const LogRecord::Block& block) {
   lsn = record.end;
   if (block.page.fork == Fork::kVisibility) return ChangeBits(block.data, bits);
+  if (IsIndexChange(record.type) || index)
+    return IsIndexChange(record.type) && EditIndex(block.data, *this);
   if (record.type == RecordType::kInsert || record.type == RecordType::kDelete) all_visible = false;
   switch (record.type) {
     case RecordType::kInsert:
@@ -195,7 +252,8 @@ PageModel::Difference PageModel::DifferenceFrom(const PageModel& other) const {
     return std::pair(describe(*this), describe(other));
   };
   if (lsn != other.lsn || all_visible != other.all_visible || bits != other.bits ||
-      items.size() != other.items.size())
+      items.size() != other.items.size() || entries != other.entries ||
+      (index && AsText(BytesOf(*index)) != AsText(BytesOf(*other.index))))
     return both(Outline);
   for (size_t slot = 0; slot < items.size(); ++slot) {
     if (!SameButForHints(items[slot], other.items[slot]))

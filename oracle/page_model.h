@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/format/index_page.h"
 #include "engine/format/tuple.h"
 #include "oracle/wal_decoder.h"
 
@@ -27,8 +28,8 @@ struct PageModel {
   bool Apply(const LogRecord& record, const LogRecord::Block& block);
 
   bool is_new() const { return lsn == Lsn{0}; }
-  bool Bit(size_t index) const {
-    return index / 8 < bits.size() && (bits[index / 8] & 1U << index % 8) != 0;
+  bool Bit(size_t bit) const {
+    return bit / 8 < bits.size() && (bits[bit / 8] & 1U << bit % 8) != 0;
   }
   // The longest tuple that would fit.
   size_t FreeBytes() const;
@@ -41,6 +42,8 @@ struct PageModel {
   bool all_visible = false;
   std::vector<Item> items;  // of a heap page
   ByteBuffer bits;          // of a visibility page, without zero bytes at the end
+  std::optional<IndexHeader> index;
+  std::vector<std::string> entries;  // of an index page, after its high key
 };
 
 }  // namespace unplug::oracle

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <functional>
+#include "engine/format/big_endian.h"
+#include "oracle/index_check.h"
 
 namespace unplug::oracle {
 namespace {
@@ -11,7 +13,30 @@ struct Field {
   std::optional<std::string_view> text;
 };
 
-using RowVisitor = std::function<void(const std::vector<Field>&)>;
+using Place = IndexedRows::key_type;
+// Gets each line pointer that is in use. One that is pruned has no fields.
+using RowVisitor = std::function<void(const Place&, const std::vector<Field>*, bool live)>;
+
+std::string KeyOf(const Field& field) {
+  if (field.text) return '\0' + std::string(*field.text) + '\0';
+  std::string key(1, field.integer ? '\0' : '\1');
+  if (field.integer)
+    AppendBigEndian(
+        key, static_cast<int64_t>(static_cast<uint64_t>(*field.integer) + (uint64_t{1} << 63)),
+        sizeof(int64_t));
+  return key;
+}
+
+IndexedRow AsIndexed(const IndexFiles& index, const std::vector<Field>* fields, bool live) {
+  if (fields == nullptr) return {};
+  IndexedRow row{"", live, index.unique};
+  for (const size_t column : index.columns) {
+    const Field& field = (*fields)[column];
+    *row.key += KeyOf(field);
+    if (!field.integer && !field.text) row.must_be_unique = false;
+  }
+  return row;
+}
 
 bool SplitRow(const std::vector<ColumnType>& columns, Bytes row, std::vector<Field>& fields) {
   fields.assign(columns.size(), {});
@@ -64,26 +89,83 @@ class Checker {
     }
     const TableFiles catalog{{kCatalogNumber, control_.catalog_salt},
                              {kCatalogTypes.begin(), kCatalogTypes.end()}};
-    CheckTable(catalog, [&](const std::vector<Field>& fields) { AddColumn(fields); });
+    CheckTable(catalog, [&](const Place&, const std::vector<Field>* fields, bool live) {
+      if (live) AddCatalogRow(*fields);
+    });
     for (const auto& [name, table] : result_.tables) {
       Rows& rows = result_.contents[name];
-      CheckTable(table, [&](const std::vector<Field>& fields) { rows.push_back(HashOf(fields)); });
+      if (table.unlogged) {
+        CheckInitFork(table.relation);
+        for (const IndexFiles& index : table.indexes) CheckInitFork(index.relation);
+      } else {
+        CheckRows(name, table, rows);
+      }
     }
     result_.torn_pages_repaired = replay_.torn_pages_repaired();
     return std::move(result_);
   }
 
  private:
-  void AddColumn(const std::vector<Field>& fields) {
+  void AddCatalogRow(const std::vector<Field>& fields) {
     const auto number = [&](CatalogField field) {
       return static_cast<uint32_t>(fields[field].integer.value_or(0));
     };
-    TableFiles& table = result_.tables[std::string(fields[kCatalogTable].text.value_or(""))];
-    table.relation = {number(kCatalogRelationNumber), number(kCatalogRelationSalt)};
+    const auto text = [&](CatalogField field) {
+      return std::string(fields[field].text.value_or(""));
+    };
+    TableFiles& table = result_.tables[text(kCatalogTable)];
+    const RelationId relation{number(kCatalogRelationNumber), number(kCatalogRelationSalt)};
     table.columns.resize(std::min<uint32_t>(number(kCatalogColumnCount), UINT16_MAX));
-    if (number(kCatalogPosition) >= table.columns.size())
-      throw Violation("bad-page", "a catalog row has no place in its table");
-    table.columns[number(kCatalogPosition)] = static_cast<ColumnType>(number(kCatalogType));
+    const auto in_table = [&](size_t position) {
+      if (position >= table.columns.size())
+        throw Violation("bad-page", "a catalog row has no place in its table");
+      return position;
+    };
+    const auto property = static_cast<CatalogProperty>(number(kCatalogType));
+    if (property < CatalogProperty::kUnlogged) {
+      table.relation = relation;
+      table.columns[in_table(number(kCatalogPosition))] =
+          static_cast<ColumnType>(number(kCatalogType));
+    } else if (property >= CatalogProperty::kIndex) {
+      IndexFiles& index = table.indexes.emplace_back(
+          IndexFiles{text(kCatalogColumn), relation, property != CatalogProperty::kIndex});
+      const std::string columns = text(kCatalogDefault);
+      for (size_t at = 0; at + 1 < columns.size(); at += sizeof(uint16_t))
+        index.columns.push_back(in_table(Load<uint16_t>(AsBytes(columns), at)));
+    }
+    if (property == CatalogProperty::kUnlogged) table.unlogged = true;
+    if (property == CatalogProperty::kPartitionKey)
+      table.partition_key = in_table(number(kCatalogPosition));
+    if (property == CatalogProperty::kLowerBound) table.lower_bound = text(kCatalogDefault);
+    if (property == CatalogProperty::kUpperBound) table.upper_bound = text(kCatalogDefault);
+  }
+
+  void CheckInitFork(RelationId relation) {
+    const PageId id{relation, Fork::kInit, BlockNumber{0}};
+    if (CheckPage(id, buffer_).is_new()) throw Violation("bad-page", "{} is missing", Describe(id));
+  }
+
+  void CheckRows(const std::string& name, const TableFiles& table, Rows& rows) {
+    std::vector<IndexedRows> indexed(table.indexes.size());
+    CheckTable(table, [&](const Place& place, const std::vector<Field>* fields, bool live) {
+      for (size_t i = 0; i < indexed.size(); ++i)
+        indexed[i][place] = AsIndexed(table.indexes[i], fields, live);
+      if (!live) return;
+      rows.push_back(HashOf(*fields));
+      if (!table.partition_key) return;
+      // A partitioned table has no bounds, and so takes no row itself.
+      const std::string key = KeyOf((*fields)[*table.partition_key]);
+      if (key < table.lower_bound || key >= table.upper_bound)
+        throw Violation("phantom-row", "{} holds a row that lies outside its bounds", name);
+    });
+    for (size_t i = 0; i < indexed.size(); ++i) {
+      const RelationId relation = table.indexes[i].relation;
+      std::vector<PageModel> pages;
+      for (BlockNumber block{0}, end = SizeOf(relation, Fork::kMain); block < end; ++block) {
+        pages.push_back(CheckPage({relation, Fork::kMain, block}, buffer_));
+      }
+      CheckIndex(fmt::format("index \"{}\" of {}", table.indexes[i].name, name), pages, indexed[i]);
+    }
   }
 
   // The engine's page, once it is known to equal the replay's. It refers to `buffer`.
@@ -147,16 +229,18 @@ class Checker {
         throw Violation("visibility-map",
                         "the map and the page disagree on whether {} is all-visible", Describe(id));
       }
-      for (const PageModel::Item& item : page.items) {
+      if (page.index) throw Violation("bad-page", "{} is an index page in a table", Describe(id));
+      for (size_t slot = 0; slot < page.items.size(); ++slot) {
+        const PageModel::Item& item = page.items[slot];
+        if (item.state == PageModel::Item::State::kDead) visit({block, slot}, nullptr, false);
         if (item.state != PageModel::Item::State::kTuple) continue;
-        if (IsLive(id, item.header)) {
-          if (!SplitRow(table.columns, item.row, fields))
-            throw Violation("bad-page", "a row on {} does not fit its columns", Describe(id));
-          visit(fields);
-        } else if (page.all_visible) {
+        const bool live = IsLive(id, item.header);
+        if (!live && page.all_visible)
           throw Violation("visibility-map", "{} is marked all-visible, and holds a dead tuple",
                           Describe(id));
-        }
+        if (!SplitRow(table.columns, item.row, fields))
+          throw Violation("bad-page", "a row on {} does not fit its columns", Describe(id));
+        visit({block, slot}, &fields, live);
       }
     }
     if (!set_bits.empty()) {
@@ -214,7 +298,8 @@ void CheckScans(const Recovered& replayed, const Contents& scanned) {
   }
   for (const auto& [name, rows] : scanned) {
     const auto found = replayed.contents.find(name);
-    if (found == replayed.contents.end() || Digest(found->second) != Digest(rows)) {
+    if (found == replayed.contents.end() ||
+        (Digest(found->second) != Digest(rows) && !replayed.tables.at(name).unlogged)) {
       throw Violation("redo-mismatch", "a scan of {} returns other rows than the replay finds",
                       name);
     }
@@ -223,8 +308,9 @@ void CheckScans(const Recovered& replayed, const Contents& scanned) {
 
 void CheckFreeSpaceMaps(const faults::Image& image) {
   const DataFiles files(image, RequireControl(image));
-  for (const auto& [name, table] : CheckRecovery(image, image).tables)
-    CheckFreeSpaceMap(files, table.relation);
+  for (const auto& [name, table] : CheckRecovery(image, image).tables) {
+    if (!table.unlogged) CheckFreeSpaceMap(files, table.relation);
+  }
 }
 
 }  // namespace unplug::oracle

@@ -1,11 +1,20 @@
 #include "oracle/replay.h"
+#include <algorithm>
 
 namespace unplug::oracle {
 
 Replay::Replay(const faults::Image& image, const Control& control) : files_(image, control) {
   WalDecoder decoder(control);
-  while (std::optional<LogRecord> next = decoder.Next(image)) {
-    const LogRecord& record = records_.emplace_back(std::move(*next));
+  while (std::optional<LogRecord> next = decoder.Next(image)) records_.push_back(std::move(*next));
+  wal_end_ = decoder.position();
+  if (control.physical_log != 0) RestoreBeforeImages(image, control);
+
+  for (const LogRecord& record : records_) {
+    // A standby may still have the files of an earlier relation under that number.
+    if (record.type == RecordType::kCreate && control.standby != 0) {
+      for (const Fork fork : kForks)
+        Truncate(format::Load<RelationId>(record.body), fork, BlockNumber{0});
+    }
     for (const LogRecord::Block& block : record.blocks) ReplayBlock(record, block);
     if (record.type == RecordType::kCommit) committed_.insert(record.txn);
     if (record.type == RecordType::kTruncate) {
@@ -16,7 +25,29 @@ Replay::Replay(const faults::Image& image, const Control& control) : files_(imag
                static_cast<BlockNumber>((Raw(blocks) + bits - 1) / bits));
     }
   }
-  wal_end_ = decoder.position();
+}
+
+void Replay::RestoreBeforeImages(const faults::Image& image, const Control& control) {
+  std::set<PhysicalLogName> generations;
+  for (const auto& [file, inode] : image.Get(*image.Resolve(".")).entries) {
+    const std::optional<PhysicalLogName> name = ParsePhysicalLogName(file);
+    if (name && name->redo >= control.redo) generations.insert(*name);
+  }
+  for (const PhysicalLogName& name : generations) {
+    WalDecoder decoder(name, control.catalog_salt);
+    while (std::optional<LogRecord> next = decoder.Next(image)) {
+      for (const LogRecord::Block& block : before_images_.emplace_back(std::move(*next)).blocks) {
+        const PageId& id = block.page;
+        PageModel model = PageModel::FromImage(id, block.data);
+        if (pages_.contains(id) || model.lsn > wal_end_ ||
+            id.block >= files_.Size(id.relation.number, id.fork))
+          continue;
+        Page& page = Load(id);
+        if (page.problem) ++torn_pages_repaired_;
+        page = {std::move(model)};
+      }
+    }
+  }
 }
 
 bool Replay::WasTruncated(const PageId& id) const {

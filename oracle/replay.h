@@ -34,6 +34,7 @@ class Replay {
     std::optional<Violation> problem;  // forgotten if an image or a truncation follows
   };
 
+  void RestoreBeforeImages(const faults::Image& image, const Control& control);
   bool WasTruncated(const PageId& id) const;
   Page& Load(const PageId& id);
   void ReplayBlock(const LogRecord& record, const LogRecord::Block& block);
@@ -41,6 +42,7 @@ class Replay {
 
   DataFiles files_;
   std::vector<LogRecord> records_;
+  std::vector<LogRecord> before_images_;
   std::deque<PageBuffer> buffers_;
   std::map<PageId, Page> pages_;
   std::map<std::pair<RelationId, Fork>, BlockNumber> shortest_;  // the least size truncated to

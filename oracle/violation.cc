@@ -18,6 +18,7 @@ faults::Failure Violation::failure() const {
       {"pin", "a pinned page stays as it is, and no pin outlives its owner"},
       {"visibility-map", "a set bit is true, and equals its page's flag"},
       {"free-space-map", "the map leads to blocks that exist, and a full vacuum makes it exact"},
+      {"index", "the tree is well formed, and has one entry for each row"},
       {"recovery-failed", "the engine opens, and takes new work"}};
   const auto rule = rules.find(kind_);
   const char* usual = rule == rules.end() ? "" : rule->second;

@@ -5,8 +5,11 @@
 namespace unplug::oracle {
 namespace {
 
-constexpr std::array kTypeNames = {"insert",     "delete", "prune",    "free-slots", "all-visible",
-                                   "hint-image", "create", "truncate", "commit"};
+constexpr std::array kTypeNames = {"insert",      "delete",     "prune",           "free-slots",
+                                   "all-visible", "hint-image", "create",          "truncate",
+                                   "commit",      "first-page", "index-insert",    "index-remove",
+                                   "index-split", "index-link", "index-half-dead", "index-unlink"};
+static_assert(kTypeNames.size() == Raw(kLastRecordType));
 
 size_t BodyBytes(RecordType type) {
   if (type == RecordType::kCreate) return sizeof(RelationId);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/format/control.h"
+#include "engine/format/file_names.h"
 #include "engine/format/wal_record.h"
 #include "faults/image.h"
 #include "oracle/violation.h"
@@ -40,6 +41,13 @@ class WalDecoder {
       : segment_bytes_(control.geometry.wal_segment_bytes),
         position_(control.redo),
         previous_crc_(control.redo_previous_crc) {}
+
+  // For one file of the physical log.
+  WalDecoder(const PhysicalLogName& name, uint32_t catalog_salt)
+      : segment_bytes_(UINT64_MAX),
+        position_{0},
+        previous_crc_(FirstLinkOf(name, catalog_salt)),
+        segment_path_(0, PhysicalLogPath(name)) {}
 
   // Goes back to the oldest record from which the log in this image runs on unbroken to here.
   void Rewind(const faults::Image& image);

@@ -10,7 +10,7 @@ if [[ ${1:-} == --fix ]]; then
 fi
 clang-format-19 --dry-run --Werror "${sources[@]}"
 
-mapfile -t scripts < <(find scripts tests examples .clusterfuzzlite -name '*.sh')
+mapfile -t scripts < <(find scripts tests examples bench .clusterfuzzlite -name '*.sh')
 shellcheck --external-sources --source-path=SCRIPTDIR .ci/run "${scripts[@]}"
 
 flake8 --max-line-length=100 --extend-ignore=E203 scripts tests examples

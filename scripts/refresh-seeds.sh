@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 seconds=${1:?usage: $0 SECONDS [TARGET...]}
 shift
-(($# > 0)) || set -- case control copy_binary copy_csv copy_text engine page wal
+(($# > 0)) || set -- case control copy_binary copy_csv copy_text engine page protocol wal
 make --no-print-directory asan fuzzers
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

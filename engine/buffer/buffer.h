@@ -28,7 +28,7 @@ class Buffer {
   static uint32_t Usage(uint32_t state) { return (state & kUsageMask) / kUsageOne; }
 
   Buffer(Env& env, BufferId id, MutableBytes page)
-      : env_(env), id_(id), page_(page), content_(env) {}
+      : env_(env), id_(id), page_(page), content_(env, WaitEvent::kBufferContent) {}
 
   Env& env() const { return env_; }
   BufferId id() const { return id_; }
@@ -54,11 +54,13 @@ class Buffer {
 
   void WaitForChange(uint32_t seen) {
     if (state_.compare_exchange_strong(seen, seen | kWaiters)) {
+      const Statistics::Wait wait(env_.statistics(), WaitEvent::kBufferIo);
       env_.Wait(state_, seen | kWaiters, Env::kForever);
     }
   }
 
  private:
+  friend class BufferPool;
   friend class MappingTable;
 
   Env& env_;
@@ -66,6 +68,7 @@ class Buffer {
   const MutableBytes page_;
   WaitWord state_{0};
   Latch content_;
+  uint64_t before_image_ = 0;  // its place in the physical log; guarded by the content lock
   BufferTag tag_;
   Buffer* next_in_bucket_ = nullptr;
 };

@@ -31,10 +31,13 @@ Pin BufferClient::Map(const BufferTag& tag, Ring* ring) {
 }
 
 Pin BufferClient::Read(ForkFile& file, BlockNumber block, Ring* ring) {
+  if (cancelled_.load(std::memory_order_relaxed)) throw Cancellation();
   Pin pin = Map({&file, block}, ring);
-  if (std::optional<BufferIo> io = BufferIo::StartFill(pin)) {
+  std::optional<BufferIo> io = BufferIo::StartFill(pin);
+  pool_.Count(ring, io ? IoCount::kReads : IoCount::kHits);
+  if (io) {
     file.Read(block, pin.page());
-    if (file.logged()) {
+    if (file.checksummed()) {
       if (!IsSoundPage(file.PageAt(block), pin.page())) throw pin.Corruption("fails its checksum");
       if (PageLsn(pin.page()) > pool_.wal().end()) throw pin.Corruption("is newer than the WAL");
     }
@@ -48,11 +51,13 @@ Pin BufferClient::ReadForOverwrite(ForkFile& file, BlockNumber block) {
   Pin pin = Map({&file, block}, nullptr);
   std::optional<BufferIo> io = BufferIo::StartFill(pin);
   // Locked before it is valid, so that nobody takes the zeros for the page.
-  pin.Lock(LatchMode::kExclusive);
+  const bool lock_late = env().HasBug(Bug::kImageRestoreRacesReader);
+  if (!lock_late) pin.Lock(LatchMode::kExclusive);
   if (io) {
     Zero(pin.page());
     io->FinishFill();
   }
+  if (lock_late) pin.Lock(LatchMode::kExclusive);
   return pin;
 }
 
@@ -111,6 +116,7 @@ BufferClient::Extension BufferClient::Extend(ForkFile& file, uint32_t count, Blo
     throw;
   }
   env().Report({.kind = EventKind::kExtend, .page = file.PageAt(first), .count = count});
+  pool_.Count(ring, IoCount::kExtends, count);
   lock.Release();
 
   // The caller initialises the first page. Were it valid before it is locked, vacuum could offer it

@@ -15,7 +15,11 @@ class BufferClient {
     uint32_t count;  // the blocks that were added from it on
   };
 
-  explicit BufferClient(BufferPool& pool) : pool_(pool) { ++pool_.clients_; }
+  // A client of a local pool is cancelled with its session's `shared` one.
+  explicit BufferClient(BufferPool& pool, BufferClient* shared = nullptr)
+      : pool_(pool), cancelled_(shared != nullptr ? shared->cancelled_ : own_cancelled_) {
+    ++pool_.clients_;
+  }
   BufferClient(const BufferClient&) = delete;
   BufferClient& operator=(const BufferClient&) = delete;
   ~BufferClient() { --pool_.clients_; }
@@ -24,7 +28,10 @@ class BufferClient {
   Env& env() const { return pool_.env(); }
   const Holdings& holdings() const { return holdings_; }
 
-  // Pins an existing block. Throws kCorrupt if a logged page on disk is damaged.
+  // While it is set, each Read throws kCancelled. Any task may set it.
+  std::atomic<bool>& cancelled() const { return cancelled_; }
+
+  // Pins an existing block. Throws kCorrupt if a page on disk is damaged.
   Pin Read(ForkFile& file, BlockNumber block, Ring* ring = nullptr);
   // Pins and exclusively locks an existing block that the caller will overwrite, without looking at
   // what the disk holds.
@@ -44,6 +51,8 @@ class BufferClient {
 
   BufferPool& pool_;
   Holdings holdings_;
+  std::atomic<bool> own_cancelled_{false};
+  std::atomic<bool>& cancelled_;
 };
 
 }  // namespace unplug::engine

@@ -12,18 +12,60 @@ constexpr uint32_t kPoolShareOfRing = 8;
 
 }  // namespace
 
-Ring::Ring(const BufferPool& pool)
-    : slots_(std::clamp(pool.size() / kPoolShareOfRing, 1U, kMaxRingBuffers)) {}
+Ring::Ring(const BufferPool& pool, IoContext context)
+    : context_(context), slots_(std::clamp(pool.size() / kPoolShareOfRing, 1U, kMaxRingBuffers)) {}
 
 BufferPool::BufferPool(DataDirectory& directory, const Geometry& geometry, Wal& wal,
-                       uint32_t buffer_count)
+                       PhysicalLog& physical_log, uint32_t buffer_count)
     : directory_(directory),
       geometry_(geometry),
       wal_(wal),
-      pages_(std::make_unique_for_overwrite<PageBuffer[]>(buffer_count)),  // NOLINT(*-c-arrays)
+      physical_log_(physical_log),
+      next_id_(buffer_count),
       mapping_(directory.env(), buffer_count) {
-  ENGINE_ASSERT(buffer_count > 0);
-  for (uint32_t i = 0; i < buffer_count; ++i) buffers_.emplace_back(env(), BufferId{i}, pages_[i]);
+  AddBuffers(0, buffer_count);
+}
+
+BufferPool::BufferPool(BufferPool& shared, uint32_t buffer_count)
+    : directory_(shared.directory_),
+      geometry_(shared.geometry_),
+      wal_(shared.wal_),
+      physical_log_(shared.physical_log_),
+      local_(true),
+      mapping_(shared.env(), buffer_count) {
+  AddBuffers(shared.next_id_.fetch_add(buffer_count), buffer_count);
+}
+
+void BufferPool::AddBuffers(uint32_t first_id, uint32_t count) {
+  ENGINE_ASSERT(count > 0);
+  pages_ = std::make_unique_for_overwrite<PageBuffer[]>(count);  // NOLINT(*-c-arrays)
+  for (uint32_t i = 0; i < count; ++i)
+    buffers_.emplace_back(env(), BufferId{first_id + i}, pages_[i]);
+}
+
+uint64_t BufferPool::CountPins() const {
+  uint64_t pins = 0;
+  for (const Buffer& buffer : buffers_) pins += Buffer::Pins(buffer.state());
+  return pins;
+}
+
+IoContext BufferPool::ContextOf(const Ring* ring) const {
+  if (local_) return IoContext::kLocal;
+  return ring != nullptr ? ring->context_ : IoContext::kNormal;
+}
+
+void BufferPool::MakeRoomInLogs() {
+  wal_.MakeRoom();
+  physical_log_.MakeRoom();
+}
+
+void BufferPool::Touch(const Pin& pin) {
+  // Dirty first: a checkpoint that gives up the image then writes the page.
+  pin.MarkDirty();
+  Buffer& buffer = pin.buffer();
+  if (!buffer.tag().file->logged()) return;
+  buffer.before_image_ =
+      std::max(buffer.before_image_, physical_log_.Save(buffer.page_id(), pin.page()));
 }
 
 Pin BufferPool::TakeFromRing(Holdings& holdings, Ring& ring) {
@@ -68,15 +110,20 @@ Pin BufferPool::TakeVictim(Holdings& holdings, Ring* ring) {
       // Waiting could deadlock: the holder may want a lock that our caller has.
       if (!victim.TryLock(LatchMode::kShared)) continue;
       env().Hit(Probe::kDirtyVictim);
-      WritePage(victim);
+      if (local_) env().Hit(Probe::kLocalBufferWritten);
+      WritePage(victim, ContextOf(ring));
       victim.Unlock();
     }
-    if ((buffer.state() & Buffer::kTagged) == 0 || mapping_.TryUnmap(victim)) return victim;
+    if ((buffer.state() & Buffer::kTagged) == 0) return victim;
+    if (mapping_.TryUnmap(victim)) {
+      Count(ring, IoCount::kEvictions);
+      return victim;
+    }
     env().Hit(Probe::kVictimTakenBack);
   }
 }
 
-void BufferPool::WritePage(const Pin& pin) {
+void BufferPool::WritePage(const Pin& pin, IoContext context) {
   std::optional<BufferIo> io = BufferIo::StartWrite(pin);
   if (!io) return;
   const BufferTag& tag = pin.buffer().tag();
@@ -87,15 +134,18 @@ void BufferPool::WritePage(const Pin& pin) {
     // A page that reached the disk ahead of its WAL would hold changes that recovery never hears
     // of.
     if (!env().HasBug(Bug::kPageBeforeWal)) wal_.Flush(PageLsn(copy));
-    SealPage(pin.buffer().page_id(), copy);
+    // One that reached it ahead of its before-image could be torn beyond repair.
+    if (!env().HasBug(Bug::kPageBeforePhysicalLog)) physical_log_.Flush(pin.buffer().before_image_);
   }
+  if (tag.file->checksummed()) SealPage(pin.buffer().page_id(), copy);
   // A page may hold a change that was never logged only once the engine has stopped.
   halt().Check();
   tag.file->Write(tag.block, copy);
+  env().statistics().Add(context, IoCount::kWrites);
   io->FinishWrite();
 }
 
-void BufferPool::WriteDirty(const std::vector<RelationPtr>& skipped) {
+void BufferPool::WriteDirty(const CheckpointScope& scope) {
   Holdings holdings;
   for (Buffer& buffer : buffers_) {
     Pin pin;
@@ -103,12 +153,9 @@ void BufferPool::WriteDirty(const std::vector<RelationPtr>& skipped) {
          state = buffer.state()) {
       pin = Pin::Try(holdings, buffer, state, 0);
     }
-    if (!pin) continue;
-    const RelationId owner = buffer.page_id().relation;
-    if (std::ranges::any_of(skipped, [&](const RelationPtr& gone) { return gone->id() == owner; }))
-      continue;
+    if (!pin || !scope.Covers(*buffer.tag().file)) continue;
     pin.Lock(LatchMode::kShared);
-    WritePage(pin);
+    WritePage(pin, IoContext::kCheckpoint);
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "engine/buffer/mapping_table.h"
 #include "engine/storage/relation_store.h"
+#include "engine/wal/physical_log.h"
 #include "engine/wal/wal.h"
 
 namespace unplug::engine {
@@ -17,17 +18,21 @@ class BufferPool;
 // everybody else's pages out.
 class Ring {
  public:
-  explicit Ring(const BufferPool& pool);
+  explicit Ring(const BufferPool& pool, IoContext context = IoContext::kBulkRead);
 
  private:
   friend class BufferPool;
+  IoContext context_;
   std::vector<Buffer*> slots_;
   size_t current_ = 0;
 };
 
 class BufferPool {
  public:
-  BufferPool(DataDirectory& directory, const Geometry& geometry, Wal& wal, uint32_t buffer_count);
+  BufferPool(DataDirectory& directory, const Geometry& geometry, Wal& wal,
+             PhysicalLog& physical_log, uint32_t buffer_count);
+  // A pool for one session's temporary tables.
+  BufferPool(BufferPool& shared, uint32_t buffer_count);
 
   Env& env() const { return directory_.env(); }
   Halt& halt() const { return directory_.halt(); }
@@ -35,8 +40,15 @@ class BufferPool {
   const Geometry& geometry() const { return geometry_; }
   uint32_t size() const { return static_cast<uint32_t>(buffers_.size()); }
 
-  // Writes every page that is dirty now, except those of `skipped`.
-  void WriteDirty(const std::vector<RelationPtr>& skipped);
+  PhysicalLog& physical_log() const { return physical_log_; }
+  uint64_t CountPins() const;
+
+  // Does all that logging the next change could fail at.
+  void MakeRoomInLogs();
+  // Marks an exclusively locked page dirty ahead of a change, and saves its before-image.
+  void Touch(const Pin& pin);
+  // Writes every page in `scope` that is dirty now.
+  void WriteDirty(const CheckpointScope& scope);
   // Forgets the pages of `file` from `first` on, without writing them.
   void Discard(const ForkFile& file, BlockNumber first);
   // Forgets all pages of a dropped relation.
@@ -50,11 +62,19 @@ class BufferPool {
   Pin TakeFromRing(Holdings& holdings, Ring& ring);
   Pin Sweep(Holdings& holdings);
   // Needs a content lock.
-  void WritePage(const Pin& pin);
+  void WritePage(const Pin& pin, IoContext context);
+  IoContext ContextOf(const Ring* ring) const;
+  void Count(const Ring* ring, IoCount count, uint64_t amount = 1) const {
+    env().statistics().Add(ContextOf(ring), count, amount);
+  }
+  void AddBuffers(uint32_t first_id, uint32_t count);
 
   DataDirectory& directory_;
   const Geometry geometry_;
   Wal& wal_;
+  PhysicalLog& physical_log_;
+  const bool local_ = false;
+  std::atomic<uint32_t> next_id_{0};     // events tell the buffers of all pools apart
   std::unique_ptr<PageBuffer[]> pages_;  // NOLINT(*-avoid-c-arrays): must stay untouched until used
   std::deque<Buffer> buffers_;
   MappingTable mapping_;

@@ -4,9 +4,9 @@
 
 namespace unplug::engine {
 
-PageChange::PageChange(BufferPool& pool, RecordType type, TxnId txn)
-    : pool_(pool), record_{.type = type, .txn = txn} {
-  pool.wal().MakeRoom();
+PageChange::PageChange(BufferPool& pool, const ForkFile& file, RecordType type, TxnId txn)
+    : pool_(pool), needs_record_(file.logged()), record_{.type = type, .txn = txn} {
+  if (needs_record_) pool.MakeRoomInLogs();
 }
 
 PageChange::~PageChange() {
@@ -15,7 +15,7 @@ PageChange::~PageChange() {
 
 ByteBuffer& PageChange::Add(const Pin& pin) {
   ENGINE_ASSERT(record_.block_count < kMaxRecordBlocks);
-  pin.MarkDirty();
+  pool_.Touch(pin);
   const size_t index = record_.block_count++;
   pages_[index] = pin.page();
   record_.blocks[index].page = pin.buffer().page_id();
@@ -24,30 +24,39 @@ ByteBuffer& PageChange::Add(const Pin& pin) {
   return data_[index];
 }
 
+void PageChange::AddWhole(const Pin& pin) {
+  Add(pin);
+  record_.blocks[record_.block_count - 1].content = BlockContent::kImage;
+}
+
 Lsn PageChange::Log(Bytes body) {
-  std::array<Bytes, kMaxRecordBlocks> pages;
-  for (size_t i = 0; i < record_.block_count; ++i) {
-    record_.blocks[i].data = data_[i];
-    pages[i] = pages_[i];
+  Lsn lsn{};
+  if (needs_record_) {
+    std::array<Bytes, kMaxRecordBlocks> pages;
+    for (size_t i = 0; i < record_.block_count; ++i) {
+      record_.blocks[i].data = data_[i];
+      pages[i] = pages_[i];
+    }
+    record_.body = body;
+    lsn = pool_.wal().Append(record_, std::span(pages).first(record_.block_count));
   }
-  record_.body = body;
-  const Lsn lsn = pool_.wal().Append(record_, std::span(pages).first(record_.block_count));
   for (size_t i = 0; i < record_.block_count; ++i) SetPageLsn(pages_[i], lsn);
   logged_ = true;
   return lsn;
 }
 
 bool PrepareForHints(BufferPool& pool, const Pin& pin) {
+  const bool logged = pin.buffer().tag().file->logged();
   try {
-    pool.wal().MakeRoom();
+    if (logged) pool.MakeRoomInLogs();
   } catch (const Error& error) {
     // Hints are optional, so reading works on a full disk.
     if (error.code() == ErrorCode::kDiskFull) return false;
     throw;
   }
   // Dirty first: a checkpoint that starts after the check below then writes this page itself.
-  pin.MarkDirty();
-  if (!pool.wal().NeedsImage(PageLsn(pin.page()))) return true;
+  pool.Touch(pin);
+  if (!logged || !pool.wal().NeedsImage(PageLsn(pin.page()))) return true;
   pool.env().Hit(Probe::kHintImage);
   const WalRecord record{.type = RecordType::kHintImage,
                          .blocks = {{{pin.buffer().page_id(), BlockContent::kImage}}},

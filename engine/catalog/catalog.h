@@ -2,27 +2,16 @@
 // its transaction, across crashes too; this is the copy in memory.
 #pragma once
 
-#include <map>
+#include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
-#include "engine/heap/heap.h"
-#include "engine/heap/row.h"
+#include "engine/catalog/access.h"
+#include "engine/catalog/first_page.h"
+#include "engine/catalog/table.h"
 
 namespace unplug::engine {
-
-// Never changes. TRUNCATE makes a new one, with a new relation.
-struct Table {
-  std::string name;
-  Schema schema;
-  RelationPtr relation;
-  std::vector<RowId> catalog_rows;
-};
-
-using TablePtr = std::shared_ptr<const Table>;
-
-// Throws unless a table can have this name and these columns.
-void CheckDefinition(const std::string& name, const Schema& schema);
 
 // The name under which the catalog heap is locked. No table can have it.
 inline constexpr const char* kCatalogLockName = "";
@@ -30,11 +19,19 @@ inline constexpr const char* kCatalogLockName = "";
 // Holds the latest committed tables, whatever a reader's snapshot.
 class Catalog {
  public:
-  // Reads the catalog heap after redo, and drops the relations that no table owns.
-  Catalog(BufferClient& client, Transactions& transactions, RelationStore& store, uint32_t salt);
+  using Version = std::shared_ptr<const Tables>;
+
+  Catalog(Env& env, RelationStore& store, uint32_t salt);
 
   Relation& relation() const { return *relation_; }
-  std::vector<std::string> TableNames();
+  Version latest();
+
+  // These three are for the task that recovers or replays.
+  // Reads the catalog heap, and drops the relations of the tables that have gone from it.
+  void Load(BufferClient& client, Transactions& transactions);
+  // Drops the relations that no table owns.
+  void DropOrphans();
+  void ResetUnlogged(BufferClient& client);
 
  private:
   friend class CatalogEditor;
@@ -42,35 +39,49 @@ class Catalog {
   RelationStore& store_;
   RelationPtr relation_;
   Latch latch_;
-  Guarded<std::map<std::string, TablePtr>> tables_{latch_};
+  Guarded<Version> tables_{latch_, std::make_shared<const Tables>()};
 };
 
-// One transaction's view: the catalog with its own changes on top. The caller holds a lock on each
-// name that it passes, and for a change an exclusive one, and the catalog's.
+// One session's view: the catalog, its transaction's changes, and on top its temporary tables. For
+// a change the caller holds an exclusive lock on the name, and a lock on the catalog.
 class CatalogEditor {
  public:
-  CatalogEditor(Catalog& catalog, const Heap& catalog_heap, Transaction& txn)
-      : catalog_(catalog), heap_(catalog_heap), txn_(txn) {}
+  CatalogEditor(Catalog& catalog, const Access& access) : catalog_(catalog), access_(access) {}
 
   // Null if there is none.
   TablePtr Find(const std::string& name);
+  TablePtr FindTemporary(const std::string& name) const;
+  TablePtr FindPermanent(const std::string& name);
+  // In the order of their names, the temporary ones first.
+  std::vector<TablePtr> FindAll(const std::function<bool(const Table&)>& wanted);
   // Whether this transaction made the table's relation.
   bool Made(const Table& table) const;
+  // Keeps to the tables as they are now, until the transaction ends.
+  void Freeze() { frozen_ = catalog_.latest(); }
 
-  void Create(const std::string& name, const Schema& schema);
+  // Puts `table` in the place of `old`, which may be null. Makes the relations that it lacks, and
+  // drops those that only `old` has.
+  TablePtr Replace(const TablePtr& old, Table table);
   void Drop(const TablePtr& table);
 
   // One of these follows the end of the transaction, before its locks are released.
   void Publish();
   void Discard();
+  // At the end of the session.
+  void DropTemporaryTables();
 
  private:
+  Tables& ChangesLike(const Table& table);
+  void EnsureRelation(RelationPtr& relation, Persistence persistence, RelationKind kind);
   void Finish(const std::vector<RelationPtr>& unwanted);
 
   Catalog& catalog_;
-  Heap heap_;
-  Transaction& txn_;
-  std::map<std::string, TablePtr> changes_;  // null for a dropped table
+  const Access& access_;
+  Catalog::Version frozen_;
+  Tables temporary_;
+  // Null for a dropped table.
+  Tables changes_;
+  Tables temporary_changes_;
   std::vector<RelationPtr> made_;
   std::vector<RelationPtr> dropped_;
 };

@@ -16,11 +16,11 @@ void IgnoringErrors(const Work& work) {
 
 }  // namespace
 
-BackgroundWork::BackgroundWork(Env& env, Wal& wal, Checkpointer& checkpointer,
-                               uint64_t flush_delay_us)
+BackgroundWork::BackgroundWork(Env& env, Wal& wal, uint64_t flush_delay_us,
+                               std::function<void()> checkpoint)
     : env_(env),
       wal_(wal),
-      checkpointer_(checkpointer),
+      checkpoint_(std::move(checkpoint)),
       flush_delay_us_(flush_delay_us),
       flush_wanted_(env),
       checkpoint_task_(env.Spawn("checkpointer", [this] { CheckpointLoop(); })),
@@ -37,7 +37,7 @@ void BackgroundWork::CheckpointLoop() {
   for (uint32_t epoch = wal_.growth().epoch(); stopping_ == 0; epoch = wal_.growth().epoch()) {
     if (wal_.checkpoint_due()) {
       env_.Hit(Probe::kAutomaticCheckpoint);
-      IgnoringErrors([&] { checkpointer_.Run(); });
+      IgnoringErrors(checkpoint_);
     }
     wal_.growth().Wait(epoch);
   }

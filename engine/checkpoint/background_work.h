@@ -2,14 +2,14 @@
 // asynchronous commits.
 #pragma once
 
-#include "engine/checkpoint/checkpointer.h"
+#include "engine/wal/wal.h"
 
 namespace unplug::engine {
 
 // The tasks run from construction to destruction, and sleep while there is nothing to do.
 class BackgroundWork {
  public:
-  BackgroundWork(Env& env, Wal& wal, Checkpointer& checkpointer, uint64_t flush_delay_us);
+  BackgroundWork(Env& env, Wal& wal, uint64_t flush_delay_us, std::function<void()> checkpoint);
   BackgroundWork(const BackgroundWork&) = delete;
   BackgroundWork& operator=(const BackgroundWork&) = delete;
   ~BackgroundWork();
@@ -23,7 +23,7 @@ class BackgroundWork {
 
   Env& env_;
   Wal& wal_;
-  Checkpointer& checkpointer_;
+  const std::function<void()> checkpoint_;
   const uint64_t flush_delay_us_;
   Signal flush_wanted_;
   WaitWord stopping_{0};

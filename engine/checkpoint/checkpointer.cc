@@ -4,9 +4,11 @@
 
 namespace unplug::engine {
 
-Control Checkpointer::MakeDurable(const std::vector<RelationPtr>& dropped) {
+Control Checkpointer::MakeDurable(const CheckpointScope& scope,
+                                  std::optional<WalPosition> replayed) {
   Wal& wal = pool_.wal();
-  const WalPosition redo = wal.BeginCheckpoint();
+  const WalPosition redo = wal.BeginCheckpoint(replayed);
+  pool_.physical_log().BeginCheckpoint(redo.lsn);
   Control control = control_;
   control.redo = redo.lsn;
   control.redo_previous_crc = redo.previous_crc;
@@ -14,10 +16,10 @@ Control Checkpointer::MakeDurable(const std::vector<RelationPtr>& dropped) {
 
   wal.commit_gate().WaitForHolders();
   control.commit_log_pages = transactions_.commit_log().WriteOut();
-  pool_.WriteDirty(dropped);
+  pool_.WriteDirty(scope);
   // A truncation may have discarded pages before they could be written.
   wal.truncation_gate().WaitForHolders();
-  store_.SyncRequested(dropped);
+  store_.SyncRequested(scope);
 
   // The next record links to the one before the redo point, and new ones are appended after it.
   wal.Flush(redo.lsn);
@@ -25,24 +27,44 @@ Control Checkpointer::MakeDurable(const std::vector<RelationPtr>& dropped) {
   return control;
 }
 
-void Checkpointer::Run(Occasion occasion) {
-  const LatchGuard guard(latch_);
+Control Checkpointer::Perform(Occasion occasion, std::optional<WalPosition> replayed) {
   directory_.halt().Check();
   // Listed before the redo point is chosen, so that all their records lie before it.
-  const std::vector<RelationPtr> dropped = store_.dropped();
+  const CheckpointScope scope{store_.dropped(), occasion == Occasion::kShutdown};
   Control control;
   try {
-    control = MakeDurable(dropped);
+    control = MakeDurable(scope, replayed);
   } catch (const Error&) {
     pool_.wal().AbandonCheckpoint();
     throw;
   }
   control.shut_down = occasion == Occasion::kShutdown ? 1 : 0;
+  control.standby = replayed ? 1 : 0;
+  // The images in a standby's WAL follow its primary's redo points, and not its own.
+  control.physical_log = replayed || physical_log_ ? 1 : 0;
   WriteControl(directory_, control);
 
   pool_.wal().FinishCheckpoint(control.redo);
-  for (const RelationPtr& relation : dropped) pool_.Discard(*relation);
-  store_.Remove(dropped);
+  pool_.physical_log().FinishCheckpoint(control.physical_log != 0);
+  for (const RelationPtr& relation : scope.dropped) pool_.Discard(*relation);
+  store_.Remove(scope.dropped);
+  return control;
+}
+
+void Checkpointer::Run(Occasion occasion) {
+  const LatchGuard guard(latch_);
+  Perform(occasion, std::nullopt);
+}
+
+void Checkpointer::RunThen(const std::function<void(const Control&)>& then) {
+  const LatchGuard guard(latch_);
+  then(Perform(Occasion::kRunning, std::nullopt));
+}
+
+void Checkpointer::RestartPoint(WalPosition replayed) {
+  const LatchGuard guard(latch_);
+  Perform(Occasion::kRunning, replayed);
+  directory_.env().Hit(Probe::kRestartPoint);
 }
 
 }  // namespace unplug::engine

@@ -1,11 +1,15 @@
 // Checkpoints: making the data files stand in for the WAL so far, beside running clients.
 #pragma once
 
+#include <functional>
+#include <optional>
+
 #include "engine/buffer/buffer_pool.h"
 #include "engine/txn/transactions.h"
 
 namespace unplug::engine {
 
+// Checkpoints take turns. One that fails leaves the one before it in force.
 class Checkpointer {
  public:
   enum class Occasion : uint8_t {
@@ -13,20 +17,27 @@ class Checkpointer {
     kShutdown,  // no client is left, and nothing is logged afterwards
   };
 
+  // `physical_log` says whether a primary keeps one.
   Checkpointer(DataDirectory& directory, const Control& control, RelationStore& store,
-               BufferPool& pool, Transactions& transactions)
+               BufferPool& pool, Transactions& transactions, bool physical_log)
       : directory_(directory),
         store_(store),
         pool_(pool),
         transactions_(transactions),
         latch_(directory.env()),
-        control_(control) {}
+        control_(control),
+        physical_log_(physical_log) {}
 
-  // Checkpoints take turns. One that fails leaves the one before it in force.
+  // Leaves the directory a primary's.
   void Run(Occasion occasion = Occasion::kRunning);
+  // The same, and no other begins until `then` has returned.
+  void RunThen(const std::function<void(const Control&)>& then);
+  // A standby's checkpoint, between two records.
+  void RestartPoint(WalPosition replayed);
 
  private:
-  Control MakeDurable(const std::vector<RelationPtr>& dropped);
+  Control Perform(Occasion occasion, std::optional<WalPosition> replayed);
+  Control MakeDurable(const CheckpointScope& scope, std::optional<WalPosition> replayed);
 
   DataDirectory& directory_;
   RelationStore& store_;
@@ -34,6 +45,7 @@ class Checkpointer {
   Transactions& transactions_;
   Latch latch_;
   const Control control_;
+  const bool physical_log_;
 };
 
 }  // namespace unplug::engine

@@ -1,6 +1,6 @@
-#include "engine/copy/big_endian.h"
 #include "engine/copy/field_reader.h"
 #include "engine/env/error.h"
+#include "engine/format/big_endian.h"
 
 namespace unplug::engine {
 namespace {

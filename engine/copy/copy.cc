@@ -9,24 +9,20 @@ constexpr size_t kMaxBatchBytes = kMaxExtensionBlocks * kPageBytes;
 }  // namespace
 
 uint64_t LoadRows(CopyReader& reader, const RowFilter& filter, uint32_t batch_rows,
-                  HeapInserter& inserter) {
+                  TableWriter& writer) {
   uint64_t rows = 0;
-  RowBatch batch;
   while (reader.Next()) {
     try {
       if (filter && !filter(reader.row())) continue;
-      batch.Add(reader.schema(), reader.row());
+      writer.Add(reader.row());
     } catch (const Error& error) {
       throw reader.AtLine(error);
     }
     ++rows;
-    if (batch.size() >= batch_rows || batch.bytes() >= kMaxBatchBytes) {
-      inserter.Insert(batch);
-      batch.Clear();
-    }
+    if (writer.waiting_rows() >= batch_rows || writer.waiting_bytes() >= kMaxBatchBytes)
+      writer.Flush();
   }
-  inserter.Insert(batch);
-  inserter.Finish();
+  writer.Finish();
   return rows;
 }
 

@@ -5,7 +5,7 @@
 
 #include "engine/copy/copy_reader.h"
 #include "engine/copy/copy_writer.h"
-#include "engine/heap/heap_inserter.h"
+#include "engine/table/table_writer.h"
 
 namespace unplug::engine {
 
@@ -15,6 +15,6 @@ using RowFilter = std::function<bool(const Row&)>;
 // Returns the number of rows loaded. After an error the caller aborts its transaction, which takes
 // the earlier batches with it.
 uint64_t LoadRows(CopyReader& reader, const RowFilter& filter, uint32_t batch_rows,
-                  HeapInserter& inserter);
+                  TableWriter& writer);
 
 }  // namespace unplug::engine

@@ -67,6 +67,8 @@ class MemoryInput final : public CopyInput {
 class CopyOutput {
  public:
   virtual ~CopyOutput() = default;
+  // Whole rows are gathered until they have this many bytes.
+  virtual size_t gathers_bytes() const { return size_t{64} * 1024; }
   virtual void Write(std::string_view data) = 0;
 };
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "engine/copy/big_endian.h"
 #include "engine/copy/value_text.h"
+#include "engine/format/big_endian.h"
 
 namespace unplug::engine {
 namespace {
@@ -109,7 +109,7 @@ Value CopyReader::Convert(const Field& field, size_t column) const {
     return ParseValue(field.data, type, lone_sign_is_zero_);
   }
   if (field.data.size() != (type == ColumnType::kInt ? sizeof(int32_t) : sizeof(int64_t))) {
-    throw Error(ErrorCode::kBadCopyData, "a binary {} cannot have {} bytes", TypeName(type),
+    throw Error(ErrorCode::kBadBinaryValue, "a binary {} cannot have {} bytes", TypeName(type),
                 field.data.size());
   }
   return Value::Integer(ReadBigEndian(field.data));

@@ -1,15 +1,10 @@
 #include "engine/copy/copy_writer.h"
 
-#include "engine/copy/big_endian.h"
 #include "engine/copy/value_text.h"
 #include "engine/env/error.h"
+#include "engine/format/big_endian.h"
 
 namespace unplug::engine {
-namespace {
-
-constexpr size_t kFlushBytes = size_t{64} * 1024;
-
-}  // namespace
 
 CopyWriter::CopyWriter(CopyOutput& output, const CopyOptions& options, const Schema& schema)
     : output_(output), schema_(schema), dialect_(options, schema) {
@@ -34,7 +29,8 @@ void CopyWriter::Write(const Row& row) {
     if (!binary) buffer_ += dialect_.delimiter;
   }
   if (!binary) buffer_.back() = '\n';
-  if (buffer_.size() < kFlushBytes) return;
+  if (buffer_.size() < output_.gathers_bytes()) return;
+  wrote_ = true;
   output_.Write(buffer_);
   buffer_.clear();
 }
@@ -74,7 +70,7 @@ void CopyWriter::WriteEscaped(std::string_view text) {
 
 void CopyWriter::Escape(std::string_view text) {
   // At the very start, a reader would drop this character as a byte-order mark.
-  if (buffer_.empty() && text.starts_with(kByteOrderMark)) buffer_ += '\\';
+  if (!wrote_ && buffer_.empty() && text.starts_with(kByteOrderMark)) buffer_ += '\\';
   for (const char c : text) {
     const size_t control =
         c >= ' ' ? std::string_view::npos : std::string_view("\b\f\n\r\t\v").find(c);
@@ -87,7 +83,7 @@ void CopyWriter::WriteQuoted(std::string_view text) {
   const std::array special = {dialect_.delimiter, dialect_.quote, '\n', '\r'};
   // A lone \. would end the data for psql, and for PostgreSQL before 18.
   const bool ambiguous = text == dialect_.null || (text == "\\." && dialect_.columns.size() == 1) ||
-                         (buffer_.empty() && text.starts_with(kByteOrderMark));
+                         (!wrote_ && buffer_.empty() && text.starts_with(kByteOrderMark));
   if (!ambiguous &&
       text.find_first_of(special.data(), 0, special.size()) == std::string_view::npos) {
     buffer_ += text;

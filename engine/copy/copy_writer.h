@@ -24,6 +24,7 @@ class CopyWriter {
   const Schema& schema_;
   const CopyDialect dialect_;
   std::string buffer_;
+  bool wrote_ = false;
 };
 
 }  // namespace unplug::engine

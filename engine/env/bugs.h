@@ -43,7 +43,27 @@ namespace unplug::engine {
       "a dropped table's file name is taken before the next checkpoint")                           \
   BUG(kVmClearedLate, "vm-cleared-late",                                                           \
       "a visibility bit is cleared outside the heap change's record")                              \
-  BUG(kSignOnlyInteger, "sign-only-integer", "COPY reads a lone sign as an integer")
+  BUG(kSignOnlyInteger, "sign-only-integer", "COPY reads a lone sign as an integer")               \
+  BUG(kBulkStateCrossesPartitions, "bulk-state-crosses-partitions",                                \
+      "COPY takes its spare pages along to the next partition")                                    \
+  BUG(kPinCrossesPartitions, "pin-crosses-partitions",                                             \
+      "COPY fills its pinned page with the next partition's rows")                                 \
+  BUG(kInitForkNotSynced, "init-fork-not-synced",                                                  \
+      "a checkpoint skips the init fork with the rest of an unlogged table")                       \
+  BUG(kInitForkNotLogged, "init-fork-not-logged",                                                  \
+      "no record tells redo or a standby of an init fork")                                         \
+  BUG(kSplitNeverFinished, "split-never-finished",                                                 \
+      "nobody gives an interrupted split its parent link")                                         \
+  BUG(kDeletedLeafLinked, "deleted-leaf-linked",                                                   \
+      "a deleted leaf's left sibling still links to it")                                           \
+  BUG(kUnflushedWalShipped, "unflushed-wal-shipped",                                               \
+      "a standby gets WAL that its primary can still lose")                                        \
+  BUG(kPartialRecordOverwritten, "partial-record-overwritten",                                     \
+      "a standby gets half a record, which its primary's recovery would overwrite")                \
+  BUG(kImageRestoreRacesReader, "image-restore-races-reader",                                      \
+      "a standby's reader sees a page before redo has filled it")                                  \
+  BUG(kPageBeforePhysicalLog, "page-before-physical-log",                                          \
+      "a page is written ahead of its before-image")
 
 #define UNPLUG_BUG_ID(id, name, description) id,
 enum class Bug : uint8_t { kNone, UNPLUG_BUGS(UNPLUG_BUG_ID) };

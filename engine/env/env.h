@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "engine/env/bugs.h"
+#include "engine/env/statistics.h"
 #include "engine/format/bytes.h"
 #include "engine/format/events.h"
 #include "engine/format/probes.h"
@@ -76,6 +77,8 @@ class Env {
 
   virtual uint64_t Random() = 0;
 
+  Statistics& statistics() { return statistics_; }
+
   // The hooks below cost one predictable branch on a real disk.
 
   // Marks a lock, pin or atomic step before which another task may run.
@@ -109,6 +112,7 @@ class Env {
 
  private:
   Hooks hooks_;
+  Statistics statistics_;
 };
 
 }  // namespace unplug::engine

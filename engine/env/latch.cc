@@ -30,6 +30,7 @@ void Latch::Acquire(LatchMode mode, Where where) {
   while (!TryAcquire(mode, where)) {
     uint32_t word = word_.load();
     if (!Admits(word, mode) && word_.compare_exchange_strong(word, word | kWaiters)) {
+      const Statistics::Wait wait(env_.statistics(), event_);
       env_.Wait(word_, word | kWaiters, Env::kForever);
     }
   }

@@ -13,7 +13,7 @@ enum class LatchMode : uint8_t { kShared, kExclusive };
 // A reader-writer lock. Not reentrant. Take it through a LatchGuard.
 class Latch {
  public:
-  explicit Latch(Env& env) : env_(env) {}
+  explicit Latch(Env& env, WaitEvent event = WaitEvent::kLatch) : env_(env), event_(event) {}
 
   bool TryAcquire(LatchMode mode, Where where);
   void Acquire(LatchMode mode, Where where);
@@ -24,6 +24,7 @@ class Latch {
  private:
   Env& env_;
   WaitWord word_{0};
+  const WaitEvent event_;
 };
 
 class [[nodiscard]] LatchGuard {
@@ -82,7 +83,7 @@ class Guarded {
     Require(LatchMode::kExclusive, where);
     return value_;
   }
-  // For start-up, before there is a second task.
+  // For start-up, before there is a second task, and for the one task that ever changes it to read.
   T& alone() { return value_; }
 
  private:

@@ -16,25 +16,13 @@
 #include <filesystem>
 #include <thread>
 
+#include "engine/env/descriptor.h"
 #include "engine/env/error.h"
 
 namespace unplug::engine {
 namespace {
 
 IoResult Result(int64_t value) { return value < 0 ? -errno : value; }
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 Descriptor OpenDirectoryAt(int base, const std::string& path) {
   return Descriptor(openat(base, path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));

@@ -9,7 +9,12 @@
 
 namespace unplug::format {
 
-inline constexpr uint32_t kFormatVersion = 1;
+// Version 1 is version 2 without indexes, init forks, partitions, standbys and the physical log, so
+// start-up migrates it by changing the number.
+inline constexpr uint32_t kFormatVersion = 2;
+constexpr bool IsKnownVersion(uint32_t version) {
+  return version >= 1 && version <= kFormatVersion;
+}
 inline constexpr std::array<char, 8> kControlMagic = {'u', 'n', 'p', 'l', 'u', 'g', 'd', 'b'};
 inline constexpr size_t kSectorBytes = 512;
 
@@ -48,7 +53,9 @@ struct Control {
   uint32_t shut_down = 0;          // 1 if nothing was ever written to the WAL past `redo`
   uint32_t catalog_salt = 0;
   Geometry geometry;
-  uint32_t reserved = 0;
+  uint8_t standby = 0;       // 1 if its WAL comes from a primary
+  uint8_t physical_log = 0;  // 1 if the pages written since `redo` have their images there
+  uint16_t reserved = 0;
 };
 
 inline constexpr size_t kControlCrcStart = offsetof(Control, redo);

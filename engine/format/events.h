@@ -25,6 +25,7 @@ enum class EventKind : uint8_t {
   kCommitLogged,     // txn, lsn: the end of the commit record
   kCommitVisible,    // txn
   kCommitHint,       // txn
+  kWalShipped,       // lsn: a standby gets the WAL up to here
   kRedoStart,        // lsn: the redo point
   kRedo,             // lsn: a record's end; txn; count: its RecordType
   kRedoPage,         // page: changed by that record

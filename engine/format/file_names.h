@@ -22,7 +22,8 @@ inline constexpr const char* kNewWalSegment = "wal/new";
 inline constexpr const char* kTableDirectory = "tables";
 inline constexpr std::string_view kSortFilePrefix = "sort.";
 
-inline constexpr std::array<std::string_view, 3> kForkNames = {"main", "fsm", "vm"};
+inline constexpr std::string_view kPhysicalLogPrefix = "before.";
+inline constexpr std::array<std::string_view, 4> kForkNames = {"main", "fsm", "vm", "init"};
 
 struct SegmentName {
   uint32_t relation;
@@ -65,6 +66,33 @@ inline std::optional<SegmentName> ParseSegmentName(std::string_view name) {
     }
   }
   return std::nullopt;
+}
+
+// A generation of the physical log. Its file holds image records in the WAL's own encoding, from
+// position 0 on. It counts for as long as the control file's redo point is not past its own.
+struct PhysicalLogName {
+  uint64_t number;
+  Lsn redo;
+  friend auto operator<=>(const PhysicalLogName&, const PhysicalLogName&) = default;
+};
+
+inline std::string PhysicalLogPath(const PhysicalLogName& name) {
+  return fmt::format("{}{:x}.{:x}", kPhysicalLogPrefix, name.number, Raw(name.redo));
+}
+
+// What the first record has for its predecessor's CRC.
+constexpr uint32_t FirstLinkOf(const PhysicalLogName& name, uint32_t catalog_salt) {
+  return static_cast<uint32_t>(catalog_salt + name.number + Raw(name.redo) * 31);
+}
+
+inline std::optional<PhysicalLogName> ParsePhysicalLogName(std::string_view name) {
+  if (!name.starts_with(kPhysicalLogPrefix)) return std::nullopt;
+  name.remove_prefix(kPhysicalLogPrefix.size());
+  const size_t dot = name.find('.');
+  if (dot == std::string_view::npos) return std::nullopt;
+  const auto number = ParseNameNumber<uint64_t>(name.substr(0, dot), 16);
+  const auto redo = ParseNameNumber<uint64_t>(name.substr(dot + 1), 16);
+  return number && redo ? std::optional(PhysicalLogName{*number, Lsn{*redo}}) : std::nullopt;
 }
 
 }  // namespace unplug::format

@@ -48,8 +48,17 @@ constexpr T& operator++(T& value) {
 inline constexpr TxnId kNoTxn{0};
 inline constexpr TxnId kFirstTxn{1};
 
-enum class Fork : uint8_t { kMain, kFreeSpace, kVisibility };
-inline constexpr std::array kForks = {Fork::kMain, Fork::kFreeSpace, Fork::kVisibility};
+// Only an unlogged relation has an init fork: the one page that it is reset to after a crash.
+enum class Fork : uint8_t { kMain, kFreeSpace, kVisibility, kInit };
+inline constexpr std::array kForks = {Fork::kMain, Fork::kFreeSpace, Fork::kVisibility,
+                                      Fork::kInit};
+inline constexpr std::array kDataForks = {Fork::kMain, Fork::kFreeSpace, Fork::kVisibility};
+
+enum class Persistence : uint8_t {
+  kLogged,
+  kUnlogged,   // outlives a clean shutdown, and no crash
+  kTemporary,  // belongs to one session
+};
 
 // The files of one table. A number is used again after a drop; the random salt, which every page
 // checksum covers, tells the two tables apart.

@@ -1,4 +1,4 @@
-// The layout of pages in the three forks.
+// The layout of pages in each fork.
 #pragma once
 
 #include <array>
@@ -11,7 +11,7 @@ namespace unplug::format {
 inline constexpr size_t kPageBytes = 8192;
 using PageBuffer = std::array<uint8_t, kPageBytes>;
 
-// Starts each page of the main and visibility forks. An all-zero page is valid and new.
+// Starts each page outside the free space map. An all-zero page is valid and new.
 struct PageHeader {
   uint32_t checksum;  // CRC32C of a ChecksumSeed, then of the page after this field
   uint32_t flags;
@@ -22,6 +22,7 @@ struct PageHeader {
 };
 
 inline constexpr uint32_t kPageAllVisible = 1;
+inline constexpr uint32_t kPageOfIndex = 2;  // see index_page.h
 inline constexpr uint32_t kCrcStart = 0xffffffff;
 
 struct ChecksumSeed {

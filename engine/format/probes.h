@@ -57,7 +57,36 @@ namespace unplug::format {
   PROBE(kCreationFinished, "interrupted-creation-finished")          \
   PROBE(kCopyFreeze, "copy-freeze")                                  \
   PROBE(kIoRetried, "interrupted-or-short-io-retried")               \
-  PROBE(kHalted, "engine-stops-itself")
+  PROBE(kHalted, "engine-stops-itself")                              \
+  PROBE(kIndexSplit, "index-page-split")                             \
+  PROBE(kIndexRootSplit, "index-root-split")                         \
+  PROBE(kIndexParentSplit, "index-parent-split")                     \
+  PROBE(kIndexSplitAdopted, "unfinished-split-finished-by-another")  \
+  PROBE(kIndexMovedRight, "index-search-moves-right")                \
+  PROBE(kIndexLeafDeleted, "index-leaf-deleted")                     \
+  PROBE(kIndexDeletionAdopted, "half-dead-leaf-found")               \
+  PROBE(kIndexPageReused, "index-page-reused")                       \
+  PROBE(kIndexSpareTaken, "index-spare-page-taken")                  \
+  PROBE(kDuplicateKey, "duplicate-key")                              \
+  PROBE(kKeyInDoubt, "duplicate-key-in-doubt")                       \
+  PROBE(kUnloggedReset, "unlogged-relation-reset")                   \
+  PROBE(kUnloggedKept, "unlogged-relation-kept")                     \
+  PROBE(kLocalBufferWritten, "local-buffer-written")                 \
+  PROBE(kPartitionSwitch, "copy-changes-partition")                  \
+  PROBE(kPartitionPruned, "partition-pruned")                        \
+  PROBE(kBulkPinReused, "bulk-pin-reused")                           \
+  PROBE(kBlockCopied, "block-copied")                                \
+  PROBE(kPhysicalLogFlushed, "physical-log-flushed")                 \
+  PROBE(kBeforeImageRestored, "before-image-restored")               \
+  PROBE(kSnapshotShared, "snapshot-shared")                          \
+  PROBE(kWaiterLeavesQueue, "cancelled-waiter-leaves-queue")         \
+  PROBE(kStandbySeeded, "standby-seeded")                            \
+  PROBE(kStandbyHalfRecord, "standby-holds-half-a-record")           \
+  PROBE(kStandbyTooFarBehind, "standby-too-far-behind")              \
+  PROBE(kStandbyConflict, "standby-read-cancelled")                  \
+  PROBE(kRestartPoint, "restart-point")                              \
+  PROBE(kStandbyNumberReused, "standby-meets-reused-file-number")    \
+  PROBE(kPromoted, "standby-promoted")
 
 #define UNPLUG_PROBE_ID(id, name) id,
 enum class Probe : uint8_t { UNPLUG_ENGINE_PROBES(UNPLUG_PROBE_ID) };

@@ -32,7 +32,8 @@ inline constexpr size_t kMaxRowBytes = kMaxTupleBytes - sizeof(TupleHeader);
 
 enum class ColumnType : uint8_t { kInt = 1, kBigint = 2, kText = 3 };
 
-// The catalog is a heap with one row for each column of each table.
+// The catalog is a heap with one row for each column of each table, and one for each of its other
+// properties.
 inline constexpr uint32_t kCatalogNumber = 1;
 
 enum CatalogField : uint8_t {
@@ -47,6 +48,17 @@ enum CatalogField : uint8_t {
   kCatalogDefault,  // as text; NULL for none
 };
 
+// What a property's row has in place of a column's type. Bounds are keys, as an index spells them.
+enum class CatalogProperty : uint8_t {
+  kUnlogged = 16,
+  kPartitionKey,  // position: the column
+  kLowerBound,    // column: the parent's name; default: the least key that the partition takes
+  kUpperBound,    // default: the least key above it
+  // The relation is the index's. column: its name; default: a uint16_t for each of its columns.
+  kIndex,
+  kUniqueIndex,
+  kPrimaryKey,
+};
 inline constexpr std::array kCatalogTypes = {
     ColumnType::kText, ColumnType::kBigint, ColumnType::kBigint, ColumnType::kInt, ColumnType::kInt,
     ColumnType::kText, ColumnType::kInt,    ColumnType::kInt,    ColumnType::kText};

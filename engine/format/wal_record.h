@@ -19,7 +19,17 @@ enum class RecordType : uint8_t {
   kCreate,      // body: RelationId
   kTruncate,    // body: Truncation
   kCommit,
+  kFirstPage,  // an image: of a new index's root, or of an init fork
+  // From here on each block is an index page's, and holds an IndexEdit or an image.
+  kIndexInsert,
+  kIndexRemove,
+  kIndexSplit,     // images: the left half, the right half, and the root if it was the root
+  kIndexLink,      // the parent gets its link, and the left half's split is finished
+  kIndexHalfDead,  // the parent loses its link, and the leaf is marked
+  kIndexUnlink,    // the left sibling loses its link, and the leaf is deleted
 };
+inline constexpr RecordType kLastRecordType = RecordType::kIndexUnlink;
+constexpr bool IsIndexChange(RecordType type) { return type >= RecordType::kIndexInsert; }
 
 // A record is this header, its blocks, its body, and zeros up to a multiple of kRecordAlignment.
 struct RecordHeader {
@@ -29,11 +39,11 @@ struct RecordHeader {
   RecordType type;
   uint8_t block_count;
   uint16_t reserved;
-  TxnId txn;
+  TxnId txn;  // for kPrune and kAllVisible, the newest whose commit the change relies on
 };
 
 inline constexpr size_t kRecordAlignment = 8;
-inline constexpr size_t kMaxRecordBlocks = 2;
+inline constexpr size_t kMaxRecordBlocks = 3;
 inline constexpr size_t kMaxRecordBytes = size_t{20} * 1024;
 
 constexpr size_t PaddedRecordBytes(size_t length) {

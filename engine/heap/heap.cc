@@ -4,13 +4,6 @@
 
 namespace unplug::engine {
 
-void Heap::Create(Transaction& txn) const {
-  transactions_.EnsureId(txn);
-  file().Create();
-  const RelationId id = relation_.id();
-  PageChange(client_.pool(), RecordType::kCreate, txn.id).Log(BytesOf(id));
-}
-
 bool Heap::Delete(Transaction& txn, RowId row) const {
   transactions_.EnsureId(txn);
   Pin pin = client_.Read(file(), row.block);
@@ -36,7 +29,7 @@ void Heap::Change(const Pin& pin, RecordType type, TxnId txn, Bytes data) const 
   VisibilityMap map = visibility();
   const Pin map_page = sets || clears ? map.Lock(pin.block()) : Pin();
 
-  PageChange change(client_.pool(), type, txn);
+  PageChange change(client_.pool(), file(), type, txn);
   Append(change.Add(pin), data);
   const bool applied = page.Apply(type, txn, data);
   ENGINE_ASSERT(applied);

@@ -12,6 +12,7 @@ namespace unplug::engine {
 struct RowId {
   BlockNumber block{};
   Slot slot = 0;
+  friend auto operator<=>(const RowId&, const RowId&) = default;
 };
 
 // Cheap to make and copy. The client holds a lock on the table while it uses one.
@@ -27,9 +28,6 @@ class Heap {
   ForkFile& file() const { return relation_.main(); }
   FreeSpaceMap free_space() const { return {client_, relation_}; }
   VisibilityMap visibility() const { return {client_, relation_}; }
-
-  // Makes the files of a newly allocated relation.
-  void Create(Transaction& txn) const;
 
   // Deletes a row that `txn` can see, and returns true; false if `txn` has deleted it already.
   // Throws kWriteConflict at once if another transaction has, or is doing so.

@@ -1,5 +1,9 @@
 #include "engine/heap/heap_scan.h"
 
+#include <algorithm>
+
+#include "engine/buffer/page_change.h"
+
 namespace unplug::engine {
 namespace {
 
@@ -8,50 +12,69 @@ constexpr uint32_t kLargeTableShare = 4;
 
 }  // namespace
 
-HeapScan::HeapScan(const Heap& heap, const Schema& schema, Transaction& txn, Hints hints)
+HeapScan::HeapScan(const Heap& heap, const Schema& schema, Transaction& txn, uint32_t command,
+                   Hints hints)
     : heap_(heap),
       schema_(schema),
       txn_(txn),
+      command_(command),
       hints_(hints),
       judge_(heap.env(), heap.transactions()) {
-  if (txn.command == UINT32_MAX) {
-    throw Error(ErrorCode::kLimit, "a transaction cannot hold more than {} scans", UINT32_MAX);
-  }
-  command_ = ++txn.command;
-  heap.transactions().EnsureSnapshot(txn);
+  if (heap.transactions().EnsureSnapshot(txn).replayed) copy_ = std::make_unique<PageBuffer>();
   // After the snapshot, so that any later block holds only rows that it cannot see.
   end_ = heap.file().size();
-  const BufferPool& pool = heap.client().pool();
-  if (Raw(end_) > pool.size() / kLargeTableShare) ring_.emplace(pool);
 }
 
 bool HeapScan::Next() {
+  const BufferPool& pool = heap_.client().pool();
+  if (!ring_ && Raw(end_) > pool.size() / kLargeTableShare) ring_.emplace(pool);
   while (next_visible_ == visible_.size()) {
     pin_.Release();
     if (next_block_ == end_) return false;
-    LoadPage(next_block_);
+    LoadPage(next_block_, ring_ ? &*ring_ : nullptr, 0, UINT16_MAX);
     ++next_block_;
   }
-  if (!DecodeRow(schema_, visible_[next_visible_++].bytes, row_)) {
-    throw pin_.Corruption("holds a row that does not match the table's columns");
-  }
+  DecodeNext();
   return true;
 }
 
-void HeapScan::LoadPage(BlockNumber block) {
+bool HeapScan::Visit(RowId id) {
+  pin_.Release();
+  LoadPage(id.block, nullptr, id.slot, id.slot + 1);
+  if (visible_.empty()) return false;
+  DecodeNext();
+  return true;
+}
+
+void HeapScan::DecodeNext() {
+  if (!DecodeRow(schema_, visible_[next_visible_++].bytes, row_)) {
+    throw heap_.file().Corruption(block_, "holds a row that does not match the table's columns");
+  }
+}
+
+void HeapScan::LoadPage(BlockNumber block, Ring* ring, Slot first, Slot end) {
   visible_.clear();
   next_visible_ = 0;
-  pin_ = heap_.client().Read(heap_.file(), block, ring_ ? &*ring_ : nullptr);
+  block_ = block;
+  // No lock keeps a standby from truncating. What it cuts off is empty.
+  if (copy_ && block >= heap_.file().size()) return;
+  pin_ = heap_.client().Read(heap_.file(), block, ring);
   pin_.Lock(LatchMode::kShared);
-  const HeapPage page(pin_.page());
+  const HeapPage page(copy_ ? MutableBytes(*copy_) : pin_.page());
+  if (copy_) {
+    CopyInto(*copy_, 0, pin_.page());
+    pin_.Release();
+  }
   const bool all_visible = page.all_visible();
   if (all_visible) heap_.env().Hit(Probe::kScanTrustsPage);
+  const bool sets_hints = hints_ == Hints::kSet && !copy_;
   bool wants_hints = false;
-  for (Slot slot = 0, count = page.slot_count(); slot < count; ++slot) {
+  end = std::min(end, page.slot_count());
+  for (Slot slot = first; slot < end; ++slot) {
     if (!page.HasTuple(slot)) continue;
     if (!all_visible) {
       const TupleHeader header = page.Header(slot);
-      wants_hints = wants_hints || (hints_ == Hints::kSet && judge_.MissingHints(header) != 0);
+      wants_hints = wants_hints || (sets_hints && judge_.MissingHints(header) != 0);
       if (!judge_.IsVisible(header, txn_, command_)) continue;
     }
     visible_.push_back({slot, page.RowBytes(slot)});

@@ -23,17 +23,17 @@ Outcome TupleJudge::Deleter(const TupleHeader& header) {
 }
 
 bool TupleJudge::IsVisible(const TupleHeader& header, const Transaction& txn, uint32_t command) {
-  ENGINE_ASSERT(txn.snapshot.has_value());
+  ENGINE_ASSERT(txn.snapshot != nullptr);
   const Snapshot& snapshot = *txn.snapshot;
   if ((header.flags & kFrozen) == 0) {
     const bool inserted = header.xmin == txn.id ? header.cmin < command
-                                                : snapshot.HadEnded(header.xmin) &&
+                                                : transactions_.HadEnded(snapshot, header.xmin) &&
                                                       Inserter(header) == Outcome::kCommitted;
     if (!inserted) return false;
   }
   if (header.xmax == kNoTxn) return true;
   if (header.xmax == txn.id) return header.cmax >= command;
-  return !snapshot.HadEnded(header.xmax) || Deleter(header) != Outcome::kCommitted;
+  return !transactions_.HadEnded(snapshot, header.xmax) || Deleter(header) != Outcome::kCommitted;
 }
 
 TupleJudge::Fate TupleJudge::FateOf(const TupleHeader& header, TxnId horizon) {
@@ -44,6 +44,14 @@ TupleJudge::Fate TupleJudge::FateOf(const TupleHeader& header, TxnId horizon) {
   if (deleter == Outcome::kCommitted && header.xmax < horizon) return Fate::kDead;
   const bool old = (header.flags & kFrozen) != 0 || header.xmin < horizon;
   return old && deleter == Outcome::kAborted ? Fate::kVisibleToAll : Fate::kInUse;
+}
+
+TupleJudge::Presence TupleJudge::PresenceOf(const TupleHeader& header, TxnId own) {
+  const Outcome inserter = header.xmin == own ? Outcome::kCommitted : Inserter(header);
+  const Outcome deleter = header.xmax == own ? Outcome::kCommitted : Deleter(header);
+  if (inserter == Outcome::kAborted || deleter == Outcome::kCommitted) return Presence::kGone;
+  return inserter == Outcome::kRunning || deleter == Outcome::kRunning ? Presence::kInDoubt
+                                                                       : Presence::kLive;
 }
 
 uint16_t TupleJudge::HintFor(TxnId txn, uint16_t committed, uint16_t aborted) {

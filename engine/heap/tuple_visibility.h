@@ -16,6 +16,13 @@ class TupleJudge {
     kInUse,         // neither, yet
   };
 
+  // By the latest commits, whatever a snapshot says.
+  enum class Presence : uint8_t {
+    kGone,
+    kInDoubt,  // another transaction is inserting or deleting it
+    kLive,
+  };
+
   TupleJudge(Env& env, Transactions& transactions) : env_(env), transactions_(transactions) {}
 
   // Whether a scan that `txn` began as `command` sees the tuple.
@@ -23,6 +30,7 @@ class TupleJudge {
   // Whether a transaction has deleted it, or is doing so.
   bool HasDeleter(const TupleHeader& header) { return Deleter(header) != Outcome::kAborted; }
   Fate FateOf(const TupleHeader& header, TxnId horizon);
+  Presence PresenceOf(const TupleHeader& header, TxnId own);
 
   // The hints that the tuple lacks and could be given now.
   uint16_t MissingHints(const TupleHeader& header);

@@ -1,14 +1,53 @@
 // The second half of recovery: replaying the WAL.
 #pragma once
 
-#include "engine/buffer/buffer_pool.h"
+#include <set>
+
+#include "engine/buffer/buffer_client.h"
 #include "engine/txn/transactions.h"
+#include "engine/wal/wal_reader.h"
 
 namespace unplug::engine {
 
-// Applies every record from the control file's redo point on. Logs nothing, so it can be
-// interrupted anywhere and run again. Throws kCorrupt if a record does not fit its page.
-void Redo(DataDirectory& directory, const Control& control, RelationStore& store, BufferPool& pool,
-          Transactions& transactions);
+// Applies one block of a record to its page. False if the two do not go together.
+bool ApplyBlock(const Geometry& geometry, const WalRecord& record, const RecordBlock& block,
+                MutableBytes page);
+
+// Logs nothing, so it can be interrupted anywhere and run again, and so can each record. Throws
+// kCorrupt if a record does not fit its page.
+class Replayer {
+ public:
+  // Gets each record, and must call `apply` for it.
+  using Wrapper = std::function<void(const WalRecord& record, const std::function<void()>& apply)>;
+
+  // Starts at the control file's redo point.
+  Replayer(DataDirectory& directory, const Control& control, RelationStore& store, BufferPool& pool,
+           Transactions& transactions);
+
+  // Comes first: puts back the physical log's images. Returns whether there were any.
+  bool RestoreBeforeImages();
+  // Applies the records up to the end of the WAL.
+  void CatchUp(const Wrapper& wrapper = {});
+
+  // Just after the last record that was applied.
+  WalPosition position() const { return position_; }
+  BufferClient& client() { return client_; }
+
+ private:
+  void Replay(const WalRecord& record, Lsn end);
+  Pin Lock(ForkFile& file, const WalRecord& record, const RecordBlock& block);
+
+  void ReplayBlock(const WalRecord& record, const RecordBlock& block, Lsn end);
+  void RecordFreeSpace(Relation& relation, BlockNumber block, size_t free_bytes);
+  void ReplayTruncation(const Truncation& truncation);
+
+  DataDirectory& directory_;
+  RelationStore& store_;
+  BufferClient client_;
+  Transactions& transactions_;
+  WalPosition position_;
+  // Pages that a record needed and the disk lacks. Only a later truncation excuses that.
+  std::set<PageId> missing_;
+};
 
 }  // namespace unplug::engine

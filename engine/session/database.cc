@@ -1,5 +1,6 @@
 #include "engine/session/database.h"
 
+#include <algorithm>
 #include "engine/recovery/redo.h"
 #include "engine/recovery/startup.h"
 #include "engine/storage/control_file.h"
@@ -9,32 +10,84 @@ namespace unplug::engine {
 Database::Database(Env& env, const DatabaseOptions& options)
     : options_(options),
       directory_(env),
-      control_(LoadOrCreateControl(directory_, options.geometry)),
-      segments_(directory_, control_.geometry.wal_segment_bytes),
+      control_(OpenControl()),
+      segments_(directory_, control_.geometry.wal_segment_bytes, options.wal_keep_bytes),
       wal_(directory_, segments_, options.wal, SecureDirectory(directory_, control_, segments_)),
+      physical_log_(directory_, control_, wal_),
       store_(directory_, control_.geometry),
-      pool_(directory_, control_.geometry, wal_, options.buffers),
+      pool_(directory_, control_.geometry, wal_, physical_log_, options.buffers),
       transactions_(directory_, control_, wal_),
       locks_(env),
-      catalog_(Recover()),
-      checkpointer_(directory_, control_, store_, pool_, transactions_) {
-  // The WAL counts page images from its end, so the control file must start from there too.
-  if (wal_.end() != control_.redo || !store_.dropped().empty()) checkpointer_.Run();
-  if (options.background_work)
-    background_.emplace(env, wal_, checkpointer_, options.flush_delay_us);
+      catalog_(env, store_, control_.catalog_salt),
+      checkpointer_(directory_, control_, store_, pool_, transactions_, options.wal.physical_log) {
+  if (control_.standby != 0) {
+    standby_.emplace(directory_, control_, store_, pool_, transactions_, catalog_, checkpointer_);
+  } else {
+    Recover();
+  }
+  if (options.background_work) {
+    background_.emplace(env, wal_, options.flush_delay_us, [this] {
+      // A standby takes its restart points itself, between two records.
+      if (standby() == nullptr) checkpointer_.Run();
+    });
+  }
 }
 
-Catalog Database::Recover() {
-  Redo(directory_, control_, store_, pool_, transactions_);
-  BufferClient client(pool_);
-  return {client, transactions_, store_, control_.catalog_salt};
+Control Database::OpenControl() {
+  Control control = LoadOrCreateControl(directory_, options_.geometry);
+  // It stays in use for the recovery after a run that had it, whose WAL has no images.
+  if (options_.wal.physical_log) control.physical_log = 1;
+  return control;
+}
+
+void Database::Recover() {
+  Replayer replayer(directory_, control_, store_, pool_, transactions_);
+  const bool restored = replayer.RestoreBeforeImages();
+  replayer.CatchUp();
+  catalog_.Load(replayer.client(), transactions_);
+  catalog_.DropOrphans();
+  const bool replayed = wal_.end() != control_.redo;
+  if (control_.shut_down == 0 || replayed) {
+    catalog_.ResetUnlogged(replayer.client());
+  } else if (std::ranges::count(store_.all(), Persistence::kUnlogged, &Relation::persistence) > 0) {
+    env().Hit(Probe::kUnloggedKept);
+  }
+  // The WAL counts page images from its end, so the control file must start from there too.
+  if (replayed || restored || !store_.dropped().empty()) checkpointer_.Run();
+}
+
+void Database::Checkpoint() {
+  if (!standby_ || !standby_->RestartPoint()) checkpointer_.Run();
 }
 
 void Database::Close() {
   StopBackgroundWork();
+  if (standby_ && standby_->RestartPoint()) return;
   // First, so that asynchronous commits are safe even if the checkpoint fails.
-  wal_.Flush(wal_.end());
+  FlushWal();
   checkpointer_.Run(Checkpointer::Occasion::kShutdown);
+}
+
+void Database::Promote() {
+  if (!standby_ || !standby_->Promote())
+    throw Error(ErrorCode::kWrongState, "this is no standby, so it cannot be promoted");
+}
+
+void Database::RequirePrimary() {
+  if (standby() != nullptr)
+    throw Error(ErrorCode::kWrongState, "a standby cannot have standbys; name its primary instead");
+}
+
+void Database::SendSeed(SeedSink& sink) {
+  RequirePrimary();
+  engine::SendSeed(directory_, store_, pool_, checkpointer_, sink);
+}
+
+std::unique_ptr<WalSender> Database::StartSending(uint32_t lineage, Lsn from) {
+  RequirePrimary();
+  if (lineage != this->lineage())
+    throw Error(ErrorCode::kWrongState, "the standby is a copy of another database");
+  return std::make_unique<WalSender>(env(), wal_, from);
 }
 
 }  // namespace unplug::engine

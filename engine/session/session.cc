@@ -1,31 +1,32 @@
+// A session's transactions, and its work on rows.
 #include "engine/session/session.h"
 
 #include <algorithm>
 
+#include "engine/copy/copy_writer.h"
+
 namespace unplug::engine {
+namespace {
 
-Cursor::Cursor(Session& session, const TablePtr& table)
-    : session_(session),
-      table_(table),
-      scan_(
-          session.HeapOf(*table->relation), table->schema, session.txn_,
-          session.database_.options_.set_hints ? HeapScan::Hints::kSet : HeapScan::Hints::kLeave) {
-  session_.cursors_.push_back(this);
+Error NoSuchTable(const std::string& name) {
+  return {ErrorCode::kNoSuchTable, "relation \"{}\" does not exist", name};
 }
 
-Cursor::~Cursor() { std::erase(session_.cursors_, this); }
-
-bool Cursor::Delete() {
-  return session_.HeapOf(*table_->relation).Delete(session_.txn_, scan_.row_id());
-}
+}  // namespace
 
 Session::Session(Database& database)
     : database_(database),
-      client_(database.pool_),
+      number_(++database.sessions_),
+      settings_{database.options_.copy_batch_rows},
+      buffers_(database.pool_, database.options_.local_buffers),
       locks_(database.locks_),
-      catalog_(database.catalog_, HeapOf(database.catalog_.relation()), txn_) {}
+      access_{buffers_, database.transactions_, txn_, database.options_.index_fanout},
+      catalog_(database.catalog_, access_) {}
 
-Session::~Session() { Rollback(); }
+Session::~Session() {
+  Rollback();
+  catalog_.DropTemporaryTables();
+}
 
 void Session::Commit(Durability durability) {
   ENGINE_ASSERT(cursors_.empty());
@@ -44,76 +45,122 @@ void Session::Rollback() {
   locks_.ReleaseAll();
 }
 
+void Session::Cancel() {
+  buffers_.shared().cancelled() = true;
+  locks_.Wake();
+}
+
+void Session::CheckNotCancelled() {
+  if (buffers_.shared().cancelled()) throw Cancellation();
+}
+
+void Session::RequireWritable() {
+  if (database_.standby() != nullptr || (txn_.snapshot != nullptr && txn_.snapshot->replayed)) {
+    throw Error(
+        ErrorCode::kReadOnly,
+        "a standby is read-only; write to its primary, or promote it with SELECT pg_promote()");
+  }
+}
+
+std::string Session::LockNameOf(const std::string& name, bool temporary) const {
+  // Longer than any table's name.
+  return temporary ? fmt::format("{:{}} of session {}", name, kMaxNameBytes, number_) : name;
+}
+
 void Session::Lock(const std::string& name, TableLockMode mode) {
-  locks_.Acquire(name, mode);
+  locks_.Acquire(name, mode, &buffers_.shared().cancelled());
   database_.directory_.halt().Check();
 }
 
+void Session::EnsureSnapshot() {
+  if (txn_.snapshot != nullptr) return;
+  Standby* standby = database_.standby();
+  const LatchGuard step = standby != nullptr ? standby->fence().Enter() : LatchGuard();
+  if (database_.transactions_.EnsureSnapshot(txn_).replayed) catalog_.Freeze();
+}
+
 TablePtr Session::FindTable(const std::string& name, TableLockMode mode) {
-  Lock(name, mode);
-  // After the wait, so that a first statement sees the work of whoever it waited for.
-  database_.transactions_.EnsureSnapshot(txn_);
+  Lock(LockNameOf(name, IsTemporary(name)), mode);
+  const TablePtr table = txn_.snapshot == nullptr ? catalog_.Find(name) : nullptr;
+  if (table && mode == TableLockMode::kShared) {
+    for (const TablePtr& partition : PeekPartitions(*table)) Lock(partition->name, mode);
+  }
+  // After the waits, so that a first statement sees the work of whoever it waited for.
+  EnsureSnapshot();
   return catalog_.Find(name);
 }
 
 TablePtr Session::OpenTable(const std::string& name, TableLockMode mode) {
   TablePtr table = FindTable(name, mode);
-  if (!table) throw Error(ErrorCode::kNoSuchTable, "relation \"{}\" does not exist", name);
+  if (!table) throw NoSuchTable(name);
   return table;
 }
 
-void Session::RefuseIfScanned(const Table& table) const {
-  if (std::ranges::any_of(cursors_,
-                          [&](const Cursor* cursor) { return cursor->table_.get() == &table; })) {
-    throw Error(ErrorCode::kInUse,
-                "table \"{}\" has an open cursor in this session; close it first", table.name);
+TablePtr Session::PeekTable(const std::string& name) {
+  TablePtr table = catalog_.Find(name);
+  if (!table) throw NoSuchTable(name);
+  return table;
+}
+
+std::vector<TablePtr> Session::PeekTables() {
+  return catalog_.FindAll([](const Table&) { return true; });
+}
+
+std::vector<std::string> Session::TableNames() {
+  std::vector<std::string> names;
+  for (const TablePtr& table : PeekTables()) names.push_back(table->name);
+  return names;
+}
+
+std::vector<TablePtr> Session::PeekPartitions(const Table& table) {
+  if (!table.is_partitioned()) return {};
+  std::vector<TablePtr> partitions =
+      catalog_.FindAll([&](const Table& other) { return other.parent == table.name; });
+  std::ranges::sort(partitions, {}, &Table::lower_bound);
+  return partitions;
+}
+
+std::vector<TablePtr> Session::OpenParts(const TablePtr& table, TableLockMode mode) {
+  if (!table->is_partitioned()) return {table};
+  // The parent's lock keeps partitions from coming and going, but not from being truncated.
+  std::vector<TablePtr> partitions = PeekPartitions(*table);
+  for (TablePtr& partition : partitions) {
+    Lock(partition->name, mode);
+    partition = catalog_.FindPermanent(partition->name);
+    ENGINE_ASSERT(partition != nullptr);
   }
+  return partitions;
 }
 
-TablePtr Session::OpenForRemoval(const std::string& name) {
-  TablePtr table = OpenTable(name, TableLockMode::kExclusive);
-  RefuseIfScanned(*table);
-  Lock(kCatalogLockName, TableLockMode::kShared);
-  return table;
-}
-
-void Session::CreateTable(const std::string& name, const Schema& schema) {
-  Lock(name, TableLockMode::kExclusive);
-  Lock(kCatalogLockName, TableLockMode::kShared);
-  catalog_.Create(name, schema);
-}
-
-void Session::DropTable(const std::string& name) { catalog_.Drop(OpenForRemoval(name)); }
-
-void Session::TruncateTable(const std::string& name) {
-  // New files take the place of the old, which a rollback or a crash can then go back to.
-  const TablePtr table = OpenForRemoval(name);
-  catalog_.Drop(table);
-  catalog_.Create(name, table->schema);
+TableWriter Session::Writer(const TablePtr& table, HeapInserter::Mode mode) {
+  RequireWritable();
+  return {access_, table, OpenParts(table), mode};
 }
 
 void Session::Insert(const TablePtr& table, const RowBatch& rows) {
-  HeapInserter inserter(HeapOf(*table->relation), txn_, HeapInserter::Mode::kPlain);
-  inserter.Insert(rows);
-  inserter.Finish();
+  TableWriter writer = Writer(table);
+  writer.Insert(rows);
+  writer.Finish();
 }
 
 uint64_t Session::CopyFrom(const TablePtr& table, const CopyOptions& options, CopyInput& input,
                            const RowFilter& filter) {
+  RequireWritable();
   if (options.freeze) {
+    if (table->is_partitioned())
+      throw Error(ErrorCode::kUnsupported, "COPY FREEZE cannot load a partitioned table");
     if (!catalog_.Made(*table)) {
       throw Error(
           ErrorCode::kWrongState,
           "COPY FREEZE needs a table that was created or truncated in the same transaction");
     }
     RefuseIfScanned(*table);
-    client_.env().Hit(Probe::kCopyFreeze);
+    access_.env().Hit(Probe::kCopyFreeze);
   }
-  CopyReader reader(input, options, table->schema, client_.env().HasBug(Bug::kSignOnlyInteger));
-  HeapInserter inserter(
-      HeapOf(*table->relation), txn_,
-      options.freeze ? HeapInserter::Mode::kBulkFrozen : HeapInserter::Mode::kBulk);
-  return LoadRows(reader, filter, database_.options_.copy_batch_rows, inserter);
+  CopyReader reader(input, options, table->schema, access_.env().HasBug(Bug::kSignOnlyInteger));
+  TableWriter writer =
+      Writer(table, options.freeze ? HeapInserter::Mode::kBulkFrozen : HeapInserter::Mode::kBulk);
+  return LoadRows(reader, filter, settings_.copy_batch_rows, writer);
 }
 
 uint64_t Session::CopyTo(const TablePtr& table, const CopyOptions& options, CopyOutput& output) {
@@ -124,24 +171,38 @@ uint64_t Session::CopyTo(const TablePtr& table, const CopyOptions& options, Copy
   return rows;
 }
 
+void Session::VacuumRelation(const std::string& lock_name, Relation& relation,
+                             const std::vector<Index>& indexes, const VacuumOptions& options) {
+  std::vector<Btree> trees;
+  trees.reserve(indexes.size());
+  for (const Index& index : indexes) trees.push_back(access_.TreeOf(*index.relation));
+  VacuumHeap(access_.HeapOf(relation), trees,
+             {locks_, lock_name, database_.store_.truncation_latch()}, options);
+}
+
 bool Session::TryVacuum(const std::string& name, const VacuumOptions& options) {
-  ENGINE_ASSERT(txn_.id == kNoTxn && !txn_.snapshot);
-  Lock(name, TableLockMode::kVacuum);
+  ENGINE_ASSERT(txn_.id == kNoTxn && txn_.snapshot == nullptr);
+  RequireWritable();
+  const std::string lock_name = LockNameOf(name, IsTemporary(name));
+  Lock(lock_name, TableLockMode::kVacuum);
   const TablePtr table = catalog_.Find(name);
-  if (table) VacuumHeap(HeapOf(*table->relation), locks_, name, options);
+  if (table) VacuumRelation(lock_name, *table->relation, table->indexes, options);
   locks_.ReleaseAll();
   return table != nullptr;
 }
 
 void Session::Vacuum(const std::string& name, const VacuumOptions& options) {
-  if (!TryVacuum(name, options))
-    throw Error(ErrorCode::kNoSuchTable, "relation \"{}\" does not exist", name);
+  if (!TryVacuum(name, options)) throw NoSuchTable(name);
+  const TablePtr table = catalog_.Find(name);
+  for (const TablePtr& partition : table ? PeekPartitions(*table) : std::vector<TablePtr>())
+    TryVacuum(partition->name, options);
 }
 
 void Session::VacuumAll(const VacuumOptions& options) {
+  RequireWritable();
   for (const std::string& name : TableNames()) TryVacuum(name, options);
   Lock(kCatalogLockName, TableLockMode::kVacuum);
-  VacuumHeap(HeapOf(database_.catalog_.relation()), locks_, kCatalogLockName, options);
+  VacuumRelation(kCatalogLockName, database_.catalog_.relation(), {}, options);
   locks_.ReleaseAll();
 }
 

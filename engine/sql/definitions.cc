@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include <algorithm>
 #include "engine/copy/value_text.h"
 #include "engine/sql/expression.h"
 
@@ -34,9 +35,37 @@ void AddConstraint(const PgQuery__Constraint& constraint, Column& column) {
         protobuf_c_enum_descriptor_get_value(&pg_query__constr_type__descriptor, constraint.contype)
             ->name;
     const std::string_view name = kind.substr(kind.find('_') + 1);
-    throw Unsupported(fmt::format("a {}{} constraint", name,
-                                  name == "PRIMARY" || name == "FOREIGN" ? " KEY" : ""));
+    throw Unsupported(fmt::format("a {}{} constraint", name, name == "FOREIGN" ? " KEY" : ""));
   }
+}
+
+struct Key {
+  const PgQuery__Constraint* constraint;
+  std::vector<std::string> columns;
+};
+
+bool IsKey(const PgQuery__Constraint& constraint) {
+  return constraint.contype == PG_QUERY__CONSTR_TYPE__CONSTR_PRIMARY ||
+         constraint.contype == PG_QUERY__CONSTR_TYPE__CONSTR_UNIQUE;
+}
+
+Column ColumnOf(const PgQuery__ColumnDef& definition, std::vector<Key>& keys) {
+  AllowOnly(definition.base, {"colname", "type_name", "is_local", "constraints"});
+  Column column{definition.colname, TypeOf(*definition.type_name)};
+  std::set<int> kinds;
+  for (const SqlNode* node : SqlNodes(definition.constraints, definition.n_constraints)) {
+    const PgQuery__Constraint& constraint = *node->constraint;
+    const bool repeated = !kinds.insert(constraint.contype).second;
+    if ((repeated && constraint.contype == PG_QUERY__CONSTR_TYPE__CONSTR_DEFAULT) ||
+        (kinds.contains(PG_QUERY__CONSTR_TYPE__CONSTR_NULL) &&
+         kinds.contains(PG_QUERY__CONSTR_TYPE__CONSTR_NOTNULL))) {
+      throw Error(ErrorCode::kSyntax, "column \"{}\" has two defaults, or both NULL and NOT NULL",
+                  column.name);
+    }
+    IsKey(constraint) ? keys.push_back({&constraint, {column.name}})
+                      : AddConstraint(constraint, column);
+  }
+  return column;
 }
 
 CopyFormat FormatOf(const std::string& name) {
@@ -80,25 +109,30 @@ void AddOption(const PgQuery__DefElem& option, CopyOptions& options) {
 
 }  // namespace
 
-Schema SchemaOf(const PgQuery__CreateStmt& create) {
-  AllowOnly(create.base, {"relation", "table_elts", "if_not_exists"});
+Schema SchemaOf(const PgQuery__CreateStmt& create, std::vector<Index>& keys) {
   Schema schema;
+  std::vector<Key> found;
   for (const SqlNode* element : SqlNodes(create.table_elts, create.n_table_elts)) {
-    if (element->node_case != PG_QUERY__NODE__NODE_COLUMN_DEF) throw Unsupported(*element);
-    const PgQuery__ColumnDef& definition = *element->column_def;
-    AllowOnly(definition.base, {"colname", "type_name", "is_local", "constraints"});
-    Column& column = schema.emplace_back(Column{definition.colname, TypeOf(*definition.type_name)});
-    std::set<int> kinds;
-    for (const SqlNode* constraint : SqlNodes(definition.constraints, definition.n_constraints)) {
-      const bool repeated = !kinds.insert(constraint->constraint->contype).second;
-      if ((repeated && constraint->constraint->contype == PG_QUERY__CONSTR_TYPE__CONSTR_DEFAULT) ||
-          (kinds.contains(PG_QUERY__CONSTR_TYPE__CONSTR_NULL) &&
-           kinds.contains(PG_QUERY__CONSTR_TYPE__CONSTR_NOTNULL))) {
-        throw Error(ErrorCode::kSyntax, "column \"{}\" has two defaults, or both NULL and NOT NULL",
-                    column.name);
-      }
-      AddConstraint(*constraint->constraint, column);
+    if (element->node_case == PG_QUERY__NODE__NODE_COLUMN_DEF) {
+      schema.push_back(ColumnOf(*element->column_def, found));
+    } else if (element->node_case == PG_QUERY__NODE__NODE_CONSTRAINT &&
+               IsKey(*element->constraint)) {
+      Key& key = found.emplace_back(Key{element->constraint});
+      for (const SqlNode* column : SqlNodes(key.constraint->keys, key.constraint->n_keys))
+        key.columns.push_back(StringOf(column));
+    } else {
+      throw Unsupported(*element);
     }
+  }
+  for (const Key& key : found) {
+    AllowOnly(key.constraint->base, {"contype", "conname", "keys"});
+    const bool primary = key.constraint->contype == PG_QUERY__CONSTR_TYPE__CONSTR_PRIMARY;
+    if (primary && std::ranges::count(keys, Index::Kind::kPrimaryKey, &Index::kind) > 0) {
+      throw Error(ErrorCode::kBadTableDefinition, "a table can have only one primary key");
+    }
+    keys.push_back({key.constraint->conname, ResolveColumns(schema, key.columns),
+                    primary ? Index::Kind::kPrimaryKey : Index::Kind::kUnique});
+    for (const size_t column : keys.back().columns) schema[column].not_null |= primary;
   }
   return schema;
 }
@@ -121,7 +155,12 @@ Schema ParseColumns(const std::string& columns) {
   const Statement statement("CREATE TABLE t (" + columns + "\n)");
   if (statement.root()->node_case != PG_QUERY__NODE__NODE_CREATE_STMT)
     throw Unsupported(*statement.root());
-  return SchemaOf(*statement.root()->create_stmt);
+  AllowOnly(statement.root()->create_stmt->base, {"relation", "table_elts"});
+  std::vector<Index> keys;
+  Schema schema = SchemaOf(*statement.root()->create_stmt, keys);
+  // Parts of the user's file are loaded again and again.
+  if (!keys.empty()) throw Unsupported("a PRIMARY KEY or UNIQUE constraint here");
+  return schema;
 }
 
 CopyOptions ParseCopyOptions(const std::string& options) {

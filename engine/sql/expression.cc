@@ -58,6 +58,8 @@ Expression Expression::OfColumn(const Schema& schema, size_t index) {
 void Expression::Settle(Type type) {
   if (type_ != Type::kUntyped) return;
   type_ = type == Type::kUntyped ? Type::kText : type;
+  if (parameters_ != nullptr && parameters_->values[parameter_].type == Type::kUntyped)
+    parameters_->values[parameter_].type = type_;
   if (constant_kind_ == Value::Kind::kNull || type_ == Type::kText) return;
   constant_kind_ = Value::Kind::kInteger;
   number_ = type == Type::kBoolean
@@ -102,7 +104,40 @@ Expression Expression::FromLogic(const PgQuery__BoolExpr& logic, const Scope& sc
   return result;
 }
 
+Expression Expression::FromParameter(const PgQuery__ParamRef& reference, const Scope& scope) {
+  Parameters* parameters = scope.parameters;
+  const size_t index = static_cast<size_t>(reference.number) - 1;
+  if (parameters != nullptr && !parameters->bound && index < UINT16_MAX &&
+      index >= parameters->values.size())
+    parameters->values.resize(index + 1);
+  if (parameters == nullptr || index >= parameters->values.size())
+    throw Error(ErrorCode::kNoSuchParameter, "there is no parameter ${}", reference.number);
+  const Parameter& parameter = parameters->values[index];
+  Expression result =
+      Constant(Type::kUntyped, parameter.text ? Value::Text(*parameter.text) : Value());
+  result.parameters_ = parameters;
+  result.parameter_ = index;
+  if (parameter.type != Type::kUntyped) result.Settle(parameter.type);
+  return result;
+}
+
+Expression Expression::FromBetween(const PgQuery__AExpr& operation, const Scope& scope) {
+  // Each level would compile its operand twice.
+  if (operation.lexpr->node_case != PG_QUERY__NODE__NODE_COLUMN_REF)
+    throw Unsupported("BETWEEN for anything but a column");
+  Expression both(Operator::kAnd, Type::kBoolean);
+  for (const size_t side : {0, 1}) {
+    both.operands_.push_back(Combine(side == 0 ? ">=" : "<=", Compile(*operation.lexpr, scope),
+                                     Compile(*operation.rexpr->list->items[side], scope)));
+  }
+  if (operation.kind == PG_QUERY__A__EXPR__KIND__AEXPR_BETWEEN) return both;
+  return Of(Operator::kNot, Type::kBoolean, std::move(both));
+}
+
 Expression Expression::FromOperator(const PgQuery__AExpr& operation, const Scope& scope) {
+  if (operation.kind == PG_QUERY__A__EXPR__KIND__AEXPR_BETWEEN ||
+      operation.kind == PG_QUERY__A__EXPR__KIND__AEXPR_NOT_BETWEEN)
+    return FromBetween(operation, scope);
   if (operation.kind != PG_QUERY__A__EXPR__KIND__AEXPR_OP) {
     const std::string_view kind =
         protobuf_c_enum_descriptor_get_value(&pg_query__a__expr__kind__descriptor, operation.kind)
@@ -110,17 +145,20 @@ Expression Expression::FromOperator(const PgQuery__AExpr& operation, const Scope
     throw Unsupported(kind.ends_with("DISTINCT") ? "IS DISTINCT FROM"
                                                  : kind.substr(kind.find('_') + 1));
   }
-  constexpr std::array<std::string_view, 12> kSymbols = {
-      "=", "<>", "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "||"};
   const std::string symbol = BuiltInNameOf({operation.name, operation.n_name});
-  const size_t index = std::ranges::find(kSymbols, symbol) - kSymbols.begin();
-  if (index == kSymbols.size() || (operation.lexpr == nullptr && symbol != "-" && symbol != "+"))
+  if (operation.lexpr == nullptr && symbol != "-" && symbol != "+")
     throw Unsupported("the operator " + symbol);
-  const auto op = static_cast<Operator>(Raw(Operator::kEqual) + index);
-
   Expression left = operation.lexpr != nullptr ? Compile(*operation.lexpr, scope)
                                                : Constant(Type::kInt, Value::Integer(0));
-  Expression right = Compile(*operation.rexpr, scope);
+  return Combine(symbol, std::move(left), Compile(*operation.rexpr, scope));
+}
+
+Expression Expression::Combine(const std::string& symbol, Expression left, Expression right) {
+  constexpr std::array<std::string_view, 12> kSymbols = {
+      "=", "<>", "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "||"};
+  const size_t index = std::ranges::find(kSymbols, symbol) - kSymbols.begin();
+  if (index == kSymbols.size()) throw Unsupported("the operator " + symbol);
+  const auto op = static_cast<Operator>(Raw(Operator::kEqual) + index);
   left.Settle(op == Operator::kConcatenate ? Type::kText : right.type_);
   right.Settle(op == Operator::kConcatenate ? Type::kText : left.type_);
   const bool integers = IsInteger(left.type_) && IsInteger(right.type_);
@@ -134,11 +172,33 @@ Expression Expression::FromOperator(const PgQuery__AExpr& operation, const Scope
     fits = integers;
   }
   if (!fits)
-    throw Error(ErrorCode::kTypeMismatch, "operator does not exist: {} {} {}", NameOf(left.type_),
+    throw Error(ErrorCode::kNoSuchOperator, "operator does not exist: {} {} {}", NameOf(left.type_),
                 symbol, NameOf(right.type_));
+  const bool constant =
+      left.operator_ == Operator::kConstant && right.operator_ == Operator::kConstant;
   Expression result = Of(op, type, std::move(left));
   result.operands_.push_back(std::move(right));
+  if (constant) return Constant(type, result.Evaluate({}));
   return result;
+}
+
+void Expression::Narrow(ColumnRanges& ranges) const {
+  if (operator_ == Operator::kAnd) {
+    for (const Expression& operand : operands_) operand.Narrow(ranges);
+  }
+  if (operator_ < Operator::kEqual || operator_ > Operator::kGreaterOrEqual ||
+      operator_ == Operator::kNotEqual)
+    return;
+  const bool mirrored = operands_[0].operator_ == Operator::kConstant;
+  const Expression& column = operands_[mirrored ? 1 : 0];
+  const Expression& constant = operands_[mirrored ? 0 : 1];
+  if (column.operator_ != Operator::kColumn || constant.operator_ != Operator::kConstant) return;
+  // NULL's key lies above every value, and no comparison with it holds.
+  const std::string key = KeyOf(constant.Evaluate({}));
+  const bool from_below = (operator_ >= Operator::kGreater) != mirrored;
+  KeyRange& range = ranges[static_cast<size_t>(column.number_)];
+  if (operator_ == Operator::kEqual || from_below) range.low = std::max(range.low, key);
+  if (operator_ == Operator::kEqual || !from_below) range.high = std::min(range.high, key);
 }
 
 Expression Expression::Compile(const SqlNode& node, const Scope& scope) {
@@ -151,6 +211,8 @@ Expression Expression::Compile(const SqlNode& node, const Scope& scope) {
       return FromLogic(*node.bool_expr, scope);
     case PG_QUERY__NODE__NODE_A_EXPR:
       return FromOperator(*node.a_expr, scope);
+    case PG_QUERY__NODE__NODE_PARAM_REF:
+      return FromParameter(*node.param_ref, scope);
     case PG_QUERY__NODE__NODE_NULL_TEST:
       break;
     default:
@@ -176,6 +238,11 @@ Expression Expression::Assignment(const SqlNode& node, const Scope& scope, const
     return Constant(wanted, DefaultOf(column));
   Expression result = Compile(node, scope);
   result.Settle(wanted);
+  if (wanted == Type::kInt && result.operator_ == Operator::kConstant &&
+      !std::in_range<int32_t>(result.number_)) {
+    throw Error(ErrorCode::kOutOfRange, "{} is out of range for integer column \"{}\"",
+                result.number_, column.name);
+  }
   if (result.type_ == wanted || (IsInteger(result.type_) && IsInteger(wanted))) return result;
   if (IsInteger(result.type_)) return Of(Operator::kToText, wanted, std::move(result));
   throw Error(ErrorCode::kTypeMismatch, "column \"{}\" is of type {} but expression is of type {}",

@@ -1,27 +1,45 @@
-// Expressions over one row: columns, constants, comparisons, AND, OR, NOT, IS NULL, integer
-// arithmetic and ||.
+// Expressions over one row: columns, constants, parameters, comparisons, BETWEEN, AND, OR, NOT, IS
+// NULL, integer arithmetic and ||.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "engine/heap/row.h"
 #include "engine/sql/syntax.h"
+#include "engine/table/table_scan.h"
 
 namespace unplug::engine {
 
-// The columns that an expression can name.
+// A boolean is the integer 0 or 1. A quoted literal, NULL or a parameter is kUntyped until its use
+// says more.
+enum class SqlType : uint8_t { kUntyped, kBoolean, kInt, kBigint, kText };
+
+struct Parameter {
+  SqlType type = SqlType::kUntyped;
+  std::optional<std::string> text;  // nothing for NULL
+};
+
+// $1, $2 and so on.
+struct Parameters {
+  std::vector<Parameter> values;
+  // Until then, compiling a statement adds the ones that it uses, and finds their types.
+  bool bound = true;
+};
+
+// The columns and parameters that an expression can name.
 struct Scope {
   // The name or the * of a reference. Throws if it names another table.
   const SqlNode* LastPartOf(const PgQuery__ColumnRef& reference) const;
   std::string table;  // or its alias
   Schema columns;
+  Parameters* parameters = nullptr;
 };
 
 class Expression {
  public:
-  // A boolean is the integer 0 or 1. A quoted literal or NULL is kUntyped until its use says more.
-  enum class Type : uint8_t { kUntyped, kBoolean, kInt, kBigint, kText };
+  using Type = SqlType;
 
   // All of these check the types, so that only overflow and division by zero are left to fail.
   static Expression Compile(const SqlNode& node, const Scope& scope);
@@ -41,6 +59,9 @@ class Expression {
   // Text refers to the row or to this object, until the next call.
   Value Evaluate(const Row& row) const;
   bool Holds(const Row& row) const { return Evaluate(row).integer != 0; }
+
+  // For a condition: narrows the ranges to what it demands of single columns.
+  void Narrow(ColumnRanges& ranges) const;
 
  private:
   enum class Operator : uint8_t {
@@ -72,6 +93,10 @@ class Expression {
   static Expression FromColumn(const PgQuery__ColumnRef& reference, const Scope& scope);
   static Expression FromLogic(const PgQuery__BoolExpr& logic, const Scope& scope);
   static Expression FromOperator(const PgQuery__AExpr& operation, const Scope& scope);
+  static Expression FromParameter(const PgQuery__ParamRef& reference, const Scope& scope);
+  static Expression FromBetween(const PgQuery__AExpr& operation, const Scope& scope);
+  // Works it out now if both operands are constants.
+  static Expression Combine(const std::string& symbol, Expression left, Expression right);
   // Gives an untyped constant this type.
   void Settle(Type type);
 
@@ -82,6 +107,8 @@ class Expression {
   Operator operator_;
   Type type_;
   Value::Kind constant_kind_ = Value::Kind::kNull;
+  Parameters* parameters_ = nullptr;  // of one that has no type yet
+  size_t parameter_ = 0;
   int64_t number_ = 0;        // a constant, or a column's index
   mutable std::string text_;  // a constant, or the last result
   std::vector<Expression> operands_;

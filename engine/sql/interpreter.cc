@@ -1,78 +1,144 @@
 #include "engine/sql/interpreter.h"
 
-#include "engine/copy/value_text.h"
+#include "engine/copy/copy_writer.h"
+#include "engine/sql/create.h"
 #include "engine/sql/definitions.h"
 #include "engine/sql/modify.h"
-#include "engine/sql/query.h"
 
 namespace unplug::engine {
+namespace {
+
+// Nothing for any other kind of statement.
+std::optional<std::string> RunModification(const Context& context, const SqlNode& statement) {
+  switch (statement.node_case) {
+    case PG_QUERY__NODE__NODE_INSERT_STMT:
+      return fmt::format("INSERT 0 {}", RunInsert(context, *statement.insert_stmt));
+    case PG_QUERY__NODE__NODE_UPDATE_STMT:
+      return fmt::format("UPDATE {}", RunUpdate(context, *statement.update_stmt));
+    case PG_QUERY__NODE__NODE_DELETE_STMT:
+      return fmt::format("DELETE {}", RunDelete(context, *statement.delete_stmt));
+    default:
+      return std::nullopt;
+  }
+}
+
+ResultColumns ColumnsOf(const PgQuery__VariableShowStmt& show) {
+  return {{show.name, Expression::Type::kText}};
+}
+
+void CheckTransactionModes(SqlNodes options) {
+  for (const SqlNode* option : options) {
+    // Snapshot isolation gives all that the levels below SERIALIZABLE ask for.
+    const bool level = option->def_elem->defname == std::string_view("transaction_isolation");
+    if (!level) throw Unsupported("READ ONLY, READ WRITE or DEFERRABLE");
+    if (option->def_elem->arg->a_const->sval->sval == std::string_view("serializable"))
+      throw Unsupported("SERIALIZABLE");
+  }
+}
+
+}  // namespace
 
 void Interpreter::Execute(const std::string& text) {
   try {
     const Statement statement(text);
-    if (statement.root() == nullptr) return;
-    Dispatch(*statement.root(), text);
-    if (state_ == State::kAutocommit) session_.Commit(durability_);
+    Parameters none;
+    if (statement.size() > 0) Run(statement, 0, none);
+    EndBatch();
   } catch (...) {
-    session_.Rollback();
-    if (state_ == State::kInBlock) state_ = State::kFailedBlock;
+    Fail();
     throw;
   }
 }
 
-void Interpreter::Dispatch(const SqlNode& statement, const std::string& text) {
+void Interpreter::EndBatch() {
+  if (std::exchange(batch_begun_, false) && state_ == State::kAutocommit)
+    session_.Commit(settings_.durability());
+}
+
+void Interpreter::Fail() {
+  session_.Rollback();
+  batch_begun_ = false;
+  if (state_ == State::kInBlock) state_ = State::kFailedBlock;
+}
+
+void Interpreter::RefuseInFailedBlock(const SqlNode& statement) const {
   if (state_ == State::kFailedBlock &&
       statement.node_case != PG_QUERY__NODE__NODE_TRANSACTION_STMT) {
     throw Error(ErrorCode::kFailedTransaction,
                 "current transaction is aborted; end it with ROLLBACK");
   }
+}
+
+std::optional<ResultColumns> Interpreter::Describe(const Statement& statement,
+                                                   Parameters& parameters) {
+  const SqlNode* root = statement.root();
+  if (root == nullptr) return std::nullopt;
+  RefuseInFailedBlock(*root);
+  const Context context{session_, parameters, settings_.sort_bytes()};
+  ENGINE_ASSERT(context.only_checks());
+  if (root->node_case == PG_QUERY__NODE__NODE_SELECT_STMT)
+    return Query(context, *root->select_stmt).result_columns();
+  if (root->node_case == PG_QUERY__NODE__NODE_VARIABLE_SHOW_STMT)
+    return ColumnsOf(*root->variable_show_stmt);
+  RunModification(context, *root);
+  return std::nullopt;
+}
+
+std::string Interpreter::Run(const Statement& statements, size_t index, Parameters& parameters) {
+  const SqlNode& statement = *statements.root(index);
+  RefuseInFailedBlock(statement);
+  const bool alone =
+      !std::exchange(batch_begun_, true) && statements.size() == 1 && !in_transaction();
+  const Context context{session_, parameters, settings_.sort_bytes()};
+  if (statement.node_case == PG_QUERY__NODE__NODE_SELECT_STMT) {
+    Query query(context, *statement.select_stmt);
+    client_.OnColumns(query.result_columns());
+    return fmt::format("SELECT {}", query.Run([&](const Row& row) { client_.OnRow(row); }));
+  }
+  if (std::optional<std::string> tag = RunModification(context, statement)) return std::move(*tag);
+  return RunUtility(context, statement, statements.TextOf(index), alone);
+}
+
+std::string Interpreter::RunUtility(const Context& context, const SqlNode& statement,
+                                    const std::string& text, bool alone) {
   switch (statement.node_case) {
     case PG_QUERY__NODE__NODE_TRANSACTION_STMT:
-      RunTransaction(*statement.transaction_stmt);
-      break;
+      return RunTransaction(*statement.transaction_stmt);
     case PG_QUERY__NODE__NODE_CREATE_STMT:
-      RunCreate(*statement.create_stmt);
-      break;
-    case PG_QUERY__NODE__NODE_INSERT_STMT:
-      RunInsert(session_, *statement.insert_stmt);
-      break;
-    case PG_QUERY__NODE__NODE_UPDATE_STMT:
-      RunUpdate(session_, *statement.update_stmt);
-      break;
-    case PG_QUERY__NODE__NODE_DELETE_STMT:
-      RunDelete(session_, *statement.delete_stmt);
-      break;
+      return RunCreateTable(session_, *statement.create_stmt);
+    case PG_QUERY__NODE__NODE_CREATE_TABLE_AS_STMT:
+      return RunCreateTableAs(context, *statement.create_table_as_stmt);
+    case PG_QUERY__NODE__NODE_INDEX_STMT:
+      return RunCreateIndex(session_, *statement.index_stmt);
     case PG_QUERY__NODE__NODE_COPY_STMT:
       if (*statement.copy_stmt->filename == '\0' && !NamesAStandardStream(text))
         throw Error(ErrorCode::kBadOption, "COPY's file name is empty");
-      RunCopy(*statement.copy_stmt);
-      break;
-    case PG_QUERY__NODE__NODE_CREATE_TABLE_AS_STMT:
-      throw Unsupported(KindOfStatement(text) + " ... AS");
+      return fmt::format("COPY {}", RunCopy(context, *statement.copy_stmt));
     case PG_QUERY__NODE__NODE_VACUUM_STMT:
-      RunVacuum(*statement.vacuum_stmt);
-      break;
+      RunVacuum(*statement.vacuum_stmt, alone);
+      return "VACUUM";
     case PG_QUERY__NODE__NODE_CHECK_POINT_STMT:
       session_.Checkpoint();
-      break;
+      return "CHECKPOINT";
     case PG_QUERY__NODE__NODE_VARIABLE_SET_STMT:
-      RunSet(*statement.variable_set_stmt);
-      break;
-    case PG_QUERY__NODE__NODE_SELECT_STMT:
-      Query(session_, *statement.select_stmt, sort_bytes_).Run([&](const Row& row) {
-        client_.OnRow(row);
-      });
-      break;
+      return RunSet(*statement.variable_set_stmt);
+    case PG_QUERY__NODE__NODE_VARIABLE_SHOW_STMT: {
+      const std::string value = settings_.Show(statement.variable_show_stmt->name);
+      client_.OnColumns(ColumnsOf(*statement.variable_show_stmt));
+      client_.OnRow({Value::Text(value)});
+      return "SHOW";
+    }
     case PG_QUERY__NODE__NODE_TRUNCATE_STMT:
       for (const SqlNode* table :
            SqlNodes(statement.truncate_stmt->relations, statement.truncate_stmt->n_relations)) {
-        session_.TruncateTable(TableNameOf(table->range_var));
+        if (table->range_var->inh == 0) throw Unsupported("ONLY");
+        session_.TruncateTable(TableNameIn(session_, table->range_var));
       }
-      break;
+      return "TRUNCATE TABLE";
     case PG_QUERY__NODE__NODE_DROP_STMT:
-      if (statement.drop_stmt->remove_type == PG_QUERY__OBJECT_TYPE__OBJECT_TABLE) {
-        RunDrop(*statement.drop_stmt);
-        break;
+      if (statement.drop_stmt->remove_type == PG_QUERY__OBJECT_TYPE__OBJECT_TABLE ||
+          statement.drop_stmt->remove_type == PG_QUERY__OBJECT_TYPE__OBJECT_INDEX) {
+        return RunDrop(session_, *statement.drop_stmt);
       }
       [[fallthrough]];
     default:
@@ -80,74 +146,58 @@ void Interpreter::Dispatch(const SqlNode& statement, const std::string& text) {
   }
 }
 
-void Interpreter::RunTransaction(const PgQuery__TransactionStmt& statement) {
+std::string Interpreter::RunTransaction(const PgQuery__TransactionStmt& statement) {
   AllowOnly(statement.base, {"kind", "options"});
-  for (const SqlNode* option : SqlNodes(statement.options, statement.n_options)) {
-    // Snapshot isolation gives all that the levels below SERIALIZABLE ask for.
-    const bool level = option->def_elem->defname == std::string_view("transaction_isolation");
-    if (!level) throw Unsupported("READ ONLY, READ WRITE or DEFERRABLE");
-    if (option->def_elem->arg->a_const->sval->sval == std::string_view("serializable"))
-      throw Unsupported("SERIALIZABLE");
-  }
+  CheckTransactionModes({statement.options, statement.n_options});
   switch (statement.kind) {
     case PG_QUERY__TRANSACTION_STMT_KIND__TRANS_STMT_BEGIN:
     case PG_QUERY__TRANSACTION_STMT_KIND__TRANS_STMT_START:
-      if (state_ == State::kAutocommit) state_ = State::kInBlock;
-      break;
-    case PG_QUERY__TRANSACTION_STMT_KIND__TRANS_STMT_ROLLBACK:
-      session_.Rollback();
-      [[fallthrough]];
+      RefuseInFailedBlock({});
+      state_ = State::kInBlock;
+      return statement.kind == PG_QUERY__TRANSACTION_STMT_KIND__TRANS_STMT_BEGIN
+                 ? "BEGIN"
+                 : "START TRANSACTION";
     case PG_QUERY__TRANSACTION_STMT_KIND__TRANS_STMT_COMMIT:
+      if (std::exchange(state_, State::kAutocommit) == State::kFailedBlock) return "ROLLBACK";
+      EndBatch();
+      return "COMMIT";
+    case PG_QUERY__TRANSACTION_STMT_KIND__TRANS_STMT_ROLLBACK:
       state_ = State::kAutocommit;
-      break;
+      Fail();
+      return "ROLLBACK";
     default:
       throw Unsupported("two-phase commit");
   }
 }
 
-void Interpreter::RunCreate(const PgQuery__CreateStmt& create) {
-  const std::string name = TableNameOf(create.relation);
-  const Schema schema = SchemaOf(create);
-  if (create.if_not_exists == 0 || !session_.FindTable(name, TableLockMode::kExclusive))
-    session_.CreateTable(name, schema);
-}
-
-void Interpreter::RunDrop(const PgQuery__DropStmt& drop) {
-  for (const SqlNode* object : SqlNodes(drop.objects, drop.n_objects)) {
-    const std::string name = TableNameOf(SqlNodes(object->list->items, object->list->n_items));
-    if (drop.missing_ok == 0 || session_.FindTable(name, TableLockMode::kExclusive))
-      session_.DropTable(name);
-  }
-}
-
-void Interpreter::RunCopy(const PgQuery__CopyStmt& copy) {
+uint64_t Interpreter::RunCopy(const Context& context, const PgQuery__CopyStmt& copy) {
   AllowOnly(copy.base,
             {"relation", "query", "attlist", "is_from", "filename", "options", "where_clause"});
   const CopyOptions options = CopyOptionsOf(copy);
   if (copy.query != nullptr) {
     if (copy.query->node_case != PG_QUERY__NODE__NODE_SELECT_STMT)
       throw Unsupported("COPY of anything but a table or a SELECT");
-    Query query(session_, *copy.query->select_stmt, sort_bytes_);
+    Query query(context, *copy.query->select_stmt);
     if (query.has_boolean() && options.format == CopyFormat::kBinary)
       throw Unsupported("a boolean in FORMAT binary");
+    client_.OnCopy(options.format, query.columns().size());
     const std::unique_ptr<CopyOutput> output = client_.OpenOutput(copy.filename);
     CopyWriter writer(*output, options, query.columns());
-    query.Run([&](const Row& row) { writer.Write(row); });
+    const uint64_t rows = query.Run([&](const Row& row) { writer.Write(row); });
     writer.Finish();
-    return;
+    return rows;
   }
-  const Source source(session_, copy.relation, copy.where_clause);
-  if (copy.is_from != 0) {
-    session_.CopyFrom(source.table, options, *client_.OpenInput(copy.filename),
-                      [&](const Row& row) { return source.Keeps(row); });
-  } else {
-    session_.CopyTo(source.table, options, *client_.OpenOutput(copy.filename));
-  }
+  const TablePtr table = context.Open(copy.relation);
+  client_.OnCopy(options.format, ResolveColumns(table->schema, options.columns).size());
+  if (copy.is_from == 0) return session_.CopyTo(table, options, *client_.OpenOutput(copy.filename));
+  const Source source(context, copy.relation, copy.where_clause, Source::Use::kWrite);
+  return session_.CopyFrom(table, options, *client_.OpenInput(copy.filename),
+                           [&](const Row& row) { return source.Keeps(row); });
 }
 
-void Interpreter::RunVacuum(const PgQuery__VacuumStmt& vacuum) {
+void Interpreter::RunVacuum(const PgQuery__VacuumStmt& vacuum, bool alone) {
   if (vacuum.is_vacuumcmd == 0) throw Unsupported("ANALYZE");
-  if (in_transaction())
+  if (!alone)
     throw Error(ErrorCode::kInTransaction, "VACUUM cannot run inside a transaction block");
   VacuumOptions options;
   for (const SqlNode* node : SqlNodes(vacuum.options, vacuum.n_options)) {
@@ -159,19 +209,38 @@ void Interpreter::RunVacuum(const PgQuery__VacuumStmt& vacuum) {
   }
   for (const SqlNode* node : SqlNodes(vacuum.rels, vacuum.n_rels)) {
     AllowOnly(node->vacuum_relation->base, {"relation"});
-    session_.Vacuum(TableNameOf(node->vacuum_relation->relation), options);
+    session_.Vacuum(TableNameIn(session_, node->vacuum_relation->relation), options);
   }
   if (vacuum.n_rels == 0) session_.VacuumAll(options);
 }
 
-void Interpreter::RunSet(const PgQuery__VariableSetStmt& set) {
-  if (set.name != std::string_view("synchronous_commit") || set.n_args != 1 || set.is_local != 0) {
-    throw Unsupported("any SET but SET synchronous_commit = on or off");
+std::string Interpreter::RunSet(const PgQuery__VariableSetStmt& set) {
+  if (set.is_local != 0) throw Unsupported("SET LOCAL");
+  const SqlNodes values(set.args, set.n_args);
+  switch (set.kind) {
+    case PG_QUERY__VARIABLE_SET_KIND__VAR_SET_VALUE: {
+      std::string text;
+      for (const SqlNode* value : values) {
+        const Expression part = Expression::Assignment(*value, {}, {set.name, ColumnType::kText});
+        text.append(text.empty() ? "" : ", ").append(part.Evaluate({}).text);
+      }
+      settings_.Set(set.name, text);
+      return "SET";
+    }
+    case PG_QUERY__VARIABLE_SET_KIND__VAR_SET_DEFAULT:
+    case PG_QUERY__VARIABLE_SET_KIND__VAR_RESET:
+      settings_.Set(set.name, std::nullopt);
+      return set.kind == PG_QUERY__VARIABLE_SET_KIND__VAR_RESET ? "RESET" : "SET";
+    case PG_QUERY__VARIABLE_SET_KIND__VAR_RESET_ALL:
+      settings_.ResetAll();
+      return "RESET";
+    default:
+      if (set.name != std::string_view("TRANSACTION") &&
+          set.name != std::string_view("SESSION CHARACTERISTICS"))
+        throw Unsupported("this form of SET");
+      CheckTransactionModes(values);
+      return "SET";
   }
-  const Expression value = Expression::Assignment(*set.args[0], {}, {set.name, ColumnType::kText});
-  durability_ = ParseBoolean(std::string(value.Evaluate({}).text), set.name)
-                    ? Durability::kSynchronous
-                    : Durability::kAsynchronous;
 }
 
 }  // namespace unplug::engine

@@ -1,7 +1,6 @@
 #include "engine/sql/modify.h"
 
 #include "engine/copy/value_text.h"
-#include "engine/sql/query.h"
 
 namespace unplug::engine {
 namespace {
@@ -17,24 +16,17 @@ std::vector<size_t> TargetColumns(const Schema& schema, SqlNodes targets) {
   return ResolveColumns(schema, names);
 }
 
-}  // namespace
-
-void RunInsert(Session& session, const PgQuery__InsertStmt& insert) {
-  AllowOnly(insert.base, {"relation", "cols", "select_stmt"});
-  const TablePtr table = session.OpenTable(TableNameOf(insert.relation));
-  const Schema& schema = table->schema;
-  const std::vector<size_t> columns = TargetColumns(schema, {insert.cols, insert.n_cols});
-  Row defaults;
-  for (const Column& column : schema) defaults.push_back(DefaultOf(column));
-  RowBatch batch;
-  if (insert.select_stmt == nullptr) {
-    batch.Add(schema, defaults);
-    session.Insert(table, batch);
-    return;
-  }
+// The values of each row, for the first of `columns`.
+std::vector<std::vector<Expression>> CompileValues(const Context& context,
+                                                   const PgQuery__InsertStmt& insert,
+                                                   const Schema& schema,
+                                                   const std::vector<size_t>& columns) {
+  if (insert.select_stmt == nullptr) return std::vector<std::vector<Expression>>(1);
   const PgQuery__SelectStmt& values = *insert.select_stmt->select_stmt;
   if (values.n_values_lists == 0) throw Unsupported("INSERT with SELECT");
   AllowOnly(values.base, {"values_lists"});
+  const Scope scope = context.ScopeOf();
+  std::vector<std::vector<Expression>> rows;
   for (const SqlNode* list : SqlNodes(values.values_lists, values.n_values_lists)) {
     const SqlNodes items(list->list->items, list->list->n_items);
     if (items.size() != values.values_lists[0]->list->n_items)
@@ -43,22 +35,43 @@ void RunInsert(Session& session, const PgQuery__InsertStmt& insert) {
       throw Error(ErrorCode::kSyntax, "INSERT has {} values for {} columns", items.size(),
                   columns.size());
     }
-    std::vector<Expression> expressions;
-    expressions.reserve(items.size());
-    Row row = defaults;
-    for (size_t i = 0; i < items.size(); ++i) {
-      row[columns[i]] =
-          expressions.emplace_back(Expression::Assignment(*items[i], {}, schema[columns[i]]))
-              .Evaluate({});
-    }
-    batch.Add(schema, row);
+    std::vector<Expression>& row = rows.emplace_back();
+    row.reserve(items.size());
+    for (size_t i = 0; i < items.size(); ++i)
+      row.push_back(Expression::Assignment(*items[i], scope, schema[columns[i]]));
   }
-  session.Insert(table, batch);
+  return rows;
 }
 
-void RunUpdate(Session& session, const PgQuery__UpdateStmt& update) {
+}  // namespace
+
+void WriteRow(TableWriter& writer, const Row& row) {
+  writer.Add(row);
+  if (writer.has_unique_index() || writer.waiting_bytes() >= kBatchBytes) writer.Flush();
+}
+
+uint64_t RunInsert(const Context& context, const PgQuery__InsertStmt& insert) {
+  AllowOnly(insert.base, {"relation", "cols", "select_stmt"});
+  const Source target(context, insert.relation, nullptr, Source::Use::kWrite);
+  const Schema& schema = target.table->schema;
+  const std::vector<size_t> columns = TargetColumns(schema, {insert.cols, insert.n_cols});
+  const std::vector<std::vector<Expression>> rows = CompileValues(context, insert, schema, columns);
+  if (context.only_checks()) return 0;
+
+  Row row;
+  for (const Column& column : schema) row.push_back(DefaultOf(column));
+  TableWriter writer = context.session.Writer(target.table);
+  for (const std::vector<Expression>& values : rows) {
+    for (size_t i = 0; i < values.size(); ++i) row[columns[i]] = values[i].Evaluate({});
+    WriteRow(writer, row);
+  }
+  writer.Finish();
+  return rows.size();
+}
+
+uint64_t RunUpdate(const Context& context, const PgQuery__UpdateStmt& update) {
   AllowOnly(update.base, {"relation", "target_list", "where_clause"});
-  const Source source(session, update.relation, update.where_clause);
+  const Source source(context, update.relation, update.where_clause, Source::Use::kWrite);
   const Schema& schema = source.table->schema;
   const std::vector<size_t> columns =
       TargetColumns(schema, {update.target_list, update.n_target_list});
@@ -68,26 +81,32 @@ void RunUpdate(Session& session, const PgQuery__UpdateStmt& update) {
     values.push_back(Expression::Assignment(*update.target_list[i]->res_target->val, source.scope,
                                             schema[columns[i]]));
   }
-  RowBatch batch;
+  if (context.only_checks()) return 0;
+
+  uint64_t count = 0;
   Row row;
-  for (Cursor cursor(session, source.table); cursor.Next();) {
+  TableWriter writer = context.session.Writer(source.table);
+  for (Cursor cursor(context.session, source.table, source.ranges); cursor.Next();) {
     if (!source.Keeps(cursor.row())) continue;
     row = cursor.row();
     for (size_t i = 0; i < columns.size(); ++i) row[columns[i]] = values[i].Evaluate(cursor.row());
-    if (cursor.Delete()) batch.Add(schema, row);
-    if (batch.bytes() < kBatchBytes) continue;
-    session.Insert(source.table, batch);
-    batch.Clear();
+    if (!cursor.Delete()) continue;
+    WriteRow(writer, row);
+    ++count;
   }
-  session.Insert(source.table, batch);
+  writer.Finish();
+  return count;
 }
 
-void RunDelete(Session& session, const PgQuery__DeleteStmt& removal) {
+uint64_t RunDelete(const Context& context, const PgQuery__DeleteStmt& removal) {
   AllowOnly(removal.base, {"relation", "where_clause"});
-  const Source source(session, removal.relation, removal.where_clause);
-  for (Cursor cursor(session, source.table); cursor.Next();) {
-    if (source.Keeps(cursor.row())) cursor.Delete();
+  const Source source(context, removal.relation, removal.where_clause, Source::Use::kWrite);
+  if (context.only_checks()) return 0;
+  uint64_t count = 0;
+  for (Cursor cursor(context.session, source.table, source.ranges); cursor.Next();) {
+    if (source.Keeps(cursor.row()) && cursor.Delete()) ++count;
   }
+  return count;
 }
 
 }  // namespace unplug::engine

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/copy/big_endian.h"
+#include "engine/format/big_endian.h"
 #include "engine/sql/sorter.h"
 
 namespace unplug::engine {
@@ -21,31 +21,20 @@ const PgQuery__RangeVar* TableOf(const PgQuery__SelectStmt& select) {
   return select.from_clause[0]->range_var;
 }
 
-uint64_t CountOf(const SqlNode* node, const char* clause, uint64_t if_absent) {
+uint64_t CountOf(const Context& context, const SqlNode* node, const char* clause,
+                 ErrorCode if_negative, uint64_t if_absent) {
   if (node == nullptr) return if_absent;
   if (node->node_case == PG_QUERY__NODE__NODE_SET_TO_DEFAULT) throw Unsupported(*node);
-  const Value value = Expression::Assignment(*node, {}, {clause, ColumnType::kBigint}).Evaluate({});
-  if (value.integer < 0) throw Error(ErrorCode::kBadOption, "{} must not be negative", clause);
+  const Value value =
+      Expression::Assignment(*node, context.ScopeOf(), {clause, ColumnType::kBigint}).Evaluate({});
+  if (value.integer < 0) throw Error(if_negative, "{} must not be negative", clause);
   return value.is_null() ? if_absent : value.integer;
 }
 
-bool IsCountOfRows(const SqlNode& node) {
-  if (node.node_case != PG_QUERY__NODE__NODE_FUNC_CALL) return false;
-  const PgQuery__FuncCall& call = *node.func_call;
-  if (call.agg_star == 0 || BuiltInNameOf({call.funcname, call.n_funcname}) != "count")
-    return false;
-  AllowOnly(call.base, {"funcname", "agg_star"});
-  return true;
-}
-
-// Byte order on the result is the wanted order on the values. Text has no NUL, so one can end it.
-void AppendSortable(const Value& value, bool descending, bool nulls_first, std::string& key) {
-  key += value.is_null() == nulls_first ? '\0' : '\1';
-  const size_t start = key.size();
-  if (value.kind == Value::Kind::kInteger)
-    AppendBigEndian(key, value.integer ^ INT64_MIN, sizeof(int64_t));
-  if (value.kind == Value::Kind::kText) (key += value.text) += '\0';
-  for (size_t i = start; descending && i < key.size(); ++i) key[i] = static_cast<char>(~key[i]);
+bool IsStar(const SqlNode& node) {
+  return node.node_case == PG_QUERY__NODE__NODE_COLUMN_REF &&
+         node.column_ref->fields[node.column_ref->n_fields - 1]->node_case ==
+             PG_QUERY__NODE__NODE_A_STAR;
 }
 
 std::string Pack(const Row& row) {
@@ -71,37 +60,61 @@ void Unpack(std::string_view packed, Row& row) {
 
 }  // namespace
 
-Source::Source(Session& session, const PgQuery__RangeVar* from, const SqlNode* where) {
-  if (from != nullptr) {
-    table = session.OpenTable(TableNameOf(from));
-    if (from->alias != nullptr) AllowOnly(from->alias->base, {"aliasname"});
-    scope = {from->alias != nullptr ? from->alias->aliasname : table->name, table->schema};
+Query::Query(const Context& context, const PgQuery__SelectStmt& select)
+    : context_(context),
+      source_(context, TableOf(select), select.where_clause, Source::Use::kRead),
+      offset_(CountOf(context, select.limit_offset, "OFFSET", ErrorCode::kNegativeOffset, 0)),
+      limit_(CountOf(context, select.limit_count, "LIMIT", ErrorCode::kNegativeLimit, INT64_MAX)) {
+  const SqlNodes targets(select.target_list, select.n_target_list);
+  if (targets.size() > 1 || !TakeFunction(*targets[0]->res_target)) {
+    for (const SqlNode* target : targets) AddTarget(*target->res_target);
   }
-  if (where != nullptr) condition = Expression::Condition(*where, scope);
-}
-
-Query::Query(Session& session, const PgQuery__SelectStmt& select, size_t sort_bytes)
-    : session_(session),
-      sort_bytes_(sort_bytes),
-      source_(session, TableOf(select), select.where_clause),
-      offset_(CountOf(select.limit_offset, "OFFSET", 0)),
-      limit_(CountOf(select.limit_count, "LIMIT", INT64_MAX)) {
-  counts_ = select.n_target_list == 1 && IsCountOfRows(*select.target_list[0]->res_target->val);
-  if (counts_) {
-    const std::string alias = select.target_list[0]->res_target->name;
-    source_.scope.columns = {{"count", ColumnType::kBigint}};
-    AddOutput(Expression::OfColumn(source_.scope.columns, 0), alias.empty() ? "count" : alias);
-  } else {
-    for (const SqlNode* target : SqlNodes(select.target_list, select.n_target_list))
-      AddTarget(*target->res_target);
-  }
+  if (columns_.size() > kMaxColumns)
+    throw Error(ErrorCode::kLimit, "a result can have {} columns at most", kMaxColumns);
   for (const SqlNode* sort : SqlNodes(select.sort_clause, select.n_sort_clause))
     AddSortKey(*sort->sort_by);
+  takes_all_ = targets.size() == 1 && IsStar(*targets[0]->res_target->val) && !source_.condition &&
+               order_.empty() && offset_ == 0 && limit_ == INT64_MAX;
+}
+
+bool Query::has_boolean() const {
+  return std::ranges::count(result_columns_, Expression::Type::kBoolean, &ResultColumn::type) > 0;
+}
+
+bool Query::TakeFunction(const PgQuery__ResTarget& target) {
+  if (target.val->node_case != PG_QUERY__NODE__NODE_FUNC_CALL) return false;
+  const PgQuery__FuncCall& call = *target.val->func_call;
+  const std::string name = BuiltInNameOf({call.funcname, call.n_funcname});
+  const bool counts = name == "count" && call.agg_star != 0;
+  const bool is_of_standby = (name == "pg_is_in_recovery" || name == "pg_promote") &&
+                             source_.scope.columns.empty() && !source_.condition;
+  if (!counts && !is_of_standby) return false;
+  AllowOnly(call.base, {"funcname", "agg_star"});
+  function_ = name;
+  source_.scope.columns = {{name, counts ? ColumnType::kBigint : ColumnType::kText}};
+  AddOutput(Expression::OfColumn(source_.scope.columns, 0),
+            *target.name != '\0' ? target.name : name);
+  if (!counts) result_columns_[0].type = Expression::Type::kBoolean;
+  return true;
+}
+
+Value Query::CallFunction() {
+  Database& database = context_.session.database();
+  if (function_ == "pg_is_in_recovery")
+    return Value::Text(database.standby() != nullptr ? "t" : "f");
+  if (function_ == "pg_promote") {
+    database.Promote();
+    return Value::Text("t");
+  }
+  int64_t count = 0;
+  Scan([&](const Row&) { return ++count > 0; });
+  return Value::Integer(count);
 }
 
 void Query::AddOutput(Expression value, std::string name) {
-  has_boolean_ = has_boolean_ || value.type() == Expression::Type::kBoolean;
+  const bool is_boolean = value.type() == Expression::Type::kBoolean;
   const Expression::Type type = outputs_.emplace_back(std::move(value).AsOutput()).type();
+  result_columns_.push_back({name, is_boolean ? Expression::Type::kBoolean : type});
   const ColumnType integer_type =
       type == Expression::Type::kInt ? ColumnType::kInt : ColumnType::kBigint;
   columns_.push_back(
@@ -134,14 +147,14 @@ void Query::AddSortKey(const PgQuery__SortBy& sort) {
                  ? static_cast<size_t>(node.a_const->ival->ival) - 1
                  : output;
     if (output >= columns_.size())
-      throw Error(ErrorCode::kNoSuchColumn,
+      throw Error(ErrorCode::kBadPosition,
                   "ORDER BY names a position that is not in the select list");
   } else if (node.node_case == PG_QUERY__NODE__NODE_COLUMN_REF && node.column_ref->n_fields == 1) {
     const std::string name = StringOf(node.column_ref->fields[0]);
     output = std::ranges::find(columns_, name, &Column::name) - columns_.begin();
     for (size_t other = output + 1; other < columns_.size(); ++other) {
       if (columns_[other].name == name && !outputs_[other].IsSameColumn(outputs_[output])) {
-        throw Error(ErrorCode::kDuplicateColumn, "ORDER BY \"{}\" is ambiguous", name);
+        throw Error(ErrorCode::kAmbiguousColumn, "ORDER BY \"{}\" is ambiguous", name);
       }
     }
   }
@@ -156,10 +169,13 @@ void Query::AddSortKey(const PgQuery__SortBy& sort) {
 
 void Query::Scan(const std::function<bool(const Row&)>& visit) {
   if (!source_.table) {
-    if (source_.Keeps({})) visit({});
+    const std::vector<Row> one_empty_row(1);
+    for (const Row& row : source_.report ? source_.report->rows : one_empty_row) {
+      if (source_.Keeps(row) && !visit(row)) break;
+    }
     return;
   }
-  for (Cursor cursor(session_, source_.table); cursor.Next();) {
+  for (Cursor cursor(context_.session, source_.table, source_.ranges); cursor.Next();) {
     if (source_.Keeps(cursor.row()) && !visit(cursor.row())) return;
   }
 }
@@ -169,12 +185,12 @@ void Query::Project(const Row& row, Row& output) const {
 }
 
 void Query::RunSorted(uint64_t wanted, const Consumer& consume) {
-  Sorter sorter(session_.directory(), sort_bytes_, wanted);
+  Sorter sorter(context_.session.directory(), context_.sort_bytes, wanted);
   Row output(outputs_.size());
   Scan([&](const Row& row) {
     std::string key;
     for (const SortKey& sort : order_)
-      AppendSortable(sort.value.Evaluate(row), sort.descending, sort.nulls_first, key);
+      AppendKey(sort.value.Evaluate(row), key, sort.descending, sort.nulls_first);
     Project(row, output);
     sorter.Add(std::move(key), Pack(output));
     return true;
@@ -185,17 +201,15 @@ void Query::RunSorted(uint64_t wanted, const Consumer& consume) {
   });
 }
 
-void Query::Run(const Consumer& consume) {
-  if (limit_ == 0) return;
+uint64_t Query::Run(const Consumer& consume) {
+  if (limit_ == 0) return 0;
   const uint64_t wanted = offset_ + limit_;
   uint64_t produced = 0;
   const auto produce = [&](const Row& output) {
     if (++produced > offset_) consume(output);
   };
-  if (counts_) {
-    int64_t count = 0;
-    Scan([&](const Row&) { return ++count > 0; });
-    produce({Value::Integer(count)});
+  if (!function_.empty()) {
+    produce({CallFunction()});
   } else if (!order_.empty()) {
     RunSorted(wanted, produce);
   } else {
@@ -206,6 +220,7 @@ void Query::Run(const Consumer& consume) {
       return produced < wanted;
     });
   }
+  return produced - std::min(produced, offset_);
 }
 
 }  // namespace unplug::engine

@@ -2,37 +2,37 @@
 #pragma once
 
 #include <functional>
-#include <optional>
+#include <string>
+#include <vector>
 
-#include "engine/session/session.h"
-#include "engine/sql/expression.h"
+#include "engine/sql/source.h"
 
 namespace unplug::engine {
 
-// A table and a WHERE, as SELECT, UPDATE and DELETE have them.
-struct Source {
-  // Without a table there is one row, of no columns.
-  Source(Session& session, const PgQuery__RangeVar* from, const SqlNode* where);
-
-  bool Keeps(const Row& row) const { return !condition || condition->Holds(row); }
-
-  TablePtr table;
-  Scope scope;
-  std::optional<Expression> condition;
+// A boolean's values are the texts t and f.
+struct ResultColumn {
+  std::string name;
+  Expression::Type type;
+  friend bool operator==(const ResultColumn&, const ResultColumn&) = default;
 };
+using ResultColumns = std::vector<ResultColumn>;
 
 class Query {
  public:
   using Consumer = std::function<void(const Row&)>;
 
-  // Locks the table and checks the statement. ORDER BY uses about `sort_bytes` of memory.
-  Query(Session& session, const PgQuery__SelectStmt& select, size_t sort_bytes);
+  // Locks the table and checks the statement.
+  Query(const Context& context, const PgQuery__SelectStmt& select);
 
+  const ResultColumns& result_columns() const { return result_columns_; }
+  // The same as a table's, with text for a boolean.
   const Schema& columns() const { return columns_; }
-  // Such a column is given as text.
-  bool has_boolean() const { return has_boolean_; }
-  // The rows are valid only during the call.
-  void Run(const Consumer& consume);
+  bool has_boolean() const;
+  // The table, if the query asks for just all that it holds.
+  TablePtr whole_table() const { return takes_all_ ? source_.table : nullptr; }
+
+  // The rows are valid only during the call. Returns their number.
+  uint64_t Run(const Consumer& consume);
 
  private:
   struct SortKey {
@@ -41,6 +41,9 @@ class Query {
     bool nulls_first;
   };
 
+  // For a select list that is one call of a known function.
+  bool TakeFunction(const PgQuery__ResTarget& target);
+  Value CallFunction();
   void AddTarget(const PgQuery__ResTarget& target);
   void AddOutput(Expression value, std::string name);
   void AddSortKey(const PgQuery__SortBy& sort);
@@ -49,13 +52,13 @@ class Query {
   void Project(const Row& row, Row& output) const;
   void RunSorted(uint64_t wanted, const Consumer& consume);
 
-  Session& session_;
-  const size_t sort_bytes_;
+  const Context& context_;
   Source source_;
   Schema columns_;
+  ResultColumns result_columns_;
   std::vector<Expression> outputs_;
-  bool counts_ = false;
-  bool has_boolean_ = false;
+  std::string function_;
+  bool takes_all_ = false;
   std::vector<SortKey> order_;
   uint64_t offset_;
   uint64_t limit_;

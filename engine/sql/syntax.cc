@@ -57,8 +57,9 @@ void CheckNesting(const std::string& text) {
     chained += 2 * std::ranges::count(kChainingTokens, token->token);
     ++depth;
     if (kind == '(' || kind == '[') open.push_back(depth);
-    if (kind == ',' || kind == PG_QUERY__TOKEN__AND || kind == PG_QUERY__TOKEN__OR || kind == ')' ||
-        kind == ']')
+    if (kind == ';') chained = 0;
+    if (kind == ';' || kind == ',' || kind == PG_QUERY__TOKEN__AND || kind == PG_QUERY__TOKEN__OR ||
+        kind == ')' || kind == ']')
       depth = open.back();
     if ((kind == ')' || kind == ']') && open.size() > 1) open.pop_back();
     if (depth + chained > kMaxNestedTokens) {
@@ -105,8 +106,14 @@ std::string SqlNameOf(std::string name) {
       {"locking_clause", "FOR UPDATE or FOR SHARE"},
       {"op", "UNION, INTERSECT or EXCEPT"},
       {"values_lists", "VALUES here"},
-      {"inh_relations", "INHERITS or PARTITION OF"},
-      {"partspec", "PARTITION BY"},
+      {"inh_relations", "INHERITS"},
+      {"partspec", "PARTITION BY here"},
+      {"oncommit", "ON COMMIT"},
+      {"on_commit", "ON COMMIT"},
+      {"skip_data", "WITH NO DATA"},
+      {"col_names", "a column list"},
+      {"concurrent", "CONCURRENTLY"},
+      {"index_including_params", "INCLUDE"},
       {"options", "an option list here"},
       {"coll_clause", "COLLATE"},
       {"typmods", "a type modifier"},
@@ -119,11 +126,11 @@ std::string SqlNameOf(std::string name) {
       {"type_cast", "a cast"},
       {"case_expr", "CASE"},
       {"func_call", "a function other than a lone count(*)"},
-      {"constraint", "a table constraint"},
+      {"constraint", "a table constraint other than PRIMARY KEY or UNIQUE"},
       {"va_cols", "a column list"},
       {"savepoint_name", "SAVEPOINT"},
       {"chain", "AND CHAIN"},
-      {"param_ref", "a parameter"},
+
       {"sqlvalue_function", "a function"},
       {"multi_assign_ref", "SET with a list of columns"},
       {"indirection", "a qualified or subscripted column here"},
@@ -139,10 +146,11 @@ std::string SqlNameOf(std::string name) {
 
 }  // namespace
 
-Statement::Statement(const std::string& text)
-    : tree_(nullptr, [](PgQuery__ParseResult* tree) {
+Statement::Statement(std::string source, Count count)
+    : text_(std::move(source)), tree_(nullptr, [](PgQuery__ParseResult* tree) {
         pg_query__parse_result__free_unpacked(tree, nullptr);
       }) {
+  const std::string& text = text_;
   if (text.size() > kMaxStatementBytes)
     throw Error(ErrorCode::kLimit, "the statement is longer than 16 MiB; load data with COPY");
   CheckUtf8(text);
@@ -157,11 +165,18 @@ Statement::Statement(const std::string& text)
   if (error.ends_with("\"\\\""))
     throw Unsupported("a backslash command of psql, such as \\copy for COPY,");
   if (!tree_) throw Error(ErrorCode::kSyntax, "{}", error.size() > 200 ? Excerpt(error) : error);
-  if (tree_->n_stmts > 1) throw Error(ErrorCode::kSyntax, "only one statement is expected here");
+  if (size() > 1 && count == Count::kAtMostOne)
+    throw Error(ErrorCode::kSyntax, "only one statement is expected here");
 }
 
-const SqlNode* Statement::root() const {
-  return tree_->n_stmts == 0 ? nullptr : tree_->stmts[0]->stmt;
+const SqlNode* Statement::root(size_t index) const {
+  return index < size() ? tree_->stmts[index]->stmt : nullptr;
+}
+
+std::string Statement::TextOf(size_t index) const {
+  const PgQuery__RawStmt& statement = *tree_->stmts[index];
+  return text_.substr(statement.stmt_location,
+                      statement.stmt_len == 0 ? std::string::npos : statement.stmt_len);
 }
 
 StatementEnd FindStatementEnd(const std::string& text) {
@@ -243,8 +258,7 @@ std::string TableNameOf(const PgQuery__RangeVar* table) {
   const std::string_view schema = table->schemaname;
   if (*table->catalogname != '\0' || (!schema.empty() && schema != "public"))
     throw Unsupported("a schema other than public");
-  if (table->relpersistence != std::string_view("p"))
-    throw Unsupported("a TEMPORARY or UNLOGGED table");
+
   return table->relname;
 }
 

@@ -18,16 +18,22 @@ using SqlNodes = std::span<SqlNode* const>;
 
 inline constexpr size_t kMaxStatementBytes = size_t{16} << 20;
 
-// The parse tree of at most one statement.
+// The parse tree of a statement, or of several.
 class Statement {
  public:
-  // Throws kSyntax, also for a text that holds several statements.
-  explicit Statement(const std::string& text);
+  enum class Count : uint8_t { kAtMostOne, kAny };
 
-  // Null for a text of only comments and white space.
-  const SqlNode* root() const;
+  // Throws kSyntax.
+  explicit Statement(std::string source, Count count = Count::kAtMostOne);
+
+  // Zero for a text of only comments and white space.
+  size_t size() const { return tree_->n_stmts; }
+  // Null past the last.
+  const SqlNode* root(size_t index = 0) const;
+  std::string TextOf(size_t index) const;
 
  private:
+  std::string text_;
   std::unique_ptr<PgQuery__ParseResult, void (*)(PgQuery__ParseResult*)> tree_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <isa-l/crc.h>
 
+#include "engine/format/index_page.h"
 #include "engine/format/tuple.h"
 
 namespace unplug::engine {
@@ -10,6 +11,21 @@ namespace {
 uint32_t PageChecksum(const PageId& id, Bytes page) {
   const ChecksumSeed seed{id.relation.salt, Raw(id.fork), id.block};
   return Crc32c(page.subspan(sizeof(PageHeader::checksum)), Crc32c(BytesOf(seed)));
+}
+
+bool HasSoundEntries(const PageHeader& header, Bytes page) {
+  if (header.lower <= kIndexPointersStart) return false;
+  const size_t least =
+      Load<IndexHeader>(page, sizeof(PageHeader)).level > 0 ? sizeof(BlockNumber) : kRowIdBytes;
+  size_t bytes = 0;
+  for (size_t at = kIndexPointersStart; at < header.lower; at += sizeof(LinePointer)) {
+    const auto [offset, length] = Load<LinePointer>(page, at);
+    if (offset < header.upper || size_t{offset} + length > kPageBytes ||
+        (at > kIndexPointersStart && length < least))
+      return false;
+    bytes += length;
+  }
+  return bytes <= kPageBytes - header.upper;
 }
 
 }  // namespace
@@ -31,8 +47,9 @@ bool HasSoundLayout(Fork fork, Bytes page) {
   const auto header = Load<PageHeader>(page);
   if (header.lower < sizeof(PageHeader) || header.lower > header.upper || header.upper > kPageBytes)
     return false;
-  if (fork != Fork::kMain) return true;
+  if (fork == Fork::kVisibility) return true;
   if ((header.lower - sizeof(PageHeader)) % sizeof(LinePointer) != 0) return false;
+  if (IsIndexPage(page)) return HasSoundEntries(header, page);
   size_t tuple_bytes = 0;
   for (size_t at = sizeof(PageHeader); at < header.lower; at += sizeof(LinePointer)) {
     const auto [offset, length] = Load<LinePointer>(page, at);

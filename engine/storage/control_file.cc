@@ -16,6 +16,7 @@ uint32_t ControlCrc(const Control& control) {
 }
 
 void WriteSector(const DiskFile& file, Control control, const char* site) {
+  control.version = kFormatVersion;
   control.crc = ControlCrc(control);
   Sector sector{};
   Store(sector, 0, control);
@@ -27,38 +28,64 @@ void WriteSector(const DiskFile& file, Control control, const char* site) {
 bool IsUnfinished(DataDirectory& directory, const std::vector<std::string>& names) {
   if (std::ranges::count(names, kNewControlFile) == 0) return false;
   return std::ranges::all_of(names, [&](const std::string& name) {
-    if (name == kWalDirectory) return directory.List(name).empty();
+    if (name == kWalDirectory)
+      return std::ranges::all_of(directory.List(name), [](const std::string& file) {
+        return ParseWalSegmentName(file).has_value();
+      });
     return name == kNewControlFile || name == kCommitLogFile || name == kTableDirectory;
   });
 }
 
-Control Create(DataDirectory& directory, const Geometry& geometry) {
-  ENGINE_ASSERT(IsValid(geometry));
-  const DiskFile file = directory.OpenOrCreate(kNewControlFile);
-  // Guards against a crash that keeps the entries below without the marker that makes them ours.
-  directory.SyncDirectory(".", "create-marker");
-
-  directory.EnsureDirectory(kWalDirectory);
-  directory.EnsureDirectory(kTableDirectory);
-  directory.OpenOrCreate(kCommitLogFile);
-  directory.OpenOrCreate(SegmentPath({kCatalogNumber, Fork::kMain, 0}));
-  // Guards against a crash that keeps the control file without the entries that it vouches for.
-  directory.SyncDirectory(kTableDirectory, "create-catalog");
-  directory.SyncDirectory(".", "create-entries");
-
-  Control control;
-  control.redo = Lsn{geometry.wal_segment_bytes};
-  control.wal_floor = control.redo;
-  control.shut_down = 1;
-  control.catalog_salt = static_cast<uint32_t>(directory.env().Random());
-  control.redo_previous_crc = control.catalog_salt;
-  control.geometry = geometry;
-  WriteSector(file, control, "create-control");
-  directory.RenameDurably(".", kNewControlFile, kControlFile, "create-rename");
-  return control;
+// Removes what an interrupted seeding of a standby had copied.
+void RemoveCopies(DataDirectory& directory) {
+  for (const char* folder : {kWalDirectory, kTableDirectory}) {
+    for (const std::string& name : directory.List(folder)) {
+      if (ParseWalSegmentName(name) || ParseSegmentName(name))
+        directory.RemoveIfPresent(fmt::format("{}/{}", folder, name));
+    }
+  }
+  directory.RemoveIfPresent(kCommitLogFile);
+  // Guards against a crash that brings another database's WAL back.
+  directory.SyncDirectory(kWalDirectory, "create-clean-up");
 }
 
 }  // namespace
+
+bool RequireCreatable(DataDirectory& directory) {
+  std::vector<std::string> names = directory.List(".");
+  std::erase(names, "lost+found");
+  if (!names.empty() && !IsUnfinished(directory, names)) {
+    throw Error(ErrorCode::kForeignDirectory,
+                "\"{}\" is not a data directory: it is not empty and has no {}; name a new or "
+                "empty directory",
+                directory.env().Locate("."), kControlFile);
+  }
+  return names.empty();
+}
+
+void BeginCreation(DataDirectory& directory) {
+  const bool was_empty = RequireCreatable(directory);
+  directory.OpenOrCreate(kNewControlFile);
+  // Guards against a crash that keeps the entries below without the marker that makes them ours.
+  directory.SyncDirectory(".", "create-marker");
+  directory.EnsureDirectory(kWalDirectory);
+  directory.EnsureDirectory(kTableDirectory);
+  if (!was_empty) {
+    directory.env().Hit(Probe::kCreationFinished);
+    RemoveCopies(directory);
+  }
+  directory.OpenOrCreate(kCommitLogFile);
+  directory.OpenOrCreate(SegmentPath({kCatalogNumber, Fork::kMain, 0}));
+}
+
+void FinishCreation(DataDirectory& directory, const Control& control) {
+  ENGINE_ASSERT(IsValid(control.geometry));
+  // Guards against a crash that keeps the control file without the entries that it vouches for.
+  directory.SyncDirectory(kTableDirectory, "create-catalog");
+  directory.SyncDirectory(".", "create-entries");
+  WriteSector(directory.Open(kNewControlFile), control, "create-control");
+  directory.RenameDurably(".", kNewControlFile, kControlFile, "create-rename");
+}
 
 Control DecodeControl(const DataDirectory& directory, Bytes bytes) {
   constexpr size_t kVersionEnd = offsetof(Control, crc);
@@ -66,11 +93,12 @@ Control DecodeControl(const DataDirectory& directory, Bytes bytes) {
     throw directory.Corruption(kControlFile, "it does not start like a control file");
   }
   const auto version = Load<uint32_t>(bytes, offsetof(Control, version));
-  if (version != kFormatVersion) {
-    throw Error(ErrorCode::kForeignDirectory,
-                "\"{}\" has format version {}, and this unplug reads version {}; open it with the "
-                "release that wrote it, or a later one",
-                directory.env().Locate(kControlFile), version, kFormatVersion);
+  if (!IsKnownVersion(version)) {
+    throw Error(
+        ErrorCode::kForeignDirectory,
+        "\"{}\" has format version {}, and this unplug reads up to version {}; open it with the "
+        "release that wrote it, or a later one",
+        directory.env().Locate(kControlFile), version, kFormatVersion);
   }
   if (bytes.size() < sizeof(Control)) throw directory.Corruption(kControlFile, "it is cut short");
   const auto control = Load<Control>(bytes);
@@ -80,23 +108,25 @@ Control DecodeControl(const DataDirectory& directory, Bytes bytes) {
   return control;
 }
 
+std::optional<Control> LoadControl(DataDirectory& directory) {
+  const std::optional<DiskFile> file = directory.OpenIfPresent(kControlFile);
+  if (!file) return std::nullopt;
+  Sector sector{};
+  return DecodeControl(directory, Bytes(sector).first(file->Read(0, sector)));
+}
+
 Control LoadOrCreateControl(DataDirectory& directory, const Geometry& geometry) {
-  if (const std::optional<DiskFile> file = directory.OpenIfPresent(kControlFile)) {
-    Sector sector{};
-    return DecodeControl(directory, Bytes(sector).first(file->Read(0, sector)));
-  }
-  std::vector<std::string> names = directory.List(".");
-  std::erase(names, "lost+found");
-  if (!names.empty()) {
-    if (!IsUnfinished(directory, names)) {
-      throw Error(ErrorCode::kForeignDirectory,
-                  "\"{}\" is not a data directory: it is not empty and has no {}; name a new or "
-                  "empty directory",
-                  directory.env().Locate("."), kControlFile);
-    }
-    directory.env().Hit(Probe::kCreationFinished);
-  }
-  return Create(directory, geometry);
+  if (const std::optional<Control> control = LoadControl(directory)) return *control;
+  BeginCreation(directory);
+  Control control;
+  control.redo = Lsn{geometry.wal_segment_bytes};
+  control.wal_floor = control.redo;
+  control.shut_down = 1;
+  control.catalog_salt = static_cast<uint32_t>(directory.env().Random());
+  control.redo_previous_crc = control.catalog_salt;
+  control.geometry = geometry;
+  FinishCreation(directory, control);
+  return control;
 }
 
 void WriteControl(DataDirectory& directory, const Control& control) {

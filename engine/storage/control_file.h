@@ -6,9 +6,20 @@
 
 namespace unplug::engine {
 
-// Checks the bytes of a control file. Throws kForeignDirectory for another format version, and
+// Checks the bytes of a control file. Throws kForeignDirectory for a later format version, and
 // kCorrupt for damage.
 Control DecodeControl(const DataDirectory& directory, Bytes bytes);
+
+// Nothing if the directory has no control file.
+std::optional<Control> LoadControl(DataDirectory& directory);
+
+// Throws kForeignDirectory unless it is empty, or was left by an interrupted creation. Returns
+// whether it is empty.
+bool RequireCreatable(DataDirectory& directory);
+// The two halves of making a data directory. The first makes an empty catalog in such a one. The
+// second makes it count.
+void BeginCreation(DataDirectory& directory);
+void FinishCreation(DataDirectory& directory, const Control& control);
 
 // Reads the control file. In an empty directory, or one whose creation was interrupted, first
 // creates a database of this geometry. Any other directory is refused untouched.

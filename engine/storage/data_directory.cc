@@ -25,6 +25,7 @@ IoResult DataDirectory::Perform(const char* action, const std::string& path, int
 template <typename Call>
 void DataDirectory::PerformSync(const std::string& path, const Call& call) {
   halt_.Check();
+  const Statistics::Wait wait(env_.statistics(), WaitEvent::kFileSync);
   // After a failed fsync the kernel marks the pages clean, so a second one reports success for
   // data that it never wrote. Only recovery from the WAL can write that data again.
   if (env_.HasBug(Bug::kFsyncRetried) && call() >= 0) return;
@@ -94,6 +95,7 @@ Error DataDirectory::Corruption(const std::string& path, std::string_view proble
 }
 
 size_t DiskFile::Read(uint64_t offset, MutableBytes into) const {
+  const Statistics::Wait wait(directory_->env().statistics(), WaitEvent::kFileRead);
   size_t done = 0;
   while (done < into.size()) {
     const IoResult count = directory_->Perform(
@@ -106,6 +108,7 @@ size_t DiskFile::Read(uint64_t offset, MutableBytes into) const {
 
 template <typename Call>
 void DiskFile::WriteAll(uint64_t length, const Call& write_from) const {
+  const Statistics::Wait wait(directory_->env().statistics(), WaitEvent::kFileWrite);
   for (uint64_t done = 0; done < length;) {
     const IoResult count = directory_->Perform("write", path_, 0, [&] { return write_from(done); });
     if (count == 0) throw SystemError("write", directory_->env().Locate(path_), ENOSPC);

@@ -18,7 +18,7 @@ ForkFile::ForkFile(DataDirectory& directory, const Geometry& geometry, RelationI
       segment_blocks_(geometry.segment_blocks),
       relation_(relation),
       fork_(fork),
-      extension_latch_(directory.env()),
+      extension_latch_(directory.env(), WaitEvent::kExtension),
       segments_latch_(directory.env()),
       segments_(segments_latch_, segment_count) {
   for (uint32_t number = segment_count; number-- > 0;) {
@@ -153,7 +153,7 @@ void ForkFile::RequestSync() {
   }
 }
 
-bool ForkFile::SyncRequested() {
+void ForkFile::SyncRequested() {
   std::vector<const Segment*> requested;
   {
     const LatchGuard guard(segments_latch_, LatchMode::kShared);
@@ -163,7 +163,7 @@ bool ForkFile::SyncRequested() {
   }
   // Guards against a power loss that takes pages whose WAL the checkpoint is about to give up.
   for (const Segment* segment : requested) segment->file->Sync("checkpoint-segment");
-  return created_segment_.exchange(false);
+  directory_.env().statistics().Add(IoContext::kCheckpoint, IoCount::kFsyncs, requested.size());
 }
 
 void ForkFile::RemoveFiles() {

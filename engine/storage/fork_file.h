@@ -21,7 +21,11 @@ class ForkFile {
 
   PageId PageAt(BlockNumber block) const { return {relation_, fork_, block}; }
   Fork fork() const { return fork_; }
-  bool logged() const { return fork_ != Fork::kFreeSpace; }
+  bool checksummed() const { return fork_ != Fork::kFreeSpace; }
+  // Whether its changes go into the WAL.
+  bool logged() const { return checksummed() && persistence_ == Persistence::kLogged; }
+  Persistence persistence() const { return persistence_; }
+  void set_persistence(Persistence persistence) { persistence_ = persistence; }
   BlockNumber size(Where where = Where::current()) const {
     directory_.env().Preempt(where);
     return size_.load();
@@ -44,9 +48,10 @@ class ForkFile {
   void Truncate(BlockNumber blocks);
   // Asks the next checkpoint to sync every segment.
   void RequestSync();
-  // Syncs the segments that asked for it. Returns whether a segment was created since the last
-  // call, so that the directory needs a sync too.
-  bool SyncRequested();
+  // Syncs the segments that asked for it.
+  void SyncRequested();
+  // Whether a segment was created since the last call, so that the directory needs a sync too.
+  bool TakeCreated() { return created_segment_.exchange(false); }
   void RemoveFiles();
 
   Latch& extension_latch() { return extension_latch_; }
@@ -70,6 +75,7 @@ class ForkFile {
   const uint32_t segment_blocks_;
   const RelationId relation_;
   const Fork fork_;
+  std::atomic<Persistence> persistence_{Persistence::kLogged};
   std::atomic<BlockNumber> size_{};
   std::atomic<bool> created_segment_{false};
   Latch extension_latch_;

@@ -12,10 +12,25 @@ Relation::Relation(DataDirectory& directory, const Geometry& geometry, RelationI
     : id_(id),
       forks_{{{directory, geometry, id, Fork::kMain, segments[0]},
               {directory, geometry, id, Fork::kFreeSpace, segments[1]},
-              {directory, geometry, id, Fork::kVisibility, segments[2]}}} {}
+              {directory, geometry, id, Fork::kVisibility, segments[2]},
+              {directory, geometry, id, Fork::kInit, segments[3]}}} {}
+
+void Relation::set_persistence(Persistence persistence) {
+  for (const Fork each : kDataForks) fork(each).set_persistence(persistence);
+}
+
+bool CheckpointScope::Covers(const ForkFile& file) const {
+  const RelationId owner = file.PageAt({}).relation;
+  if (std::ranges::count(dropped, owner, &Relation::id) > 0) return false;
+  return file.persistence() == Persistence::kLogged ||
+         (unlogged && file.persistence() == Persistence::kUnlogged);
+}
 
 RelationStore::RelationStore(DataDirectory& directory, const Geometry& geometry)
-    : directory_(directory), geometry_(geometry), latch_(directory.env()) {
+    : directory_(directory),
+      geometry_(geometry),
+      latch_(directory.env()),
+      truncation_latch_(directory.env()) {
   for (const std::string& name : directory.List(kTableDirectory)) {
     const std::optional<SegmentName> segment = ParseSegmentName(name);
     if (segment && segment->segment <= UINT32_MAX / geometry.segment_blocks) {
@@ -38,6 +53,11 @@ RelationPtr RelationStore::Open(RelationId id) {
   return relations[id.number] = std::move(relation);
 }
 
+RelationPtr RelationStore::Find(uint32_t number) {
+  const auto found = relations_.alone().find(number);
+  return found == relations_.alone().end() ? nullptr : found->second;
+}
+
 void RelationStore::RequireFiles(RelationId id) {
   directory_.Open(SegmentPath({id.number, Fork::kMain, 0}));
 }
@@ -51,7 +71,7 @@ void RelationStore::DropOrphans(const std::set<uint32_t>& live) {
   }
 }
 
-RelationPtr RelationStore::Allocate() {
+RelationPtr RelationStore::Allocate(Persistence persistence) {
   Env& env = directory_.env();
   const LatchGuard guard(latch_);
   auto& relations = relations_.write();
@@ -66,12 +86,14 @@ RelationPtr RelationStore::Allocate() {
   while (is_taken(number)) ++number;
   if (!relations.empty() && number < relations.rbegin()->first) env.Hit(Probe::kFileNumberReused);
   const RelationId id{number, static_cast<uint32_t>(env.Random())};
-  return relations[number] =
-             std::make_shared<Relation>(directory_, geometry_, id, Relation::SegmentCounts{});
+  auto relation = std::make_shared<Relation>(directory_, geometry_, id, Relation::SegmentCounts{});
+  relation->set_persistence(persistence);
+  return relations[number] = std::move(relation);
 }
 
 void RelationStore::Drop(const RelationPtr& relation) {
   const LatchGuard guard(latch_);
+  if (relation->dropped_.exchange(true)) return;
   dropped_.write().push_back(relation);
   directory_.env().Report({.kind = EventKind::kRelationDropped, .page = {relation->id()}});
 }
@@ -81,17 +103,25 @@ std::vector<RelationPtr> RelationStore::dropped() {
   return dropped_.read();
 }
 
-void RelationStore::SyncRequested(const std::vector<RelationPtr>& skipped) {
+std::vector<RelationPtr> RelationStore::all() {
+  const LatchGuard guard(latch_);
   std::vector<RelationPtr> relations;
-  {
-    const LatchGuard guard(latch_);
-    for (const auto& [number, relation] : relations_.read()) {
-      if (std::ranges::count(skipped, relation) == 0) relations.push_back(relation);
-    }
-  }
+  relations.reserve(relations_.read().size());
+  for (const auto& [number, relation] : relations_.read()) relations.push_back(relation);
+  return relations;
+}
+
+void RelationStore::SyncRequested(const CheckpointScope& scope) {
   bool created = false;
-  for (const RelationPtr& relation : relations) {
-    for (const Fork fork : kForks) created |= relation->fork(fork).SyncRequested();
+  for (const RelationPtr& relation : all()) {
+    for (const Fork fork : kForks) {
+      // A crash may have the rest of an unlogged relation, but not the fork that it is rebuilt
+      // from.
+      if (fork == Fork::kInit && directory_.env().HasBug(Bug::kInitForkNotSynced)) continue;
+      if (scope.Covers(relation->fork(fork))) relation->fork(fork).SyncRequested();
+      // An unlogged relation's files must exist, whatever they hold.
+      if (scope.Covers(relation->fork(Fork::kInit))) created |= relation->fork(fork).TakeCreated();
+    }
   }
   // Guards against a power loss that takes the name of a segment whose pages are durable.
   if (created) directory_.SyncDirectory(kTableDirectory, "checkpoint-directory");

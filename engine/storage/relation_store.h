@@ -22,12 +22,29 @@ class Relation {
   ForkFile& fork(Fork fork) { return forks_[Raw(fork)]; }
   ForkFile& main() { return fork(Fork::kMain); }
 
+  Persistence persistence() const { return forks_[0].persistence(); }
+  // The init fork stays logged.
+  void set_persistence(Persistence persistence);
+  // Whether it has been dropped. Only a standby's readers can find out, since they hold no lock.
+  bool dropped() const { return dropped_; }
+
  private:
+  friend class RelationStore;
+
   RelationId id_;
+  std::atomic<bool> dropped_{false};
   std::array<ForkFile, kForks.size()> forks_;
 };
 
 using RelationPtr = std::shared_ptr<Relation>;
+
+// The files that a checkpoint makes durable.
+struct CheckpointScope {
+  bool Covers(const ForkFile& file) const;
+
+  std::vector<RelationPtr> dropped;
+  bool unlogged = false;  // only a shutdown has use for them
+};
 
 // A dropped relation keeps its files and its number until a checkpoint has passed its last record.
 // So redo never meets a record for a file that is gone, or that belongs to another table by now.
@@ -36,21 +53,29 @@ class RelationStore {
   // Lists the table directory.
   RelationStore(DataDirectory& directory, const Geometry& geometry);
 
-  // Start-up only: the relation with this id, whether or not it has files.
+  // These four are for the one task that recovers, or that replays on a standby.
+  // The relation with this id, whether or not it has files.
   RelationPtr Open(RelationId id);
-  // Start-up only: throws kCorrupt if the relation has no main file.
+  // The one that has been opened under this number, if any.
+  RelationPtr Find(uint32_t number);
+  // Throws kCorrupt if the relation has no main file.
   void RequireFiles(RelationId id);
-  // Start-up only: drops every relation whose number is not in `live`.
+  // Drops every relation whose number is not in `live`.
   void DropOrphans(const std::set<uint32_t>& live);
 
   // A new relation under the lowest free number, with no files yet.
-  RelationPtr Allocate();
+  RelationPtr Allocate(Persistence persistence = Persistence::kLogged);
   // Does no I/O. Nobody may use the relation afterwards.
   void Drop(const RelationPtr& relation);
 
   std::vector<RelationPtr> dropped();
-  // Syncs what was written, grown, created or truncated, except in `skipped`.
-  void SyncRequested(const std::vector<RelationPtr>& skipped);
+  // With the dropped ones.
+  std::vector<RelationPtr> all();
+
+  // Syncs what was written, grown, created or truncated in the forks that `scope` covers.
+  void SyncRequested(const CheckpointScope& scope);
+  // Held by a vacuum that truncates, and exclusively while a standby is seeded.
+  Latch& truncation_latch() { return truncation_latch_; }
   // Removes dropped relations that have no buffers any more, and frees their numbers.
   void Remove(const std::vector<RelationPtr>& relations);
 
@@ -58,6 +83,7 @@ class RelationStore {
   DataDirectory& directory_;
   const Geometry geometry_;
   Latch latch_;
+  Latch truncation_latch_;
   std::map<uint32_t, Relation::SegmentCounts> unopened_;        // on disk at start-up
   Guarded<std::map<uint32_t, RelationPtr>> relations_{latch_};  // with the dropped ones
   Guarded<std::vector<RelationPtr>> dropped_{latch_};

@@ -6,20 +6,20 @@ namespace {
 void CutForks(BufferPool& pool, Relation& relation, BlockNumber blocks) {
   const std::array sizes = {blocks, FreeSpaceMap::SizeFor(pool.geometry(), blocks),
                             VisibilityMap::SizeFor(pool.geometry(), blocks)};
-  for (const Fork fork : kForks) {
+  for (const Fork fork : kDataForks) {
     pool.Discard(relation.fork(fork), sizes[Raw(fork)]);
     relation.fork(fork).Truncate(sizes[Raw(fork)]);
   }
 }
 
 void RequestSyncs(Relation& relation) {
-  for (const Fork fork : kForks) relation.fork(fork).RequestSync();
+  for (const Fork fork : kDataForks) relation.fork(fork).RequestSync();
 }
 
 Lsn LogTruncation(const Heap& heap, BlockNumber blocks) {
   VisibilityMap map = heap.visibility();
   const Pin map_page = map.NeedsTrimming(blocks) ? map.Lock(blocks) : Pin();
-  PageChange change(heap.client().pool(), RecordType::kTruncate, kNoTxn);
+  PageChange change(heap.client().pool(), heap.file(), RecordType::kTruncate, kNoTxn);
   if (map_page) map.ClearFrom(change, map_page, blocks);
   return change.Log(BytesOf(Truncation{heap.relation().id(), blocks}));
 }
@@ -29,6 +29,8 @@ Lsn LogTruncation(const Heap& heap, BlockNumber blocks) {
 void TruncateHeap(const Heap& heap, BlockNumber blocks) {
   Env& env = heap.env();
   BufferPool& pool = heap.client().pool();
+  // A crash can cut a page in two, and redo may meet that page before it meets this truncation.
+  pool.physical_log().FlushAll();
   // The tail's dirty pages are thrown away, though a running checkpoint may count on writing them.
   // It must not complete until the shorter file is durable in their place.
   CheckpointGate::Hold hold = pool.wal().truncation_gate().Enter();
@@ -49,6 +51,7 @@ void TruncateHeap(const Heap& heap, BlockNumber blocks) {
 }
 
 void RedoTruncation(BufferPool& pool, Relation& relation, BlockNumber blocks) {
+  pool.physical_log().FlushAll();
   CutForks(pool, relation, blocks);
   RequestSyncs(relation);
 }

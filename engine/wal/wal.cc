@@ -14,12 +14,13 @@ Wal::Wal(DataDirectory& directory, WalSegments& segments, const WalOptions& opti
       options_(options),
       append_latch_(directory.env()),
       position_(append_latch_, end),
-      write_latch_(directory.env()),
+      write_latch_(directory.env(), WaitEvent::kWalWrite),
       tail_(write_latch_, Tail{end.lsn}),
       end_(end.lsn),
       durable_(end.lsn),
       redo_(end.lsn),
       growth_(directory.env()),
+      flushed_(directory.env()),
       commit_gate_(directory.env()),
       truncation_gate_(directory.env()) {}
 
@@ -31,12 +32,13 @@ void Wal::MakeRoom() {
 bool Wal::NeedsImage(Lsn page_lsn) const {
   // Redo cannot apply a change to a page that a crash has torn, so the first change after the redo
   // point carries the whole page.
-  return options_.page_images && page_lsn <= redo_.load() &&
+  return options_.page_images && !options_.physical_log && page_lsn <= redo_.load() &&
          !directory_.env().HasBug(Bug::kNoPageImage);
 }
 
 Lsn Wal::Append(WalRecord record, std::span<const Bytes> pages) {
   ENGINE_ASSERT(pages.size() == record.block_count);
+  Statistics& statistics = directory_.env().statistics();
   Lsn end{};
   directory_.halt().Critical([&] {
     LatchGuard guard(append_latch_);
@@ -46,7 +48,9 @@ Lsn Wal::Append(WalRecord record, std::span<const Bytes> pages) {
       if (block.content == BlockContent::kChange && NeedsImage(PageLsn(pages[i]))) {
         block.content = BlockContent::kImage;
       }
-      if (block.content == BlockContent::kImage) block.data = pages[i];
+      if (block.content != BlockContent::kImage) continue;
+      block.data = pages[i];
+      statistics.Add(Activity::kWalImages);
     }
     WalPosition& position = position_.write();
     const Lsn start = position.lsn;
@@ -57,6 +61,8 @@ Lsn Wal::Append(WalRecord record, std::span<const Bytes> pages) {
       directory_.env().Report({.kind = EventKind::kCommitLogged, .txn = record.txn, .lsn = end});
     }
     guard.Release();
+    statistics.Add(Activity::kWalRecords);
+    statistics.Add(Activity::kWalBytes, end - start);
 
     if (segments_.SegmentOf(start) != segments_.SegmentOf(end - 1)) {
       directory_.env().Hit(Probe::kRecordSpansSegments);
@@ -68,6 +74,29 @@ Lsn Wal::Append(WalRecord record, std::span<const Bytes> pages) {
     }
   });
   return end;
+}
+
+void Wal::AppendShipped(Bytes records, WalPosition end) {
+  segments_.PrepareUpTo(end.lsn);
+  const LatchGuard guard(append_latch_);
+  format::Append(appended_.write(), records);
+  position_.write() = end;
+  end_ = end.lsn;
+  directory_.env().statistics().Add(Activity::kWalBytes, records.size());
+}
+
+Lsn Wal::shippable() const {
+  const Env& env = directory_.env();
+  // A standby cannot take back what it has replayed, so it gets nothing that a crash here can take.
+  if (env.HasBug(Bug::kUnflushedWalShipped)) return std::max(durable(), written_.load());
+  // That goes for the durable first half of a record too: recovery would write over it.
+  if (env.HasBug(Bug::kPartialRecordOverwritten)) return std::max(durable(), synced_.load());
+  return durable();
+}
+
+void Wal::CountTowardsCheckpoint(uint64_t bytes) {
+  other_bytes_ += bytes;
+  if (checkpoint_due()) growth_.Notify();
 }
 
 void Wal::Flush(Lsn lsn) {
@@ -85,6 +114,8 @@ void Wal::Flush(Lsn lsn) {
     if (tail_.read().segment) tail_.read().segment->Sync("wal-flush");
     durable_ = tail_.read().written;
   });
+  directory_.env().statistics().Add(Activity::kWalSyncs);
+  flushed_.Notify();
   ENGINE_ASSERT(lsn <= durable());
 }
 
@@ -110,15 +141,19 @@ void Wal::WriteOut() {
       // Later flushes sync only the next segment. Guards against a hole before what they cover.
       segment->Sync("wal-segment-end");
       segment.reset();
+      synced_ = written;
     }
   }
+  written_ = written;
 }
 
-WalPosition Wal::BeginCheckpoint() {
+WalPosition Wal::BeginCheckpoint(std::optional<WalPosition> replayed) {
   const LatchGuard guard(append_latch_);
+  const WalPosition redo = replayed.value_or(position_.read());
   checkpointing_ = true;
-  redo_ = position_.read().lsn;
-  return position_.read();
+  redo_ = redo.lsn;
+  other_bytes_ = 0;
+  return redo;
 }
 
 void Wal::FinishCheckpoint(Lsn redo) {

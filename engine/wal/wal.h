@@ -3,6 +3,8 @@
 
 #include <atomic>
 
+#include <algorithm>
+#include <optional>
 #include "engine/wal/checkpoint_gate.h"
 #include "engine/wal/wal_record.h"
 #include "engine/wal/wal_segments.h"
@@ -16,6 +18,8 @@ struct WalOptions {
   uint64_t checkpoint_bytes = uint64_t{256} << 20;
   // May be off only on a disk that never keeps part of a page.
   bool page_images = true;
+  // Keeps the images in the physical log instead.
+  bool physical_log = false;
 };
 
 class Wal {
@@ -31,6 +35,8 @@ class Wal {
   // is logged as an image if this is its first change since the redo point. A failure stops the
   // engine.
   Lsn Append(WalRecord record, std::span<const Bytes> pages = {});
+  // On a standby: appends whole records as its primary wrote them, which end at `end`.
+  void AppendShipped(Bytes records, WalPosition end);
   // Whether a change to a page with this LSN would log an image.
   bool NeedsImage(Lsn page_lsn) const;
 
@@ -40,14 +46,29 @@ class Wal {
   Lsn end() const { return end_.load(); }
   // Always the end of a record, so that recovery can reach it.
   Lsn durable() const { return durable_.load(); }
+  // How far a standby may be given the log.
+  Lsn shippable() const;
+  // Notified when that has moved on.
+  Signal& flushed() { return flushed_; }
+  WalSegments& segments() const { return segments_; }
 
-  // Moves the redo point to the end of the log, and returns it.
-  WalPosition BeginCheckpoint();
+  // Moves the redo point to the end of the log, or on a standby to `replayed`, and returns it.
+  WalPosition BeginCheckpoint(std::optional<WalPosition> replayed = {});
   // Gives up the log before `redo`.
   void FinishCheckpoint(Lsn redo);
   void AbandonCheckpoint() { checkpointing_ = false; }
   bool checkpointing() const { return checkpointing_.load(); }
-  bool checkpoint_due() const { return end() - redo_.load() >= options_.checkpoint_bytes; }
+  bool checkpoint_due() const {
+    const Lsn redo = redo_;
+    return std::max(end() - redo, other_bytes_.load()) >= options_.checkpoint_bytes;
+  }
+  // For another log that only a checkpoint can shorten.
+  void CountTowardsCheckpoint(uint64_t bytes);
+  // The same for a dropped relation, with so many bytes that were never logged.
+  void CountDrop(uint64_t bytes) {
+    constexpr uint64_t kDropsPerCheckpoint = 128;
+    CountTowardsCheckpoint(bytes + options_.checkpoint_bytes / kDropsPerCheckpoint);
+  }
   // Notified when a checkpoint becomes due.
   Signal& growth() { return growth_; }
 
@@ -81,8 +102,12 @@ class Wal {
   std::atomic<Lsn> end_;
   std::atomic<Lsn> durable_;
   std::atomic<Lsn> redo_;
+  std::atomic<Lsn> written_{};  // to the page cache
+  std::atomic<Lsn> synced_{};   // at the end of a segment, which may be inside a record
+  std::atomic<uint64_t> other_bytes_{0};
   std::atomic<bool> checkpointing_{false};
   Signal growth_;
+  Signal flushed_;
   CheckpointGate commit_gate_;
   CheckpointGate truncation_gate_;
 };

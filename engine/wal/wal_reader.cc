@@ -11,6 +11,10 @@ constexpr uint64_t kReadAheadBytes = uint64_t{16} * 1024;
 
 }  // namespace
 
+std::string WalReader::PathOf(uint64_t segment) const {
+  return only_path_.empty() ? WalSegmentPath(segment) : only_path_;
+}
+
 Bytes WalReader::Peek(size_t length) {
   while (window_.size() - consumed_ < length) {
     window_.erase(window_.begin(), window_.begin() + static_cast<ptrdiff_t>(consumed_));
@@ -19,7 +23,7 @@ Bytes WalReader::Peek(size_t length) {
     const uint64_t next = Raw(position_.lsn) + held;
     if (!file_ || file_segment_ != next / segment_bytes_) {
       file_segment_ = next / segment_bytes_;
-      file_ = directory_.OpenIfPresent(WalSegmentPath(file_segment_));
+      file_ = directory_.OpenIfPresent(PathOf(file_segment_));
       if (!file_) break;
     }
     const uint64_t offset = next % segment_bytes_;
@@ -54,7 +58,7 @@ std::optional<WalRecord> WalReader::Next() {
 }
 
 Error WalReader::Corruption(std::string_view problem) const {
-  return directory_.Corruption(WalSegmentPath(Raw(position_.lsn) / segment_bytes_),
+  return directory_.Corruption(PathOf(Raw(position_.lsn) / segment_bytes_),
                                fmt::format("{} at position {:#x}", problem, Raw(position_.lsn)));
 }
 

@@ -11,6 +11,13 @@ class WalReader {
   WalReader(DataDirectory& directory, uint32_t segment_bytes, WalPosition start)
       : directory_(directory), segment_bytes_(segment_bytes), position_(start) {}
 
+  // For a log that lies in one file.
+  WalReader(DataDirectory& directory, std::string path, WalPosition start)
+      : directory_(directory),
+        segment_bytes_(UINT64_MAX),
+        only_path_(std::move(path)),
+        position_(start) {}
+
   // The next record, valid until the next call, or nothing at the end of the log: the first record
   // that is incomplete, or whose CRC or link to its predecessor is wrong. A read error throws, and
   // never counts as the end.
@@ -25,8 +32,11 @@ class WalReader {
   // The next `length` bytes of the log, or fewer where it ends.
   Bytes Peek(size_t length);
 
+  std::string PathOf(uint64_t segment) const;
+
   DataDirectory& directory_;
-  const uint32_t segment_bytes_;
+  const uint64_t segment_bytes_;
+  const std::string only_path_;
   WalPosition position_;
   ByteBuffer window_;
   size_t consumed_ = 0;  // where `position_` lies in the window

@@ -53,7 +53,7 @@ WalPosition EncodeRecord(const WalRecord& record, WalPosition position, ByteBuff
 std::optional<WalRecord> DecodeRecord(Bytes bytes) {
   const auto header = Load<RecordHeader>(bytes);
   if (header.block_count > kMaxRecordBlocks || header.type < RecordType::kInsert ||
-      header.type > RecordType::kCommit) {
+      header.type > kLastRecordType) {
     return std::nullopt;
   }
   WalRecord record{.type = header.type, .txn = header.txn, .block_count = header.block_count};
@@ -62,7 +62,7 @@ std::optional<WalRecord> DecodeRecord(Bytes bytes) {
     if (rest.size() < sizeof(BlockHeader)) return std::nullopt;
     const auto block = Load<BlockHeader>(rest);
     rest = rest.subspan(sizeof(BlockHeader));
-    const bool logged_fork = block.fork == Fork::kMain || block.fork == Fork::kVisibility;
+    const bool logged_fork = block.fork != Fork::kFreeSpace && Raw(block.fork) < kForks.size();
     if (rest.size() < block.data_bytes || !logged_fork || block.content > BlockContent::kImage) {
       return std::nullopt;
     }

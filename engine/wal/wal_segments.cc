@@ -11,6 +11,32 @@ constexpr uint64_t kRewriteChunkBytes = uint64_t{1} << 20;
 
 }  // namespace
 
+WalSegments::Hold::Hold(WalSegments& segments, Lsn from) : segments_(segments), from_(from) {
+  const LatchGuard guard(segments.latch_);
+  if (segments.SegmentOf(from) < segments.oldest_.read()) {
+    segments.directory_.env().Hit(Probe::kStandbyTooFarBehind);
+    throw Error(ErrorCode::kWalGone,
+                "the primary no longer has the WAL at {:#x}; start the standby anew in an empty "
+                "directory, and raise the primary's wal_keep_size",
+                Raw(from));
+  }
+  segments.holds_.write().push_back(this);
+}
+
+WalSegments::Hold::~Hold() {
+  const LatchGuard guard(segments_.latch_);
+  std::erase(segments_.holds_.write(), this);
+}
+
+ByteBuffer WalSegments::Read(Lsn from, Lsn to) {
+  ByteBuffer bytes(std::min(to - from, segment_bytes_ - OffsetOf(from)));
+  const std::string path = WalSegmentPath(SegmentOf(from));
+  if (!bytes.empty() && directory_.Open(path).Read(OffsetOf(from), bytes) != bytes.size()) {
+    throw directory_.Corruption(path, "it is cut short");
+  }
+  return bytes;
+}
+
 void WalSegments::Secure(Lsn redo, Lsn end, bool shut_down) {
   const bool keep_tail = shut_down || directory_.env().HasBug(Bug::kStaleWalAccepted);
   const uint64_t needed_end = SegmentOf(end + (segment_bytes_ - 1));
@@ -19,14 +45,20 @@ void WalSegments::Secure(Lsn redo, Lsn end, bool shut_down) {
       Rewrite(segment, redo, end);
     }
   }
-  oldest_.alone() = SegmentOf(redo);
+  const std::vector<std::string> names = directory_.List(kWalDirectory);
+  const auto exists = [&](uint64_t segment) {
+    return std::ranges::any_of(
+        names, [&](const std::string& name) { return ParseWalSegmentName(name) == segment; });
+  };
+  uint64_t& oldest = oldest_.alone() = SegmentOf(redo);
+  while (oldest > FirstKept(redo) && exists(oldest - 1)) --oldest;
   first_missing_ = needed_end;
-  for (const std::string& name : directory_.List(kWalDirectory)) {
+  for (const std::string& name : names) {
     const std::optional<uint64_t> segment = ParseWalSegmentName(name);
     if (!segment) continue;
     if (keep_tail && *segment == first_missing_) {
       ++first_missing_;
-    } else if (*segment >= needed_end || *segment < SegmentOf(redo)) {
+    } else if (*segment >= needed_end || *segment < oldest) {
       directory_.RemoveIfPresent(WalSegmentPath(*segment));
     }
   }
@@ -75,7 +107,9 @@ void WalSegments::PrepareUpTo(Lsn end) {
 
 void WalSegments::Recycle(Lsn redo, Lsn end, uint64_t spare) {
   const LatchGuard guard(latch_);
-  for (uint64_t& oldest = oldest_.write(); oldest < SegmentOf(redo); ++oldest) {
+  uint64_t first_kept = FirstKept(redo);
+  for (const Hold* hold : holds_.read()) first_kept = std::min(first_kept, SegmentOf(hold->from_));
+  for (uint64_t& oldest = oldest_.write(); oldest < first_kept; ++oldest) {
     if (first_missing_.load() > SegmentOf(end) + spare) {
       directory_.RemoveIfPresent(WalSegmentPath(oldest));
       continue;

@@ -3,6 +3,8 @@
 
 #include <atomic>
 
+#include <algorithm>
+#include <vector>
 #include "engine/env/latch.h"
 #include "engine/storage/data_directory.h"
 
@@ -12,8 +14,29 @@ namespace unplug::engine {
 // needs one data sync and nothing else.
 class WalSegments {
  public:
-  WalSegments(DataDirectory& directory, uint32_t segment_bytes)
-      : directory_(directory), segment_bytes_(segment_bytes), latch_(directory.env()) {}
+  // Keeps the log from a position on from being recycled. Throws kWalGone if it is too late.
+  class Hold {
+   public:
+    Hold(WalSegments& segments, Lsn from);
+    Hold(const Hold&) = delete;
+    Hold& operator=(const Hold&) = delete;
+    ~Hold();
+
+    // Only forwards.
+    void MoveTo(Lsn from) { from_ = from; }
+
+   private:
+    friend class WalSegments;
+    WalSegments& segments_;
+    std::atomic<Lsn> from_;
+  };
+
+  // `keep_bytes` of the log before the redo point stay, for standbys that are not connected.
+  WalSegments(DataDirectory& directory, uint32_t segment_bytes, uint64_t keep_bytes = 0)
+      : directory_(directory),
+        segment_bytes_(segment_bytes),
+        keep_bytes_(keep_bytes),
+        latch_(directory.env()) {}
 
   uint32_t segment_bytes() const { return segment_bytes_; }
   uint64_t SegmentOf(Lsn lsn) const { return Raw(lsn) / segment_bytes_; }
@@ -29,12 +52,18 @@ class WalSegments {
   // one that holds `end`, and removes the others.
   void Recycle(Lsn redo, Lsn end, uint64_t spare);
 
+  // Reads written log that a Hold covers, up to the end of a segment at most.
+  ByteBuffer Read(Lsn from, Lsn to);
+
  private:
+  uint64_t FirstKept(Lsn redo) const { return SegmentOf(redo - std::min(keep_bytes_, Raw(redo))); }
   void Rewrite(uint64_t segment, Lsn redo, Lsn end);
 
   DataDirectory& directory_;
   const uint32_t segment_bytes_;
+  const uint64_t keep_bytes_;
   Latch latch_;
+  Guarded<std::vector<const Hold*>> holds_{latch_};
   Guarded<uint64_t> oldest_{latch_};
   std::atomic<uint64_t> first_missing_{0};
 };

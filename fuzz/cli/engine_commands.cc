@@ -1,33 +1,18 @@
 #include "fuzz/cli/engine_commands.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <filesystem>
 #include <functional>
 
-#include "engine/env/posix_env.h"
 #include "engine/sql/interpreter.h"
 #include "engine/sql/script.h"
+#include "fuzz/cli/engine_directory.h"
 #include "fuzz/cli/streams.h"
 #include "fuzz/targets/engine/inspection.h"
 
 namespace unplug::cli {
 namespace {
-
-// A directory that the user should not have named is bad input; any other error passes through.
-template <typename Open>
-auto OpenOrRefuse(const Open& open) {
-  try {
-    return open();
-  } catch (const engine::Error& error) {
-    if (error.code() == engine::ErrorCode::kForeignDirectory ||
-        error.code() == engine::ErrorCode::kInUse)
-      throw BadInput(error.what());
-    throw;
-  }
-}
 
 // Whether a line of only \. comes later in the file, as it does after each COPY of a dump. A pipe
 // cannot be asked, and is taken to have one.
@@ -98,17 +83,6 @@ class Console final : public engine::SqlClient {
   std::string line_;
 };
 
-void PrepareProcess() {
-  // The engine keeps each segment that it has used open.
-  rlimit files{};
-  if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
-  // A file size limit then gives an error that names the file.
-  std::signal(SIGXFSZ, SIG_IGN);
-}
-
 }  // namespace
 
 Exit SqlCommand::Run() const {
@@ -121,11 +95,10 @@ Exit SqlCommand::Run() const {
               .what());
     }
   }
-  PrepareProcess();
-  const std::unique_ptr<engine::Env> env =
-      OpenOrRefuse([&] { return engine::OpenPosixEnv(directory); });
-  const auto database = OpenOrRefuse(
-      [&] { return std::make_unique<engine::Database>(*env, engine::DatabaseOptions()); });
+  const engine::DatabaseOptions options = WithSettings({}, settings);
+  const std::unique_ptr<engine::Env> env = OpenEnv(directory);
+  const auto database =
+      OpenOrRefuse([&] { return std::make_unique<engine::Database>(*env, options); });
   bool succeeded = true;
   {
     Console console(*database);
@@ -135,14 +108,7 @@ Exit SqlCommand::Run() const {
     if (succeeded && console.in_transaction())
       fmt::print(stderr, "warning: the last transaction had no COMMIT, and was rolled back\n");
   }
-  try {
-    if (!database->stopped()) database->Close();
-  } catch (const engine::Error& error) {
-    if (database->stopped()) throw;
-    fmt::print(stderr,
-               "warning: every commit is safe in the WAL, but the closing checkpoint failed: {}\n",
-               error.what());
-  }
+  CloseDatabase(*database);
   return succeeded ? Exit::kClean : Exit::kFinding;
 }
 

@@ -17,6 +17,7 @@ struct SqlCommand {
   Exit Run() const;
 
   std::string directory;
+  std::vector<std::string> settings;
   std::vector<Source> sources;  // standard input if there are none
 };
 

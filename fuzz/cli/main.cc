@@ -12,6 +12,7 @@
 #include "fuzz/cli/program_commands.h"
 #include "fuzz/cli/replay_commands.h"
 #include "fuzz/cli/report_command.h"
+#include "fuzz/cli/serve_command.h"
 #include "fuzz/cli/streams.h"
 #include "fuzz/core/case_file.h"
 
@@ -267,6 +268,48 @@ CLI::App* AddBugs(CLI::App& app, BugsCommand& bugs) {
   return command;
 }
 
+void AddSettings(CLI::App& command, std::vector<std::string>& settings) {
+  command
+      .add_option(
+          "--set", settings,
+          "Set shared_buffers, max_wal_size, wal_keep_size, wal_writer_delay or physical_log")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+}
+
+CLI::App* AddServe(CLI::App& engine, ServeCommand& serve) {
+  CLI::App* command = AddCommand(
+      engine, "serve", "Serve PostgreSQL's clients on this machine, with no authentication",
+      "unplug engine serve db --port 5433");
+  command->add_option("DIR", serve.directory, "The data directory; made if it is missing")
+      ->type_name("")
+      ->required();
+  command
+      ->add_option("--port", serve.port,
+                   "The port on 127.0.0.1; 0 takes a free one (default: 5432)")
+      ->type_name("N");
+  command
+      ->add_option("--socket-dir", serve.socket_directory,
+                   "Listen instead on a Unix socket here, which only this user can open")
+      ->type_name("DIR");
+  command
+      ->add_option("--standby-of", serve.primary,
+                   "Copy and follow the server at PORT or SOCKET-DIR:PORT")
+      ->type_name("ADDRESS");
+  command
+      ->add_option("--max-clients", serve.max_clients, "The most clients at once (default: 1024)")
+      ->type_name("N");
+  command
+      ->add_option("--stall-timeout", serve.stall_timeout,
+                   "Disconnect a client that stops for so long in a message, a COPY or a result "
+                   "(default: 60s)")
+      ->type_name("TIME");
+  AddSettings(*command, serve.settings);
+  command->add_flag("--trace", serve.trace, "Print each message from a client");
+  command->add_flag("--allow-crash", serve.allow_crash, "Let the query !crash kill the server");
+  return command;
+}
+
 CLI::App* AddSql(CLI::App& engine, SqlCommand& sql) {
   CLI::App* command = AddCommand(
       engine, "sql", "Run SQL, from standard input unless -c or -f is given",
@@ -328,7 +371,10 @@ Exit Run(int argc, char** argv) {
   AddSearchFlags(*audit_command, audit, "How long to search in all (default: 10m)");
   CLI::App* engine = AddCommand(app, "engine", "Use the engine on a real disk",
                                 "unplug engine sql db -c 'select count(*) from t'");
-  const CLI::App* sql_command = AddSql(*engine, sql);
+  CLI::App* sql_command = AddSql(*engine, sql);
+  AddSettings(*sql_command, sql.settings);
+  ServeCommand serve;
+  const CLI::App* serve_command = AddServe(*engine, serve);
   CLI::App* check =
       AddCommand(*engine, "check", "Recover a copy in memory and check it; changes nothing",
                  "unplug engine check db");
@@ -358,6 +404,7 @@ Exit Run(int argc, char** argv) {
   if (report_command->parsed()) return report.Run(argv[0]);
   if (bugs_command->parsed()) return bugs.Run();
   if (audit_command->parsed()) return AuditCommand(audit);
+  if (serve_command->parsed()) return serve.Run();
   if (sql_command->parsed()) return sql.Run();
   if (check->parsed()) return CheckCommand(directory);
   if (wal->parsed()) return WalCommand(directory);

@@ -39,8 +39,8 @@ echo sunset >photos/commits
 expect_refused_untouched photos 'not a data directory'
 
 cp -r db newer
-printf '\2' | dd of=newer/unplug.control bs=1 seek=8 conv=notrunc status=none
-expect_refused_untouched newer 'format version 2'
+printf '\3' | dd of=newer/unplug.control bs=1 seek=8 conv=notrunc status=none
+expect_refused_untouched newer 'format version 3'
 
 cp -r db damaged
 printf 'rot' | dd of=damaged/tables/2.main.0 bs=1 seek=8000 conv=notrunc status=none
@@ -67,3 +67,12 @@ tar -xzf "$root/tests/fixtures/data-directory-v1.tar.gz"
 expect 0 '^ok: tables 2, rows 8' "$unplug" engine check v1
 expect_equal "$(seq 0 4; echo '1|-2147483648|é'; echo '2|7|'; echo '3||')" \
   "$(sql v1 -c 'select id from big order by id' -c 'select * from small order by id')"
+expect_equal 3 "$(sql v1 -c 'create unique index on small (id)' -c 'select id from small where id > 2')"
+expect 0 '^ok: tables 2, rows 8' "$unplug" engine check v1
+
+# This one was killed with its physical log in use.
+tar -xzf "$root/tests/fixtures/data-directory-v2.tar.gz"
+expect 0 '^ok: tables 6, rows 1002' "$unplug" engine check v2
+expect_equal "$(printf '%s\n' 0 1 499 500 1 0)" "$(sql v2 -c 'select count(*) from keyed where id = 501' \
+  -c 'select count(*) from keyed where id = 500' -c 'select id from clone where id > 498 order by id' \
+  -c 'select count(*) from high' -c 'select count(*) from scratch')"

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../support/shell.sh"
 
 # Each may include itself and those before it.
-subsystems=(format env storage wal buffer txn fsm vm heap catalog vacuum copy checkpoint recovery session sql)
+subsystems=(format env storage wal buffer txn fsm vm heap index catalog table vacuum copy checkpoint recovery standby session sql server)
 
 # forbid FOLDER ALLOWED: prints the folder's includes that do not match.
 forbid() {

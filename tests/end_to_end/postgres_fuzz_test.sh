@@ -45,7 +45,7 @@ expect 1 '^bad-page-aa49$' "$unplug" replay "$root/tests/fixtures/postgres-v1.ca
 expect 2 'need --target postgres' "$unplug" fuzz --pg-set fsync=off
 expect 2 'choose from: engine, postgres' "$unplug" fuzz --target mysql
 expect 2 'for the engine' "$unplug" fuzz --target postgres --guided
-expect 2 'is for --target postgres' "$unplug" fuzz --ops index
+expect 2 'lookup' "$unplug" "${fuzz[@]}" --ops lookup
 expect 2 'choose from: auto, criu, rerun' "$unplug" "${fuzz[@]}" --branch fork
 expect 2 'takes name=value' "$unplug" "${fuzz[@]}" --pg-set fsync
 expect 2 'cannot change data_directory' "$unplug" "${fuzz[@]}" --pg-set Data-Directory=/

@@ -8,25 +8,12 @@ bin=/usr/lib/postgresql/15/bin
 features=/usr/share/postgresql/15/sql_features.txt
 oui=/usr/share/ieee-data/oui.csv
 [[ -x $bin/postgres && -f $features && -f $oui ]] || skip "postgresql-15 or ieee-data is missing; run scripts/setup.sh test"
-unset "${!PG@}"
-
-mkdir pg
-as_owner=()
-if ((EUID == 0)); then
-  # The server refuses to run as root.
-  chmod 755 .
-  chown nobody pg
-  as_owner=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
-fi
-stop_postgres() {
-  "${as_owner[@]}" "$bin/pg_ctl" --silent -D "$scratch/pg/data" -m immediate stop
-}
-"${as_owner[@]}" "$bin/initdb" -D pg/data -U test --locale=C -E UTF8 --auth=trust --no-sync >/dev/null
-cleanups+=(stop_postgres)
-"${as_owner[@]}" "$bin/pg_ctl" --silent -D pg/data -l pg/log -o "-c listen_addresses= -k $scratch/pg -F" start
+# shellcheck source=../support/postgres.sh
+source "$root/tests/support/postgres.sh"
+start_postgres "$bin"
 
 pg() {
-  PGCLIENTENCODING=UTF8 "$bin/psql" -XAtq -v ON_ERROR_STOP=1 -h "$scratch/pg" -U test postgres "$@"
+  "$bin/psql" -XAtq -v ON_ERROR_STOP=1 -h "$scratch/pg" -U test postgres "$@"
 }
 
 same_output() {

@@ -1,8 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "engine/sql/interpreter.h"
-#include "engine/sql/script.h"
-#include "tests/support/simulated_engine.h"
+#include "tests/support/simulated_sql.h"
 
 namespace unplug::engine {
 namespace {
@@ -10,41 +8,7 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
-class Sql : public testing::SimulatedEngine, public SqlClient {
- protected:
-  // What the script prints, with each error in brackets. Goes on after errors.
-  std::string Run(const std::string& text, size_t sort_bytes = Interpreter::kDefaultSortBytes) {
-    printed_.clear();
-    Live([&](Database& database, auto&) {
-      Interpreter interpreter(database, *this, sort_bytes);
-      MemoryInput input(text, 7);
-      script_ = std::make_unique<Script>(input);
-      while (const std::optional<std::string> statement = script_->NextStatement()) {
-        const std::string error = testing::ErrorOf([&] { interpreter.Execute(*statement); });
-        if (error != "no error") printed_ += fmt::format("[line {}: {}]", script_->line(), error);
-      }
-    });
-    return printed_;
-  }
-
- private:
-  void OnRow(const Row& row) override {
-    for (const Value& value : row) {
-      printed_ += value.kind == Value::Kind::kInteger ? std::to_string(value.integer)
-                                                      : std::string(value.text);
-      printed_ += &value == &row.back() ? ' ' : '|';
-    }
-  }
-  std::unique_ptr<CopyInput> OpenInput(const std::string& /*path*/) override {
-    return script_->InlineData();
-  }
-  std::unique_ptr<CopyOutput> OpenOutput(const std::string& /*path*/) override {
-    return std::make_unique<MemoryOutput>();
-  }
-
-  std::string printed_;
-  std::unique_ptr<Script> script_;
-};
+using Sql = testing::SimulatedSql;
 
 TEST_F(Sql, AnUpdateDoesNotSeeItsOwnRows) {
   Run("create table t (a int); insert into t values (1), (2), (-5)");
@@ -122,7 +86,7 @@ TEST_F(Sql, WhatPostgreSqlRejectsIsRejected) {
 TEST_F(Sql, OtherSqlIsRefusedByName) {
   Run("create table t (a int)");
   for (const auto& [statement, name] : std::vector<std::pair<std::string, std::string>>{
-           {"create index on t (a)", "CREATE INDEX"},
+           {"create index on t using hash (a)", "B-tree"},
            {"alter table t add b int", "ALTER TABLE"},
            {"drop view v", "DROP VIEW"},
            {"select distinct a from t", "DISTINCT"},
@@ -135,9 +99,9 @@ TEST_F(Sql, OtherSqlIsRefusedByName) {
            {"select 1.5", "1.5"},
            {"insert into t select 1", "INSERT with SELECT"},
            {"delete from t returning a", "RETURNING"},
-           {"create table u (a int primary key)", "PRIMARY KEY"},
+           {"create table u (a int check (a > 0))", "CHECK"},
            {"create table u (a varchar(3))", "varchar"},
-           {"create temp table u (a int)", "TEMPORARY"},
+           {"create table u (a int) partition by list (a)", "RANGE"},
            {"savepoint s", "SAVEPOINT"},
            {"copy t from program 'true'", "PROGRAM"},
            {"vacuum full", "full"},

@@ -36,6 +36,24 @@ class HistoryTest : public ModelTest {
   }
 };
 
+TEST_F(HistoryTest, UnloggedRowsOutliveAShutdownAndNothingElse) {
+  history_.ShutDownWith({{"u", {kA}}});
+  const auto judge = [&](bool was_shut_down, const Rows& rows) {
+    return Fired([&] { history_.CheckUnlogged(was_shut_down, {{"u", rows}}); });
+  };
+  EXPECT_EQ(judge(true, {kA}), "none");
+  EXPECT_EQ(judge(true, {}), "lost-commit");
+  EXPECT_EQ(judge(false, {}), "none");
+  EXPECT_EQ(judge(false, {kA}), "phantom-row");
+}
+
+TEST_F(HistoryTest, AStandbyHasNoPlaceInItWithHalfACommitOrAfterGoingBack) {
+  const size_t first = history_.FindPrefix({{"t", {kOld, kA, kB}}}, 0).value_or(0);
+  EXPECT_EQ(history_.FindPrefix({{"t", {kA, kB, kC}}}, first), first + 1);
+  EXPECT_EQ(history_.FindPrefix({{"t", {kOld}}}, first), std::nullopt);
+  EXPECT_EQ(history_.FindPrefix({{"t", {kOld, kA}}}, 0), std::nullopt);
+}
+
 TEST_F(HistoryTest, ACommitInFlightMayBeThereOrNot) {
   EXPECT_EQ(Judge(20, {kOld}), "none");
   EXPECT_EQ(Judge(20, {kB, kOld, kA}), "none");

@@ -1,5 +1,7 @@
 // Feeds the watches and the replay a real engine's work, with one thing broken in it.
+#include "engine/index/key.h"
 #include "engine/storage/checksum.h"
+#include "fuzz/targets/engine/watched_env.h"
 #include "oracle/buffer_watch.h"
 #include "oracle/durability_watch.h"
 #include "oracle/recovery_check.h"
@@ -159,6 +161,44 @@ TEST_F(WitnessTest, WalRuleFiresForAnEarlyHint) {
   watch.OnEvent({.kind = EventKind::kCommitLogged, .txn = TxnId{9}, .lsn = Lsn{UINT32_MAX}});
   EXPECT_EQ(Fired([&] { watch.OnEvent({.kind = EventKind::kCommitHint, .txn = TxnId{9}}); }),
             "wal-rule");
+}
+
+TEST_F(WitnessTest, WalRuleFiresForShippedWalThatIsNotDurable) {
+  DurabilityWatch watch(disk_);
+  EXPECT_EQ(Fired([&] { watch.OnEvent({.kind = EventKind::kWalShipped, .lsn = Lsn{UINT32_MAX}}); }),
+            "wal-rule");
+}
+
+TEST_F(WitnessTest, AStatisticThatTheEventsContradictFires) {
+  Boot([&](auto&) {
+    fuzz::WatchedEnv watched(machine_->scheduler, machine_->disk, options_.geometry, {});
+    EXPECT_EQ(Fired([&] { watched.CheckEnd(); }), "none");
+    watched.env().statistics().Add(engine::IoContext::kNormal, engine::IoCount::kExtends);
+    EXPECT_EQ(Fired([&] { watched.CheckEnd(); }), "assertion");
+  });
+}
+
+TEST_F(WitnessTest, PhantomRowFiresForARowOutsideItsPartition) {
+  Live([&](auto&, engine::Session& session) {
+    session.CreateTable({.name = "p", .schema = fuzz::GeneratedSchema(), .partition_key = 0});
+    const engine::TablePtr partition =
+        session.CreateTable({.name = "p0",
+                             .parent = "p",
+                             .lower_bound = engine::KeyOf(engine::Value::Integer(0)),
+                             .upper_bound = engine::KeyOf(engine::Value::Integer(9))});
+    session.Insert(partition, testing::RowsWithIds(0, 1));
+    session.Commit();
+    relation_ = partition->relation->id();
+  });
+  Live([](auto&, auto&) {});
+  crashed_ = recovered_ = disk_.Cached();
+  EXPECT_EQ(Judge(), "none");
+  Forge(recovered_, Page(0), [](MutableBytes page) {
+    // The row's id follows one byte of NULL bits.
+    page[Load<LinePointer>(page, sizeof(PageHeader)).offset + sizeof(TupleHeader) + 1] = 9;
+  });
+  crashed_ = recovered_;
+  EXPECT_EQ(Judge(), "phantom-row");
 }
 
 TEST_F(WitnessTest, PinFires) {

@@ -5,6 +5,7 @@
 #include <random>
 #include <thread>
 
+#include <future>
 #include "engine/env/posix_env.h"
 #include "engine/session/session.h"
 
@@ -57,6 +58,9 @@ class Teller {
       case 4:
       case 5:
         return -Audit(random_() % 2 == 0);
+      case 6:
+        LookUpOwnRows();
+        return 0;
       default:
         return Deposit();
     }
@@ -89,9 +93,17 @@ class Teller {
     return delete_own ? own : 0;
   }
 
+  void LookUpOwnRows() {
+    const std::string key = KeyOf(Value::Integer(owner_));
+    int64_t own = 0;
+    for (Cursor cursor(session_, session_.OpenTable("accounts"), {{0, {key, key}}}); cursor.Next();)
+      ++own;
+    EXPECT_EQ(own, rows_);
+  }
+
   void ChurnScratchTable() {
     if (!session_.FindTable("scratch", TableLockMode::kExclusive))
-      session_.CreateTable("scratch", Accounts());
+      session_.CreateTable({"scratch", Accounts(), static_cast<Persistence>(random_() % 3)});
     RowBatch batch;
     batch.Add(Accounts(), Row(Accounts().size()));
     session_.Insert(session_.OpenTable("scratch"), batch);
@@ -105,31 +117,81 @@ class Teller {
   int64_t rows_ = 0;
 };
 
-TEST(Threads, EverySnapshotIsConsistentAndEveryCommitSurvives) {
+// Follows the primary with a reader beside it, until told to stop. Returns the rows that it then
+// has.
+int64_t Follow(Database& primary, const std::string& directory, const std::atomic<bool>& done) {
+  const std::unique_ptr<Env> env = OpenPosixEnv(directory);
+  {
+    SeedWriter writer(*env);
+    primary.SendSeed(writer);
+  }
+  Database standby(*env, primary.options());
+  const auto audit = [&] {
+    Session session(standby);
+    int64_t sum = 0;
+    int64_t rows = 0;
+    for (Cursor cursor(session, session.OpenTable("accounts")); cursor.Next(); ++rows)
+      sum += cursor.row()[1].integer;
+    EXPECT_EQ(sum, 0);
+    return rows;
+  };
+  const std::jthread reader([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      try {
+        audit();
+      } catch (const Error& error) {
+        EXPECT_EQ(error.code(), ErrorCode::kRedoConflict) << error.what();
+      }
+    }
+  });
+  const auto sender = primary.StartSending(standby.lineage(), standby.standby()->received());
+  for (bool last = false; !last;) {
+    const bool was_done = done;
+    const ByteBuffer bytes = sender->Next(1 << 20, 1000);
+    standby.standby()->Receive(bytes);
+    last = was_done && bytes.empty();
+  }
+  standby.Promote();
+  return audit();
+}
+
+// With page images, and with the physical log.
+using Threads = ::testing::TestWithParam<bool>;
+INSTANTIATE_TEST_SUITE_P(, Threads, ::testing::Bool());
+
+TEST_P(Threads, EverySnapshotIsConsistentAndEveryCommitSurvives) {
   std::string directory = std::filesystem::temp_directory_path() / "unplug-stress-XXXXXX";
   ASSERT_NE(mkdtemp(directory.data()), nullptr);
   const std::shared_ptr<void> remover(nullptr,
                                       [&](void*) { std::filesystem::remove_all(directory); });
-  const DatabaseOptions options{.geometry = {16, 256 * 1024, 8, 20, 32},
-                                .wal = {.buffer_bytes = 32768, .checkpoint_bytes = 1 << 20},
-                                .buffers = 48,
-                                .copy_batch_rows = 10,
-                                .flush_delay_us = 1000};
-  const std::unique_ptr<Env> env = OpenPosixEnv(directory);
+  const DatabaseOptions options{
+      .geometry = {16, 256 * 1024, 8, 20, 32},
+      .wal = {.buffer_bytes = 32768, .checkpoint_bytes = 1 << 20, .physical_log = GetParam()},
+      .buffers = 48,
+      .copy_batch_rows = 10,
+      .flush_delay_us = 1000,
+      .index_fanout = 8,
+      .wal_keep_bytes = 1 << 30};
+  const std::unique_ptr<Env> env = OpenPosixEnv(directory + "/primary");
   std::atomic<int64_t> expected = 0;
   {
     Database database(*env, options);
     Session session(database);
-    session.CreateTable("accounts", Accounts());
+    session.CreateTable({"accounts", Accounts(), Persistence::kLogged, {{"by owner", {0}}}});
     session.Commit();
     std::vector<std::jthread> threads;
     threads.reserve(kThreads);
     for (int owner = 1; owner <= kThreads; ++owner)
       threads.emplace_back([&, owner] { expected += Teller(database, owner).Work(); });
+    std::atomic<bool> done = false;
+    std::future<int64_t> followed = std::async(
+        std::launch::async, [&] { return Follow(database, directory + "/standby", done); });
     threads.clear();
     // A synchronous commit takes the asynchronous ones before it along.
     session.CreateTable("last", Accounts());
     session.Commit();
+    done = true;
+    EXPECT_EQ(followed.get(), expected);
   }
   Database recovered(*env, options);
   Session session(recovered);

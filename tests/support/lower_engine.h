@@ -14,9 +14,10 @@ struct LowerEngine {
         segments(directory, control.geometry.wal_segment_bytes),
         wal(directory, segments, {.buffer_bytes = 2048, .checkpoint_bytes = 8192},
             {control.redo, control.redo_previous_crc}),
+        physical_log(directory, control, wal),
         store(directory, control.geometry),
         relation(store.Allocate()),
-        pool(directory, control.geometry, wal, buffers),
+        pool(directory, control.geometry, wal, physical_log, buffers),
         client(pool) {
     segments.Secure(control.redo, control.redo, true);
   }
@@ -28,6 +29,7 @@ struct LowerEngine {
   const format::Control control;
   engine::WalSegments segments;
   engine::Wal wal;
+  engine::PhysicalLog physical_log;
   engine::RelationStore store;
   const engine::RelationPtr relation;
   engine::BufferPool pool;

@@ -20,6 +20,14 @@ rows 200000 >large
 # Room for no WAL segment at all.
 expect 1 '53100: could not write "disk/db/wal/new": No space left' sql disk/db -c 'create table t (a int, b text)'
 
+# With the physical log, it takes some room to go on.
+mount -o remount,size=20m disk
+sql disk/logged --set physical_log=on -c 'create table t (a int, b text)' -c 'copy t from stdin' <small
+expect 1 '53100: ' sql disk/logged --set physical_log=on --set shared_buffers=1MB -c "copy t from 'large'"
+mount -o remount,size=60m disk
+expect_equal 1000 "$(sql disk/logged -c 'vacuum t' -c 'select count(*) from t')"
+rm -r disk/logged
+
 # The sizes make the table, or else the WAL, the first to run out.
 for megabytes in 20 28 33 44; do
   rm -rf disk/db

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fuzz/targets/engine/tables.h"
 #include "oracle/violation.h"
 
 namespace unplug::fuzz {
@@ -17,8 +18,6 @@ bool BlamesTheInput(const engine::Error& error) {
   constexpr std::array<std::string_view, 4> kClasses = {"22", "23", "42", "54"};
   return std::ranges::count(kClasses, std::string_view(error.sqlstate(), 2)) > 0;
 }
-
-std::string GeneratedName(uint64_t index) { return fmt::format("t{}", index); }
 
 }  // namespace
 
@@ -42,18 +41,24 @@ void CheckExpected(const engine::Error& error, const faults::Disk& disk) {
 }
 
 Client::Client(const Stage& stage)
-    : stage_(stage), task_(stage.machine.scheduler.current()), session_(stage.database) {}
+    : stage_(stage), task_(stage.machine.scheduler.current()), session_(stage.database) {
+  stage.supplies.sessions.push_back(&session_);
+}
 
 void Client::Perform(const std::vector<Operation>& operations) {
   for (size_t i = 0; i <= operations.size() && !stage_.database.stopped(); ++i) {
     const faults::Journal& journal = stage_.machine.disk.journal();
     const faults::Sequence begin = journal.next_sequence();
     try {
+      session_.Resume();
       if (i < operations.size()) Dispatch(operations[i]);
       if (!in_block_ || i == operations.size()) Commit();
     } catch (const engine::Error& error) {
       Say("error: {}", error.what());
-      CheckExpected(error, stage_.machine.disk);
+      const bool cancelled =
+          error.code() == ErrorCode::kCancelled && session_.buffers().shared().cancelled();
+      if (!cancelled && error.code() != ErrorCode::kKeyTooLong)
+        CheckExpected(error, stage_.machine.disk);
       Rollback();
     }
     const uint32_t kind =
@@ -64,69 +69,74 @@ void Client::Perform(const std::vector<Operation>& operations) {
 }
 
 void Client::Dispatch(const Operation& operation) {
-  const auto kind = static_cast<OperationKind>(operation.kind);
   const uint32_t amount = operation.arguments[kAmountArgument];
-  const uint32_t width = operation.arguments[kWidthArgument];
   Supplies& supplies = stage_.supplies;
   ++supplies.performed.at(operation.kind);
   random_ = faults::Random(operation.arguments[kVariantArgument]);
-  const std::string table = PickTable(operation, kind <= OperationKind::kCopy);
-  switch (kind) {
-    case OperationKind::kInsert:
-      Insert(table, amount, 0, width);
-      break;
-    case OperationKind::kExtend:
-      Insert(table, amount, kPageFillingTextBytes, kPageFillingTextBytes);
-      break;
-    case OperationKind::kCopy:
-      Copy(table, GenerateCopyData(supplies.rows, random_, amount, width));
-      break;
+  switch (static_cast<OperationKind>(operation.kind)) {
     case OperationKind::kCopyFile:
-      CopyFile(amount);
-      break;
-    case OperationKind::kUpdate:
-      Rewrite(table, operation, true);
-      break;
-    case OperationKind::kDelete:
-      Rewrite(table, operation, false);
-      break;
-    case OperationKind::kScan:
-      table != UserFile::kTable&& random_.OneIn(3) ? CopyOut(table) : Scan(table);
-      break;
-    case OperationKind::kCursor:
-      Hold(table, amount);
-      break;
-    case OperationKind::kVacuum:
-      Vacuum(table);
-      break;
+      return CopyFile(amount);
     case OperationKind::kCheckpoint:
       Say("checkpoint");
-      session_.Checkpoint();
-      break;
+      return session_.Checkpoint();
     case OperationKind::kCreate:
-      TryCreate(GeneratedName(operation.arguments[kTableArgument] % (supplies.tables + 1)), width);
-      break;
-    case OperationKind::kDrop:
-      Remove(table, false);
-      break;
-    case OperationKind::kTruncate:
-      Remove(table, true);
-      break;
+      return TryCreate(NewName(operation, supplies.table_kinds),
+                       operation.arguments[kWidthArgument]);
     case OperationKind::kBegin:
       Say("begin");
       in_block_ = true;
-      break;
+      return;
     case OperationKind::kCommit:
       in_block_ = false;
-      break;
+      return;
     case OperationKind::kRollback:
-      Rollback();
-      break;
+      return Rollback();
     case OperationKind::kSleep:
-      stage_.machine.scheduler.Wait(this, amount);
-      break;
+      return stage_.machine.scheduler.Wait(this, amount);
+    case OperationKind::kCancel:
+      Say("cancel what a client is doing");
+      return random_.Pick(supplies.sessions)->Cancel();
+    default:
+      return DispatchOnTable(operation);
+  }
+}
+
+void Client::DispatchOnTable(const Operation& operation) {
+  const auto kind = static_cast<OperationKind>(operation.kind);
+  const uint32_t amount = operation.arguments[kAmountArgument];
+  const uint32_t width = operation.arguments[kWidthArgument];
+  const std::string table =
+      PickTable(operation, kind <= OperationKind::kCopy || kind >= OperationKind::kIndex);
+  const std::string root = RootOf(table);
+  switch (kind) {
+    case OperationKind::kInsert:
+      return Insert(root, amount, 0, width);
+    case OperationKind::kExtend:
+      return Insert(root, amount, kPageFillingTextBytes, kPageFillingTextBytes);
+    case OperationKind::kCopy:
+      return Copy(root, GenerateCopyData(stage_.supplies.rows, random_, amount, width,
+                                         IsPartitioned(root)));
+    case OperationKind::kUpdate:
+    case OperationKind::kDelete:
+      return Rewrite(table, operation, kind == OperationKind::kUpdate);
+    case OperationKind::kScan:
+      return (table != UserFile::kTable && random_.OneIn(3)) ? CopyOut(table) : Scan(table);
+    case OperationKind::kLookup:
+      return Scan(table, /*narrow=*/true);
+    case OperationKind::kCursor:
+      return Hold(table, amount);
+    case OperationKind::kVacuum:
+      return Vacuum(table);
+    case OperationKind::kDrop:
+      return Remove(root, false);
+    case OperationKind::kTruncate:
+      return Remove(table, true);
     case OperationKind::kIndex:
-      break;
+      return ToggleIndex(root, width);
+    case OperationKind::kDuplicate:
+      return Duplicate(table);
+    default:
+      return Clone(table, NewName(operation, stage_.supplies.table_kinds & ~kPartitionedTables));
   }
 }
 
@@ -152,80 +162,24 @@ void Client::Rollback() {
   stage_.model.RolledBack(task_);
 }
 
-std::string Client::PickTable(const Operation& operation, bool generated_only) {
-  std::vector<std::string> names = session_.TableNames();
-  if (generated_only) std::erase(names, UserFile::kTable);
-  return names.empty() ? GeneratedName(0)
-                       : names[operation.arguments[kTableArgument] % names.size()];
-}
-
-engine::TablePtr Client::Find(const std::string& name, TableLockMode mode) {
-  engine::TablePtr table = session_.FindTable(name, mode);
-  stage_.model.CheckExists(task_, name, table != nullptr);
-  return table;
-}
-
-void Client::TryCreate(const std::string& name, uint32_t default_bytes) {
-  // Looking first spares the transaction its failure.
-  if (random_.OneIn(2) && Find(name, TableLockMode::kShared)) return;
-  try {
-    Create(name, default_bytes);
-  } catch (const engine::Error& error) {
-    if (error.code() != ErrorCode::kDuplicateTable) throw;
-    stage_.model.CheckExists(task_, name, true);
-    Rollback();
-  }
-}
-
-void Client::Create(const std::string& name, uint32_t default_bytes) {
-  Say("create table {}", name);
-  engine::Schema schema =
-      name == UserFile::kTable ? stage_.supplies.user_file->schema() : GeneratedSchema();
-  // No row uses it. It makes the catalog grow and shrink by whole pages.
-  if (default_bytes > 0) schema.back().default_text = std::string(default_bytes, 'd');
-  session_.CreateTable(name, schema);
-  stage_.model.CheckExists(task_, name, false);
-  stage_.model.Record(task_, {Change::Kind::kCreate, name});
-}
-
-engine::TablePtr Client::Open(const std::string& name) {
-  if (engine::TablePtr table = Find(name, TableLockMode::kShared)) return table;
-  if (!Find(name, TableLockMode::kExclusive)) Create(name, 0);
-  return session_.OpenTable(name);
-}
-
-void Client::Remove(const std::string& name, bool truncate) {
-  if (held_ && held_->table == name) held_.reset();
-  Say("{} table {}, if it exists", truncate ? "truncate" : "drop", name);
-  try {
-    truncate ? session_.TruncateTable(name) : session_.DropTable(name);
-  } catch (const engine::Error& error) {
-    // It has changed nothing, so the transaction can go on.
-    if (error.code() != ErrorCode::kNoSuchTable) throw;
-    return stage_.model.CheckExists(task_, name, false);
-  }
-  stage_.model.CheckExists(task_, name, true);
-  stage_.model.Record(task_, {Change::Kind::kDrop, name});
-  if (truncate) stage_.model.Record(task_, {Change::Kind::kCreate, name});
-}
-
 void Client::Insert(const std::string& name, uint32_t count, uint32_t min_bytes,
                     uint32_t max_bytes) {
   const engine::TablePtr table = Open(name);
-  Change change{Change::Kind::kInsert, name};
+  oracle::Rows rows;
   engine::RowBatch batch;
   for (uint32_t i = 0; i < count; ++i) {
-    const engine::Row row = stage_.supplies.rows.Make(random_, min_bytes, max_bytes);
+    const engine::Row row =
+        stage_.supplies.rows.Make(random_, min_bytes, max_bytes, IsPartitioned(name));
     if (i == 0) Say("insert {} rows into {}, from row {} on", count, name, row[0].integer);
     batch.Add(table->schema, row);
-    change.rows.push_back(stage_.supplies.rows.Send(row));
+    rows.push_back(stage_.supplies.rows.Send(row));
   }
   session_.Insert(table, batch);
-  stage_.model.Record(task_, std::move(change));
+  Record(Change::Kind::kInsert, name, std::move(rows));
 }
 
 void Client::Copy(const std::string& name, CopyData data) {
-  data.options.freeze = random_.OneIn(12);
+  data.options.freeze = random_.OneIn(12) && !IsPartitioned(name);
   if (data.options.freeze) Remove(name, true);
   const engine::TablePtr table = Open(name);
   Say("copy {} rows ({} bytes) into {}{}{}", data.rows.size(), data.bytes.size(), name,
@@ -240,9 +194,8 @@ void Client::Copy(const std::string& name, CopyData data) {
     return;
   }
   if (data.flaw) throw Violation("phantom-row", "COPY accepted data with {}", *data.flaw);
-  stage_.model.Record(
-      task_, {data.options.freeze ? Change::Kind::kInsertFrozen : Change::Kind::kInsert, name,
-              std::move(data.rows)});
+  Record(data.options.freeze ? Change::Kind::kInsertFrozen : Change::Kind::kInsert, name,
+         std::move(data.rows));
 }
 
 void Client::CopyFile(uint32_t rows) {
@@ -253,9 +206,9 @@ void Client::CopyFile(uint32_t rows) {
   Copy(UserFile::kTable, std::move(data));
 }
 
-void Client::Scan(const std::string& name) {
+void Client::Scan(const std::string& name, bool narrow) {
   Say("scan {}", name);
-  for (HeldCursor scan = OpenCursor(name); Fetch(scan);) {
+  for (HeldCursor scan = OpenCursor(name, narrow); Fetch(scan);) {
   }
 }
 
@@ -264,33 +217,74 @@ void Client::CopyOut(const std::string& name) {
   engine::CopyOptions options = DrawCopyOptions(random_);
   options.columns.clear();
   const engine::TablePtr table = Open(name);
-  const oracle::Rows expected = stage_.model.Expect(task_, name);
   engine::MemoryOutput output;
   session_.CopyTo(table, options, output);
   engine::MemoryInput input(output.text);
   oracle::Rows seen;
   for (engine::CopyReader reader(input, options, table->schema); reader.Next();)
     seen.push_back(HashOf(reader.row()));
-  stage_.model.CheckScan(name, expected, seen, true);
+  stage_.model.CheckScan(name, Expect(name), seen, true);
 }
 
-Client::HeldCursor Client::OpenCursor(const std::string& name) {
+Client::HeldCursor Client::OpenCursor(const std::string& name, bool narrow) {
   const engine::TablePtr table = Open(name);
-  return {name, std::make_unique<engine::Cursor>(session_, table),
-          stage_.model.Expect(task_, name)};
+  // Its partitions are locked only by a cursor, and until then may be truncated.
+  HeldCursor held{name, std::make_unique<engine::Cursor>(session_, table), Expect(name)};
+  if (!narrow || held.expected.empty() || name == UserFile::kTable) return held;
+  const size_t column = random_.OneIn(2) ? kIdColumn : kNumberColumn;
+  const auto value_in = [&](oracle::RowHash row) {
+    return stage_.supplies.rows.KeysOf(row)[column];
+  };
+  int64_t low = value_in(random_.Pick(held.expected)).integer;
+  int64_t high = random_.OneIn(3) ? low : value_in(random_.Pick(held.expected)).integer;
+  if (high < low) std::swap(low, high);
+  Say("look for {} from {} to {}", table->schema[column].name, low, high);
+  const auto within = [=](const engine::Value& value) {
+    return !value.is_null() && value.integer >= low && value.integer <= high;
+  };
+  held.keeps = [=](const engine::Row& row) { return within(row[column]); };
+  std::erase_if(held.expected, [&](oracle::RowHash row) { return !within(value_in(row)); });
+  const engine::KeyRange range{engine::KeyOf(engine::Value::Integer(low)),
+                               engine::KeyOf(engine::Value::Integer(high))};
+  held.cursor =
+      std::make_unique<engine::Cursor>(session_, table, engine::ColumnRanges{{column, range}});
+  return held;
 }
 
 bool Client::Fetch(HeldCursor& held) const {
-  if (!held.cursor->Next()) {
-    stage_.model.CheckScan(held.table, held.expected, held.seen, true);
-    return false;
+  while (held.cursor->Next()) {
+    if (held.keeps && !held.keeps(held.cursor->row())) continue;
+    held.seen.push_back(HashOf(held.cursor->row()));
+    return true;
   }
-  held.seen.push_back(HashOf(held.cursor->row()));
-  return true;
+  stage_.model.CheckScan(held.table, held.expected, held.seen, true);
+  return false;
+}
+
+void Client::Duplicate(const std::string& name) {
+  HeldCursor scan = OpenCursor(name, /*narrow=*/true);
+  const engine::TablePtr table = session_.OpenTable(name);
+  if (!table->has_unique_index() || !Fetch(scan)) return;
+  const engine::Row& row = scan.cursor->row();
+  const std::string part =
+      IsPartitioned(name) ? PartitionFor(name, row[kNumberColumn].integer) : name;
+  Say("insert row {} into {} again", row[kIdColumn].integer, name);
+  engine::RowBatch batch;
+  batch.Add(table->schema, row);
+  try {
+    session_.Insert(table, batch);
+    if (stage_.model.IsCurrent(part, scan.seen.back())) {
+      throw Violation("index", "a unique index of {} took a key that a committed row has", name);
+    }
+  } catch (const engine::Error& error) {
+    if (error.code() != ErrorCode::kDuplicateKey) throw;
+  }
+  scan.cursor.reset();
+  Rollback();
 }
 
 void Client::Rewrite(const std::string& name, const Operation& operation, bool update) {
-  HeldCursor scan = OpenCursor(name);
+  HeldCursor scan = OpenCursor(name, DrawNarrow(name));
   // A few rows in a row, or one row in three, or all from some row on, which empties the tail.
   const size_t first = random_.OneIn(4) ? 0 : random_.Below(scan.expected.size() + 1);
   const bool few = update || random_.OneIn(3);
@@ -298,32 +292,36 @@ void Client::Rewrite(const std::string& name, const Operation& operation, bool u
   const size_t stride = random_.OneIn(4) ? 3 : 1;
   Say("{} {} of {}, from its row {} on", update ? "update" : "delete",
       few ? fmt::format("up to {} rows", most) : "the rows", name, first);
-  Change deleted{Change::Kind::kDelete, name};
-  Change inserted{Change::Kind::kInsert, name};
-  const engine::TablePtr table = session_.OpenTable(name);
+  oracle::Rows deleted;
+  oracle::Rows inserted;
+  // A new version may belong into another partition.
+  const std::string root = RootOf(name);
+  const engine::TablePtr table = session_.OpenTable(root);
   for (size_t index = 0; Fetch(scan); ++index) {
-    if (index < first || (index - first) % stride != 0 || deleted.rows.size() == most) continue;
+    if (index < first || (index - first) % stride != 0 || deleted.size() == most) continue;
     if (!scan.cursor->Delete())
       throw Violation("snapshot",
                       "a scan of {} returned a row that its own transaction had deleted", name);
-    deleted.rows.push_back(scan.seen.back());
+    deleted.push_back(scan.seen.back());
     if (!update) continue;
-    const engine::Row row =
+    engine::Row row =
         name == UserFile::kTable
             ? scan.cursor->row()
-            : stage_.supplies.rows.Make(random_, 0, operation.arguments[kWidthArgument]);
-    inserted.rows.push_back(stage_.supplies.rows.Send(row));
+            : stage_.supplies.rows.Make(random_, 0, operation.arguments[kWidthArgument],
+                                        IsPartitioned(root));
+    if (!table->indexes.empty() && random_.OneIn(2)) row[kIdColumn] = scan.cursor->row()[kIdColumn];
+    inserted.push_back(stage_.supplies.rows.Send(row));
     engine::RowBatch batch;
     batch.Add(table->schema, row);
     session_.Insert(table, batch);
   }
-  stage_.model.Record(task_, std::move(deleted));
-  stage_.model.Record(task_, std::move(inserted));
+  Record(Change::Kind::kDelete, name, std::move(deleted));
+  Record(Change::Kind::kInsert, root, std::move(inserted));
 }
 
 void Client::Hold(const std::string& name, uint32_t rows) {
   in_block_ = true;
-  if (!held_) held_ = OpenCursor(name);
+  if (!held_) held_ = OpenCursor(name, DrawNarrow(name));
   Say("fetch {} rows from a cursor on {}", rows, held_->table);
   for (; rows > 0; --rows) {
     if (Fetch(*held_)) continue;
@@ -334,9 +332,10 @@ void Client::Hold(const std::string& name, uint32_t rows) {
 
 void Client::Vacuum(const std::string& name) {
   if (in_block_) Commit();
-  const engine::VacuumOptions options{.skip_all_visible = !random_.OneIn(4),
-                                      .truncate = !random_.OneIn(8)};
+  engine::VacuumOptions options{.skip_all_visible = !random_.OneIn(4),
+                                .truncate = !random_.OneIn(8)};
   const bool all = random_.OneIn(4);
+  if (stage_.supplies.index_odds > 0 && random_.OneIn(4)) options.dead_rows_at_once = 4;
   Say("vacuum {}", all ? "all tables" : name);
   try {
     all ? session_.VacuumAll(options) : session_.Vacuum(name, options);

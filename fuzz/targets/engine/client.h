@@ -26,6 +26,9 @@ struct Supplies {
   uint64_t user_bytes_left = 0;  // bounds the memory that a run takes
   uint64_t tables = 1;           // the number of names in use
   uint64_t async_commit_odds = 0;
+  uint64_t table_kinds = 0;
+  uint64_t index_odds = 0;  // of a new table having one
+  std::vector<engine::Session*> sessions;
   std::array<uint64_t, kOperationNames.size()> performed{};
   std::vector<Span> spans;  // of the latest life
 };
@@ -47,6 +50,9 @@ void CheckExpected(const engine::Error& error, const faults::Disk& disk);
 class Client {
  public:
   explicit Client(const Stage& stage);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client() { std::erase(stage_.supplies.sessions, &session_); }
 
   // Stops early if the engine does. Commits what is open at the end.
   void Perform(const std::vector<Operation>& operations);
@@ -57,6 +63,7 @@ class Client {
     std::unique_ptr<engine::Cursor> cursor;
     oracle::Rows expected;
     oracle::Rows seen;
+    engine::RowFilter keeps;
   };
 
   template <typename... Args>
@@ -67,8 +74,13 @@ class Client {
   }
 
   void Dispatch(const Operation& operation);
+  void DispatchOnTable(const Operation& operation);
   void Commit();
   void Rollback();
+
+  // Both take a partitioned table for its partitions.
+  void Record(oracle::Change::Kind kind, const std::string& name, oracle::Rows rows = {});
+  oracle::Rows Expect(const std::string& name);
 
   // A table that exists, or else the first name.
   std::string PickTable(const Operation& operation, bool generated_only);
@@ -79,14 +91,25 @@ class Client {
   void TryCreate(const std::string& name, uint32_t default_bytes);
   void Create(const std::string& name, uint32_t default_bytes);
   void Remove(const std::string& name, bool truncate);
+  std::string NewName(const Operation& operation, uint64_t kinds);
+  // Closes a cursor that would be in the way of a change to the table.
+  void LetGoOf(const std::string& name);
+  void ToggleIndex(const std::string& name, uint32_t width);
+  void Clone(const std::string& source, const std::string& name);
+  void Duplicate(const std::string& name);
 
   void Insert(const std::string& name, uint32_t count, uint32_t min_bytes, uint32_t max_bytes);
   void Copy(const std::string& name, CopyData data);
   void CopyFile(uint32_t rows);
-  void Scan(const std::string& name);
+  void Scan(const std::string& name, bool narrow = false);
   void CopyOut(const std::string& name);
   void Rewrite(const std::string& name, const Operation& operation, bool update);
-  HeldCursor OpenCursor(const std::string& name);
+  // A narrow one reads a range of ids or numbers.
+  HeldCursor OpenCursor(const std::string& name, bool narrow);
+  // Whether a scan should be narrow, where that has a way of its own.
+  bool DrawNarrow(const std::string& name) {
+    return !Open(name)->indexes.empty() && random_.OneIn(2);
+  }
   // False at the end, once all that was seen has been checked.
   bool Fetch(HeldCursor& held) const;
   void Hold(const std::string& name, uint32_t rows);

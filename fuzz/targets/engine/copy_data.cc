@@ -51,7 +51,7 @@ engine::CopyOptions DrawCopyOptions(faults::Random& random) {
 }
 
 CopyData GenerateCopyData(RowMaker& maker, faults::Random& random, uint32_t rows,
-                          uint32_t max_text_bytes) {
+                          uint32_t max_text_bytes, bool needs_number) {
   const engine::Schema schema = GeneratedSchema();
   const Value default_n = engine::DefaultOf(schema[1]);
   CopyData data{DrawCopyOptions(random)};
@@ -62,7 +62,7 @@ CopyData GenerateCopyData(RowMaker& maker, faults::Random& random, uint32_t rows
   engine::MemoryOutput output;
   engine::CopyWriter writer(output, data.options, schema);
   for (uint32_t i = 0; i < rows; ++i) {
-    engine::Row row = maker.Make(random, 0, max_text_bytes);
+    engine::Row row = maker.Make(random, 0, max_text_bytes, needs_number);
     std::string spelling;
     if (spells_n && !row[1].is_null() && random.OneIn(4))
       spelling = random.OneIn(8) ? kDefaultMarker : Spell(row[1].integer, random);

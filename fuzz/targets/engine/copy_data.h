@@ -21,7 +21,7 @@ engine::CopyOptions DrawCopyOptions(faults::Random& random);
 
 // Rows for a generated table, in a random format and dialect, with integers in all their spellings.
 CopyData GenerateCopyData(RowMaker& maker, faults::Random& random, uint32_t rows,
-                          uint32_t max_text_bytes);
+                          uint32_t max_text_bytes, bool needs_number = false);
 
 class UserFile {
  public:

@@ -26,7 +26,6 @@ EngineTarget::EngineTarget(Options options) : options_(std::move(options)) {
   if (options_.operations.empty()) {
     for (size_t kind = 0; kind < kOperationNames.size(); ++kind)
       options_.operations.insert(static_cast<OperationKind>(kind));
-    options_.operations.erase(OperationKind::kIndex);
   }
   // The user's file is one of the COPY operations.
   if (options_.operations.contains(OperationKind::kCopy))
@@ -43,6 +42,8 @@ std::vector<std::string> EngineTarget::ProbeNames() const {
 Workload EngineTarget::Generate(uint64_t seed, faults::FaultSet faults) const {
   return GenerateWorkload(seed, faults, options_.operations);
 }
+
+Knobs EngineTarget::PlainKnobs() const { return DefaultKnobs(); }
 
 bool EngineTarget::Generates(const Operation& operation) const {
   return options_.operations.contains(static_cast<OperationKind>(operation.kind)) &&

@@ -31,6 +31,7 @@ class EngineTarget final : public SimulatedTarget {
   void Validate(const Run& run) const override;
   Workload Generate(uint64_t seed, faults::FaultSet faults) const override;
   bool Generates(const Operation& operation) const override;
+  Knobs PlainKnobs() const override;
   std::unique_ptr<Trial> Start(const Run& run, faults::FiberPool& fibers,
                                const Narrator& narrator) const override;
 

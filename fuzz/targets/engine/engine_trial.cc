@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "fuzz/targets/engine/narration.h"
+#include "fuzz/targets/engine/tables.h"
 #include "fuzz/targets/engine/workload.h"
-#include "oracle/durability_watch.h"
+#include "oracle/data_files.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -17,42 +18,20 @@ constexpr uint64_t kUserBytesPerRun = uint64_t{5} << 20;
 // Of virtual time, which passes at once when no task has work left.
 constexpr uint64_t kHourUs = uint64_t{3600} * 1'000'000;
 
-// Turns a violation into the end of the simulation. Safe to call from the engine's destructors.
-template <typename Checks>
-void Watch(faults::Scheduler& scheduler, const Checks& checks, bool in_engine = false) {
-  if (scheduler.failed()) return;
-  try {
-    checks();
-  } catch (const Violation& violation) {
-    faults::Failure failure = violation.failure();
-    if (in_engine) failure.source = scheduler.source();
-    scheduler.Fail(std::move(failure));
-  }
-}
-
 void VacuumAndCheckMaps(engine::Session& session, const faults::Disk& disk) {
   session.VacuumAll({.skip_all_visible = false});
   session.Checkpoint();
   oracle::CheckFreeSpaceMaps(disk.cache());
 }
 
-engine::Row RowAfterRecovery() {
-  return {engine::Value::Integer(0), engine::Value(), engine::Value::Text("after recovery")};
+bool WasShutDown(const faults::Image& disk) {
+  const std::optional<format::Control> control =
+      oracle::ReadControl(disk.FindFile(format::kControlFile));
+  return control && control->shut_down != 0;
 }
 
-// Commits a new row to each generated table, or to a new one. Returns the contents afterwards.
-oracle::Contents DoNewWork(engine::Session& session, oracle::Contents contents) {
-  const engine::Row row = RowAfterRecovery();
-  engine::RowBatch batch;
-  batch.Add(GeneratedSchema(), row);
-  if (contents.size() == contents.count(UserFile::kTable))
-    session.CreateTable(contents.try_emplace("new").first->first, GeneratedSchema());
-  for (auto& [name, rows] : contents) {
-    if (name == UserFile::kTable) continue;
-    session.Insert(session.OpenTable(name), batch);
-    rows.push_back(HashOf(row));
-  }
-  session.Commit();
+oracle::Contents WithoutUnloggedRows(oracle::Contents contents) {
+  TakeUnloggedRows(contents);
   return contents;
 }
 
@@ -87,10 +66,14 @@ EngineTrial::EngineTrial(const Run& run, faults::FiberPool& fibers, const Narrat
                 user_file,
                 kUserBytesPerRun,
                 run.knobs.at(kTablesKnob),
-                run.knobs.at(kAsyncCommitOddsKnob)},
+                run.knobs.at(kAsyncCommitOddsKnob),
+                KnobOf(run.knobs, kTableKindsKnob),
+                KnobOf(run.knobs, kIndexOddsKnob)},
+      first_tables_seed_(static_cast<uint32_t>(KnobOf(run.knobs, kFirstTablesKnob))),
       inherited_{std::make_shared<const oracle::History>(supplies_.rows.sent())} {
   quiet_options_.background_work = false;
   supplies_.rows.Send(RowAfterRecovery());
+  if (KnobOf(run.knobs, kStandbyKnob) != 0) standby_.emplace(run, fibers, options_);
 }
 
 EngineTrial::Contract EngineTrial::ContractAt(faults::Sequence point) const {
@@ -113,56 +96,59 @@ void EngineTrial::Live(faults::Machine& machine, const Life& life) {
   history_.reset();
   supplies_.spans.clear();
 
-  oracle::DurabilityWatch durability(disk.journal().start());
-  oracle::BufferWatch buffers(disk.cache(), options_.geometry);
-  std::optional<oracle::Model> model;
-  disk.Listen([&](const faults::EntryPtr& entry, const std::vector<faults::Block>& overwritten) {
-    const auto checks = [&] {
-      durability.OnEntry(entry, disk.cache());
-      buffers.OnEntry(*entry, overwritten);
-    };
-    Watch(scheduler, checks, /*in_engine=*/true);
-  });
-  const auto observer = [&](const format::Event& event, engine::Where where) {
-    const auto checks = [&] {
-      buffers.OnEvent(scheduler.current(), event);
-      durability.OnEvent(event);
-      if (model) model->OnEvent(scheduler.current(), event);
-    };
-    scheduler.At(where);
-    Watch(scheduler, checks, /*in_engine=*/true);
-  };
-  SimEnv env(machine, EnvOptions(life.seed, scheduler, {.observer = observer}));
+  if (standby_) standby_->Rewind(disk.journal().next_sequence());
+  const bool was_shut_down = WasShutDown(disk.cache());
 
+  std::optional<oracle::Model> model;
+  const auto observer = [&](const format::Event& event, engine::Where) {
+    if (model) model->OnEvent(scheduler.current(), event);
+  };
+  WatchedEnv watched(scheduler, disk, options_.geometry,
+                     EnvOptions(life.seed, scheduler, {.observer = observer}));
   Watch(scheduler, [&] {
     try {
-      engine::Database database(env, options_);
+      engine::Database database(watched.env(), options_);
       oracle::Contents contents = [&] {
         engine::Session session(database);
         return ScanAll(session);
       }();
+      const oracle::Contents unlogged = TakeUnloggedRows(contents);
       inherited_.history->Check(inherited_.point, contents);
+      inherited_.history->CheckUnlogged(was_shut_down, unlogged);
       history_ =
           std::make_shared<oracle::History>(inherited_.history->Continue(std::move(contents)));
       recovered_at_ = disk.Promise("what recovery has shown will stay");
-      RunClients({machine, database, model.emplace(*history_, disk), buffers, supplies_, narrator_},
-                 env, life);
+      RunClients({machine, database, model.emplace(*history_, disk, unlogged), watched.buffers(),
+                  supplies_, narrator_},
+                 life);
     } catch (const engine::Error& error) {
       Say(narrator_, scheduler, fmt::format("error: {}", error.what()));
       CheckExpected(error, disk);
     }
-    buffers.CheckAllIdle();
+    watched.CheckEnd();
   });
 }
 
-void EngineTrial::RunClients(const Stage& stage, engine::Env& env, const Life& life) {
+void EngineTrial::RunClients(const Stage& stage, const Life& life) {
   faults::Scheduler& scheduler = stage.machine.scheduler;
+  engine::Env& env = stage.database.env();
   if (history_->start().empty()) {
     std::vector<Operation> creations;
     creations.reserve(supplies_.tables);
-    for (uint32_t table = 0; table < supplies_.tables; ++table)
-      creations.push_back({format::Raw(OperationKind::kCreate), {table}});
+    for (uint32_t table = 0; table < supplies_.tables; ++table) {
+      creations.push_back(
+          {format::Raw(OperationKind::kCreate), {table, 0, 0, first_tables_seed_ * (table + 1)}});
+    }
     Client(stage).Perform(creations);
+  }
+  bool done = false;
+  std::unique_ptr<engine::Task> standby;
+  if (standby_) {
+    standby = env.Spawn("standby", [&] {
+      const auto env_options = [&](uint64_t seed) { return EnvOptions(seed, scheduler); };
+      Watch(scheduler,
+            [&] { standby_->Accompany({stage, *history_, done}, life.seed, env_options); });
+    });
   }
   std::vector<std::unique_ptr<engine::Task>> tasks;
   tasks.reserve(life.clients.size());
@@ -172,7 +158,8 @@ void EngineTrial::RunClients(const Stage& stage, engine::Env& env, const Life& l
     }));
   }
   tasks.clear();
-
+  done = true;
+  standby.reset();
   EndLife(stage, life);
 }
 
@@ -193,7 +180,11 @@ void EngineTrial::EndLife(const Stage& stage, const Life& life) {
   }
   if (random.OneIn(4)) {
     Say(narrator_, scheduler, "shut down");
+    oracle::Contents current = stage.model.Current();
+    history_->ShutDownWith(TakeUnloggedRows(current));
     stage.database.Close();
+    if (!WasShutDown(stage.machine.disk.cache()))
+      throw Violation("lost-commit", "a clean shutdown is not marked as one");
     stage.model.PromiseAll("at a shutdown");
   }
 }
@@ -225,15 +216,17 @@ Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const Crash& cras
     Say(narrator_, machine.scheduler,
         "scans find " + oracle::Describe(contents, supplies_.rows.sent()));
   const Contract contract = ContractAt(crash.point);
-  if (crash.lied) return VerdictFor(contract.history->Classify(contract.point, contents));
-
-  contract.history->Check(contract.point, contents);
+  oracle::Contents logged = contents;
+  const oracle::Contents unlogged = TakeUnloggedRows(logged);
+  if (crash.lied) return VerdictFor(contract.history->Classify(contract.point, logged));
+  contract.history->Check(contract.point, logged);
+  contract.history->CheckUnlogged(WasShutDown(crashed), unlogged);
   const oracle::Recovered replayed = oracle::CheckRecovery(crashed, recovered);
   oracle::CheckScans(replayed, contents);
   torn_pages_repaired_ += replayed.torn_pages_repaired;
   Say(narrator_, machine.scheduler, "commit a new row to each table");
   const oracle::Contents expected = DoNewWork(session, contents);
-  if (crash.thorough) JudgeThoroughly(machine, session, crashed, contents, expected);
+  if (crash.thorough) JudgeThoroughly(machine, session, crashed, logged, expected);
   return Verdict::kWhole;
 }
 
@@ -247,9 +240,10 @@ void EngineTrial::JudgeThoroughly(faults::Machine& machine, engine::Session& ses
     const oracle::SentRows& sent = supplies_.rows.sent();
     throw otherwise.Comparing(oracle::Describe(expected, sent), oracle::Describe(seen, sent));
   };
-  expect(before, RecoverAgain(machine, EndOfRedo(disk), crashed),
+  expect(before, WithoutUnloggedRows(RecoverAgain(machine, EndOfRedo(disk), crashed)),
          {"redo-mismatch", "a second recovery gives other rows than the first"});
-  expect(after, RecoverAgain(machine, disk.journal().next_sequence(), disk.cache()),
+  expect(WithoutUnloggedRows(after),
+         RecoverAgain(machine, disk.journal().next_sequence(), disk.cache()),
          {"lost-commit", "the first commit after recovery does not survive a kill"});
   Say(narrator_, machine.scheduler, "vacuum every page, and checkpoint");
   VacuumAndCheckMaps(session, disk);
@@ -292,6 +286,7 @@ std::vector<uint32_t> EngineTrial::OperationsAt(faults::Sequence point) const {
 void EngineTrial::Count(Tally& tally) const {
   for (size_t i = 0; i < probes_.size(); ++i)
     tally.probes[std::string(format::kProbeNames.at(i))] += probes_.at(i);
+  if (standby_) tally.crash_states += standby_->crash_states();
   tally.probes[kTornPageProbe] += torn_pages_repaired_;
   for (size_t i = 0; i < kOperationNames.size(); ++i) {
     if (supplies_.performed.at(i) > 0)

@@ -4,6 +4,7 @@
 #include "fuzz/core/target.h"
 #include "fuzz/targets/engine/client.h"
 #include "fuzz/targets/engine/sim_env.h"
+#include "fuzz/targets/engine/standby_trial.h"
 #include "oracle/recovery_check.h"
 
 namespace unplug::fuzz {
@@ -33,7 +34,7 @@ class EngineTrial final : public Trial {
   // `teller` is the scheduler by whose steps the story goes.
   SimEnv::Options EnvOptions(uint64_t seed, const faults::Scheduler& teller,
                              SimEnv::Options options = {});
-  void RunClients(const Stage& stage, engine::Env& env, const Life& life);
+  void RunClients(const Stage& stage, const Life& life);
   void EndLife(const Stage& stage, const Life& life);
   Verdict RecoverAndJudge(faults::Machine& machine, const Crash& crash);
   // Kills the machine at `point`, recovers again, and returns the rows. The pages must then be as
@@ -51,6 +52,8 @@ class EngineTrial final : public Trial {
   const engine::DatabaseOptions options_;
   engine::DatabaseOptions quiet_options_;  // with no background tasks
   Supplies supplies_;
+  const uint32_t first_tables_seed_;
+  std::optional<StandbyTrial> standby_;
   ProbeCounts probes_{};
   uint64_t torn_pages_repaired_ = 0;
 

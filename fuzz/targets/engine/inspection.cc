@@ -44,13 +44,15 @@ CheckReport CheckDirectory(const std::string& path) {
       SimEnv env(machine, {.location = path});
       engine::Database database(
           env, {.buffers = kCheckBuffers, .set_hints = false, .background_work = false});
+      if (database.standby() != nullptr) database.Promote();
       const oracle::Recovered replayed =
           oracle::CheckRecovery(directory.image, machine.disk.cache());
       engine::Session session(database);
-      oracle::CheckScans(replayed, ScanAll(session));
+      const oracle::Contents scanned = ScanAll(session);
+      oracle::CheckScans(replayed, scanned);
       report.tables = replayed.contents.size();
       report.pages = replayed.pages;
-      for (const auto& [name, rows] : replayed.contents) report.rows += rows.size();
+      for (const auto& [name, rows] : scanned) report.rows += rows.size();
     } catch (const oracle::Violation& violation) {
       machine.scheduler.Fail(violation.failure());
     } catch (const engine::Error& error) {

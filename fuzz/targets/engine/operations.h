@@ -26,12 +26,18 @@ enum class OperationKind : uint8_t {
   kCommit,
   kRollback,
   kSleep,
-  kIndex,  // creates, rebuilds or drops one; for PostgreSQL alone
+  kIndex,  // creates, rebuilds or drops one
+  // From here on, for the engine alone.
+  kLookup,     // scans a range of keys
+  kDuplicate,  // inserts a unique key again
+  kClone,      // copies a table block by block
+  kCancel,     // cancels what another client is doing
 };
 
-inline constexpr std::array<std::string_view, 18> kOperationNames = {
-    "insert",     "extend", "copy", "copy-file", "update", "delete", "scan",     "cursor", "vacuum",
-    "checkpoint", "create", "drop", "truncate",  "begin",  "commit", "rollback", "sleep",  "index"};
+inline constexpr std::array<std::string_view, 22> kOperationNames = {
+    "insert", "extend",     "copy",   "copy-file", "update",   "delete", "scan",   "cursor",
+    "vacuum", "checkpoint", "create", "drop",      "truncate", "begin",  "commit", "rollback",
+    "sleep",  "index",      "lookup", "duplicate", "clone",    "cancel"};
 
 // Of each row of an extend.
 inline constexpr uint32_t kPageFillingTextBytes = 7000;

@@ -1,4 +1,5 @@
 #include "fuzz/targets/engine/rows.h"
+#include "fuzz/targets/engine/copy_data.h"
 
 namespace unplug::fuzz {
 
@@ -22,12 +23,45 @@ oracle::RowHash HashOf(const engine::Row& row) {
   return hasher.hash();
 }
 
-oracle::Contents ScanAll(engine::Session& session) {
+oracle::Contents ScanAll(engine::Session& session, const std::function<void()>& after_each_row) {
+  const bool on_standby = session.database().standby() != nullptr;
   oracle::Contents contents;
+  session.EnsureSnapshot();
   for (const std::string& name : session.TableNames()) {
     oracle::Rows& rows = contents[name];
-    for (engine::Cursor cursor(session, session.OpenTable(name)); cursor.Next();)
+    const engine::TablePtr table = session.OpenTable(name);
+    if (table->is_partitioned() ||
+        (on_standby && table->persistence == format::Persistence::kUnlogged))
+      continue;
+    // A standby's readers take the way through an index, where one has every row.
+    engine::ColumnRanges ranges;
+    if (on_standby && table->schema[kIdColumn].not_null) ranges[kIdColumn] = {};
+    for (engine::Cursor cursor(session, table, ranges); cursor.Next();) {
       rows.push_back(HashOf(cursor.row()));
+      if (after_each_row) after_each_row();
+    }
+  }
+  session.Commit();
+  return contents;
+}
+
+engine::Row RowAfterRecovery() {
+  return {Value::Integer(0), Value::Integer(0), Value::Text("after recovery")};
+}
+
+oracle::Contents DoNewWork(engine::Session& session, oracle::Contents contents) {
+  const engine::Row row = RowAfterRecovery();
+  engine::RowBatch batch;
+  batch.Add(GeneratedSchema(), row);
+  if (contents.size() == contents.count(UserFile::kTable))
+    session.CreateTable(contents.try_emplace("new").first->first, GeneratedSchema());
+  for (auto& [name, rows] : contents) {
+    const engine::TablePtr table = session.OpenTable(name);
+    if (name == UserFile::kTable ||
+        (table->partition_key && !table->Takes(engine::KeyOf(row[kNumberColumn]))))
+      continue;
+    session.Insert(table, batch);
+    rows.push_back(HashOf(row));
   }
   session.Commit();
   return contents;
@@ -49,11 +83,12 @@ RowMaker::RowMaker() {
   }
 }
 
-engine::Row RowMaker::Make(faults::Random& random, uint32_t min_bytes, uint32_t max_bytes) {
+engine::Row RowMaker::Make(faults::Random& random, uint32_t min_bytes, uint32_t max_bytes,
+                           bool needs_number) {
   constexpr std::array<int64_t, 4> kEdges = {0, -1, INT32_MIN, INT32_MAX};
   engine::Row row(3);
   row[0] = Value::Integer(++last_id_);
-  if (!random.OneIn(8))
+  if (needs_number || !random.OneIn(8))
     row[1] = Value::Integer(random.OneIn(8) ? random.Pick(kEdges)
                                             : static_cast<int32_t>(random.Next()) / 4096);
   if (min_bytes > 0 || !random.OneIn(16)) {
@@ -71,6 +106,7 @@ engine::Row RowMaker::Make(faults::Random& random, uint32_t min_bytes, uint32_t 
 oracle::RowHash RowMaker::Send(const engine::Row& row) {
   const oracle::RowHash hash = HashOf(row);
   Send(hash, row[0].integer);
+  if (row.size() > kNumberColumn) keys_[hash] = {row[kIdColumn], row[kNumberColumn]};
   return hash;
 }
 

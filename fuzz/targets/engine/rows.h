@@ -4,6 +4,9 @@
 #include <deque>
 #include <string>
 
+#include <array>
+#include <functional>
+#include <unordered_map>
 #include "engine/session/session.h"
 #include "oracle/history.h"
 
@@ -11,26 +14,42 @@ namespace unplug::fuzz {
 
 oracle::RowHash HashOf(const engine::Row& row);
 
-// Scans every table, in a transaction of its own.
-oracle::Contents ScanAll(engine::Session& session);
+// Scans every table, in a transaction of its own. A partitioned table comes out empty, and so does
+// an unlogged one on a standby.
+oracle::Contents ScanAll(engine::Session& session,
+                         const std::function<void()>& after_each_row = {});
+
+// Commits RowAfterRecovery to each generated table that takes it, or to a new one. Returns the
+// contents afterwards.
+oracle::Contents DoNewWork(engine::Session& session, oracle::Contents contents);
+engine::Row RowAfterRecovery();
 
 // Of every generated table: (id bigint NOT NULL, n int DEFAULT 7, body text).
 engine::Schema GeneratedSchema();
+inline constexpr size_t kIdColumn = 0;
+inline constexpr size_t kNumberColumn = 1;
+inline constexpr size_t kBodyColumn = 2;
 
 // Makes rows with ids that no other row of the run has.
 class RowMaker {
  public:
   RowMaker();
 
-  // Its text, of `min_bytes` to `max_bytes`, is full of what COPY must escape, and is ours.
-  engine::Row Make(faults::Random& random, uint32_t min_bytes, uint32_t max_bytes);
+  // Its text, of `min_bytes` to `max_bytes`, is full of what COPY must escape, and is ours. With
+  // `needs_number` its n is not NULL.
+  engine::Row Make(faults::Random& random, uint32_t min_bytes, uint32_t max_bytes,
+                   bool needs_number = false);
 
   // Notes that a client is about to send this row.
   oracle::RowHash Send(const engine::Row& row);
   void Send(oracle::RowHash row, uint64_t label) { sent_.emplace(row, label); }
   const oracle::SentRows& sent() const { return sent_; }
 
+  // The id and the n of a generated row that was sent.
+  const std::array<engine::Value, 2>& KeysOf(oracle::RowHash row) const { return keys_.at(row); }
+
  private:
+  std::unordered_map<oracle::RowHash, std::array<engine::Value, 2>> keys_;
   std::string text_;
   int64_t last_id_ = 0;
   oracle::SentRows sent_;

@@ -46,8 +46,7 @@ EngineTarget TargetFor(const Settings& settings) {
     return settings.contains(name) ? settings.at(name) : "";
   };
   EngineTarget::Options options{BugNamed(setting(kBugSetting)), OperationsOf(settings)};
-  if (options.operations.contains(OperationKind::kIndex))
-    throw BadCase("the engine has no indexes; the operation index is for --target postgres");
+
   if (settings.contains(kCopyDataSetting)) {
     const engine::Schema schema =
         Blaming("--columns", [&] { return engine::ParseColumns(setting(kColumnsSetting)); });

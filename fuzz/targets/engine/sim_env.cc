@@ -46,10 +46,10 @@ class SimTask final : public engine::Task {
 
 }  // namespace
 
-SimEnv::SimEnv(faults::Machine& machine, Options options)
+SimEnv::SimEnv(faults::Scheduler& scheduler, faults::Disk& disk, Options options)
     : Env({.simulated = true, .observed = options.observer != nullptr, .bug = options.bug}),
-      scheduler_(machine.scheduler),
-      disk_(machine.disk),
+      scheduler_(scheduler),
+      disk_(disk),
       options_(std::move(options)),
       random_(options_.seed) {}
 

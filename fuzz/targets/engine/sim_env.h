@@ -24,7 +24,9 @@ class SimEnv final : public engine::Env {
     std::string location;  // put before paths in messages
   };
 
-  SimEnv(faults::Machine& machine, Options options);
+  SimEnv(faults::Scheduler& scheduler, faults::Disk& disk, Options options);
+  SimEnv(faults::Machine& machine, Options options)
+      : SimEnv(machine.scheduler, machine.disk, std::move(options)) {}
 
   engine::IoResult Open(const std::string& path, OpenMode mode,
                         std::unique_ptr<engine::File>& file) override;

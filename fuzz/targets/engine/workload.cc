@@ -2,6 +2,7 @@
 
 #include "fuzz/core/case_file.h"
 #include "fuzz/core/draw.h"
+#include "fuzz/targets/engine/tables.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -43,6 +44,38 @@ Knobs DrawKnobs(faults::FaultSet faults, bool large) {
   };
 }
 
+// Each part of the engine beyond plain tables is off in most runs, so that the rest keep their
+// depth.
+void DrawParts(Knobs& knobs, std::set<OperationKind>& allowed) {
+  knobs.merge(DefaultKnobs());
+  const bool plain = DrawOneIn(3);
+  const auto on = [&](uint32_t odds) { return !plain && DrawOneIn(odds); };
+  for (const uint64_t kind : {kUnloggedTables, kPartitionedTables, kTemporaryTables}) {
+    if (on(4)) knobs[kTableKindsKnob] |= kind;
+  }
+  if (!plain) knobs[kFirstTablesKnob] = DrawBetween(1, 1000);
+  if (on(4)) knobs["physical-log"] = 1;
+  if (on(5)) {
+    knobs[kStandbyKnob] = 1;
+    knobs["wal-keep-bytes"] = DrawFrom<uint32_t>({0, 256, 4096}) * kKiB;
+  }
+  if ((knobs[kTableKindsKnob] & kTemporaryTables) != 0) knobs["local-buffers"] = DrawScaled(6, 32);
+
+  std::set<OperationKind> fewer = allowed;
+  if (on(2)) {
+    knobs[kIndexOddsKnob] = DrawFrom<uint32_t>({1, 1, 2});
+    knobs["index-fanout"] = DrawFrom<uint32_t>({3, 4, 8, 24, UINT16_MAX});
+  } else {
+    for (const OperationKind kind :
+         {OperationKind::kIndex, OperationKind::kLookup, OperationKind::kDuplicate})
+      fewer.erase(kind);
+  }
+  for (const OperationKind kind : {OperationKind::kClone, OperationKind::kCancel}) {
+    if (!on(3)) fewer.erase(kind);
+  }
+  if (!fewer.empty()) allowed = fewer;
+}
+
 uint32_t UsualWeight(OperationKind kind) {
   switch (kind) {
     case OperationKind::kDelete:
@@ -55,6 +88,8 @@ uint32_t UsualWeight(OperationKind kind) {
     case OperationKind::kDrop:
     case OperationKind::kTruncate:
     case OperationKind::kRollback:
+    case OperationKind::kDuplicate:
+    case OperationKind::kClone:
       return 1;
     default:
       return 2;
@@ -125,7 +160,10 @@ Workload GenerateWorkload(uint64_t seed, faults::FaultSet faults,
                           const std::set<OperationKind>& allowed) {
   return DrawWithSeed(seed, [&] {
     const bool large = DrawOneIn(12);
-    return Workload{DrawKnobs(faults, large), DrawLives(allowed, large)};
+    Knobs knobs = DrawKnobs(faults, large);
+    std::set<OperationKind> kinds = allowed;
+    DrawParts(knobs, kinds);
+    return Workload{knobs, DrawLives(kinds, large)};
   });
 }
 
@@ -136,7 +174,20 @@ uint64_t InsertedBytes(const Operation& operation) {
   return kind <= OperationKind::kCopy ? operation.arguments[kAmountArgument] * (width + 64) : 0;
 }
 
+Knobs DefaultKnobs() {
+  return {{kTableKindsKnob, 0},  {kFirstTablesKnob, 0},
+          {kIndexOddsKnob, 0},   {"index-fanout", UINT16_MAX},
+          {"local-buffers", 16}, {"physical-log", 0},
+          {kStandbyKnob, 0},     {"wal-keep-bytes", 0}};
+}
+
+uint64_t KnobOf(const Knobs& knobs, const std::string& name) {
+  return knobs.contains(name) ? knobs.at(name) : DefaultKnobs().at(name);
+}
+
 void ValidateWorkload(const Run& run) {
+  Knobs knobs = run.knobs;
+  knobs.merge(DefaultKnobs());
   constexpr uint64_t kMost = uint64_t{1} << 24;
   const std::map<std::string, std::pair<uint64_t, uint64_t>> ranges = {
       {"buffers", {4, 16384}},
@@ -151,10 +202,18 @@ void ValidateWorkload(const Run& run) {
       {"copy-batch-rows", {1, 1000}},
       {"flush-delay-us", {1, kMost}},
       {kTablesKnob, {1, 64}},
-      {kAsyncCommitOddsKnob, {0, kMost}}};
+      {kAsyncCommitOddsKnob, {0, kMost}},
+      {kTableKindsKnob, {0, kUnloggedTables | kPartitionedTables | kTemporaryTables}},
+      {kFirstTablesKnob, {0, kMost}},
+      {kIndexOddsKnob, {0, kMost}},
+      {"index-fanout", {3, UINT16_MAX}},
+      {"local-buffers", {4, 1024}},
+      {"physical-log", {0, 1}},
+      {kStandbyKnob, {0, 1}},
+      {"wal-keep-bytes", {0, UINT32_MAX}}};
   for (const auto& [name, range] : ranges) {
-    const auto knob = run.knobs.find(name);
-    if (knob == run.knobs.end() || knob->second < range.first || knob->second > range.second) {
+    const auto knob = knobs.find(name);
+    if (knob == knobs.end() || knob->second < range.first || knob->second > range.second) {
       throw BadCase(
           fmt::format("the knob {} must be there, from {} to {}", name, range.first, range.second));
     }
@@ -163,14 +222,13 @@ void ValidateWorkload(const Run& run) {
     if (run.knobs.at("page-images") == 0 && !KeepPagesWhole(life.planned_faults()))
       throw BadCase("it has page images off, and a fault that can tear a page");
   }
-  if (run.knobs.size() != ranges.size())
-    throw BadCase("it has a knob that this unplug does not know");
+  if (knobs.size() != ranges.size()) throw BadCase("it has a knob that this unplug does not know");
   if (!IsValid(DatabaseOptionsFor(run.knobs).geometry))
     throw BadCase("its knobs give sizes that the engine cannot have");
-  ValidateOperations(run, OperationKind::kIndex);
+  ValidateOperations(run);
 }
 
-void ValidateOperations(const Run& run, OperationKind lacking) {
+void ValidateOperations(const Run& run) {
   constexpr uint64_t kMostBytes = uint64_t{64} << 20;
   uint64_t bytes = 0;
   for (const Life& life : run.lives) {
@@ -178,9 +236,7 @@ void ValidateOperations(const Run& run, OperationKind lacking) {
       for (const Operation& operation : client) {
         if (operation.arguments[kWidthArgument] > kMaxTextBytes)
           throw BadCase(fmt::format("an operation's rows are wider than {} bytes", kMaxTextBytes));
-        if (operation.kind == format::Raw(lacking))
-          throw BadCase(
-              fmt::format("its target has no operation {}", kOperationNames.at(operation.kind)));
+
         bytes += InsertedBytes(operation);
       }
     }
@@ -189,13 +245,17 @@ void ValidateOperations(const Run& run, OperationKind lacking) {
 }
 
 engine::DatabaseOptions DatabaseOptionsFor(const Knobs& knobs) {
-  const auto knob = [&](const char* name) { return static_cast<uint32_t>(knobs.at(name)); };
+  const auto knob = [&](const char* name) { return static_cast<uint32_t>(KnobOf(knobs, name)); };
   return {.geometry = {knob("segment-blocks"), knob("wal-segment-bytes"), knob("free-space-leaves"),
                        knob("visibility-bits"), knob("commit-log-bits")},
-          .wal = {knob("wal-buffer-bytes"), knob("checkpoint-bytes"), knob("page-images") != 0},
+          .wal = {knob("wal-buffer-bytes"), knob("checkpoint-bytes"), knob("page-images") != 0,
+                  knob("physical-log") != 0},
           .buffers = knob("buffers"),
           .copy_batch_rows = knob("copy-batch-rows"),
-          .flush_delay_us = knob("flush-delay-us")};
+          .flush_delay_us = knob("flush-delay-us"),
+          .local_buffers = knob("local-buffers"),
+          .index_fanout = knob("index-fanout"),
+          .wal_keep_bytes = knob("wal-keep-bytes")};
 }
 
 }  // namespace unplug::fuzz

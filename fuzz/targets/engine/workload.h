@@ -23,13 +23,21 @@ inline constexpr uint64_t kMaxOperationBytes = uint64_t{1} << 20;
 
 // Throws BadCase for a knob or an operation that is out of range.
 void ValidateWorkload(const Run& run);
-// The operations alone, for a target that lacks one kind.
-void ValidateOperations(const Run& run, OperationKind lacking);
+// The operations alone.
+void ValidateOperations(const Run& run);
+
+// The knobs that a case may leave out, and what they then are.
+Knobs DefaultKnobs();
+uint64_t KnobOf(const Knobs& knobs, const std::string& name);
 
 engine::DatabaseOptions DatabaseOptionsFor(const Knobs& knobs);
 
 // The knobs that are the workload's own.
 inline constexpr const char* kTablesKnob = "tables";
 inline constexpr const char* kAsyncCommitOddsKnob = "async-commit-odds";
+inline constexpr const char* kTableKindsKnob = "table-kinds";
+inline constexpr const char* kFirstTablesKnob = "first-tables-seed";
+inline constexpr const char* kIndexOddsKnob = "index-odds";
+inline constexpr const char* kStandbyKnob = "standby";
 
 }  // namespace unplug::fuzz

@@ -1,8 +1,7 @@
 // The engine and the oracle find the same records in a log, and no record can make redo leave its
 // page or break the page's layout.
-#include "engine/heap/heap_page.h"
+#include "engine/recovery/redo.h"
 #include "engine/storage/checksum.h"
-#include "engine/vm/visibility_map.h"
 #include "engine/wal/wal_reader.h"
 #include "fuzz/targets/libfuzzer/one_file.h"
 #include "oracle/violation.h"
@@ -26,11 +25,7 @@ void ChainRecords(MutableBytes log) {
 }
 
 bool Apply(const WalRecord& record, const RecordBlock& block, MutableBytes page) {
-  if (block.content == BlockContent::kImage)
-    return RestoreImage(block.data, page) && HasSoundLayout(block.page.fork, page);
-  const bool applied = block.page.fork == Fork::kMain
-                           ? HeapPage(page).Apply(record.type, record.txn, block.data)
-                           : VisibilityMap::Apply({}, block.data, page);
+  const bool applied = ApplyBlock({}, record, block, page);
   ENGINE_ASSERT(!applied || HasSoundLayout(block.page.fork, page));
   return applied;
 }

@@ -140,6 +140,8 @@ void Client::Dispatch(const Operation& operation, const Table& table) {
       return sleep_(std::chrono::microseconds(std::min<uint32_t>(amount, 1'000'000)));
     case OperationKind::kIndex:
       return Index(table);
+    default:
+      throw std::logic_error("an operation that only the engine has");
   }
 }
 

@@ -26,12 +26,24 @@ std::string SettingOr(const Settings& settings, const char* name) {
   return settings.contains(name) ? settings.at(name) : "";
 }
 
+bool HasOperation(uint32_t kind) {
+  return kind != format::Raw(OperationKind::kCopyFile) &&
+         kind <= format::Raw(OperationKind::kIndex);
+}
+
+void RequireOperation(uint32_t kind) {
+  if (!HasOperation(kind))
+    throw BadCase(
+        fmt::format("PostgreSQL as a target has no operation {}", kOperationNames.at(kind)));
+}
+
 std::set<OperationKind> AllowedOperations(const Settings& settings) {
   std::set<OperationKind> kinds = OperationsOf(settings);
+  for (const OperationKind kind : kinds) RequireOperation(format::Raw(kind));
   if (!kinds.empty()) return kinds;
-  for (size_t kind = 0; kind < kOperationNames.size(); ++kind)
-    kinds.insert(static_cast<OperationKind>(kind));
-  kinds.erase(OperationKind::kCopyFile);
+  for (uint32_t kind = 0; kind < kOperationNames.size(); ++kind) {
+    if (HasOperation(kind)) kinds.insert(static_cast<OperationKind>(kind));
+  }
   return kinds;
 }
 
@@ -72,7 +84,12 @@ std::vector<std::string> PostgresTarget::ProbeNames() const {
 
 void PostgresTarget::ValidateRun(const Run& run) {
   ValidateKnobs(run.knobs);
-  ValidateOperations(run, OperationKind::kCopyFile);
+  ValidateOperations(run);
+  for (const Life& life : run.lives) {
+    for (const std::vector<Operation>& client : life.clients) {
+      for (const Operation& operation : client) RequireOperation(operation.kind);
+    }
+  }
   if (run.lives.empty()) throw BadCase("it has no life");
   for (const Life& life : run.lives) {
     if (life.clients.size() > kMaxClients)

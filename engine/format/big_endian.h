@@ -1,11 +1,11 @@
-// The integers of COPY's binary format.
+// Integers with their highest byte first: in index keys, binary COPY data and the wire protocol.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <string_view>
 
-namespace unplug::engine {
+namespace unplug::format {
 
 // Signed, from 1 to 8 bytes.
 inline int64_t ReadBigEndian(std::string_view bytes) {
@@ -18,4 +18,4 @@ inline void AppendBigEndian(std::string& out, int64_t value, size_t bytes) {
   while (bytes-- > 0) out += static_cast<char>(static_cast<uint64_t>(value) >> (8 * bytes));
 }
 
-}  // namespace unplug::engine
+}  // namespace unplug::format

@@ -1,0 +1,97 @@
+#include "engine/server/connection.h"
+
+#include <sstream>
+
+#include "engine/server/conversation.h"
+#include "engine/server/replication.h"
+
+namespace unplug::engine {
+namespace {
+
+constexpr int64_t kCancelRequest = 80877102;
+constexpr int64_t kSslRequest = 80877103;
+constexpr int64_t kGssRequest = 80877104;
+constexpr int kMaxRequests = 3;
+
+using Options = std::vector<std::pair<std::string, std::string>>;
+
+// Such as "-c work_mem=1MB".
+void AddCommandLine(const std::string& line, Options& options) {
+  std::istringstream words(line);
+  for (std::string word; words >> word;) {
+    if (word == "-c") continue;
+    const size_t start = word.starts_with("-c") || word.starts_with("--") ? 2 : 0;
+    const size_t equals = word.find('=');
+    if (equals == std::string::npos || equals < start)
+      throw Error(ErrorCode::kSyntax, "options must have the form -c name=value");
+    options.emplace_back(word.substr(start, equals - start), word.substr(equals + 1));
+  }
+}
+
+Options ReadOptions(Fields& fields, int64_t version, Wire& wire) {
+  if (version >> 16 != kProtocol3 >> 16)
+    throw Error(ErrorCode::kUnsupported, "the server speaks protocol 3, and not {}", version >> 16);
+  Options options;
+  std::vector<std::string> unknown;
+  for (std::string name = fields.Text(); !name.empty(); name = fields.Text()) {
+    std::string value = fields.Text();
+    if (name.starts_with("_pq_.")) {
+      unknown.push_back(name);
+    } else if (name == "options") {
+      AddCommandLine(value, options);
+    } else if (name != "user" && name != "database") {
+      options.emplace_back(name, std::move(value));
+    }
+  }
+  fields.End();
+  if (version != kProtocol3 || !unknown.empty()) {
+    Message negotiation{'v'};
+    negotiation.Int32(kProtocol3).Int32(std::ssize(unknown));
+    for (const std::string& name : unknown) negotiation.Text(name);
+    wire.Send(negotiation);
+  }
+  return options;
+}
+
+void Serve(Host& host, Wire& wire, const std::function<void()>& on_following) {
+  const uint32_t client = host.NumberClient();
+  Message message;
+  for (int request = 0;
+       request < kMaxRequests && wire.ReadStartup(message) && host.Offer(client, message, wire);
+       ++request) {
+    Fields fields(message);
+    const int64_t code = fields.Int32();
+    if (code == kSslRequest || code == kGssRequest) {
+      wire.SendRaw("N");
+      wire.Flush();
+    } else if (code == kCancelRequest) {
+      const auto target = static_cast<uint32_t>(fields.Int32());
+      return host.Cancel(target, fields.Int32());
+    } else if (code == kSeedRequest || code == kFollowRequest) {
+      const Host::Seat seat(host, client, nullptr);
+      if (code == kFollowRequest && on_following) on_following();
+      return ServeStandby(host, code, fields, wire);
+    } else {
+      return Conversation(host, client, wire).Run(ReadOptions(fields, code, wire));
+    }
+  }
+}
+
+}  // namespace
+
+void ServeConnection(Host& host, Stream& stream, const std::function<void()>& on_following) {
+  Wire wire(stream);
+  try {
+    try {
+      Serve(host, wire, on_following);
+    } catch (const Error& error) {
+      wire.Send(ErrorMessage(error, /*fatal=*/true));
+    }
+    wire.Flush();
+  } catch (const Error&) {
+    // There is nobody left to tell.
+    return;
+  }
+}
+
+}  // namespace unplug::engine

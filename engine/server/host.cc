@@ -1,0 +1,47 @@
+#include "engine/server/host.h"
+
+#include <algorithm>
+
+namespace unplug::engine {
+
+Host::Seat::Seat(Host& host, uint32_t client, Session* session)
+    : host_(host),
+      client_(client),
+      session_(session),
+      secret_(static_cast<int32_t>(host.database_.env().Random())) {
+  const LatchGuard guard(host.latch_);
+  if (host.seats_.read().size() >= host.max_clients_) {
+    throw Error(ErrorCode::kTooManyClients,
+                "sorry, too many clients already; the limit is {}, and --max-clients raises it",
+                host.max_clients_);
+  }
+  host.seats_.write()[client] = this;
+}
+
+Host::Seat::~Seat() {
+  const LatchGuard guard(host_.latch_);
+  host_.seats_.write().erase(client_);
+}
+
+bool Host::Offer(uint32_t client, Message& message, Wire& wire) const {
+  return std::ranges::all_of(hooks_, [&](const auto& hook) {
+    return hook->OnMessage(client, message, wire) == MessageHook::Verdict::kPass;
+  });
+}
+
+void Host::Cancel(uint32_t client, int64_t secret) {
+  const LatchGuard guard(latch_, LatchMode::kShared);
+  const auto seat = seats_.read().find(client);
+  if (seat != seats_.read().end() && seat->second->secret_ == secret &&
+      seat->second->session_ != nullptr)
+    seat->second->session_->Cancel();
+}
+
+void Host::CancelAll() {
+  const LatchGuard guard(latch_, LatchMode::kShared);
+  for (const auto& [client, seat] : seats_.read()) {
+    if (seat->session_ != nullptr) seat->session_->Cancel();
+  }
+}
+
+}  // namespace unplug::engine

@@ -1,0 +1,70 @@
+// What all connections of one server share.
+#pragma once
+
+#include <atomic>
+#include <map>
+
+#include "engine/server/hooks.h"
+#include "engine/session/session.h"
+
+namespace unplug::engine {
+
+// Opens the files that COPY names. Without these, no client can name one.
+struct CopyFiles {
+  std::function<std::unique_ptr<CopyInput>(const std::string& path)> open_input;
+  std::function<std::unique_ptr<CopyOutput>(const std::string& path)> open_output;
+};
+
+class Host {
+ public:
+  // A place among the clients, and the secret with which its work can be cancelled.
+  class Seat {
+   public:
+    // Throws kTooManyClients. A standby has no session.
+    Seat(Host& host, uint32_t client, Session* session);
+    Seat(const Seat&) = delete;
+    Seat& operator=(const Seat&) = delete;
+    ~Seat();
+
+    int32_t secret() const { return secret_; }
+
+   private:
+    friend class Host;
+    Host& host_;
+    const uint32_t client_;
+    Session* const session_;
+    const int32_t secret_;
+  };
+
+  Host(Database& database, Hooks hooks, uint32_t max_clients, CopyFiles files = {})
+      : database_(database),
+        hooks_(std::move(hooks)),
+        files_(std::move(files)),
+        max_clients_(max_clients),
+        latch_(database.env()) {}
+
+  Database& database() const { return database_; }
+  const CopyFiles& files() const { return files_; }
+  uint32_t NumberClient() { return ++clients_so_far_; }
+  // False if a hook has answered the message.
+  bool Offer(uint32_t client, Message& message, Wire& wire) const;
+  // A wrong secret does nothing.
+  void Cancel(uint32_t client, int64_t secret);
+  void CancelAll();
+
+  // No client will write any more, so standbys can be sent the rest and let go.
+  void Drain() { draining_ = true; }
+  bool draining() const { return draining_; }
+
+ private:
+  Database& database_;
+  const Hooks hooks_;
+  const CopyFiles files_;
+  const uint32_t max_clients_;
+  std::atomic<uint32_t> clients_so_far_{0};
+  std::atomic<bool> draining_{false};
+  Latch latch_;
+  Guarded<std::map<uint32_t, const Seat*>> seats_{latch_};
+};
+
+}  // namespace unplug::engine

@@ -1,0 +1,64 @@
+// Connections on loopback and on Unix sockets.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "engine/env/descriptor.h"
+#include "engine/server/wire.h"
+
+namespace unplug::engine {
+
+struct Address {
+  // PORT, localhost:PORT, 127.0.0.1:PORT, DIR, DIR:PORT, or a socket's own path. Throws kBadOption.
+  static Address Parse(const std::string& text);
+  std::string Describe() const;
+
+  uint16_t port = 5432;
+  // If it is set, the port only names the socket in it, as PostgreSQL's clients expect.
+  std::string directory;
+};
+
+class Socket final : public Stream {
+ public:
+  Socket(Descriptor descriptor, std::chrono::milliseconds stall_limit);
+  // Throws kLinkDown.
+  static std::unique_ptr<Socket> Connect(const Address& address,
+                                         std::chrono::milliseconds stall_limit);
+
+  size_t Read(MutableBytes into, bool patient) override;
+  void Write(std::string_view bytes) override;
+  bool IsOwnUser() override;
+  // May be called from any thread. Ends the calls in progress, and all later ones.
+  void Cut();
+
+ private:
+  Error Failure() const;
+
+  Descriptor descriptor_;
+  const std::chrono::milliseconds stall_limit_;
+  bool is_own_user_ = false;  // once it is known
+  bool stalled_ = false;      // in a write, so that another would only wait again
+};
+
+// Removes its Unix socket when destroyed. Only its owner can open that.
+class Listener {
+ public:
+  // Port 0 takes a free one. Throws kInUse or kBadOption.
+  explicit Listener(Address address);
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  ~Listener();
+
+  const Address& address() const { return address_; }
+  // Null if nobody came within the time.
+  std::unique_ptr<Socket> Accept(std::chrono::milliseconds time,
+                                 std::chrono::milliseconds stall_limit);
+
+ private:
+  Address address_;
+  Descriptor descriptor_;
+};
+
+}  // namespace unplug::engine

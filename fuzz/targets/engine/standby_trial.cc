@@ -1,0 +1,282 @@
+#include "fuzz/targets/engine/standby_trial.h"
+
+#include <algorithm>
+
+#include "faults/explorer.h"
+#include "fuzz/core/story.h"
+#include "fuzz/targets/engine/tables.h"
+#include "oracle/recovery_check.h"
+
+namespace unplug::fuzz {
+namespace {
+
+using engine::ErrorCode;
+using oracle::Violation;
+
+constexpr int kMaxEpisodes = 6;
+constexpr int kReaders = 2;
+constexpr int kMaxReadsPerLife = 48;
+constexpr uint64_t kPollUs = 3000;
+constexpr uint32_t kMinBuffers = 8;
+
+}  // namespace
+
+class StandbyTrial::Companion {
+ public:
+  Companion(StandbyTrial& trial, const Primary& primary, uint64_t seed,
+            const EnvOptions& env_options)
+      : trial_(trial),
+        primary_(primary),
+        scheduler_(primary.stage.machine.scheduler),
+        env_options_(env_options),
+        random_(seed) {}
+
+  void Run() {
+    for (int number = 1; number <= kMaxEpisodes && !finished_ && !primary_.stage.database.stopped();
+         ++number) {
+      const uint64_t messages =
+          number == kMaxEpisodes ? UINT64_MAX : random_.Between(1, random_.Between(1, 200));
+      faults::Disk disk(scheduler_, trial_.disk_, {});
+      BeginEpisode(disk);
+      const bool seeds = disk.cache().FindFile(format::kControlFile) == nullptr;
+      seeds ? Seed(disk) : Serve(disk, messages);
+      episode_->journal = disk.journal();
+      trial_.GoOnFrom(*episode_, disk.journal().next_sequence());
+      if (std::exchange(too_far_behind_, false)) {
+        Say("the standby starts anew, on an empty disk");
+        trial_.disk_ = faults::DiskState(*trial_.run_.profile);
+      } else if (!seeds || random_.OneIn(4)) {
+        Crash();
+      }
+    }
+  }
+
+ private:
+  void Say(const std::string& words) const {
+    fuzz::Say(primary_.stage.narrator, scheduler_, words);
+  }
+  faults::Disk& primary_disk() const { return primary_.stage.machine.disk; }
+
+  void BeginEpisode(faults::Disk& disk) {
+    episode_ = std::make_shared<Episode>();
+    episode_->shown.emplace_back(0, trial_.shown_);
+    const auto note = [this, &disk] {
+      trial_.moments_.push_back(
+          {primary_disk().journal().next_sequence(), episode_, disk.journal().next_sequence()});
+    };
+    note();
+    disk.Listen([this, note, &disk](const faults::EntryPtr& entry, const auto&) {
+      note();
+      if (!primary_.stage.narrator) return;
+      StoryLine line = LineFor(*entry, disk.cache(), scheduler_);
+      Say("on the standby's disk: " + line.text);
+    });
+  }
+
+  void Seed(faults::Disk& disk) {
+    Say("seed the standby");
+    SimEnv env(scheduler_, disk, env_options_(random_.Next()));
+    try {
+      engine::SeedWriter writer(env);
+      primary_.stage.database.SendSeed(writer);
+    } catch (const engine::Error& error) {
+      CheckExpected(error, primary_disk());
+    }
+  }
+
+  void Serve(faults::Disk& disk, uint64_t messages) {
+    Say("start the standby");
+    WatchedEnv watched(scheduler_, disk, trial_.options_.geometry, env_options_(random_.Next()));
+    try {
+      engine::Database standby(watched.env(), trial_.options_);
+      bool ending = false;
+      std::vector<std::unique_ptr<engine::Task>> readers;
+      readers.reserve(kReaders);
+      for (int i = 1; i <= kReaders; ++i) {
+        readers.push_back(watched.env().Spawn(fmt::format("standby reader {}", i), [&] {
+          Watch(scheduler_, [&] {
+            for (; !ending && reads_ < kMaxReadsPerLife; ++reads_) {
+              scheduler_.Wait(&reads_, kPollUs * 10);
+              Read(standby, disk, trial_.shown_, /*slowly=*/random_.OneIn(3));
+            }
+          });
+        }));
+      }
+      Watch(scheduler_, [&] { Follow(standby, disk, messages); });
+      ending = true;
+      scheduler_.WakeAll(&reads_);
+    } catch (const engine::Error& error) {
+      throw Violation("recovery-failed", "the standby cannot start: {}", error.what());
+    }
+    watched.CheckEnd();
+  }
+
+  void Follow(engine::Database& standby, faults::Disk& disk, uint64_t messages) {
+    std::unique_ptr<engine::WalSender> link;
+    for (; messages > 0 && !finished_ && !primary_.stage.database.stopped(); --messages) {
+      const bool was_done = primary_.done;
+      const size_t promised = primary_.history.PromisedPrefix();
+      format::ByteBuffer bytes;
+      try {
+        if (!link)
+          link = primary_.stage.database.StartSending(standby.lineage(),
+                                                      standby.standby()->received());
+        bytes = link->Next(
+            was_done ? UINT32_MAX : random_.Pick(std::array{200U, 5000U, 40'000U, 1U << 20}),
+            kPollUs);
+      } catch (const engine::Error& error) {
+        too_far_behind_ = error.code() == ErrorCode::kWalGone;
+        if (too_far_behind_) return;
+        CheckExpected(error, primary_disk());
+        link.reset();
+        continue;
+      }
+      if (random_.OneIn(4)) scheduler_.Wait(this, random_.Between(1, kPollUs));
+      if (!was_done && random_.OneIn(12)) {
+        Say("the link to the standby drops");
+        link.reset();
+        scheduler_.Wait(this, random_.Between(1, 5 * kPollUs));
+      } else if (Receive(standby, disk, bytes) && was_done && bytes.empty()) {
+        finished_ = true;
+        Read(standby, disk, promised, /*slowly=*/false);
+      }
+    }
+  }
+
+  bool Receive(engine::Database& standby, const faults::Disk& disk, format::Bytes bytes) {
+    try {
+      if (!bytes.empty() && random_.OneIn(2)) scheduler_.WakeAll(&reads_);
+      standby.standby()->Receive(bytes);
+      if (random_.OneIn(24)) standby.Checkpoint();
+      return true;
+    } catch (const engine::Error& error) {
+      CheckExpected(error, disk);
+      return false;
+    }
+  }
+
+  // Where these rows stand in the history, from `least` on. The primary may never lose them now.
+  size_t Place(const oracle::Contents& contents, size_t least, const char* who) {
+    oracle::History& history = primary_.history;
+    const std::optional<size_t> place = history.FindPrefix(contents, least);
+    if (!place) {
+      const Violation violation =
+          history.FindPrefix(contents, 0)
+              ? Violation("lost-commit",
+                          "{} lacks a commit that the standby had shown, or had caught up with",
+                          who)
+              : Violation("snapshot", "{} sees rows that no prefix of the commits leaves", who);
+      throw violation.Comparing("", oracle::Describe(contents, history.sent()));
+    }
+    if (*place > history.PromisedPrefix())
+      history.PromisePrefix(*place, primary_disk().Promise("what the standby has shown"));
+    return *place;
+  }
+
+  // It must see at least `least` commits, unless it is cancelled.
+  void Read(engine::Database& standby, faults::Disk& disk, size_t least, bool slowly) {
+    try {
+      engine::Session session(standby);
+      const oracle::Contents contents = ScanAll(session, [&] {
+        if (slowly && random_.OneIn(8)) scheduler_.Wait(this, random_.Between(1, kPollUs));
+      });
+      const size_t place = Place(contents, least, "a reader on the standby");
+      if (place <= trial_.shown_) return;
+      trial_.shown_ = place;
+      episode_->shown.emplace_back(disk.journal().next_sequence() + 1, place);
+      disk.Promise("what it has shown will stay");
+    } catch (const engine::Error& error) {
+      if (error.code() != ErrorCode::kRedoConflict) CheckExpected(error, disk);
+    }
+  }
+
+  void Crash() {
+    const faults::ExploreOptions options{trial_.run_.faults & faults::kHonestFaults, 2, 2};
+    faults::Explore(*episode_->journal, options, random_,
+                    [&](const faults::CrashState& state, const faults::DiskState& before) {
+                      for (const std::string& line : primary_.stage.narrator
+                                                         ? Describe(before, state.plan)
+                                                         : std::vector<std::string>()) {
+                        Say(fmt::format("crash the standby before #{}: {}", state.point(), line));
+                      }
+                      trial_.disk_ = state.disk;
+                      trial_.shown_ = episode_->ShownBefore(state.point());
+                      if (state.disk.Cached().FindFile(format::kControlFile) != nullptr)
+                        JudgePromoted();
+                      return true;
+                    });
+  }
+
+  void JudgePromoted() {
+    Say("promote a copy of the crashed standby");
+    ++trial_.crash_states_;
+    faults::Machine machine(trial_.fibers_, trial_.disk_);
+    const faults::Image crashed = machine.disk.cache();
+    oracle::Contents contents;
+    const auto promote = [&] {
+      try {
+        SimEnv env(machine, env_options_(trial_.crash_states_));
+        engine::Database database(env, trial_.options_);
+        database.Promote();
+        const oracle::Recovered replayed = oracle::CheckRecovery(crashed, machine.disk.cache());
+        engine::Session session(database);
+        contents = ScanAll(session);
+        oracle::CheckScans(replayed, contents);
+        DoNewWork(session, contents);
+      } catch (const engine::Error& error) {
+        throw Violation("recovery-failed", "a standby cannot be promoted and go on: {}",
+                        error.what());
+      }
+    };
+    if (std::optional<faults::Failure> failure =
+            machine.scheduler.Run([&] { Watch(machine.scheduler, promote); })) {
+      failure->message = "on a promoted standby: " + failure->message;
+      scheduler_.Fail(std::move(*failure));
+      throw faults::Cancelled();
+    }
+    Place(contents, trial_.shown_, "a promoted standby");
+  }
+
+  StandbyTrial& trial_;
+  const Primary& primary_;
+  faults::Scheduler& scheduler_;
+  const EnvOptions& env_options_;
+  faults::Random random_;
+  std::shared_ptr<Episode> episode_;
+  int reads_ = 0;
+  bool too_far_behind_ = false;
+  bool finished_ = false;  // it has all that the primary will ever send
+};
+
+StandbyTrial::StandbyTrial(const Run& run, faults::FiberPool& fibers,
+                           engine::DatabaseOptions options)
+    : run_(run), fibers_(fibers), options_(options), disk_(*run.profile) {
+  options_.background_work = false;
+  options_.buffers = std::max(options_.buffers, kMinBuffers);
+}
+
+size_t StandbyTrial::Episode::ShownBefore(faults::Sequence point) const {
+  return std::prev(std::ranges::partition_point(
+                       shown, [&](const auto& entry) { return entry.first <= point; }))
+      ->second;
+}
+
+void StandbyTrial::GoOnFrom(const Episode& episode, faults::Sequence point) {
+  disk_ = episode.journal->start();
+  episode.journal->Advance(disk_, point);
+  shown_ = episode.ShownBefore(point);
+}
+
+void StandbyTrial::Rewind(faults::Sequence point) {
+  if (moments_.empty()) return;
+  const auto later = std::ranges::upper_bound(moments_, point, {}, &Moment::primary_point);
+  const Moment& moment = later == moments_.begin() ? *later : *std::prev(later);
+  GoOnFrom(*moment.episode, moment.point);
+  moments_.clear();
+}
+
+void StandbyTrial::Accompany(const Primary& primary, uint64_t seed, const EnvOptions& env_options) {
+  Companion(*this, primary, seed, env_options).Run();
+}
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,62 @@
+// A standby beside the engine under test, with a disk and crashes of its own.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "fuzz/core/run.h"
+#include "fuzz/targets/engine/client.h"
+#include "fuzz/targets/engine/watched_env.h"
+
+namespace unplug::fuzz {
+
+// It runs in the primary's scheduler, over a link that delays, cuts up and drops. It lives in
+// episodes: after each, some of its crash states are promoted and judged, and it goes on from one.
+// When the primary crashes, it goes on from what it had at that moment, as after a kill.
+class StandbyTrial {
+ public:
+  struct Primary {
+    const Stage& stage;
+    oracle::History& history;
+    const bool& done;  // no client is left
+  };
+  using EnvOptions = std::function<SimEnv::Options(uint64_t seed)>;
+
+  StandbyTrial(const Run& run, faults::FiberPool& fibers, engine::DatabaseOptions options);
+
+  // At the start of each life, with the point at which the one before it crashed.
+  void Rewind(faults::Sequence point);
+  // Returns once the primary is done or has stopped. Failed checks throw a Violation.
+  void Accompany(const Primary& primary, uint64_t seed, const EnvOptions& env_options);
+
+  uint64_t crash_states() const { return crash_states_; }
+
+ private:
+  struct Episode {
+    // How far into the history a reader had seen by then.
+    size_t ShownBefore(faults::Sequence point) const;
+
+    std::optional<faults::Journal> journal;
+    std::vector<std::pair<faults::Sequence, size_t>> shown;
+  };
+  // What the standby had done when the primary's journal was so long.
+  struct Moment {
+    faults::Sequence primary_point;
+    std::shared_ptr<const Episode> episode;
+    faults::Sequence point;
+  };
+  class Companion;
+
+  void GoOnFrom(const Episode& episode, faults::Sequence point);
+
+  const Run& run_;
+  faults::FiberPool& fibers_;
+  engine::DatabaseOptions options_;
+  faults::DiskState disk_;
+  size_t shown_ = 0;
+  std::vector<Moment> moments_;  // of the latest life
+  uint64_t crash_states_ = 0;
+};
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+# Sourced after shell.sh, by the tests that compare the engine with a real PostgreSQL.
+# shellcheck disable=SC2154  # set by shell.sh
+
+unset "${!PG@}"
+export PGCLIENTENCODING=UTF8
+as_owner=()
+
+stop_postgres() {
+  "${as_owner[@]}" "$postgres_bin/pg_ctl" --silent -D "$scratch/pg/data" -m immediate stop
+}
+
+# start_postgres BIN: a new cluster with the user "test", on a socket in $scratch/pg.
+start_postgres() {
+  postgres_bin=$1
+  mkdir pg
+  if ((EUID == 0)); then
+    # The server refuses to run as root. The checkout may lie in a folder that only root can enter.
+    chmod 755 .
+    chown nobody pg
+    as_owner=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+    if ! "${as_owner[@]}" test -x "$postgres_bin/postgres"; then
+      cp -a "$postgres_bin/.." pg/programs
+      postgres_bin=$scratch/pg/programs/bin
+    fi
+  fi
+  "${as_owner[@]}" "$postgres_bin/initdb" -D pg/data -U test --locale=C -E UTF8 --auth=trust --no-sync >/dev/null
+  cleanups+=(stop_postgres)
+  "${as_owner[@]}" "$postgres_bin/pg_ctl" --silent -D pg/data -l pg/log -o "-c listen_addresses= -k $scratch/pg -F" start
+}
