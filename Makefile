@@ -9,7 +9,7 @@ TIME ?= 60s
 
 build = scripts/build.sh $(1) $(JOBS)
 
-.PHONY: all release asan fuzzers debug gcc fuzz check check-system check-search coverage lint format bench install clean
+.PHONY: all release asan fuzzers debug gcc fuzz check check-system check-search coverage lint format bench installed package install clean
 .NOTPARALLEL:
 
 all: release asan
@@ -38,10 +38,10 @@ check:
 	ctest --preset asan -j $(JOBS)
 
 check-system:
-	@scripts/setup.sh build test examples system
+	@scripts/setup.sh build test examples system package
 	@scripts/setup-criu.sh
 	@scripts/setup-postgres.sh 16.0 16.1 18
-	@$(call build,release)
+	@$(call build,release) installed sqlite_property_bench
 	@$(call build,asan)
 	ctest --preset system
 
@@ -67,17 +67,25 @@ format:
 bench: release
 	@scripts/setup.sh test
 	@scripts/setup-criu.sh
-	@$(call build,release) crash_state_bench program_bench postgres_bench physical_log_bench
+	@$(call build,release) crash_state_bench program_bench postgres_bench physical_log_bench sqlite_property_bench
 	build/release/bin/crash_state_bench
 	build/release/bin/program_bench
 	build/release/bin/postgres_bench
 	build/release/bin/physical_log_bench
 	bench/server_bench.sh $(UNPLUG)
+	bench/sqlite_bench.sh $(UNPLUG)
 
-install: all
-	cmake --install build/release --prefix $(PREFIX)
-	cmake --install build/asan --prefix $(PREFIX) --component guided
-	[ ! -d build/tools/criu ] || cp -a build/tools/criu $(DESTDIR)$(PREFIX)/libexec/unplug/
+installed: all
+	@$(call build,release) installed
+
+package: installed
+	@scripts/setup.sh package
+	cpack --config build/release/CPackConfig.cmake
+
+install: installed
+	cmake --install build/release --prefix "$(PREFIX)"
+	cmake --install build/asan --prefix "$(PREFIX)" --component guided
+	[ ! -d build/tools/criu ] || cp -a build/tools/criu "$(DESTDIR)$(PREFIX)/libexec/unplug/"
 
 clean:
 	rm -rf build

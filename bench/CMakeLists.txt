@@ -12,3 +12,7 @@ target_link_libraries(postgres_bench PRIVATE unplug_postgres_target benchmark::b
 
 add_executable(physical_log_bench EXCLUDE_FROM_ALL physical_log_bench.cc)
 target_link_libraries(physical_log_bench PRIVATE unplug_engine unplug_process benchmark::benchmark)
+
+add_executable(sqlite_property_bench sqlite_property_bench.cc)
+target_link_libraries(sqlite_property_bench PRIVATE unplug_flags unplug::sqlite)
+target_compile_options(sqlite_property_bench PRIVATE -iquote${PROJECT_SOURCE_DIR})

@@ -1,24 +1,32 @@
-# The flags that all of our own targets share.
-add_library(unplug_options INTERFACE)
-target_include_directories(unplug_options INTERFACE ${PROJECT_SOURCE_DIR})
-target_link_libraries(unplug_options INTERFACE fmt::fmt)
-target_compile_options(unplug_options INTERFACE
+# The flags that all of our own targets share. None reaches a user's target.
+add_library(unplug_flags INTERFACE)
+target_compile_options(unplug_flags INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
   $<$<BOOL:${UNPLUG_WERROR}>:-Werror>
+  # The search would be ten times slower in a project that has chosen no build type.
+  $<$<CONFIG:>:-O1>
   # Assertion messages name files the same way in every checkout.
   -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(UNPLUG_SANITIZE)
-  target_compile_options(unplug_options INTERFACE
+  target_compile_options(unplug_flags INTERFACE
     -fsanitize=${UNPLUG_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  target_compile_definitions(unplug_options INTERFACE _GLIBCXX_ASSERTIONS)
-  target_link_options(unplug_options INTERFACE -fsanitize=${UNPLUG_SANITIZE})
+  target_compile_definitions(unplug_flags INTERFACE _GLIBCXX_ASSERTIONS)
+  target_link_options(unplug_flags INTERFACE -fsanitize=${UNPLUG_SANITIZE})
 endif()
 
-# unplug_library(NAME FOLDERS folder... [LINKS library...]) builds every source in the folders.
+find_package(fmt REQUIRED)
+add_library(unplug_options INTERFACE)
+target_include_directories(unplug_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(unplug_options INTERFACE unplug_flags fmt::fmt)
+
+# unplug_library(NAME FOLDERS folder... [SOURCES file...] [LINKS library...]) builds every source in
+# the folders.
 function(unplug_library name)
-  cmake_parse_arguments(ARG "" "" "FOLDERS;LINKS" ${ARGN})
-  list(TRANSFORM ARG_FOLDERS APPEND /*.cc)
-  file(GLOB sources CONFIGURE_DEPENDS ${ARG_FOLDERS})
-  add_library(${name} STATIC ${sources})
+  cmake_parse_arguments(ARG "" "" "FOLDERS;SOURCES;LINKS" ${ARGN})
+  foreach(folder IN LISTS ARG_FOLDERS)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+    list(APPEND ARG_SOURCES ${sources})
+  endforeach()
+  add_library(${name} STATIC EXCLUDE_FROM_ALL ${ARG_SOURCES})
   target_link_libraries(${name} PUBLIC unplug_options ${ARG_LINKS})
 endfunction()

@@ -11,6 +11,7 @@
 // Null unless AddressSanitizer is linked in.
 #pragma weak __sanitizer_start_switch_fiber
 #pragma weak __sanitizer_finish_switch_fiber
+#pragma weak __asan_unpoison_memory_region
 
 namespace unplug::faults {
 namespace {
@@ -81,7 +82,8 @@ Fiber::~Fiber() {
   // A last switch tells the sanitizer to free the fake stack.
   context_->retiring = true;
   if (idle()) Resume();
-  ASAN_UNPOISON_MEMORY_REGION(context_->bottom(), context_->stack.size);
+  if (&__asan_unpoison_memory_region != nullptr)
+    __asan_unpoison_memory_region(context_->bottom(), context_->stack.size);
   context_->allocator.deallocate(context_->stack);
 }
 

@@ -13,7 +13,17 @@ constexpr uint64_t kFairTurnSteps = 16;
 constexpr uint64_t kUnwindSteps = 100'000;
 constexpr uint64_t kMaxStepsFromMarkToStall = 64;
 
+// Calls such as pthread_mutex_lock have no other way to find their simulation.
+thread_local void* current_owner = nullptr;
+
 }  // namespace
+
+void* Scheduler::CurrentOwner() { return current_owner; }
+
+void Scheduler::RunAsProcess(void* owner) {
+  is_process_ = true;
+  current_owner = owner_ = owner;
+}
 
 std::string Describe(std::source_location where) {
   return where.line() == 0 ? "" : fmt::format("{}:{}", where.file_name(), where.line());
@@ -33,6 +43,7 @@ uint64_t Scheduler::StepsFromNow(uint32_t mean) {
 std::optional<Failure> Scheduler::Run(std::function<void()> main) {
   Spawn("main", std::move(main));
   for (;;) {
+    if (is_process_ && (failed() || tasks_[0].state == State::kEnded)) return failure_;
     const std::optional<TaskId> next = Choose();
     if (!next) {
       if (Unblock()) continue;
@@ -44,7 +55,9 @@ std::optional<Failure> Scheduler::Run(std::function<void()> main) {
                          ? steps_ + kFairTurnSteps
                          : std::min({next_switch_, next_stall_, schedule_.step_budget + 1});
     Task& task = tasks_[current_];
+    void* const outer_owner = std::exchange(current_owner, owner_);
     task.fiber->Resume();
+    current_owner = outer_owner;
     if (task.fiber->idle()) {
       task.state = State::kEnded;
       fibers_.Return(std::move(task.fiber));
@@ -85,12 +98,11 @@ void Scheduler::ApplyChangePoints() {
     task.priority = --lowest_priority_;
     next_switch_ = StepsFromNow(schedule_.mean_steps_per_switch);
   }
-  if (steps_ / 2 > schedule_.step_budget) {
-    Fail(
-        {"hang", "step budget",
-         fmt::format(
-             "{} is still running after {} steps, half of them scheduled fairly and with no faults",
-             task.name, steps_)});
+  if (steps_ > allowed_steps_ && (steps_ - allowed_steps_) / 2 > schedule_.step_budget) {
+    Fail({"hang", "step budget",
+          fmt::format("{} is still running after {} steps, half or more of them scheduled fairly "
+                      "and with no faults",
+                      task.name, steps_)});
   }
 }
 

@@ -64,7 +64,14 @@ class Scheduler {
   // After a failure the tasks run on with their I/O cut off, until each has unwound. Call it once.
   std::optional<Failure> Run(std::function<void()> main);
 
+  // What the running task's scheduler was given by RunAsProcess. Null outside a task.
+  static void* CurrentOwner();
+
   // The rest is for use inside a task.
+
+  // For code that no exception may pass through. From now on, Run returns as soon as there is a
+  // failure or the main task has ended, and leaves the other tasks where they are.
+  void RunAsProcess(void* owner);
 
   TaskId Spawn(std::string name, std::function<void()> body);
   // Never throws, so it may be called from a destructor.
@@ -104,6 +111,8 @@ class Scheduler {
   // Each step takes a microsecond, and the clock jumps when all tasks sleep.
   uint64_t now_us() const { return steps_ + skipped_us_; }
   bool overrun() const { return steps_ > schedule_.step_budget; }
+  // For work that is known to be long: so many more steps pass before it is a hang.
+  void Allow(uint64_t steps) { allowed_steps_ += steps; }
   // Of every switch so far.
   uint64_t digest() const { return digest_; }
 
@@ -143,6 +152,7 @@ class Scheduler {
   std::vector<TaskId> candidates_;
   TaskId current_ = 0;
   uint64_t steps_ = 0;
+  uint64_t allowed_steps_ = 0;
   uint64_t skipped_us_ = 0;
   uint64_t next_decision_ = 0;
   uint64_t next_switch_;
@@ -152,6 +162,8 @@ class Scheduler {
   std::vector<uint32_t> mark_counts_;
   std::unordered_multimap<uint32_t, Place> places_;  // by line
   uint64_t digest_ = 0;
+  bool is_process_ = false;
+  void* owner_ = nullptr;
   std::optional<Failure> failure_;
   std::function<void(const Failure&)> on_failure_;
 };

@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-mapfile -t sources < <(find engine faults oracle fuzz tests bench -name '*.cc' -o -name '*.h' | sort)
+mapfile -t sources < <(find engine faults oracle fuzz unplug examples tests bench -name build -prune -false -o -name '*.cc' -o -name '*.h' | sort)
 if [[ ${1:-} == --fix ]]; then
   exec clang-format-19 -i "${sources[@]}"
 fi

@@ -12,6 +12,19 @@ target_link_libraries(stress_tests PRIVATE unplug_engine GTest::gtest_main)
 add_test(NAME stress.threads COMMAND stress_tests)
 set_tests_properties(stress.threads PROPERTIES LABELS stress)
 
+# These see only the headers and the libraries that users get.
+add_executable(library_tests library/property_test.cc library/simulation_test.cc
+  ../examples/sqlite/sqlite_test.cc ../examples/leveldb/leveldb_test.cc)
+target_link_libraries(library_tests PRIVATE unplug_flags unplug::sqlite unplug::leveldb GTest::gmock_main)
+target_compile_options(library_tests PRIVATE -iquote${PROJECT_SOURCE_DIR})
+target_compile_definitions(library_tests PRIVATE UNPLUG_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+gtest_discover_tests(library_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+
+# Never built: it tells the linter how to compile the tutorial, which is a project of its own.
+add_library(tutorial_sources OBJECT EXCLUDE_FROM_ALL
+  ../examples/log_store/log_store_test.cc ../examples/log_store/log_store_fuzzer.cc)
+target_link_libraries(tutorial_sources PRIVATE unplug_flags unplug::unplug)
+
 add_executable(kernel_tests kernel/model_test.cc)
 target_link_libraries(kernel_tests PRIVATE unplug_process GTest::gtest_main)
 gtest_discover_tests(kernel_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES LABELS system)

@@ -8,16 +8,21 @@
 namespace unplug::engine {
 namespace {
 
-// Where the right half starts. Keys that arrive in order leave the left half nearly full.
+// Where the right half starts. Keys that arrive in order leave the left half nearly full. The
+// arriving entry counts for the half that will get it, or pages of few entries would split at each
+// insertion, and the tree would grow a level each time.
 size_t SplitPosition(const IndexPage& page, std::string_view arriving) {
   const size_t count = page.count();
   const bool appending = !page.has_right() && arriving > page.Key(count - 1);
-  size_t total = 0;
+  size_t total = arriving.size();
   for (size_t i = 0; i < count; ++i) total += page.Entry(i).size();
   const size_t wanted = appending ? total * 9 / 10 : total / 2;
+  const size_t place = page.LowerBound(arriving);
   size_t position = 1;
   for (size_t bytes = page.Entry(0).size(); position + 1 < count; ++position) {
-    if ((bytes += page.Entry(position).size()) > wanted) break;
+    const size_t left = bytes + (place <= position ? arriving.size() : 0);
+    if (left + page.Entry(position).size() / 2 > wanted) break;
+    bytes += page.Entry(position).size();
   }
   return position;
 }

@@ -13,16 +13,6 @@
 
 namespace unplug::cli {
 
-// Decimal or 0x hex; any other word is hashed.
-uint64_t ParseSeed(const std::string& word);
-// Such as 90s, 10m or 2h.
-std::chrono::duration<double> ParseDuration(const std::string& word,
-                                            std::string_view flag = "--time");
-uint64_t ParseCount(const std::string& word, std::string_view flag, uint64_t most);
-
-// The word as a shell would need it.
-std::string ShellQuote(const std::string& word);
-
 // Takes "none" too.
 engine::Bug ParseBug(const std::string& name);
 

@@ -8,6 +8,7 @@
 #include "fuzz/cli/exit.h"
 #include "fuzz/targets/engine/settings.h"
 
+#include "fuzz/core/user_words.h"
 #include "fuzz/targets/postgres/saved_state.h"
 
 namespace unplug::cli {
@@ -96,8 +97,9 @@ fuzz::Shard CampaignFlags::ParseShard() const {
   const size_t slash = shard.find('/');
   if (slash == std::string::npos)
     throw BadInput(fmt::format("--shard takes I/N, such as 2/4, and not \"{}\"", shard));
-  const uint64_t count = ParseCount(shard.substr(slash + 1), "the N of --shard I/N", kMaxShards);
-  return {ParseCount(shard.substr(0, slash), "the I of --shard I/N", count), count};
+  const uint64_t count =
+      fuzz::ParseCount(shard.substr(slash + 1), "the N of --shard I/N", kMaxShards);
+  return {fuzz::ParseCount(shard.substr(0, slash), "the I of --shard I/N", count), count};
 }
 
 std::string CampaignFlags::AsWords() const {

@@ -8,8 +8,10 @@
 #include "fuzz/cli/exit.h"
 #include "fuzz/cli/guidance.h"
 #include "fuzz/cli/interrupt.h"
-#include "fuzz/cli/streams.h"
 #include "fuzz/core/guided.h"
+#include "fuzz/core/replay.h"
+#include "fuzz/core/stored_files.h"
+#include "fuzz/core/user_words.h"
 #include "fuzz/targets/postgres/saved_state.h"
 
 namespace unplug::cli {
@@ -21,11 +23,23 @@ std::string ScriptPath(const std::string& case_path) {
          ".sql";
 }
 
+// One that libFuzzer saved has no settings.
+bool IsOfProperty(const std::string& text) try {
+  if (text.size() > (size_t{1} << 20)) return false;
+  fuzz::Case saved = fuzz::ParseCase(text, {fuzz::kDrawnOperation});
+  return saved.run.operation_count() > 0 ||
+         saved.settings[fuzz::kTargetSetting] == fuzz::kPropertyTarget;
+} catch (const fuzz::BadCase&) {
+  return false;
+}
+
 }  // namespace
 
 fuzz::Case ReadCase(const std::string& path) try {
-  return fuzz::ParseCase(ReadWholeFile(path, fuzz::kMaxCaseBytes),
-                         fuzz::EngineTarget({}).OperationNames());
+  const std::string text = fuzz::ReadWholeFile(path, fuzz::kMaxCaseBytes);
+  if (IsOfProperty(text))
+    throw fuzz::BadCase("it is a property's case; run its test program with UNPLUG_CASE set to it");
+  return fuzz::ParseCase(text, fuzz::EngineTarget({}).OperationNames());
 } catch (const fuzz::BadCase& error) {
   throw BadInput(fmt::format("{}: {}", path, error.what()));
 }
@@ -41,39 +55,25 @@ LoadedCase LoadCase(const std::string& path, fuzz::Case saved, const std::string
   throw BadInput(fmt::format("{}: {}", path, error.what()));
 }
 
-fuzz::Patience UsualPatience() {
-  constexpr size_t kSmallOperations = 10;
-  // Counted and not timed, so that a finding shrinks to the same case on any machine that is fast
-  // enough to get there.
-  return [in_time = PatienceFor(std::chrono::seconds(60))](const fuzz::ShrinkProgress& progress) {
-    return progress.candidates < (progress.operations <= kSmallOperations ? 800 : 10'000) &&
-           in_time(progress);
-  };
-}
-
 void SaveScript(const fuzz::Case& saved, const std::string& path) {
   const auto script = saved.settings.find(fuzz::postgres::kScriptSetting);
-  if (script != saved.settings.end()) WriteFileAtomically(ScriptPath(path), script->second);
+  if (script != saved.settings.end()) fuzz::WriteFileAtomically(ScriptPath(path), script->second);
 }
 
 void SaveCase(const fuzz::Target& target, const fuzz::Settings& settings,
               const fuzz::RunResult& result, const std::string& path) {
-  const fuzz::Finding& finding = result.finding.value();
-  fuzz::Case saved = fuzz::ParseCase(finding.run, target.OperationNames());
+  fuzz::Case saved = fuzz::CaseOf(target, result);
   saved.settings.merge(target.is_simulated() ? fuzz::SettingsOfCase(settings, saved.run)
                                              : fuzz::Settings(settings));
-  saved.kind = finding.failure.kind;
-  saved.summary = finding.failure.message;
-  saved.digest = result.digest;
   SaveScript(saved, path);
-  WriteFileAtomically(path, fuzz::FormatCase(saved, target.OperationNames()));
+  fuzz::WriteFileAtomically(path, fuzz::FormatCase(saved, target.OperationNames()));
 }
 
 void PointAt(const std::string& path, fuzz::Group& group) {
   group.case_path = path;
   if (std::error_code error; std::filesystem::exists(ScriptPath(path), error))
     group.script_path = ScriptPath(path);
-  group.replay_words = ShellQuote(path.starts_with('-') ? "./" + path : path);
+  group.replay_words = fuzz::ShellQuote(path.starts_with('-') ? "./" + path : path);
 }
 
 void ShrinkAndSave(const fuzz::Target& target, const fuzz::Settings& settings,

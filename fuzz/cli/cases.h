@@ -35,9 +35,6 @@ struct Shrinking {
   bool guided = false;  // whether a guided search made the finding
 };
 
-// From now on: brief once a case is small, and longer while it is not.
-fuzz::Patience UsualPatience();
-
 // Shrinks the group's finding, and writes its case to `path`.
 void ShrinkAndSave(const fuzz::Target& target, const fuzz::Settings& settings,
                    const Shrinking& shrinking, const std::string& path, fuzz::Group& group);

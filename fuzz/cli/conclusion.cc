@@ -7,6 +7,7 @@
 #include "fuzz/cli/progress.h"
 #include "fuzz/core/json.h"
 #include "fuzz/core/report/report.h"
+#include "fuzz/core/user_words.h"
 
 namespace unplug::cli {
 
@@ -16,7 +17,7 @@ void WarnOfUnmatched(const std::vector<std::string>& accepted_ids) {
 }
 
 Exit Conclude(fuzz::Summary& summary, const std::string& program, bool json) {
-  summary.program = ShellQuote(program);
+  summary.program = fuzz::ShellQuote(program);
   summary.interrupted = Interrupted();
   fmt::print("{}", json ? fuzz::SummaryJson(summary) : fuzz::FormatSummary(summary, WantsColour()));
   std::fflush(stdout);

@@ -11,9 +11,9 @@
 #include "faults/process/scratch_folder.h"
 #include "fuzz/cli/arguments.h"
 #include "fuzz/cli/guidance.h"
+#include "fuzz/cli/inspection.h"
 #include "fuzz/core/campaign.h"
 #include "fuzz/core/json.h"
-#include "fuzz/targets/engine/inspection.h"
 #include "fuzz/targets/engine/rows.h"
 #include "fuzz/targets/postgres/postgres_target.h"
 #include "fuzz/targets/program/investigation.h"
@@ -63,7 +63,7 @@ std::string CheckRealDisk() {
     session.CreateTable("t", fuzz::GeneratedSchema());
     session.Commit();
   }
-  const fuzz::CheckReport report = fuzz::CheckDirectory(folder.path());
+  const CheckReport report = CheckDirectory(folder.path());
   if (report.failure || report.tables != 1)
     throw std::runtime_error("a committed table did not come back");
   return fmt::format("the engine commits and recovers in {}", fs::temp_directory_path().string());

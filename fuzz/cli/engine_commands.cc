@@ -8,8 +8,8 @@
 #include "engine/sql/interpreter.h"
 #include "engine/sql/script.h"
 #include "fuzz/cli/engine_directory.h"
+#include "fuzz/cli/inspection.h"
 #include "fuzz/cli/streams.h"
-#include "fuzz/targets/engine/inspection.h"
 
 namespace unplug::cli {
 namespace {
@@ -113,7 +113,7 @@ Exit SqlCommand::Run() const {
 }
 
 Exit CheckCommand(const std::string& directory) {
-  const fuzz::CheckReport report = OpenOrRefuse([&] { return fuzz::CheckDirectory(directory); });
+  const CheckReport report = OpenOrRefuse([&] { return CheckDirectory(directory); });
   if (report.failure) {
     fmt::print("{}: {}\n", report.failure->kind, report.failure->message);
     return Exit::kFinding;
@@ -124,7 +124,7 @@ Exit CheckCommand(const std::string& directory) {
 
 Exit WalCommand(const std::string& directory) {
   OpenOrRefuse(
-      [&] { fuzz::ListWal(directory, [](const std::string& line) { fmt::print("{}\n", line); }); });
+      [&] { ListWal(directory, [](const std::string& line) { fmt::print("{}\n", line); }); });
   return Exit::kClean;
 }
 

@@ -1,10 +1,13 @@
-// Exit codes, and the error that stands for wrong usage.
+// Exit codes. BadInput ends the program with kBadInput, and any other exception with kNoVerdict.
 #pragma once
 
 #include <cstdint>
-#include <stdexcept>
+
+#include "fuzz/core/user_words.h"
 
 namespace unplug::cli {
+
+using fuzz::BadInput;
 
 enum class Exit : uint8_t {
   kClean = 0,
@@ -12,12 +15,6 @@ enum class Exit : uint8_t {
   kBadInput = 2,
   kNoVerdict = 3,
   kInterrupted = 130,
-};
-
-// Ends the program with kBadInput. Any other exception ends it with kNoVerdict.
-class BadInput : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
 };
 
 }  // namespace unplug::cli

@@ -11,6 +11,7 @@
 #include "fuzz/cli/output_folder.h"
 #include "fuzz/cli/progress.h"
 #include "fuzz/core/timeline.h"
+#include "fuzz/core/user_words.h"
 #include "fuzz/targets/postgres/message.h"
 #include "fuzz/targets/postgres/postgres_target.h"
 
@@ -195,13 +196,13 @@ class StoredCampaign {
   }
 
   void Settle(const OutputFolder& out, fuzz::Group& group, bool shrink) const {
-    // Each try at these would take minutes, or show nothing.
-    if (!group.smallest.repeats || group.smallest.failure.cause == fuzz::kOutOfProcessorTime) {
+    if (!fuzz::IsWorthShrinking(group.smallest)) {
       group.settled = true;
       return;
     }
     if (shrink && !Interrupted()) fmt::print(stderr, "shrinking {}\n", group.id);
-    const Shrinking shrinking{shrink ? UsualPatience() : PatienceFor({}), flags_.guided};
+    const Shrinking shrinking{shrink ? fuzz::UsualPatience(Interrupted) : PatienceFor({}),
+                              flags_.guided};
     ShrinkAndSave(*target_, settings_, shrinking, out.CasePath(group), group);
     group.timeline = RecordTimeline(*target_, group.shown());
     group.settled = !Interrupted();
@@ -213,7 +214,7 @@ class StoredCampaign {
     if (flags_.postgres.is_target())
       summary.target =
           stored_flags_.contains(kTestedBuild) ? stored_flags_.at(kTestedBuild) : "PostgreSQL";
-    summary.program = ShellQuote(program_);
+    summary.program = fuzz::ShellQuote(program_);
     summary.Accept(options_.accepted);
     out.Locate(summary);
     if (flags_.guided) ReplayWithSanitizers(summary);

@@ -7,8 +7,9 @@
 
 #include "fuzz/cli/arguments.h"
 #include "fuzz/cli/exit.h"
-#include "fuzz/cli/streams.h"
 #include "fuzz/core/guided.h"
+#include "fuzz/core/stored_files.h"
+#include "fuzz/core/user_words.h"
 
 namespace unplug::cli {
 
@@ -37,7 +38,7 @@ void ReplayWithSanitizers(fuzz::Summary& summary) {
   const fs::path fuzzer = FindGuidedProgram().value_or("build/asan/bin/engine_fuzzer");
   for (fuzz::Group& group : summary.findings) {
     if (group.smallest.failure.kind == "sanitizer")
-      group.program = ShellQuote(fuzzer.parent_path() / "unplug");
+      group.program = fuzz::ShellQuote(fuzzer.parent_path() / "unplug");
   }
 }
 
@@ -46,7 +47,7 @@ void Guide(fuzz::CampaignOptions& options, const fuzz::Settings& settings,
   fuzz::GuidedOptions guided{GuidedProgram(), {}, settings, options.limits};
   guided.repeatable = options.jobs == 1 && options.runs != UINT64_MAX;
   for (const std::string& folder : corpus) {
-    if (guided.corpus.empty()) PrepareFolder(folder);
+    if (guided.corpus.empty()) fuzz::PrepareFolder(folder);
     if (!fs::is_directory(folder))
       throw BadInput(fmt::format("--corpus takes a folder, and \"{}\" is none", folder));
     // So that no name is taken for one of libFuzzer's flags.

@@ -12,6 +12,7 @@
 #include "fuzz/cli/program_commands.h"
 #include "fuzz/cli/replay_commands.h"
 #include "fuzz/cli/report_command.h"
+#include "fuzz/cli/self_description.h"
 #include "fuzz/cli/serve_command.h"
 #include "fuzz/cli/streams.h"
 #include "fuzz/core/case_file.h"
@@ -341,6 +342,53 @@ void RefuseEmptyValues(CLI::App& command) {
   for (CLI::App* child : command.get_subcommands({})) RefuseEmptyValues(*child);
 }
 
+CommandFacts FactsOf(const CLI::App& command) {
+  CommandFacts facts{command.get_name(), command.get_description(), command.get_footer()};
+  for (const CLI::Option* option : command.get_options()) {
+    if (option == command.get_help_ptr()) continue;
+    CommandFacts::Flag& flag = facts.flags.emplace_back();
+    for (const std::string& name : option->get_snames()) flag.names.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) flag.names.push_back("--" + name);
+    flag.value = flag.names.empty() ? option->get_name() : option->get_type_name();
+    if (option->get_expected_min() == 0) flag.value.clear();
+    flag.purpose = option->get_description();
+  }
+  for (const CLI::App* child : command.get_subcommands({}))
+    facts.commands.push_back(FactsOf(*child));
+  return facts;
+}
+
+// The one that the words name leaves its work in `chosen`.
+void AddSmallCommands(CLI::App& app, CLI::App& engine, std::function<Exit()>& chosen) {
+  const auto word = std::make_shared<std::string>();
+  const auto json = std::make_shared<bool>();
+  const auto add = [&](CLI::App* command, const std::function<Exit()>& run) {
+    return command->callback([&chosen, run] { chosen = run; });
+  };
+  for (CLI::App* command :
+       {add(AddCommand(engine, "check", "Recover a copy in memory and check it; changes nothing",
+                       "unplug engine check db"),
+            [=] { return CheckCommand(*word); }),
+        add(AddCommand(engine, "wal", "Print the records of the log", "unplug engine wal db"),
+            [=] { return WalCommand(*word); })}) {
+    command->add_option("DIR", *word, "The data directory")->type_name("")->required();
+  }
+  add(AddCommand(app, "doctor", "Say what works on this machine, and how to fix the rest",
+                 "unplug doctor"),
+      [=] { return DoctorCommand(*json); })
+      ->add_flag("--json", *json, "Print the checks as JSON");
+  const auto describe = [&app, word] {
+    fmt::print("{}", Describe(FactsOf(app), *word));
+    return Exit::kClean;
+  };
+  add(AddCommand(app, "describe", "Print the manual page, or the completions for a shell",
+                 "source <(unplug describe bash)"),
+      describe)
+      ->add_option("man|bash|zsh", *word, "Which of them")
+      ->type_name("")
+      ->required();
+}
+
 Exit Run(int argc, char** argv) {
   CLI::App app("If the power fails at the worst moment, is the data still there?", "unplug");
   app.footer(
@@ -357,8 +405,7 @@ Exit Run(int argc, char** argv) {
   BugsCommand bugs;
   SearchFlags audit;
   SqlCommand sql;
-  std::string directory;
-  bool doctor_json = false;
+  std::function<Exit()> small_command;
   const CLI::App* run_command = AddRun(app, run);
   const CLI::App* fuzz_command = AddFuzz(app, fuzz);
   const CLI::App* replay_command = AddReplay(app, replay);
@@ -375,16 +422,7 @@ Exit Run(int argc, char** argv) {
   AddSettings(*sql_command, sql.settings);
   ServeCommand serve;
   const CLI::App* serve_command = AddServe(*engine, serve);
-  CLI::App* check =
-      AddCommand(*engine, "check", "Recover a copy in memory and check it; changes nothing",
-                 "unplug engine check db");
-  CLI::App* wal =
-      AddCommand(*engine, "wal", "Print the records of the log", "unplug engine wal db");
-  for (CLI::App* command : {check, wal})
-    command->add_option("DIR", directory, "The data directory")->type_name("")->required();
-  CLI::App* doctor = AddCommand(
-      app, "doctor", "Say what works on this machine, and how to fix the rest", "unplug doctor");
-  doctor->add_flag("--json", doctor_json, "Print the checks as JSON");
+  AddSmallCommands(app, *engine, small_command);
 
   RefuseEmptyValues(app);
   // The words of the command under test are not ours to read.
@@ -406,9 +444,7 @@ Exit Run(int argc, char** argv) {
   if (audit_command->parsed()) return AuditCommand(audit);
   if (serve_command->parsed()) return serve.Run();
   if (sql_command->parsed()) return sql.Run();
-  if (check->parsed()) return CheckCommand(directory);
-  if (wal->parsed()) return WalCommand(directory);
-  if (doctor->parsed()) return DoctorCommand(doctor_json);
+  if (small_command) return small_command();
   fmt::print(stderr, "A command is required.\n\n{}", app.help());
   return Exit::kBadInput;
 }

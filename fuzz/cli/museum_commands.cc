@@ -9,8 +9,8 @@
 #include "fuzz/cli/guidance.h"
 #include "fuzz/cli/interrupt.h"
 #include "fuzz/cli/progress.h"
-#include "fuzz/cli/streams.h"
 #include "fuzz/core/json.h"
+#include "fuzz/core/stored_files.h"
 
 namespace unplug::cli {
 namespace {
@@ -29,7 +29,7 @@ void Pursue(const fuzz::Settings& settings, fuzz::CampaignOptions options,
   hunt.seconds = summary.seconds;
   hunt.crash_states = summary.tally.crash_states;
   if (summary.findings.empty()) return;
-  ShrinkAndSave(target, settings, {UsualPatience(), guided},
+  ShrinkAndSave(target, settings, {fuzz::UsualPatience(Interrupted), guided},
                 fmt::format("{}/cases/{}.case", search.out, hunt.name), summary.findings[0]);
   hunt.found = summary.findings[0];
 }
@@ -44,13 +44,13 @@ void PrintRow(const fuzz::Hunt& hunt, std::string_view found, std::string_view n
 }
 
 void Publish(const std::string& json, const SearchFlags& search) {
-  WriteFileAtomically(search.out + "/summary.json", json);
+  fuzz::WriteFileAtomically(search.out + "/summary.json", json);
   if (search.json) fmt::print("{}", json);
 }
 
 fuzz::CampaignOptions Prepare(const SearchFlags& search, const std::string& default_time) {
   fuzz::CampaignOptions options = search.Options(default_time);
-  PrepareFolder(search.out + "/cases");
+  fuzz::PrepareFolder(search.out + "/cases");
   CatchInterrupts();
   fmt::print(stderr, "seed {:#x}\n", options.seed);
   return options;

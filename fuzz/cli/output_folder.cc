@@ -11,6 +11,7 @@
 #include "fuzz/cli/exit.h"
 #include "fuzz/core/json.h"
 #include "fuzz/core/report/report.h"
+#include "fuzz/core/stored_files.h"
 
 namespace unplug::cli {
 namespace {
@@ -19,7 +20,7 @@ constexpr const char* kStateFile = "/campaign.json";
 constexpr size_t kMaxStateBytes = size_t{256} << 20;
 
 FilePtr Lock(const std::string& path) {
-  PrepareFolder(path + "/cases");
+  fuzz::PrepareFolder(path + "/cases");
   FilePtr folder(std::fopen(path.c_str(), "re"), &std::fclose);
   // The workers of a campaign that was just killed take a moment to go. A file system without locks
   // is no reason to stop.
@@ -50,7 +51,7 @@ void OutputFolder::SetInterruptedAside() const try {
   const std::optional<fuzz::CampaignState> state = LoadState(path_);
   if (!state || state->finished || state->summary.runs == 0) return;
   const std::string aside = path_ + "/campaign.interrupted.json";
-  WriteFileAtomically(aside, EncodeState(*state));
+  fuzz::WriteFileAtomically(aside, EncodeState(*state));
   fmt::print(stderr,
              "warning: without --resume this replaces a campaign that was cut off after {} runs; "
              "to get that back, move {} to campaign.json\n",
@@ -60,19 +61,19 @@ void OutputFolder::SetInterruptedAside() const try {
 }
 
 void OutputFolder::SaveState(const fuzz::CampaignState& state) const {
-  WriteFileAtomically(path_ + kStateFile, EncodeState(state));
+  fuzz::WriteFileAtomically(path_ + kStateFile, EncodeState(state));
 }
 
 void OutputFolder::WriteReports(const fuzz::Summary& summary) const {
-  WriteFileAtomically(path_ + "/report.html", HtmlReport(summary));
-  WriteFileAtomically(path_ + "/junit.xml", JunitReport(summary));
-  WriteFileAtomically(path_ + "/summary.md", MarkdownReport(summary));
-  WriteFileAtomically(path_ + "/summary.json", SummaryJson(summary));
+  fuzz::WriteFileAtomically(path_ + "/report.html", HtmlReport(summary));
+  fuzz::WriteFileAtomically(path_ + "/junit.xml", JunitReport(summary));
+  fuzz::WriteFileAtomically(path_ + "/summary.md", MarkdownReport(summary));
+  fuzz::WriteFileAtomically(path_ + "/summary.json", SummaryJson(summary));
 }
 
 std::optional<fuzz::CampaignState> LoadState(const std::string& folder) try {
   if (!std::filesystem::exists(folder + kStateFile)) return std::nullopt;
-  return fuzz::DecodeState(ReadWholeFile(folder + kStateFile, kMaxStateBytes));
+  return fuzz::DecodeState(fuzz::ReadWholeFile(folder + kStateFile, kMaxStateBytes));
 } catch (const std::invalid_argument& error) {
   throw BadInput(fmt::format("{}{}: {}", folder, kStateFile, error.what()));
 }

@@ -11,6 +11,7 @@
 #include "fuzz/core/campaign.h"
 #include "fuzz/core/nearby.h"
 #include "fuzz/core/report/words.h"
+#include "fuzz/core/user_words.h"
 #include "fuzz/targets/engine/workload.h"
 #include "fuzz/targets/postgres/message.h"
 #include "fuzz/targets/postgres/postgres_target.h"
@@ -170,7 +171,7 @@ void PostgresReplay::Run(const std::string& path, const fuzz::Case& saved,
   if (summary.findings.size() == known) return;
   PointAt(path, summary.findings.back());
   summary.findings.back().replay_words +=
-      (rerun ? " --rerun" : "") + (bin.empty() ? "" : " --pg-bin " + ShellQuote(bin));
+      (rerun ? " --rerun" : "") + (bin.empty() ? "" : " --pg-bin " + fuzz::ShellQuote(bin));
 } catch (const fuzz::BadCase& error) {
   throw BadInput(fmt::format("{}: {}", path, error.what()));
 } catch (const fuzz::Interruption&) {

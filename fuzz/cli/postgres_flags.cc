@@ -1,7 +1,8 @@
 #include "fuzz/cli/postgres_flags.h"
 
 #include "fuzz/cli/exit.h"
-#include "fuzz/cli/streams.h"
+#include "fuzz/core/stored_files.h"
+#include "fuzz/core/user_words.h"
 #include "fuzz/targets/postgres/saved_state.h"
 #include "fuzz/targets/program/saved_words.h"
 
@@ -40,7 +41,8 @@ fuzz::Settings PostgresFlags::Settings() const {
   for (const std::string& setting : settings) postgres::ValidateUserSetting(setting);
   if (!settings.empty()) all[postgres::kServerSetting] = fuzz::JoinLines(settings);
   if (init.empty()) return all;
-  const std::string& script = all[postgres::kInitSetting] = ReadWholeFile(init, kMaxInitBytes);
+  const std::string& script = all[postgres::kInitSetting] =
+      fuzz::ReadWholeFile(init, kMaxInitBytes);
   if (fuzz::IsUtf16(script))
     throw BadInput(fmt::format("{}: it is in UTF-16; save it as UTF-8", init));
   if (script.find('\0') != std::string::npos)
@@ -51,9 +53,9 @@ fuzz::Settings PostgresFlags::Settings() const {
 std::string PostgresFlags::AsWords() const {
   if (!is_target()) return "";
   std::string words = " --target postgres";
-  if (!bin.empty()) words += " --pg-bin " + ShellQuote(bin);
-  for (const std::string& setting : settings) words += " --pg-set " + ShellQuote(setting);
-  if (!init.empty()) words += " --pg-init " + ShellQuote(init);
+  if (!bin.empty()) words += " --pg-bin " + fuzz::ShellQuote(bin);
+  for (const std::string& setting : settings) words += " --pg-set " + fuzz::ShellQuote(setting);
+  if (!init.empty()) words += " --pg-init " + fuzz::ShellQuote(init);
   return words;
 }
 

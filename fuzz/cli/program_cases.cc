@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <sys/sendfile.h>
 
-#include "fuzz/cli/streams.h"
+#include "fuzz/core/stored_files.h"
 #include "fuzz/targets/program/archive.h"
 #include "fuzz/targets/program/archive_text.h"
 
@@ -37,13 +37,13 @@ void WriteProgramCase(const std::string& path, fuzz::Case saved, const ProgramFl
     saved.settings["states"] = fuzz::EncodeArchive(archive.get());
   } else {
     saved.run.knobs["bytes-beside"] = bytes;
-    WriteFileAtomically(path + kBesideSuffix, [&](std::FILE* file) {
+    fuzz::WriteFileAtomically(path + kBesideSuffix, [&](std::FILE* file) {
       for (off_t done = 0; done < bytes;)
         faults::Checked(sendfile(fileno(file), archive.get(), &done, bytes - done), "write",
                         path + kBesideSuffix);
     });
   }
-  WriteFileAtomically(path, fuzz::FormatCase(saved, {}));
+  fuzz::WriteFileAtomically(path, fuzz::FormatCase(saved, {}));
 }
 
 std::string DiskOf(const fuzz::Case& saved) {

@@ -14,6 +14,7 @@
 #include "fuzz/cli/progress.h"
 #include "fuzz/cli/scenario_file.h"
 #include "fuzz/core/report/words.h"
+#include "fuzz/core/user_words.h"
 #include "fuzz/targets/program/saved_finding.h"
 #include "fuzz/targets/program/saved_words.h"
 
@@ -81,7 +82,7 @@ Exit RunCommand::Run(const std::vector<std::string>& words) const {
   if (!all.confirm.empty()) faults::KernelDisk::Require(all.confirm);
   const OutputFolder out(all.out);
   fuzz::Summary summary = fuzz::EmptyProgramSummary("run", plan.budget.seed);
-  summary.program = ShellQuote(words.at(0));
+  summary.program = fuzz::ShellQuote(words.at(0));
   summary.program_facts->invocation = ShellWords(words);
   plan.monitor = MonitorFor(summary);
   plan.progress = ProgressMeter();

@@ -11,6 +11,7 @@
 
 #include "faults/process/kernel_disk.h"
 #include "fuzz/cli/exit.h"
+#include "fuzz/core/user_words.h"
 
 namespace unplug::cli {
 namespace {
@@ -85,7 +86,7 @@ fuzz::Scenario ScenarioOf(const ProgramFlags& flags) {
                           .folder = flags.scenario_folder};
   if (!flags.user.empty()) scenario.user = ParseUser(flags.user);
   if (!flags.stop.empty()) scenario.stop_signal = ParseSignal(flags.stop);
-  if (!flags.timeout.empty()) scenario.timeout = ParseDuration(flags.timeout, "--timeout");
+  if (!flags.timeout.empty()) scenario.timeout = fuzz::ParseDuration(flags.timeout, "--timeout");
   if (flags.output == "pipe") {
     scenario.output = faults::Outlet::Kind::kPipe;
   } else if (!flags.output.empty() && flags.output != "tty") {
@@ -153,7 +154,8 @@ fuzz::Investigation ProgramFlags::Plan() const {
                            suggest,
                            confirm,
                            ParseBranching(branch)};
-  if (!max_states.empty()) plan.budget.states = ParseCount(max_states, "--max-states", INT64_MAX);
+  if (!max_states.empty())
+    plan.budget.states = fuzz::ParseCount(max_states, "--max-states", INT64_MAX);
   if (!confirm.empty() && std::ranges::count(faults::kKernelFilesystems, confirm) == 0) {
     throw BadInput(fmt::format("--confirm does not know \"{}\"; choose from: {}", confirm,
                                fmt::join(faults::kKernelFilesystems, ", ")));
@@ -181,7 +183,7 @@ ProgramFlags ProgramFlags::Load(const fuzz::Settings& settings) {
 
 std::string ShellWords(const std::vector<std::string>& words) {
   std::string line;
-  for (const std::string& word : words) line += (line.empty() ? "" : " ") + ShellQuote(word);
+  for (const std::string& word : words) line += (line.empty() ? "" : " ") + fuzz::ShellQuote(word);
   return line;
 }
 

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
-#include <fstream>
 
 #include "faults/real_directory.h"
 #include "fuzz/cli/cases.h"
@@ -16,7 +15,10 @@
 #include "fuzz/cli/program_cases.h"
 #include "fuzz/cli/program_commands.h"
 #include "fuzz/cli/streams.h"
+#include "fuzz/core/debugger.h"
 #include "fuzz/core/replay.h"
+#include "fuzz/core/stored_files.h"
+#include "fuzz/core/user_words.h"
 
 namespace unplug::cli {
 namespace {
@@ -26,7 +28,7 @@ namespace fs = std::filesystem;
 // Hashing a missing file's name, a finding's id or a mistyped seed would quietly replay some other
 // run, and report a pass.
 bool NamesACase(const std::string& word) {
-  const bool was_hashed = ParseSeed(word) == faults::Hash(word);
+  const bool was_hashed = fuzz::ParseSeed(word) == faults::Hash(word);
   const bool like_an_id = word.size() > 5 && word[word.size() - 5] == '-';
   if (was_hashed && (word.starts_with("0x") || like_an_id) && !fs::exists(word)) {
     throw BadInput(fmt::format(
@@ -55,7 +57,7 @@ fuzz::Replayed ReplayAndTell(const std::string& path, const LoadedCase& loaded) 
 std::function<void(const faults::Image&)> StateSaver(const std::string& folder,
                                                      std::FILE* messages) {
   if (folder.empty()) return {};
-  PrepareFolder(folder);
+  fuzz::PrepareFolder(folder);
   if (!fs::is_empty(folder))
     throw BadInput(
         fmt::format("--save-state needs a new or empty folder, and \"{}\" is not empty", folder));
@@ -68,14 +70,6 @@ std::function<void(const faults::Image&)> StateSaver(const std::string& folder,
     }
     std::fflush(messages);
   };
-}
-
-bool IsDebugged() {
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (status >> word && word != "TracerPid:") {
-  }
-  return status >> word && word != "0";
 }
 
 // Performs the run once more in this process, which the debugger follows.
@@ -137,8 +131,9 @@ Cases LoadCases(const ReplayCommand& command) {
 Exit ReplayCommand::Run(const std::string& program) const {
   if ((!save_state.empty() || !stop_at.empty()) && seeds_or_cases.size() > 1)
     throw BadInput("--save-state and --stop-at take one seed or case at a time");
-  const uint64_t stop_step = stop_at.empty() ? 0 : ParseCount(stop_at, "--stop-at", INT64_MAX);
-  if (stop_step > 0 && !IsDebugged())
+  const uint64_t stop_step =
+      stop_at.empty() ? 0 : fuzz::ParseCount(stop_at, "--stop-at", INT64_MAX);
+  if (stop_step > 0 && !fuzz::IsDebugged())
     throw BadInput("--stop-at needs a debugger: put `gdb -ex run --args` before this command");
   const fuzz::EngineTarget seed_target = fuzz::TargetFor(flags.Settings());
   const fuzz::FaultLimits limits = flags.Limits();
@@ -171,8 +166,9 @@ Exit ReplayCommand::Run(const std::string& program) const {
     }
     const bool is_case = cases.contains(word);
     const fuzz::EngineTarget& target = is_case ? cases.at(word).target : seed_target;
-    const fuzz::Replayed replayed = is_case ? ReplayAndTell(word, cases.at(word))
-                                            : fuzz::ReplaySeed(target, ParseSeed(word), limits);
+    const fuzz::Replayed replayed = is_case
+                                        ? ReplayAndTell(word, cases.at(word))
+                                        : fuzz::ReplaySeed(target, fuzz::ParseSeed(word), limits);
     if (trace || !save_state.empty()) fuzz::Performer(target, {}, audience).Perform(replayed.run);
     if (stop_step > 0) StopAt(stop_step, target, replayed.run);
     if (summary.runs == 0) summary.seed = replayed.run.seed;
@@ -181,7 +177,8 @@ Exit ReplayCommand::Run(const std::string& program) const {
     if (summary.findings.size() == known) continue;
     summary.findings.back().case_path = is_case ? word : "";
     summary.findings.back().replay_words =
-        (is_case ? ShellQuote(word) : fmt::format("{:#x}", replayed.run.seed)) + flags.AsWords();
+        (is_case ? fuzz::ShellQuote(word) : fmt::format("{:#x}", replayed.run.seed)) +
+        flags.AsWords();
   }
   summary.seconds = watch.elapsed().count();
   if (!only_programs) summary.program_facts.reset();
@@ -193,11 +190,11 @@ Exit ReplayCommand::Run(const std::string& program) const {
 }
 
 Exit ShrinkCommand::Run(const std::string& program) const {
-  const std::chrono::duration<double> limit = ParseDuration(time);
+  const std::chrono::duration<double> limit = fuzz::ParseDuration(time);
   const fuzz::Case saved = ReadCase(path);
   const std::string destination =
       output.empty() ? fs::path(path).replace_extension(".small.case").string() : output;
-  PrepareFolder(fs::absolute(destination).parent_path());
+  fuzz::PrepareFolder(fs::absolute(destination).parent_path());
   CatchInterrupts();
   const fuzz::Stopwatch watch;
   fuzz::Summary summary = IsPostgresCase(saved)

@@ -10,6 +10,8 @@
 #include "fuzz/cli/conclusion.h"
 #include "fuzz/cli/guidance.h"
 #include "fuzz/cli/output_folder.h"
+#include "fuzz/core/stored_files.h"
+#include "fuzz/core/user_words.h"
 
 namespace unplug::cli {
 namespace {
@@ -105,11 +107,11 @@ fuzz::Summary Merge(const Shards& shards, const std::set<std::string>& accepted)
 // Inputs are named for their contents, so one that is there already is the same.
 void MergeCorpus(const fs::path& from, const fs::path& to) {
   if (!fs::is_directory(from)) return;
-  PrepareFolder(to);
+  fuzz::PrepareFolder(to);
   for (const fs::directory_entry& input : fs::directory_iterator(from)) {
     const fs::path copy = to / input.path().filename();
     if (fs::is_regular_file(input.symlink_status()) && !fs::exists(copy))
-      WriteFileAtomically(copy, ReadWholeFile(input.path(), fuzz::kMaxCaseBytes));
+      fuzz::WriteFileAtomically(copy, fuzz::ReadWholeFile(input.path(), fuzz::kMaxCaseBytes));
   }
 }
 
@@ -124,8 +126,8 @@ Exit ReportCommand::Run(const std::string& program) const {
   const OutputFolder folder(out);
   for (const fuzz::Group& group : summary.findings) {
     if (fs::exists(group.case_path)) {
-      WriteFileAtomically(folder.CasePath(group),
-                          ReadWholeFile(group.case_path, fuzz::kMaxCaseBytes));
+      fuzz::WriteFileAtomically(folder.CasePath(group),
+                                fuzz::ReadWholeFile(group.case_path, fuzz::kMaxCaseBytes));
       if (shards.begin()->second.flags.postgres.is_target())
         SaveScript(ReadCase(group.case_path), folder.CasePath(group));
     } else {
@@ -138,7 +140,7 @@ Exit ReportCommand::Run(const std::string& program) const {
     MergeCorpus(fs::path(shard.folder) / "corpus", fs::path(out) / "corpus");
   if (shards.begin()->second.flags.guided) ReplayWithSanitizers(summary);
   WarnOfUnmatched(summary.Accept(accepted));
-  summary.program = ShellQuote(program);
+  summary.program = fuzz::ShellQuote(program);
   folder.WriteReports(summary);
   AddToJobSummary(summary);
   return Conclude(summary, program, json);

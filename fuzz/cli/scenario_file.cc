@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include "fuzz/cli/exit.h"
-#include "fuzz/cli/streams.h"
+#include "fuzz/core/stored_files.h"
 
 namespace unplug::cli {
 namespace {
@@ -86,7 +86,7 @@ void ReadKey(std::string_view key, const toml::node& node, ProgramFlags& flags) 
 }  // namespace
 
 ProgramFlags ReadScenarioFile(const std::string& path) {
-  const std::string text = ReadWholeFile(path, kMaxScenarioBytes);
+  const std::string text = fuzz::ReadWholeFile(path, kMaxScenarioBytes);
   if (fuzz::IsUtf16(text))
     throw BadInput(fmt::format("{}: it is in UTF-16; save it as UTF-8", path));
   toml::table table;

@@ -10,6 +10,7 @@
 #include "fuzz/cli/engine_directory.h"
 #include "fuzz/cli/interrupt.h"
 #include "fuzz/cli/streams.h"
+#include "fuzz/core/user_words.h"
 
 namespace unplug::cli {
 namespace {
@@ -35,10 +36,10 @@ engine::ServerOptions ServerOptionsOf(const ServeCommand& command) {
   engine::ServerOptions options{.files = {OpenPlainFile<FileInput>, OpenPlainFile<FileOutput>}};
   if (!command.max_clients.empty())
     options.max_clients =
-        static_cast<uint32_t>(ParseCount(command.max_clients, "--max-clients", kMostClients));
+        static_cast<uint32_t>(fuzz::ParseCount(command.max_clients, "--max-clients", kMostClients));
   if (!command.stall_timeout.empty()) {
     const std::chrono::duration<double> limit =
-        ParseDuration(command.stall_timeout, "--stall-timeout");
+        fuzz::ParseDuration(command.stall_timeout, "--stall-timeout");
     if (limit > std::chrono::hours(24)) throw BadInput("--stall-timeout can be 24h at most");
     options.stall_limit = std::chrono::ceil<std::chrono::milliseconds>(limit);
   }
@@ -48,9 +49,10 @@ engine::ServerOptions ServerOptionsOf(const ServeCommand& command) {
 engine::Address AddressOf(const ServeCommand& command) {
   engine::Address address;
   if (!command.port.empty())
-    address.port = command.port == "0"
-                       ? 0
-                       : static_cast<uint16_t>(ParseCount(command.port, "--port", UINT16_MAX));
+    address.port =
+        command.port == "0"
+            ? 0
+            : static_cast<uint16_t>(fuzz::ParseCount(command.port, "--port", UINT16_MAX));
   // psql takes only an absolute path for a folder.
   if (!command.socket_directory.empty())
     address.directory =
@@ -92,8 +94,8 @@ void Announce(const engine::Address& address, const engine::ServerOptions& optio
   Say(fmt::format("at most {} clients, and {} MiB a message{}", options.max_clients,
                   engine::kMaxMessageBytes >> 20,
                   read_only ? "; read-only until SELECT pg_promote()" : ""));
-  Say(fmt::format("ready: psql -h {} -p {}", local ? ShellQuote(address.directory) : "127.0.0.1",
-                  address.port));
+  Say(fmt::format("ready: psql -h {} -p {}",
+                  local ? fuzz::ShellQuote(address.directory) : "127.0.0.1", address.port));
 }
 
 }  // namespace

@@ -4,10 +4,8 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <filesystem>
 
 #include "engine/env/error.h"
-#include "fuzz/cli/exit.h"
 
 namespace unplug::cli {
 namespace {
@@ -24,11 +22,6 @@ void WriteAll(std::FILE* file, std::string_view data, const std::string& name) {
       std::ferror(file) != 0) {
     throw engine::SystemError("write", name, errno);
   }
-}
-
-void SyncFolder(const std::string& path) {
-  if (fsync(fileno(Open(path, "re", nullptr).get())) != 0 && errno != EINVAL)
-    throw engine::SystemError("sync", path, errno);
 }
 
 }  // namespace
@@ -84,22 +77,6 @@ void FileOutput::Write(std::string_view data) {
   WriteAll(file_.get(), data, path_.empty() ? "standard output" : path_);
 }
 
-std::string ReadWholeFile(const std::string& path, size_t max_bytes) try {
-  FileInput input(path);
-  std::string bytes;
-  format::ByteBuffer chunk(size_t{1} << 20);
-  const size_t known_size =
-      std::filesystem::is_regular_file(path) ? std::filesystem::file_size(path) : 0;
-  while (std::max(known_size, bytes.size()) <= max_bytes) {
-    const size_t count = input.Read(chunk);
-    if (count == 0) return bytes;
-    bytes += format::AsText(format::Bytes(chunk).first(count));
-  }
-  throw BadInput(fmt::format("\"{}\" is larger than the limit of {} MiB", path, max_bytes >> 20));
-} catch (const engine::Error& error) {
-  throw BadInput(error.what());
-}
-
 FilePtr Duplicate(int descriptor) {
   FilePtr file(fdopen(dup(descriptor), "w"), &std::fclose);
   if (!file) throw engine::SystemError("open", "a standard stream", errno);
@@ -107,46 +84,5 @@ FilePtr Duplicate(int descriptor) {
 }
 
 void FlushStandardOutput() { WriteAll(stdout, "", "standard output"); }
-
-void PrepareFolder(const std::string& path) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  fs::path so_far;
-  for (const fs::path& part : fs::absolute(path)) {
-    // Guards against a power loss that takes the folder, with all that was made durable in it.
-    if (fs::create_directory(so_far / part, error)) SyncFolder(so_far);
-    so_far /= part;
-  }
-  if (!error && access(path.c_str(), W_OK | X_OK) != 0)
-    error.assign(errno, std::generic_category());
-  if (error)
-    throw BadInput(
-        fmt::format("cannot write to \"{}\": {}; name another folder", path, error.message()));
-}
-
-void WriteFileAtomically(const std::string& path, std::string_view contents) {
-  WriteFileAtomically(path, [&](std::FILE* file) { WriteAll(file, contents, path); });
-}
-
-void WriteFileAtomically(const std::string& path, const std::function<void(std::FILE*)>& write) {
-  const std::filesystem::path whole = std::filesystem::absolute(path);
-  // Always the same name, so that what a kill leaves is gone after the next write.
-  const std::string temporary =
-      whole.parent_path() / fmt::format(".{}.unplug-new", whole.filename().string());
-  unlink(temporary.c_str());
-  const FilePtr file = Open(temporary, "wbxe", nullptr);
-  try {
-    write(file.get());
-    // Guards against a power loss that keeps the new name and not the data.
-    if (fsync(fileno(file.get())) != 0) throw engine::SystemError("sync", path, errno);
-    if (std::rename(temporary.c_str(), path.c_str()) != 0)
-      throw engine::SystemError("replace", path, errno);
-  } catch (const std::exception&) {
-    unlink(temporary.c_str());
-    throw;
-  }
-  // Guards against a power loss that brings the old file back.
-  SyncFolder(whole.parent_path());
-}
 
 }  // namespace unplug::cli

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdio>
-#include <functional>
 #include <memory>
 #include <string>
 
@@ -54,21 +53,10 @@ class FileOutput final : public engine::CopyOutput {
   FilePtr file_{nullptr, nullptr};
 };
 
-// Throws BadInput if the file cannot be read, or is larger than this.
-std::string ReadWholeFile(const std::string& path, size_t max_bytes);
-
 // A stream of its own on an open descriptor.
 FilePtr Duplicate(int descriptor);
 
 // Throws if anything that was printed could not be written.
 void FlushStandardOutput();
-
-// Makes the folder and its parents, durably. Throws BadInput if it cannot be written to.
-void PrepareFolder(const std::string& path);
-
-// Replaces the file in one step, and durably.
-void WriteFileAtomically(const std::string& path, std::string_view contents);
-// `write` leaves nothing in the stream's buffer.
-void WriteFileAtomically(const std::string& path, const std::function<void(std::FILE*)>& write);
 
 }  // namespace unplug::cli

@@ -33,6 +33,8 @@ struct Audience {
   std::function<void(const Situation&)> on_situation;
   // Whether nobody waits for the result any more. A run of real processes then clears up and ends.
   std::function<bool()> has_left;
+  // The narrator is told each recovery.
+  bool hears_all = false;
 };
 
 }  // namespace unplug::fuzz

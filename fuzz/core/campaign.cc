@@ -52,7 +52,9 @@ class Campaign {
   };
 
   uint64_t SeedOf(uint64_t run) const {
-    return SeedOfRun(options_.seed, options_.shard.IndexOf(run));
+    const uint64_t index = options_.shard.IndexOf(run);
+    return index == 0 && options_.starts_with_own_seed ? options_.seed
+                                                       : SeedOfRun(options_.seed, index);
   }
 
   bool EndsIt(const Finding& finding) const {

@@ -28,12 +28,13 @@ struct CampaignOptions {
   Launcher launcher;  // for a guided campaign
   Shard shard;
   std::set<std::string> accepted;  // the ids of findings that do not end it
-  // A worker that has a run, and gets no processor time for this long, is taken to hang.
-  std::chrono::duration<double> stuck_after = std::chrono::seconds(15);
+  std::chrono::duration<double> stuck_after = kStuckAfter;
   // What it had come to, if it is being resumed. Its runs and its time count.
   std::optional<Summary> resumed;
   // Called several times a second. Returns false to interrupt the campaign.
   std::function<bool(const Summary&)> progress = [](const Summary&) { return true; };
+  // The first run's seed is the campaign's, so a run's seed starts a campaign with just that run.
+  bool starts_with_own_seed = false;
 };
 
 uint64_t SeedOfRun(uint64_t campaign_seed, uint64_t index);

@@ -19,6 +19,10 @@ using Settings = std::map<std::string, std::string>;
 // Names the target of a case that is not the engine's. Such a case needs no life.
 inline constexpr const char* kTargetSetting = "target";
 
+// Its value for a test of the library's, and the one kind of operation that a property has.
+inline constexpr const char* kPropertyTarget = "property";
+inline constexpr const char* kDrawnOperation = "drawn";
+
 struct Case {
   Run run;
   Settings settings;

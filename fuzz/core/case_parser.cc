@@ -143,6 +143,8 @@ void ReadIntoLife(std::string_view keyword, Line& line, const std::vector<std::s
     Operation& operation = line.Add(line.Last(life.clients, "client"));
     operation.kind = line.OneOf<uint32_t>(operations, "operation");
     for (uint32_t& argument : operation.arguments) argument = line.Number<uint32_t>();
+  } else if (keyword == "text") {
+    line.Last(line.Last(life.clients, "client"), "do").text = line.Quoted();
   } else if (keyword == "crash") {
     PlannedCrash& crash = line.Add(life.crashes, kMaxLives);
     crash.plan.kind = line.OneOf<faults::CrashPlan::Kind>(case_words::kCrashes, "crash");
@@ -158,8 +160,9 @@ void ReadIntoLife(std::string_view keyword, Line& line, const std::vector<std::s
 }
 
 void ReadLine(Line& line, const std::vector<std::string>& operations, Case& saved) {
-  constexpr case_words::Words<9> kLifeKeywords = {
-      "schedule", "slow-places", "aim", "inject", "client", "do", "crash", "entry", "damage"};
+  constexpr case_words::Words<10> kLifeKeywords = {"schedule", "slow-places", "aim",  "inject",
+                                                   "client",   "do",          "text", "crash",
+                                                   "entry",    "damage"};
   Run& run = saved.run;
   const std::string_view keyword = line.Word();
   if (std::ranges::count(kLifeKeywords, keyword) > 0) {

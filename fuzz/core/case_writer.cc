@@ -73,8 +73,10 @@ class Writer {
     }
     for (const std::vector<Operation>& client : life.clients) {
       Line(1, "client");
-      for (const Operation& operation : client)
+      for (const Operation& operation : client) {
         Line(2, "do {} {}", operations.at(operation.kind), fmt::join(operation.arguments, " "));
+        if (!operation.text.empty()) Line(3, "text {}", Quote(operation.text));
+      }
     }
     for (const PlannedCrash& crash : life.crashes) Crash(crash);
   }

@@ -57,11 +57,16 @@ std::optional<std::string> ReceiveMessage(int socket, int stall_ms) {
                                                          : std::nullopt;
 }
 
+void LimitProcessorTime(std::chrono::duration<double> time) {
+  const auto time_us = static_cast<int64_t>(std::min(time.count(), 1e8) * 1e6);
+  const itimerval limit{.it_value = {time_us / 1'000'000, time_us % 1'000'000}};
+  setitimer(ITIMER_VIRTUAL, &limit, nullptr);
+}
+
 std::string Channel::Request() const {
   std::optional<std::string> request = ReceiveMessage(socket);
   if (!request) _exit(0);
-  const itimerval limit{.it_value = {.tv_sec = kMaxRunProcessorSeconds}};
-  setitimer(ITIMER_VIRTUAL, &limit, nullptr);
+  LimitProcessorTime(std::chrono::minutes(5));
   return std::move(*request);
 }
 

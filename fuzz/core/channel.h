@@ -1,6 +1,7 @@
 // A worker's end of the line to its parent, and the messages on it.
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 
@@ -26,7 +27,8 @@ struct Channel {
   int notes = -1;
 };
 
-// For a loop that takes no step. Processor time, so that a busy machine raises no false alarm.
-inline constexpr int kMaxRunProcessorSeconds = 300;
+// Ends this worker once it has used so much more. It is for a loop that takes no step, and counts
+// processor time so that a busy machine raises no false alarm.
+void LimitProcessorTime(std::chrono::duration<double> time);
 
 }  // namespace unplug::fuzz

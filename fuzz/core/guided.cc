@@ -16,7 +16,6 @@ namespace unplug::fuzz {
 namespace {
 
 constexpr const char* kChannelVariable = "UNPLUG_WORKER_CHANNEL";
-constexpr size_t kMaxInputBytes = size_t{64} * 1024;
 constexpr size_t kProbeCounters = 512;
 
 std::vector<std::string> CommandLine(const GuidedOptions& options, uint64_t seed) {
@@ -64,9 +63,8 @@ Launcher GuidedLauncher(GuidedOptions options) {
 }
 
 GuidedFuzzer::GuidedFuzzer(const MakeTarget& make_target, Settings settings,
-                           std::span<uint8_t> counters)
+                           std::span<uint8_t> counters, FaultLimits limits)
     : counters_(counters) {
-  FaultLimits limits;
   if (const char* descriptors = std::getenv(kChannelVariable)) {
     Channel& channel = channel_.emplace();
     std::istringstream(descriptors) >> channel.socket >> channel.notes;
@@ -146,8 +144,9 @@ bool GuidedFuzzer::Test(faults::Bytes input) {
   if (channel_) {
     reply_ = EncodeResult(result);
   } else if (result.finding) {
-    fmt::print(stderr, "{}\n  {}\n  `unplug replay` takes the input that libFuzzer now saves\n",
-               result.finding->id(), result.finding->failure.message);
+    fmt::print(stderr, "{}\n  {}\n  {} takes the input that libFuzzer now saves\n",
+               result.finding->id(), result.finding->failure.message,
+               target_->is_trusted() ? "`unplug replay`" : "UNPLUG_CASE, for the test program,");
     std::abort();
   }
   return !result.finding;

@@ -8,6 +8,8 @@
 
 namespace unplug::fuzz {
 
+inline constexpr size_t kMaxInputBytes = size_t{64} * 1024;
+
 struct GuidedOptions {
   std::string program;
   // New inputs go into the first folder.
@@ -27,9 +29,10 @@ class GuidedFuzzer {
  public:
   using MakeTarget = std::function<std::unique_ptr<Target>(const Settings&)>;
 
-  // `settings` hold unless a campaign sends its own. `counters` are libFuzzer's extra ones: one for
-  // each probe, and one for each situation.
-  GuidedFuzzer(const MakeTarget& make_target, Settings settings, std::span<uint8_t> counters);
+  // `settings` and `limits` hold unless a campaign sends its own. `counters` are libFuzzer's extra
+  // ones: one for each probe, and one for each situation.
+  GuidedFuzzer(const MakeTarget& make_target, Settings settings, std::span<uint8_t> counters,
+               FaultLimits limits = {});
 
   // Whether the input may join the corpus.
   bool Test(faults::Bytes input);

@@ -44,7 +44,7 @@ Operations Stretch(const Life& life, Random& random) {
   return {&client[first], &client[first] + count};
 }
 
-void Resize(Operation& operation, Random& random) {
+void Resize(const Target& target, Operation& operation, Random& random) {
   const size_t place = random.Below(operation.arguments.size());
   uint32_t& argument = operation.arguments.at(place);
   if (place == kSizedArguments) {
@@ -52,9 +52,10 @@ void Resize(Operation& operation, Random& random) {
   } else {
     argument = random.Pick(std::array{argument / 2, argument + 1, argument * 2, 1U});
   }
+  target.Redraw(operation);
 }
 
-void EditOperations(Life& life, const Life& donor, Random& random) {
+void EditOperations(const Target& target, Life& life, const Life& donor, Random& random) {
   if (life.clients.empty() || random.OneIn(8)) life.clients.emplace_back();
   Operations& client = Any(life.clients, random);
   const uint64_t edit = random.Below(6);
@@ -68,7 +69,7 @@ void EditOperations(Life& life, const Life& donor, Random& random) {
     EraseSome(life.clients, 2, random);
   } else if (!client.empty()) {
     Operation& operation = Any(client, random);
-    edit == 4 ? Resize(operation, random) : std::swap(operation, Any(client, random));
+    edit == 4 ? Resize(target, operation, random) : std::swap(operation, Any(client, random));
   }
 }
 
@@ -84,7 +85,7 @@ void EditInjections(Run& run, Life& life, const Life& donor, Random& random) {
   }
 }
 
-void Edit(Run& run, const Run& donor, Random& random) {
+void Edit(const Target& target, Run& run, const Run& donor, Random& random) {
   Life& life = Any(run.lives, random);
   const Life& other = random.Pick(donor.lives);
   switch (random.Below(12)) {
@@ -119,7 +120,7 @@ void Edit(Run& run, const Run& donor, Random& random) {
       if (run.lives.size() > 1) EraseSome(run.lives, 1, random);
       break;
     default:
-      EditOperations(life, other, random);
+      EditOperations(target, life, other, random);
   }
 }
 
@@ -160,7 +161,8 @@ Run Mutator::Mutate(const Run& run, uint64_t seed) const {
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
     Run mutant = run;
     mutant.seed = seed;
-    for (uint64_t edits = random.Between(1, 6); edits > 0; --edits) Edit(mutant, donor, random);
+    for (uint64_t edits = random.Between(1, 6); edits > 0; --edits)
+      Edit(target_, mutant, donor, random);
     // Or a life that is left as it was would have the same crash states judged again.
     for (Life& life : mutant.lives) life.seed = random.Next();
     if (std::optional<Run> admitted = Admit(std::move(mutant))) return std::move(*admitted);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <malloc.h>
 
+#include <unistd.h>
 #include "fuzz/core/case_file.h"
 #include "fuzz/core/case_words.h"
 #include "fuzz/core/encoding.h"
@@ -16,7 +17,7 @@ void Performer::Start(const Run& run) {
 }
 
 void Performer::Send(uint64_t seed, std::string request) {
-  if (!worker_ || !worker_->alive()) {
+  if (std::exchange(spoiled_, false) || !worker_ || !worker_->alive()) {
     worker_ = launcher_ ? launcher_(seed)
                         : std::make_unique<Worker>([this](const Channel& line) { Serve(line); },
                                                    !target_.is_simulated());
@@ -37,16 +38,21 @@ void Performer::Serve(const Channel& channel) const {
   // Each crash state allocates and frees much the same memory. Keep it, and spare the page faults.
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  // Or what the code prints would be printed thousands of times.
+  if (!target_.is_trusted()) dup2(STDERR_FILENO, STDOUT_FILENO);
   Audience audience = audience_;
   audience.has_left = [&] { return channel.HasHungUp(); };
   for (faults::FiberPool fibers;;) {
     const Run run = Decode(channel.Request());
+    if (!target_.is_trusted()) channel.Note("");
     channel.Reply(EncodeResult(target_.Perform(run, fibers, audience)));
   }
 }
 
 RunResult Performer::Finish() {
+  while (!target_.is_trusted() && !worker_->Await()) worker_->EndIfStuck(kStuckAfter);
   RunResult result = worker_->Finish();
+  spoiled_ = result.finding && !target_.is_trusted();
   if (!result.finding || !result.finding->run.empty()) return result;
   Finding& death = *result.finding;
   const std::string request = launcher_ ? worker_->note() : request_;

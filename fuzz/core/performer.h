@@ -48,6 +48,7 @@ class Performer {
   const Launcher launcher_;
   std::string request_;  // a seed in decimal, or a case
   std::unique_ptr<Worker> worker_;
+  bool spoiled_ = false;  // a finding may have left anything behind in the worker
 };
 
 }  // namespace unplug::fuzz

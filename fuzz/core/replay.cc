@@ -5,6 +5,15 @@
 
 namespace unplug::fuzz {
 
+Case CaseOf(const Target& target, const RunResult& result) {
+  const Finding& finding = result.finding.value();
+  Case saved = ParseCase(finding.run, target.OperationNames());
+  saved.kind = finding.failure.kind;
+  saved.summary = finding.failure.message;
+  saved.digest = result.digest;
+  return saved;
+}
+
 Replayed ReplaySeed(const Target& target, uint64_t seed, const FaultLimits& limits) {
   Performer performer(target, limits);
   Replayed replayed{performer.Perform(seed)};

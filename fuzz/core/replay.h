@@ -18,6 +18,9 @@ struct Replayed {
 
 inline constexpr uint64_t kNearbyRuns = 64;
 
+// The result has a finding, and the digest of that finding's own run or else zero.
+Case CaseOf(const Target& target, const RunResult& result);
+
 Replayed ReplaySeed(const Target& target, uint64_t seed, const FaultLimits& limits);
 Replayed ReplayCase(const Target& target, const Case& saved);
 

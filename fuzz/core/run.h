@@ -18,6 +18,7 @@ namespace unplug::fuzz {
 struct Operation {
   uint32_t kind = 0;
   std::array<uint32_t, 4> arguments{};
+  std::string text = {};  // what the arguments stood for when it was made, if the target says so
 };
 inline constexpr size_t kSizedArguments = 3;
 

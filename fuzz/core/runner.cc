@@ -28,7 +28,6 @@ constexpr const char* kLifeAfterFailedSync = "life-after-failed-fsync";
 
 constexpr uint64_t kThoroughOdds = 16;
 constexpr uint64_t kRecoveryCrashOdds = 16;
-constexpr uint64_t kRepeatOdds = 50;
 
 faults::Sequence FirstPromise(const Journal& journal) {
   const auto end =
@@ -98,7 +97,8 @@ class Runner {
     };
     narrator_({StoryLine::Kind::kChapter, title});
     machine.disk.Listen([&](const faults::EntryPtr& entry, const auto&) {
-      narrator_(LineFor(*entry, machine.disk.cache(), machine.scheduler));
+      if (!machine.scheduler.failed())
+        narrator_(LineFor(*entry, machine.disk.cache(), machine.scheduler));
     });
     machine.scheduler.OnFailure([&](const Failure& failure) {
       narrator_({StoryLine::Kind::kFailure, fmt::format("{}: {}", failure.kind, failure.message),
@@ -226,7 +226,7 @@ class Runner {
   // Judges and counts the state at the end of the chain. Returns its recovery, or null if it
   // failed.
   std::shared_ptr<const Journal> Try(const CrashState& state, const Crash& crash) {
-    const Judgement judgement = Judge(state.disk, crash);
+    const Judgement judgement = Judge(state.disk, crash, audience_.hears_all ? "a recovery" : "");
     Note(state.hash);
     Note(judgement.journal->next_sequence());
     Tally& tally = result_.tally;
@@ -319,21 +319,6 @@ std::vector<std::string> RunnerProbeNames() {
 RunResult Perform(const SimulatedTarget& target, const Run& run, faults::FiberPool& fibers,
                   const Audience& audience) {
   return Runner(target, run, fibers, audience).Perform();
-}
-
-RunResult SimulatedTarget::Perform(const Run& run, faults::FiberPool& fibers,
-                                   const Audience& audience) const {
-  RunResult result = fuzz::Perform(*this, run, fibers, audience);
-  if (result.finding || run.seed % kRepeatOdds != 0) return result;
-  if (const uint64_t again = fuzz::Perform(*this, run, fibers).digest; again != result.digest) {
-    const std::string message =
-        fmt::format("the same run gave the digests {:016x} and {:016x}", result.digest, again);
-    result.finding = Finding{.failure = {"nondeterminism", "digest", message},
-                             .seed = run.seed,
-                             .operations = run.operation_count(),
-                             .run = FormatCase({run}, OperationNames())};
-  }
-  return result;
 }
 
 }  // namespace unplug::fuzz

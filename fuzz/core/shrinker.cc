@@ -1,7 +1,5 @@
 #include "fuzz/core/shrinker.h"
 
-#include <poll.h>
-
 #include <algorithm>
 
 #include "faults/survey.h"
@@ -88,8 +86,7 @@ class Shrinker {
     out_of_time_ = out_of_time_ || !patience_({best_.operation_count(), candidates_});
     if (out_of_time_) return false;
     performer_.Start(candidate);
-    constexpr int kPollMs = 100;
-    for (pollfd wait{performer_.worker().descriptor(), POLLIN, 0}; poll(&wait, 1, kPollMs) <= 0;) {
+    while (!performer_.worker().Await()) {
       out_of_time_ = !patience_({best_.operation_count(), candidates_});
       if (out_of_time_) return false;
     }
@@ -162,7 +159,27 @@ class Shrinker {
     }
   }
 
+  // All at once, since operations that must agree on a key can change only together.
+  void CapFirstArguments() {
+    for (const uint32_t cap : {0, 1, 4}) {
+      Run candidate = best_;
+      bool changed = false;
+      for (Life& life : candidate.lives) {
+        for (std::vector<Operation>& client : life.clients) {
+          for (Operation& operation : client) {
+            if (operation.arguments[0] <= cap) continue;
+            operation.arguments[0] = cap;
+            target_.Redraw(operation);
+            changed = true;
+          }
+        }
+      }
+      if (!changed || Search(candidate, 0)) return;
+    }
+  }
+
   void Tidy() {
+    CapFirstArguments();
     for (size_t life = best_.lives.size(); life-- > 0;) {
       Try(life, [](Life& edited) {
         std::erase_if(edited.clients, [](const auto& client) { return client.empty(); });
@@ -215,14 +232,18 @@ class Shrinker {
   }
 
   void HalveArgument(size_t life, size_t index, size_t argument) {
-    const auto place = [&](Life& edited) -> uint32_t& {
+    const auto place = [&](Life& edited) -> Operation& {
       size_t rest = index;
       auto client = edited.clients.begin();
       for (; rest >= client->size(); ++client) rest -= client->size();
-      return (*client)[rest].arguments.at(argument);
+      return (*client)[rest];
     };
-    while (index < OperationsIn(life) && place(best_.lives[life]) > 1 &&
-           Try(life, [&](Life& edited) { place(edited) /= 2; })) {
+    const auto halve = [&](Life& edited) {
+      place(edited).arguments.at(argument) /= 2;
+      target_.Redraw(place(edited));
+    };
+    while (index < OperationsIn(life) && place(best_.lives[life]).arguments.at(argument) > 1 &&
+           Try(life, halve)) {
     }
   }
 
@@ -254,6 +275,22 @@ class Shrinker {
 };
 
 }  // namespace
+
+Patience UsualPatience(const std::function<bool()>& stops) {
+  constexpr size_t kSmallOperations = 10;
+  // Counted and not timed, so that a finding shrinks to the same case on any machine that is fast
+  // enough to get there.
+  return [stops, end = std::chrono::steady_clock::now() +
+                       std::chrono::minutes(1)](const ShrinkProgress& progress) {
+    return progress.candidates < (progress.operations <= kSmallOperations ? 800 : 10'000) &&
+           std::chrono::steady_clock::now() < end && !stops();
+  };
+}
+
+bool IsWorthShrinking(const Finding& finding) {
+  return finding.repeats && finding.failure.cause != kOutOfProcessorTime &&
+         finding.failure.kind != "nondeterminism";
+}
 
 RunResult Shrink(const Target& target, const Finding& finding, const Patience& patience,
                  const Launcher& launcher) {

@@ -15,6 +15,12 @@ struct ShrinkProgress {
 // Asked often. Returns false when it is time to stop.
 using Patience = std::function<bool(const ShrinkProgress&)>;
 
+// From now on: brief once a case is small, and longer while it is not. Ends once `stops` says so.
+Patience UsualPatience(const std::function<bool()>& stops = [] { return false; });
+
+// Otherwise each try would take very long, or show nothing.
+bool IsWorthShrinking(const Finding& finding);
+
 // Removes lives, operations, clients, injected errors, preemptions, faults and lost writes, and
 // halves sizes, for as long as a finding with the same id remains. Candidates run in a worker, so
 // they may crash or hang. The result is that of performing its finding's own run. Of real processes

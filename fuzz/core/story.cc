@@ -29,6 +29,7 @@ StoryLine LineFor(const faults::Entry& entry, const faults::Image& cache,
   line.step = scheduler.steps();
   line.task = scheduler.NameOf(scheduler.current());
   if (line.kind != Kind::kPromise) line.source = scheduler.source();
+  if (entry.changes_data()) line.content = cache.ContentHash(entry.inode);
   return line;
 }
 

@@ -31,6 +31,7 @@ struct StoryLine {
   std::optional<faults::Sequence> entry;
   std::string file;      // of a change or a sync
   bool in_part = false;  // of a harm: some of the entry persists
+  uint64_t content = 0;  // of a change: a hash of its file afterwards. Not stored.
 };
 
 // As much of a story as a report can show.

@@ -63,12 +63,17 @@ class Target {
   virtual Workload Generate(uint64_t seed, faults::FaultSet faults) const = 0;
   // Whether Generate could have made it, or one that costs about as much.
   virtual bool Generates(const Operation& /*operation*/) const { return true; }
+  // Follows each change to an operation's arguments, for a target that gives operations a text.
+  virtual void Redraw(Operation& /*operation*/) const {}
   // The values of its knobs that are least likely to matter to a finding.
   virtual Knobs PlainKnobs() const { return {}; }
 
   // Otherwise a run is made of real processes. It then differs from one time to the next, and its
   // finding's case holds all that a replay needs.
   virtual bool is_simulated() const = 0;
+  // Otherwise its code may keep state in globals, or block the thread. Each finding is then
+  // performed twice, and gets its worker replaced.
+  virtual bool is_trusted() const { return true; }
   // Stops at the first finding.
   virtual RunResult Perform(const Run& run, faults::FiberPool& fibers,
                             const Audience& audience) const = 0;
@@ -78,13 +83,16 @@ class Target {
 class SimulatedTarget : public Target {
  public:
   bool is_simulated() const final { return true; }
-  // About 1 run in 50 is performed twice, and must give the same digest.
+  // About 1 run in 50 is performed twice, or 1 in 10 without trust, and must give the same digest.
   RunResult Perform(const Run& run, faults::FiberPool& fibers,
                     const Audience& audience) const final;
 
   // The arguments outlive the trial.
   virtual std::unique_ptr<Trial> Start(const Run& run, faults::FiberPool& fibers,
                                        const Narrator& narrator) const = 0;
+
+ private:
+  mutable bool has_performed_ = false;  // in this process
 };
 
 }  // namespace unplug::fuzz

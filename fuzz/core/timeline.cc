@@ -13,7 +13,6 @@ namespace {
 
 using Kind = StoryLine::Kind;
 
-constexpr size_t kMaxLines = 400;
 // Only a run that hangs has more, and its start says as much as its end.
 constexpr size_t kMaxRecordedLines = 100'000;
 
@@ -44,12 +43,12 @@ std::vector<StoryLine> Record(const Target& target, const Finding& finding) {
 
 }  // namespace
 
-Timeline RecordTimeline(const Target& target, const Finding& finding) {
+Timeline RecordTimeline(const Target& target, const Finding& finding, size_t most_lines) {
   if (!target.is_simulated()) return finding.timeline;
   std::vector<StoryLine> lines = Record(target, finding);
   const size_t chapters = std::ranges::count(lines, Kind::kChapter, &StoryLine::kind);
   const size_t share =
-      lines.size() <= kMaxLines ? kMaxLines : kMaxLines / std::max<size_t>(chapters, 1);
+      lines.size() <= most_lines ? most_lines : most_lines / std::max<size_t>(chapters, 1);
   Timeline timeline;
   std::set<faults::Sequence> harmed;
   size_t in_chapter = 0;

@@ -34,9 +34,10 @@ constexpr size_t kMaxErrorBytes = size_t{16} * 1024;
   _exit(0);
 }
 
-std::string ReadStart(int file, size_t most_bytes) {
-  std::string text(std::min<size_t>(lseek(file, 0, SEEK_END), most_bytes), '\0');
-  text.resize(std::max<ssize_t>(pread(file, text.data(), text.size(), 0), 0));
+std::string ReadEnd(int file, size_t most_bytes) {
+  const off_t end = lseek(file, 0, SEEK_END);
+  std::string text(std::min<size_t>(end, most_bytes), '\0');
+  text.resize(std::max<ssize_t>(pread(file, text.data(), text.size(), end - std::ssize(text)), 0));
   return text;
 }
 
@@ -84,7 +85,7 @@ Worker::~Worker() {
   close(notes_);
 }
 
-std::string Worker::note() const { return ReadStart(notes_, kMaxCaseBytes); }
+std::string Worker::note() const { return ReadEnd(notes_, kMaxCaseBytes); }
 
 void Worker::EndIfStuck(std::chrono::duration<double> limit) {
   clockid_t clock{};
@@ -106,6 +107,12 @@ void Worker::Send(const std::string& request) {
   SendMessage(socket_, request);
 }
 
+bool Worker::Await() const {
+  constexpr int kPollMs = 100;
+  pollfd wait{socket_, POLLIN, 0};
+  return poll(&wait, 1, kPollMs) > 0;
+}
+
 RunResult Worker::Finish() {
   constexpr int kStallMs = 15'000;
   if (const std::optional<std::string> reply = ReceiveMessage(socket_, kStallMs))
@@ -124,7 +131,7 @@ Finding Worker::ExplainDeath() {
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   if (signal == SIGPIPE) throw std::runtime_error("nobody reads the output any more");
   if (stuck_)
-    return {.failure = {"hang", "stuck", "the worker stood still, and used no processor time"},
+    return {.failure = {"hang", kStuck, "the worker stood still, and used no processor time"},
             .repeats = false};
   if (signal == SIGKILL)
     return {.failure = {"worker-died", "killed",
@@ -133,17 +140,21 @@ Finding Worker::ExplainDeath() {
             .repeats = false};
   if (signal == SIGVTALRM)
     return {{"hang", kOutOfProcessorTime,
-             fmt::format("the run used {} s of processor time", kMaxRunProcessorSeconds)}};
+             "the run passed its limit of processor time, as an endless loop would"}};
   Finding finding;
   std::string summary = signal != 0
                             ? fmt::format("the worker died of a signal: {}", strsignal(signal))
                             : fmt::format("the worker exited with status {}", WEXITSTATUS(status));
-  std::istringstream lines(ReadStart(errors_, kMaxErrorBytes));
+  std::istringstream lines(ReadEnd(errors_, kMaxErrorBytes));
   constexpr std::string_view kSummaryMark = "SUMMARY: ";
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with(kSummaryMark)) summary = line.substr(kSummaryMark.size());
     finding.story.push_back(line);
   }
+  // The C library's words for a failed assert.
+  const std::string last = signal == SIGABRT && !finding.story.empty() ? finding.story.back() : "";
+  if (const size_t start = last.find("Assertion "); start != std::string::npos)
+    return {{"assertion", last.substr(start), last.substr(last.find(' ') + 1)}};
   // Paths and addresses differ from one build to the next.
   static const std::regex kParticulars(R"(\S*/\S*|0x[0-9a-f]+|\(BuildId: \w+\))");
   finding.failure = {"sanitizer", std::regex_replace(summary, kParticulars, ""), summary};

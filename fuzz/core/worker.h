@@ -11,8 +11,12 @@
 
 namespace unplug::fuzz {
 
-// The cause of a hang that no step budget has caught.
+// The causes of hangs that no step budget has caught.
 inline constexpr const char* kOutOfProcessorTime = "processor time";
+inline constexpr const char* kStuck = "stuck";
+
+// A worker that has a run, and gets no processor time for this long, is taken to hang.
+inline constexpr std::chrono::seconds kStuckAfter{15};
 
 // The child dies with this object, and with its parent. System errors throw std::system_error.
 class Worker {
@@ -27,6 +31,8 @@ class Worker {
   void Send(const std::string& request);
   // Kills a child that has had no processor time for this long. Call it often, while it has a run.
   void EndIfStuck(std::chrono::duration<double> limit);
+  // Whether the run has ended, or does so within a tenth of a second.
+  bool Await() const;
   // Becomes readable when the run has ended.
   int descriptor() const { return socket_; }
   // Waits for the run. If the child has died of it, the result is a finding, and alive() is false.

@@ -22,18 +22,26 @@ forbidden_includes() (
   forbid faults faults
   forbid oracle 'oracle|faults|engine/format'
   forbid fuzz/core 'fuzz/core|faults'
-  forbid fuzz/targets 'fuzz/targets|fuzz/core|oracle|faults|engine'
+  forbid unplug 'unplug|fuzz/core|faults'
+  forbid fuzz/library 'fuzz/library|unplug|fuzz/core|faults'
+  forbid fuzz/adapters 'fuzz/adapters|fuzz/library|unplug'
+  forbid fuzz/targets 'fuzz/targets|unplug|fuzz/core|oracle|faults|engine'
+  # The engine's target gets no more of the framework than a user's.
+  grep -rnE '^#include "(faults|fuzz/core)/' oracle fuzz/targets/engine fuzz/targets/libfuzzer/engine_fuzzer.cc |
+    grep -vFf "$scratch/installed" || true
   # The search must not be able to tell which exhibit is on.
   grep -rnE 'HasBug|Bug::k' faults oracle fuzz/core fuzz/targets | grep -v 'Bug::kNone' || true
 )
 
+find "$(dirname "$unplug")/../include/unplug" -mindepth 2 -name '*.h' -printf '"%P"\n' >installed
 expect_equal '' "$(forbidden_includes "$root")"
 
 for breach in 'oracle/replay.cc engine/wal/wal.h' 'engine/wal/wal.h engine/buffer/pin.h' \
-  'faults/disk.h engine/format/ids.h' 'fuzz/core/run.h oracle/model.h' 'engine/sql/query.h faults/hash.h'; do
+  'faults/disk.h engine/format/ids.h' 'fuzz/core/run.h oracle/model.h' 'engine/sql/query.h faults/hash.h' \
+  'fuzz/targets/engine/client.cc fuzz/core/runner.h'; do
   rm -rf tree
   mkdir tree
-  cp -r "$root"/{engine,faults,oracle,fuzz} tree
+  cp -r "$root"/{engine,faults,oracle,fuzz,unplug} tree
   echo "#include \"${breach#* }\"" >>"tree/${breach% *}"
   expect 0 "^${breach% *}:" forbidden_includes tree
 done

@@ -75,6 +75,12 @@ TEST_F(Indexes, DeletedLeavesAreUsedAgain) {
   EXPECT_EQ(Run(CopyOf("t", 1001, 1040) + PagesOf("t_pkey")), pages);
 }
 
+TEST_F(Indexes, RisingKeysInTheMiddleLeaveItShallow) {
+  options_.index_fanout = 3;
+  Run("create table t (a int primary key); insert into t values (9999);" + CopyOf("t", 1, 400));
+  EXPECT_LT(std::stoi(Run(PagesOf("t_pkey"))), 450);
+}
+
 TEST_F(Indexes, OneCanBeDroppedBehindATemporaryTable) {
   EXPECT_EQ(Run("create table t (a int); create index i on t (a); create temp table t (b text); "
                 "drop index i; select count(*) from unplug_relations where kind = 'index'"),

@@ -95,15 +95,12 @@ LabelledWords DescribeEvidence(const ProgramEvidence& evidence) {
   return facts;
 }
 
-std::string DescribeGroup(const Summary& summary, const Group& group) {
-  const Finding& finding = group.shown();
+std::string DescribeFinding(const Finding& finding) {
   std::string text = fmt::format("  {}\n", finding.failure.message);
   // The last crash matters most, but a sanitizer's report starts with what matters.
   const size_t hidden = finding.story.size() - std::min(finding.story.size(), kMaxStoryLines);
   const size_t first = finding.failure.kind == "sanitizer" ? 0 : hidden;
-  if (first > 0)
-    text +=
-        fmt::format("    ({} earlier lines; add --trace to the command below for all)\n", hidden);
+  if (first > 0) text += fmt::format("    ({} earlier lines, which the trace has)\n", hidden);
   for (size_t i = first; i < finding.story.size() - hidden + first; ++i)
     text += fmt::format("    {}\n", finding.story[i]);
   text += fmt::format("  expected: {}\n", finding.expected());
@@ -111,7 +108,12 @@ std::string DescribeGroup(const Summary& summary, const Group& group) {
   if (!finding.failure.source.empty()) text += fmt::format("  at: {}\n", finding.failure.source);
   if (!finding.filesystems.empty())
     text += fmt::format("  possible on: {}\n", fmt::join(finding.filesystems, ", "));
-  if (!group.evidence) text += fmt::format("  operations: {}\n", finding.operations);
+  return text;
+}
+
+std::string DescribeGroup(const Summary& summary, const Group& group) {
+  std::string text = DescribeFinding(group.shown());
+  if (!group.evidence) text += fmt::format("  operations: {}\n", group.shown().operations);
   for (const auto& [label, words] :
        group.evidence ? DescribeEvidence(*group.evidence) : LabelledWords())
     text += fmt::format("  {}: {}\n", label, words);

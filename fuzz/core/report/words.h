@@ -32,7 +32,9 @@ using LabelledWords = std::vector<std::pair<std::string, std::string>>;
 // The promise, the fix and the confirmation of a program's finding.
 LabelledWords DescribeEvidence(const ProgramEvidence& evidence);
 
-// All that is to be said of a finding below its id, as lines of plain text.
+// What is to be said of a finding below its id, as lines of plain text.
+std::string DescribeFinding(const Finding& finding);
+// The same, with its size, its evidence and how to replay it.
 std::string DescribeGroup(const Summary& summary, const Group& group);
 
 // Valid UTF-8 with no control character but tab and newline; any other byte is shown as \xNN. Text

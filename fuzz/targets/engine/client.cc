@@ -184,6 +184,9 @@ void Client::Copy(const std::string& name, CopyData data) {
   const engine::TablePtr table = Open(name);
   Say("copy {} rows ({} bytes) into {}{}{}", data.rows.size(), data.bytes.size(), name,
       data.options.freeze ? ", frozen" : "", data.flaw ? ", with " + *data.flaw : "");
+  // A row's entries in deep B-trees take some hundreds of steps.
+  constexpr uint64_t kStepsPerRow = 1000;
+  stage_.machine.scheduler.Allow(data.rows.size() * kStepsPerRow);
   engine::MemoryInput input(data.bytes, random_.Pick(std::array<size_t, 3>{61, 4096, SIZE_MAX}));
   try {
     session_.CopyFrom(table, data.options, input, data.filter);

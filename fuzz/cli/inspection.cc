@@ -1,4 +1,4 @@
-#include "fuzz/targets/engine/inspection.h"
+#include "fuzz/cli/inspection.h"
 
 #include <filesystem>
 
@@ -9,7 +9,7 @@
 #include "fuzz/targets/engine/sim_env.h"
 #include "oracle/recovery_check.h"
 
-namespace unplug::fuzz {
+namespace unplug::cli {
 namespace {
 
 constexpr uint32_t kCheckBuffers = 4096;
@@ -41,14 +41,14 @@ CheckReport CheckDirectory(const std::string& path) {
   std::optional<engine::Error> refusal;
   report.failure = machine.scheduler.Run([&] {
     try {
-      SimEnv env(machine, {.location = path});
+      fuzz::SimEnv env(machine, {.location = path});
       engine::Database database(
           env, {.buffers = kCheckBuffers, .set_hints = false, .background_work = false});
       if (database.standby() != nullptr) database.Promote();
       const oracle::Recovered replayed =
           oracle::CheckRecovery(directory.image, machine.disk.cache());
       engine::Session session(database);
-      const oracle::Contents scanned = ScanAll(session);
+      const oracle::Contents scanned = fuzz::ScanAll(session);
       oracle::CheckScans(replayed, scanned);
       report.tables = replayed.contents.size();
       report.pages = replayed.pages;
@@ -89,4 +89,4 @@ void ListWal(const std::string& path, const std::function<void(const std::string
   print(fmt::format("{:#010x} end of the log", format::Raw(decoder.position())));
 }
 
-}  // namespace unplug::fuzz
+}  // namespace unplug::cli

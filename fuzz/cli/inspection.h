@@ -7,7 +7,7 @@
 
 #include "faults/scheduler.h"
 
-namespace unplug::fuzz {
+namespace unplug::cli {
 
 struct CheckReport {
   std::optional<faults::Failure> failure;
@@ -25,4 +25,4 @@ CheckReport CheckDirectory(const std::string& path);
 // Passes a line for each record that is still on disk, for the last checkpoint, and for the end.
 void ListWal(const std::string& path, const std::function<void(const std::string&)>& print);
 
-}  // namespace unplug::fuzz
+}  // namespace unplug::cli

@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(log_store LANGUAGES CXX)
+
+set(UNPLUG_GIT "" CACHE STRING "A git URL to build unplug from, or empty for the installed one")
+if(UNPLUG_GIT)
+  include(FetchContent)
+  FetchContent_Declare(unplug GIT_REPOSITORY ${UNPLUG_GIT} GIT_TAG main)
+  FetchContent_MakeAvailable(unplug)
+else()
+  find_package(unplug REQUIRED)
+endif()
+find_package(GTest REQUIRED)
+
+add_executable(log_store_test log_store_test.cc)
+target_link_libraries(log_store_test PRIVATE unplug::unplug GTest::gtest_main)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  add_executable(log_store_fuzzer log_store_fuzzer.cc)
+  target_link_libraries(log_store_fuzzer PRIVATE unplug::unplug -fsanitize=fuzzer,address)
+  target_compile_options(log_store_fuzzer PRIVATE -fsanitize=fuzzer,address)
+endif()

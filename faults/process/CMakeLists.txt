@@ -1,0 +1,1 @@
+unplug_library(unplug_process FOLDERS . LINKS unplug_faults PkgConfig::seccomp PkgConfig::dw)

@@ -1,0 +1,192 @@
+// Takes the place of the C library's threads, locks and clock in a test program. A call from inside
+// a task goes to the simulation, and any other to the real function.
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <ctime>
+
+#include "fuzz/library/fixture.h"
+#include "fuzz/library/simulation.h"
+#include "unplug/tasks.h"
+
+namespace unplug {
+namespace {
+
+using Mode = Locks::Mode;
+using std::chrono::microseconds;
+
+constexpr uint64_t kForever = faults::Scheduler::kForever;
+
+// A sanitizer that is linked into the program must go on seeing the call.
+void* FindReal(const char* name, const char* interceptor) {
+  if (void* function = dlsym(RTLD_DEFAULT, interceptor)) return function;
+  // The condition variables have an older version too.
+  if (void* function = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2")) return function;
+  return dlsym(RTLD_NEXT, name);
+}
+
+microseconds TimeOf(const timespec& time) {
+  const std::chrono::seconds seconds(std::clamp<time_t>(time.tv_sec, 0, time_t{1} << 36));
+  return seconds + std::chrono::ceil<microseconds>(std::chrono::nanoseconds(time.tv_nsec));
+}
+
+uint64_t Until(const timespec* deadline) {
+  return std::max(TimeOf(*deadline) - Now(), microseconds(0)).count();
+}
+
+Mode ModeOf(const pthread_mutex_t* mutex) {
+  constexpr int kTypeBits = 3;
+  return (mutex->__data.__kind & kTypeBits) == PTHREAD_MUTEX_RECURSIVE ? Mode::kRecursive
+                                                                       : Mode::kExclusive;
+}
+
+int Lock(const void* lock, Mode mode, uint64_t timeout_us, int otherwise) {
+  return Locks::Current().Lock(lock, mode, timeout_us) ? 0 : otherwise;
+}
+
+int Unlock(const void* lock) {
+  Locks::Current().Unlock(lock);
+  return 0;
+}
+
+int Wait(const void* condition, const pthread_mutex_t* mutex, uint64_t timeout_us) {
+  return Locks::Current().Wait(condition, mutex, ModeOf(mutex), timeout_us) ? 0 : ETIMEDOUT;
+}
+
+int Notify(const void* condition, bool all) {
+  Locks::Current().Notify(condition, all);
+  return 0;
+}
+
+// A task's pthread_t is its id plus one, since std::thread takes zero for none.
+pthread_t HandleOf(faults::TaskId task) { return pthread_t{task} + 1; }
+
+struct Results : std::map<pthread_t, void*> {};
+
+int Create(pthread_t* thread, void* (*start)(void*), void* argument) {
+  Simulation& simulation = Simulation::Current();
+  Results& results = Fixture<Results>();
+  const std::string name = fmt::format("thread {}", results.size() + 1);
+  *thread = HandleOf(simulation.Spawn(name, [&simulation, start, argument] {
+    void* result = start(argument);
+    Fixture<Results>()[HandleOf(simulation.scheduler().current())] = result;
+  }));
+  results[*thread] = nullptr;
+  Yield();
+  return 0;
+}
+
+int Join(pthread_t thread, void** result) {
+  if (!Fixture<Results>().contains(thread)) return ESRCH;
+  Simulation::Current().scheduler().Join(static_cast<faults::TaskId>(thread - 1));
+  if (result != nullptr) *result = Fixture<Results>()[thread];
+  return 0;
+}
+
+time_t ReadSeconds(time_t* copy) {
+  const time_t now = std::chrono::floor<std::chrono::seconds>(Now()).count();
+  return copy == nullptr ? now : *copy = now;
+}
+
+int ReadClock(timeval* time) {
+  *time = {ReadSeconds(nullptr), Now().count() % 1'000'000};
+  return 0;
+}
+
+int ReadClock(timespec* time) {
+  *time = {ReadSeconds(nullptr), Now().count() % 1'000'000 * 1000};
+  return 0;
+}
+
+int SleepFor(microseconds time) {
+  Sleep(time);
+  return 0;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
+#define UNPLUG_REPLACE_AS(type, name, parameters, arguments, specifier, simulated)     \
+  extern "C" type name parameters specifier {                                          \
+    if (Simulation::Find() != nullptr) return simulated;                               \
+    static auto* const real =                                                          \
+        reinterpret_cast<type(*) parameters>(FindReal(#name, "__interceptor_" #name)); \
+    return real arguments;                                                             \
+  }
+#define UNPLUG_REPLACE(...) UNPLUG_REPLACE_AS(int, __VA_ARGS__)
+#define UNPLUG_REPLACE_LOCK(kind, verb, mode)                                                    \
+  UNPLUG_REPLACE(pthread_##kind##_##verb, (pthread_##kind##_t * lock), (lock), noexcept,         \
+                 Lock(lock, mode, kForever, 0))                                                  \
+  UNPLUG_REPLACE(pthread_##kind##_try##verb, (pthread_##kind##_t * lock), (lock), noexcept,      \
+                 Lock(lock, mode, 0, EBUSY))                                                     \
+  UNPLUG_REPLACE(pthread_##kind##_timed##verb, (pthread_##kind##_t * lock, const timespec* end), \
+                 (lock, end), noexcept, Lock(lock, mode, Until(end), ETIMEDOUT))                 \
+  UNPLUG_REPLACE(pthread_##kind##_clock##verb,                                                   \
+                 (pthread_##kind##_t * lock, clockid_t clock, const timespec* end),              \
+                 (lock, clock, end), noexcept, Lock(lock, mode, Until(end), ETIMEDOUT))
+
+// NOLINTBEGIN(bugprone-exception-escape): inside a task, none of these throws.
+UNPLUG_REPLACE_LOCK(mutex, lock, ModeOf(lock))
+UNPLUG_REPLACE_LOCK(rwlock, rdlock, Mode::kShared)
+UNPLUG_REPLACE_LOCK(rwlock, wrlock, Mode::kExclusive)
+UNPLUG_REPLACE(pthread_mutex_unlock, (pthread_mutex_t * lock), (lock), noexcept, Unlock(lock))
+UNPLUG_REPLACE(pthread_rwlock_unlock, (pthread_rwlock_t * lock), (lock), noexcept, Unlock(lock))
+
+UNPLUG_REPLACE(pthread_cond_wait, (pthread_cond_t * condition, pthread_mutex_t* mutex),
+               (condition, mutex), , Wait(condition, mutex, kForever))
+UNPLUG_REPLACE(pthread_cond_timedwait,
+               (pthread_cond_t * condition, pthread_mutex_t* mutex, const timespec* end),
+               (condition, mutex, end), , Wait(condition, mutex, Until(end)))
+UNPLUG_REPLACE(pthread_cond_clockwait,
+               (pthread_cond_t * condition, pthread_mutex_t* mutex, clockid_t clock,
+                const timespec* end),
+               (condition, mutex, clock, end), , Wait(condition, mutex, Until(end)))
+UNPLUG_REPLACE(pthread_cond_signal, (pthread_cond_t * condition), (condition), noexcept,
+               Notify(condition, false))
+UNPLUG_REPLACE(pthread_cond_broadcast, (pthread_cond_t * condition), (condition), noexcept,
+               Notify(condition, true))
+
+UNPLUG_REPLACE(pthread_create,
+               (pthread_t * thread, const pthread_attr_t* attributes, void* (*start)(void*),
+                void* argument),
+               (thread, attributes, start, argument), noexcept, Create(thread, start, argument))
+UNPLUG_REPLACE(pthread_join, (pthread_t thread, void** result), (thread, result), ,
+               Join(thread, result))
+UNPLUG_REPLACE(pthread_detach, (pthread_t thread), (thread), noexcept, 0)
+
+UNPLUG_REPLACE_AS(pthread_t, pthread_self, (), (), noexcept,
+                  HandleOf(Simulation::Current().scheduler().current()))
+UNPLUG_REPLACE(pthread_setname_np, (pthread_t thread, const char* name), (thread, name), noexcept,
+               0)
+UNPLUG_REPLACE(pthread_setaffinity_np, (pthread_t thread, size_t bytes, const cpu_set_t* cores),
+               (thread, bytes, cores), noexcept, 0)
+UNPLUG_REPLACE(pthread_setschedparam, (pthread_t thread, int policy, const sched_param* priority),
+               (thread, policy, priority), noexcept, 0)
+
+UNPLUG_REPLACE_AS(time_t, time, (time_t* copy), (copy), noexcept, ReadSeconds(copy))
+UNPLUG_REPLACE(gettimeofday, (timeval * now, void* zone), (now, zone), noexcept, ReadClock(now))
+UNPLUG_REPLACE(usleep, (useconds_t time_us), (time_us), , SleepFor(microseconds(time_us)))
+UNPLUG_REPLACE_AS(unsigned, sleep, (unsigned seconds), (seconds), ,
+                  SleepFor(std::chrono::seconds(seconds)))
+UNPLUG_REPLACE(clock_nanosleep, (clockid_t clock, int flags, const timespec* time, timespec* rest),
+               (clock, flags, time, rest), ,
+               SleepFor(flags == TIMER_ABSTIME ? microseconds(Until(time)) : TimeOf(*time)))
+UNPLUG_REPLACE(clock_gettime, (clockid_t clock, timespec* time), (clock, time), noexcept,
+               ReadClock(time))
+UNPLUG_REPLACE(nanosleep, (const timespec* time, timespec* rest), (time, rest), ,
+               SleepFor(TimeOf(*time)))
+// It waits a moment, or a loop around it would keep a task of lower priority from running.
+UNPLUG_REPLACE(sched_yield, (), (), noexcept, SleepFor(microseconds(2)))
+// NOLINTEND(bugprone-exception-escape)
+// NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
+
+// The linker is told to look for this, and so takes the rest too.
+extern "C" void unplug_threads() {}
+
+}  // namespace unplug

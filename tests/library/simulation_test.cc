@@ -1,0 +1,234 @@
+// The files, tasks and threads that a property's code gets.
+#include <gmock/gmock.h>
+#include <unplug/gtest.h>
+#include <unplug/target.h>
+
+#include <condition_variable>
+#include <shared_mutex>
+#include <thread>
+
+#include "tests/library/own_folder.h"
+
+namespace unplug {
+namespace {
+
+using namespace std::chrono_literals;
+
+class Simulated : public testing::OwnFolder {
+ protected:
+  // Runs the body on an empty disk, under many schedules.
+  static Property Once(void (*body)(), const char* faults = "lose") {
+    const auto run = [body](int) {
+      File::OpenOrCreate("used");
+      body();
+    };
+    return {rc::gen::just(0),
+            run,
+            [](const History<int>&) {},
+            {.operations = 1, .lives = 1, .faults = faults, .runs = 100, .seed = 1}};
+  }
+};
+
+int ErrnoOf(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const std::system_error& error) {
+    return error.code().value();
+  }
+  return 0;
+}
+
+TEST_F(Simulated, FilesBehaveAsOnLinux) {
+  EXPECT_TRUE(Holds(Once([] {
+    EXPECT_TRUE(MakeDirectory("/d/"));
+    EXPECT_FALSE(MakeDirectory("d"));
+    const File file = File::OpenOrCreate("d//./f");
+    file.Write(2, "ab");
+    file.Append("c");
+    Link("d/f", "d/../g");
+    Remove("d/f");
+    file.Allocate(0, 6);
+    EXPECT_EQ(File::Open("g").ReadAll(), std::string("\0\0abc\0", 6));
+    EXPECT_EQ(List("."), (std::vector<std::string>{"d", "g", "used"}));
+    EXPECT_EQ(ErrnoOf([] { File::Open("d/f"); }), ENOENT);
+    EXPECT_EQ(ErrnoOf([] { File::OpenOrCreate(""); }), ENOENT);
+    EXPECT_EQ(ErrnoOf([] { File::Open("d"); }), EISDIR);
+    EXPECT_EQ(ErrnoOf([] { MakeDirectory("g"); }), EEXIST);
+    EXPECT_EQ(ErrnoOf([] { Rename("d", "d/e"); }), EINVAL);
+    EXPECT_EQ(ErrnoOf([] { Rename("g", "d"); }), EISDIR);
+    EXPECT_EQ(ErrnoOf([] { SyncDirectory("g"); }), ENOTDIR);
+    EXPECT_EQ(ErrnoOf([&] { file.Write(UINT64_MAX, "x"); }), EFBIG);
+  })));
+}
+
+TEST_F(Simulated, ShortAndInterruptedCallsAreMadeWhole) {
+  const auto body = [] {
+    const File file = File::OpenOrCreate("f");
+    for (size_t length = 3000; length < 300'000; length += 3000) {
+      file.Append(std::string(3000, 'x'));
+      UNPLUG_CHECK(file.ReadAll() == std::string(length, 'x'));
+    }
+  };
+  EXPECT_TRUE(Holds(Once(body, "io-error")));
+}
+
+TEST_F(Simulated, NothingWorksOutsideAProperty) {
+  EXPECT_THROW(File::Open("f"), std::logic_error);
+  EXPECT_THROW(Promise(), std::logic_error);
+  EXPECT_THROW(Yield(), std::logic_error);
+}
+
+TEST_F(Simulated, AFileFromBeforeACrashIsRefused) {
+  const Result result = Check(Once([] {
+    static const File kKept = File::Open("used");
+    kKept.Append("x");
+  }));
+  EXPECT_THAT(result.report, ::testing::HasSubstr("opened before the last crash"));
+}
+
+// Two threads add one each. Unless `whole`, they let go of the lock between reading and writing.
+template <typename Lock>
+void CountToTwo(bool whole) {
+  Lock mutex;
+  int count = 0;
+  const auto add = [&] {
+    std::unique_lock lock(mutex);
+    const int seen = count;
+    if (!whole) lock.unlock();
+    std::this_thread::yield();
+    if (!whole) lock.lock();
+    count = seen + 1;
+  };
+  {
+    const std::jthread first(add);
+    const Task second("second", add);
+  }
+  UNPLUG_CHECK(count == 2);
+}
+
+template <typename Lock>
+using EachLock = Simulated;
+using LockTypes = ::testing::Types<Mutex, std::mutex, std::recursive_mutex, std::shared_mutex>;
+TYPED_TEST_SUITE(EachLock, LockTypes);
+
+TYPED_TEST(EachLock, KeepsOthersOutAndARaceAroundItIsFound) {
+  EXPECT_TRUE(Holds(this->Once([] { CountToTwo<TypeParam>(true); })));
+  EXPECT_EQ(Check(this->Once([] { CountToTwo<TypeParam>(false); })).kind, "check-failed");
+}
+
+template <typename Lock, typename Variable>
+void HandOver(bool looks_first) {
+  Lock mutex;
+  Variable changed;
+  bool ready = false;
+  const std::jthread giver([&] {
+    const std::scoped_lock lock(mutex);
+    ready = true;
+    changed.notify_one();
+  });
+  std::unique_lock lock(mutex);
+  if (!looks_first) changed.wait(lock);
+  changed.wait(lock, [&] { return ready; });
+}
+
+TEST_F(Simulated, ALostWakeUpIsADeadlock) {
+  EXPECT_TRUE(Holds(Once([] { HandOver<Mutex, Condition>(true); })));
+  EXPECT_TRUE(Holds(Once([] { HandOver<std::mutex, std::condition_variable>(true); })));
+  EXPECT_EQ(Check(Once([] { HandOver<Mutex, Condition>(false); })).kind, "deadlock");
+  EXPECT_EQ(Check(Once([] { HandOver<std::mutex, std::condition_variable>(false); })).kind,
+            "deadlock");
+}
+
+TEST_F(Simulated, TheStandardClocksAreVirtual) {
+  EXPECT_TRUE(Holds(Once([] {
+    const auto start = std::chrono::steady_clock::now();
+    const time_t first_second = time(nullptr);
+    std::this_thread::sleep_for(24h);
+    usleep(2'000'000);
+    EXPECT_EQ(time(nullptr) - first_second, 24 * 3600 + 2);
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    EXPECT_FALSE(std::condition_variable().wait_for(lock, 24h, [] { return false; }));
+    EXPECT_EQ(std::chrono::round<std::chrono::hours>(std::chrono::steady_clock::now() - start),
+              48h);
+  })));
+}
+
+TEST_F(Simulated, AThreadHasAnIdOfItsOwnAndAGlobalCanJoinIt) {
+  EXPECT_TRUE(Holds(Once([] {
+    auto& thread = Global<std::jthread>();
+    thread = std::jthread(
+        [outer = std::this_thread::get_id()] { EXPECT_NE(std::this_thread::get_id(), outer); });
+    EXPECT_EQ(pthread_setname_np(thread.native_handle(), "other"), 0);
+  })));
+}
+
+TEST_F(Simulated, ADetachedTaskEndsWithItsLife) {
+  EXPECT_TRUE(Holds(Once([] {
+    std::thread([] {
+      for (;;) Sleep(1s);
+    }).detach();
+  })));
+}
+
+TEST_F(Simulated, RealThreadsStillWorkOutside) {
+  std::mutex mutex;
+  int count = 0;
+  const auto add = [&] {
+    for (int i = 0; i < 10'000; ++i) {
+      const std::scoped_lock lock(mutex);
+      ++count;
+    }
+  };
+  std::thread other(add);
+  add();
+  other.join();
+  EXPECT_EQ(count, 20'000);
+}
+
+// Makes a file, and promises it, with or without a sync of its directory.
+class Marker final : public fuzz::SimulatedTarget {
+ public:
+  explicit Marker(bool syncs) : syncs_(syncs) {}
+
+  std::vector<std::string> ProbeNames() const override { return {}; }
+  std::vector<std::string> OperationNames() const override { return {}; }
+  void Validate(const fuzz::Run& /*run*/) const override {}
+  fuzz::Workload Generate(uint64_t /*seed*/, faults::FaultSet /*faults*/) const override {
+    return {.lives = {{}}};
+  }
+  std::unique_ptr<fuzz::Trial> Start(const fuzz::Run& /*run*/, faults::FiberPool& /*fibers*/,
+                                     const fuzz::Narrator& /*narrator*/) const override {
+    return std::make_unique<Marking>(syncs_);
+  }
+
+ private:
+  struct Marking final : fuzz::Trial {
+    explicit Marking(bool with_sync) : syncs(with_sync) {}
+    void Live(faults::Machine& machine, const fuzz::Life& /*life*/) override {
+      faults::Inode file{};
+      machine.disk.Open("mark", /*create=*/true, file);
+      if (syncs) machine.disk.Sync(faults::kRootInode, "name");
+      promised_at = machine.disk.Promise("it is there");
+    }
+    fuzz::Verdict Judge(faults::Machine& machine, const fuzz::Crash& crash) override {
+      if (crash.point > promised_at && machine.disk.cache().FindFile("mark") == nullptr)
+        machine.scheduler.Fail({"lost-mark", "mark", "the mark is gone"});
+      return fuzz::Verdict::kWhole;
+    }
+    void Count(fuzz::Tally& /*tally*/) const override {}
+
+    bool syncs;
+    faults::Sequence promised_at = 0;
+  };
+
+  bool syncs_;
+};
+
+TEST_F(Simulated, ATargetOfOnesOwnIsCheckedLikeAProperty) {
+  EXPECT_TRUE(Check(Marker(true), {.seed = 1}).passed());
+  EXPECT_EQ(Check(Marker(false), {.seed = 1}).kind, "lost-mark");
+}
+
+}  // namespace
+}  // namespace unplug
