@@ -3,10 +3,12 @@ add_library(unplug_flags INTERFACE)
 target_compile_options(unplug_flags INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
   $<$<BOOL:${UNPLUG_WERROR}>:-Werror>
-  # The search would be ten times slower in a project that has chosen no build type.
-  $<$<CONFIG:>:-O1>
   # Assertion messages name files the same way in every checkout.
   -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+# The search would be far slower in a project that has given no thought to optimisation.
+if(NOT CMAKE_CXX_FLAGS MATCHES "(^| )-O")
+  target_compile_options(unplug_flags INTERFACE $<$<CONFIG:>:-O1>)
+endif()
 if(UNPLUG_SANITIZE)
   target_compile_options(unplug_flags INTERFACE
     -fsanitize=${UNPLUG_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -67,7 +67,8 @@ class TreeWalk {
       } else if (page.entries.size() > 1) {
         throw Violation("index", "block {} of {} is half dead, and has entries", Raw(block), name_);
       }
-      if ((block = page.index->right) == kRootBlock) break;
+      block = page.index->right;
+      if (block == kRootBlock) break;
     }
     if (next_link < from_above.size() || !needs_link || !low.empty()) {
       throw Violation("index", "level {} of {} ends too early", level, name_);

@@ -29,12 +29,21 @@ PageHeader SoundHeader(const PageId& id, Bytes page) {
   return header;
 }
 
+using Extents = std::vector<std::pair<size_t, size_t>>;
+
+bool Overlap(Extents extents) {
+  std::ranges::sort(extents);
+  return std::ranges::adjacent_find(extents, [](auto a, auto b) { return a.second > b.first; }) !=
+         extents.end();
+}
+
 void ParseIndex(const PageId& id, const PageHeader& header, Bytes front, Bytes back,
                 PageModel& page) {
   if (front.size() <= sizeof(IndexHeader))
     throw Violation("bad-page", "{} has no high key", Describe(id));
   page.index = Load<IndexHeader>(front);
   const size_t least = page.index->level == 0 ? kRowIdBytes : sizeof(BlockNumber);
+  Extents extents;
   for (size_t at = sizeof(IndexHeader); at < front.size(); at += sizeof(LinePointer)) {
     const auto [offset, length] = Load<LinePointer>(front, at);
     if (offset < header.upper || size_t{offset} + length > kPageBytes ||
@@ -43,7 +52,10 @@ void ParseIndex(const PageId& id, const PageHeader& header, Bytes front, Bytes b
                       Describe(id));
     }
     page.entries.emplace_back(AsText(back.subspan(offset - header.upper, length)));
+    if (length > 0) extents.emplace_back(offset, offset + length);
   }
+  if (Overlap(std::move(extents)))
+    throw Violation("bad-page", "two entries of {} overlap", Describe(id));
 }
 
 bool EditIndex(Bytes data, PageModel& page) {
@@ -93,7 +105,7 @@ PageModel Parse(const PageId& id, const PageHeader& header, Bytes front, Bytes b
     ParseIndex(id, header, front, back, page);
     return page;
   }
-  std::vector<std::pair<size_t, size_t>> extents;
+  Extents extents;
   page.items.reserve(front.size() / sizeof(LinePointer));
   for (size_t at = 0; at + sizeof(LinePointer) <= front.size(); at += sizeof(LinePointer)) {
     const auto [offset, length] = Load<LinePointer>(front, at);
@@ -108,11 +120,8 @@ PageModel Parse(const PageId& id, const PageHeader& header, Bytes front, Bytes b
                       Describe(id));
     }
   }
-  std::ranges::sort(extents);
-  if (std::ranges::adjacent_find(extents, [](auto a, auto b) { return a.second > b.first; }) !=
-      extents.end()) {
+  if (Overlap(std::move(extents)))
     throw Violation("bad-page", "two tuples of {} overlap", Describe(id));
-  }
   return page;
 }
 

@@ -14,7 +14,7 @@ $bin/unplug fuzz --time "$1" --out "$scratch/out" | tail -n 1
 $bin/unplug fuzz --time "$1" --out "$scratch/out" --guided | tail -n 1
 llvm-profdata-19 merge -o "$scratch/all.profdata" "$scratch"/*.profraw
 
-mapfile -t sources < <(find engine -name '*.cc' -o -name '*.h' | grep -vE '^engine/(sql/|env/posix_env)')
+mapfile -t sources < <(find engine -name '*.cc' -o -name '*.h' | grep -vE '^engine/(sql/|server/|env/posix_env)')
 view=("$bin/unplug" --instr-profile="$scratch/all.profdata" "${sources[@]}")
 llvm-cov-19 show "${view[@]}" >build/coverage/lines.txt
 llvm-cov-19 export --summary-only "${view[@]}" >"$scratch/summary.json"

@@ -26,6 +26,5 @@ deno lint --quiet fuzz/core/report/report.js
 deno check --quiet fuzz/core/report/report.js
 
 cmake --preset release --log-level=WARNING >/dev/null
-printf '%s\n' "${sources[@]}" | grep '\.cc$' |
-  xargs -P "${1:-1}" -n 1 clang-tidy-19 -p build/release --quiet --extra-arg=-fno-caret-diagnostics
+printf '%s\n' "${sources[@]}" | grep '\.cc$' | xargs scripts/tidy.py build/release "${1:-1}"
 echo "The linters found nothing in ${#sources[@]} C++ files and $((${#scripts[@]} + 1)) scripts."

@@ -126,14 +126,15 @@ class Property {
   Property(rc::Gen<Operation> generator, Run run, Recover recover, Options settings = {})
       : options(std::move(settings)) {
     using Store = std::invoke_result_t<const Recover&, const History<Operation>&>;
-    functions_.draw = [generator](uint64_t seed, int size) {
+    functions_.draw = [generator = std::move(generator)](uint64_t seed, int size) {
       return std::make_shared<const Operation>(generator(rc::Random(seed), size).value());
     };
     functions_.show = [](const void* operation) {
       return detail::Show(*static_cast<const Operation*>(operation));
     };
     if constexpr (HasTextForm<Operation>) detail::AddTextForm<Operation>(functions_);
-    functions_.recover = [recover](detail::Functions::Attempts attempts) -> std::shared_ptr<void> {
+    functions_.recover = [recover = std::move(recover)](
+                             detail::Functions::Attempts attempts) -> std::shared_ptr<void> {
       const History<Operation> history = detail::HistoryOf<Operation>(std::move(attempts));
       if constexpr (std::is_void_v<Store>) {
         recover(history);
@@ -145,7 +146,7 @@ class Property {
         return std::shared_ptr<Store>(new Store(recover(history)));  // NOLINT(*-make-shared)
       }
     };
-    functions_.run = [run]([[maybe_unused]] void* store, const void* operation) {
+    functions_.run = [run = std::move(run)]([[maybe_unused]] void* store, const void* operation) {
       const Operation& typed = *static_cast<const Operation*>(operation);
       using Held = std::remove_reference_t<Store>;
       if constexpr (std::is_void_v<Store>) {

@@ -40,11 +40,11 @@ inline constexpr size_t kMaxKeyColumns = 32;
 
 // Starts the data of an index block in the WAL. Positions count entries, from 0.
 struct IndexEdit {
-  enum class Kind : uint16_t {
-    kInsert,     // the entry that follows goes to `position`
-    kRemove,     // the uint16_t positions that follow go, in rising order
-    kSetHeader,  // an IndexHeader follows
-    kMerge,      // the entry at `position` takes the next one's child, and that one goes
+  enum class Kind : uint16_t {  // NOLINT(performance-enum-size): it leaves no padding
+    kInsert,                    // the entry that follows goes to `position`
+    kRemove,                    // the uint16_t positions that follow go, in rising order
+    kSetHeader,                 // an IndexHeader follows
+    kMerge,  // the entry at `position` takes the next one's child, and that one goes
   };
   Kind kind;
   uint16_t position;

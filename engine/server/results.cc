@@ -42,8 +42,8 @@ Type TypeOfOid(int64_t oid) {
 
 std::string TextOfBinary(std::string_view bytes, Type type) {
   if (BytesOfType(type) < 0) return std::string(bytes);
-  if (std::ssize(bytes) != BytesOfType(type) &&
-      !(type == Type::kInt && bytes.size() == sizeof(int16_t))) {
+  const bool is_smallint = type == Type::kInt && bytes.size() == sizeof(int16_t);
+  if (std::ssize(bytes) != BytesOfType(type) && !is_smallint) {
     throw Error(ErrorCode::kBadBinaryValue,
                 "a binary parameter has {} bytes, and its type takes {}", bytes.size(),
                 BytesOfType(type));

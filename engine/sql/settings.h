@@ -21,9 +21,9 @@ class SessionSettings {
       : session_(session), default_sort_bytes_(sort_bytes), sort_bytes_(sort_bytes) {}
 
   // With no value, back to the default.
-  void Set(const std::string& name, const std::optional<std::string>& value);
+  void Set(const std::string& any_case, const std::optional<std::string>& value);
   void ResetAll();
-  std::string Show(const std::string& name) const;
+  std::string Show(const std::string& any_case) const;
 
   Durability durability() const { return durability_; }
   size_t sort_bytes() const { return sort_bytes_; }

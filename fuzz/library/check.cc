@@ -194,8 +194,9 @@ class Checker {
     return story.empty() ? story : story + "\n";
   }
 
-  // With a `path`, that case is the finding's as it is.
-  Result Failed(fuzz::Summary& summary, std::string path, bool has_seed) const {
+  // With a `known_path`, that case is the finding's as it is.
+  Result Failed(fuzz::Summary& summary, const std::string& known_path, bool has_seed) const {
+    std::string path = known_path;
     fuzz::Group& group = summary.findings.front();
     const bool repeats = fuzz::IsWorthShrinking(group.smallest);
     std::string complaint;

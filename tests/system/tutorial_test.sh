@@ -41,8 +41,8 @@ follow() {
   [[ $1 != clang++* ]] || expect 0 'Done 100 runs' build/log_store_fuzzer -seed=1 -runs=100
 
   # It gets none of our flags, and nothing of ours is built but the library.
-  jq -r '.[] | select(.file | endswith("log_store_test.cc")).command' build/compile_commands.json >command
-  ! grep -E -- '-Wshadow|-O1|-fmacro|-fsanitize' command || fail "our flags reach the user's code"
+  jq -r '.[] | select(.file | endswith("log_store_test.cc")).command' build/compile_commands.json >user_flags
+  ! grep -E -- '-Wshadow|-O1|-fmacro|-fsanitize' user_flags || fail "our flags reach the user's code"
   expect_equal '' "$(find build -name '*.o' | grep -E '/(engine|oracle|cli|targets|process|adapters)/' || true)"
   cd ..
 }

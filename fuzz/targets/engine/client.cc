@@ -9,7 +9,6 @@ namespace unplug::fuzz {
 namespace {
 
 using engine::ErrorCode;
-using engine::TableLockMode;
 using oracle::Change;
 using oracle::Violation;
 

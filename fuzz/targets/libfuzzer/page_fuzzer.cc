@@ -3,6 +3,7 @@
 #include "engine/fsm/free_space_page.h"
 #include "engine/heap/heap_page.h"
 #include "engine/heap/row.h"
+#include "engine/index/index_page.h"
 #include "engine/storage/checksum.h"
 #include "engine/wal/wal_record.h"
 #include "fuzz/targets/engine/rows.h"
@@ -22,11 +23,22 @@ bool OracleAccepts(Bytes page) try {
   return false;
 }
 
+void CheckIndexPage(MutableBytes bytes) {
+  IndexPage page(bytes);
+  for (size_t position = 0; position < page.count(); ++position) {
+    ENGINE_ASSERT(page.LowerBound(page.Key(position)) <= page.count());
+    if (page.header().level > 0) page.Child(page.ChildFor(page.Key(position)));
+  }
+  page.Fill(page.header(), page.high_key(), page.Entries());
+  ENGINE_ASSERT(HasSoundLayout(Fork::kMain, bytes));
+}
+
 void CheckHeapPage(Bytes image) {
   PageBuffer bytes{};
   if (!RestoreImage(image, bytes)) CopyInto(bytes, 0, image);
   SealPage(kId, bytes);
   if (!IsSoundPage(kId, bytes)) return ENGINE_ASSERT(!OracleAccepts(bytes));
+  if (IsIndexPage(bytes)) return CheckIndexPage(bytes);
   HeapPage page(bytes);
   ByteBuffer odd_slots;
   Row row;
