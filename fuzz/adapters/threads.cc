@@ -112,12 +112,17 @@ int SleepFor(microseconds time) {
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
+// Each is looked up at the start, since a sanitizer may call it while no memory can be allocated.
 #define UNPLUG_REPLACE_AS(type, name, parameters, arguments, specifier, simulated)     \
-  extern "C" type name parameters specifier {                                          \
-    if (Simulation::Find() != nullptr) return simulated;                               \
+  static auto Real_##name() {                                                          \
     static auto* const real =                                                          \
         reinterpret_cast<type(*) parameters>(FindReal(#name, "__interceptor_" #name)); \
-    return real arguments;                                                             \
+    return real;                                                                       \
+  }                                                                                    \
+  [[maybe_unused]] static const auto kEarly_##name = Real_##name();                    \
+  extern "C" type name parameters specifier {                                          \
+    if (Simulation::Find() != nullptr) return simulated;                               \
+    return Real_##name() arguments;                                                    \
   }
 #define UNPLUG_REPLACE(...) UNPLUG_REPLACE_AS(int, __VA_ARGS__)
 #define UNPLUG_REPLACE_LOCK(kind, verb, mode)                                                    \

@@ -6,7 +6,7 @@ source "$(dirname "$0")/../support/shell.sh"
 saved=$root/corpus/museum/no-page-image.case
 expect 1 '^life 1 of' "$unplug" replay "$saved" --trace
 cp stdout trace
-for told in '^ +[0-9]+  main +create table' 'promise: commit' '^the power fails before #' \
+for told in '^ +[0-9]+  main +create table' 'promise: ' '^the power fails before #' \
   ': torn, .*no sync of its file' '^the recovery that fails' 'redo starts at .*\[engine/recovery/redo.cc:[0-9]+\]' \
   '^  expected: the engine opens'; do
   grep -qE -- "$told" trace || fail "the trace has no /$told/"

@@ -88,7 +88,10 @@ class StandbyTrial::Companion {
     Say("start the standby");
     WatchedEnv watched(scheduler_, disk, trial_.options_.geometry, env_options_(random_.Next()));
     try {
-      engine::Database standby(watched.env(), trial_.options_);
+      engine::DatabaseOptions options = trial_.options_;
+      // Or its readers would keep every page in memory, and replay would never have to fetch one.
+      if (!random_.OneIn(4)) options.buffers = kMinBuffers;
+      engine::Database standby(watched.env(), options);
       bool ending = false;
       std::vector<std::unique_ptr<engine::Task>> readers;
       readers.reserve(kReaders);
@@ -96,7 +99,8 @@ class StandbyTrial::Companion {
         readers.push_back(watched.env().Spawn(fmt::format("standby reader {}", i), [&] {
           Watch(scheduler_, [&] {
             for (; !ending && reads_ < kMaxReadsPerLife; ++reads_) {
-              scheduler_.Wait(&reads_, kPollUs * 10);
+              // Most reads are spent beside replay, since they can go wrong only there.
+              if (!replaying_ || random_.OneIn(4)) scheduler_.Wait(&reads_, kPollUs * 100);
               Read(standby, disk, trial_.shown_, /*slowly=*/random_.OneIn(3));
             }
           });
@@ -145,8 +149,11 @@ class StandbyTrial::Companion {
 
   bool Receive(engine::Database& standby, const faults::Disk& disk, format::Bytes bytes) {
     try {
-      if (!bytes.empty() && random_.OneIn(2)) scheduler_.WakeAll(&reads_);
+      // The more there is to replay, the more a reader can meet.
+      replaying_ = !bytes.empty() && random_.Below(format::kPageBytes) < bytes.size() + 1024;
+      if (replaying_) scheduler_.WakeAll(&reads_);
       standby.standby()->Receive(bytes);
+      replaying_ = false;
       if (random_.OneIn(24)) standby.Checkpoint();
       return true;
     } catch (const engine::Error& error) {
@@ -244,6 +251,7 @@ class StandbyTrial::Companion {
   faults::Random random_;
   std::shared_ptr<Episode> episode_;
   int reads_ = 0;
+  bool replaying_ = false;  // with readers beside it
   bool too_far_behind_ = false;
   bool finished_ = false;  // it has all that the primary will ever send
 };
