@@ -45,8 +45,9 @@ nothing_is_left() {
   ! grep -slzxF "TMPDIR=$scratch/tmp" /proc/[0-9]*/environ || fail "a process is left"
 }
 
+# How many calls a real server makes varies, so a few runs may have none to fail.
 for version in 15 18; do
-  expect 0 '"method": "criu"' "${tested[@]}" "$unplug" "${fuzz[@]}" --pg-bin "${bins[$version]}" --runs 4 --branch criu --faults lose,io-error,fsync-error
+  expect 0 '"method": "criu"' "${tested[@]}" "$unplug" "${fuzz[@]}" --pg-bin "${bins[$version]}" --runs 10 --branch criu --faults lose,io-error,fsync-error
   jq -e '.branches.count > 0 and .branches.count == .branches.restored and .warnings == []' stdout >/dev/null
   nothing_is_left
 done
