@@ -285,26 +285,17 @@ CLI::App* AddServe(CLI::App& engine, ServeCommand& serve) {
   command->add_option("DIR", serve.directory, "The data directory; made if it is missing")
       ->type_name("")
       ->required();
-  command
-      ->add_option("--port", serve.port,
-                   "The port on 127.0.0.1; 0 takes a free one (default: 5432)")
-      ->type_name("N");
-  command
-      ->add_option("--socket-dir", serve.socket_directory,
-                   "Listen instead on a Unix socket here, which only this user can open")
-      ->type_name("DIR");
-  command
-      ->add_option("--standby-of", serve.primary,
-                   "Copy and follow the server at PORT or SOCKET-DIR:PORT")
-      ->type_name("ADDRESS");
-  command
-      ->add_option("--max-clients", serve.max_clients, "The most clients at once (default: 1024)")
-      ->type_name("N");
-  command
-      ->add_option("--stall-timeout", serve.stall_timeout,
-                   "Disconnect a client that stops for so long in a message, a COPY or a result "
-                   "(default: 60s)")
-      ->type_name("TIME");
+  AddText(*command, "--port", "N", serve.port,
+          "The port on 127.0.0.1; 0 takes a free one (default: 5432)");
+  AddText(*command, "--socket-dir", "DIR", serve.socket_directory,
+          "Listen instead on a Unix socket here, which only this user can open");
+  AddText(*command, "--standby-of", "ADDRESS", serve.primary,
+          "Copy and follow the server at PORT or SOCKET-DIR:PORT");
+  AddText(*command, "--max-clients", "N", serve.max_clients,
+          "The most clients at once (default: 1024)");
+  AddText(*command, "--stall-timeout", "TIME", serve.stall_timeout,
+          "Disconnect a client that stops for so long in a message, a COPY or a result "
+          "(default: 60s)");
   AddSettings(*command, serve.settings);
   command->add_flag("--trace", serve.trace, "Print each message from a client");
   command->add_flag("--allow-crash", serve.allow_crash, "Let the query !crash kill the server");

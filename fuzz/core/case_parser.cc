@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "fuzz/core/case_file.h"
 #include "fuzz/core/case_words.h"
+#include "fuzz/core/number.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -85,11 +85,9 @@ class Line {
  private:
   template <typename T>
   T Digits(std::string_view digits, int base) const {
-    T value = 0;
-    const char* end = std::to_address(digits.end());
-    const auto result = std::from_chars(std::to_address(digits.begin()), end, value, base);
-    Require(result.ec == std::errc() && result.ptr == end, "a number is malformed or too large");
-    return value;
+    const std::optional<T> value = ParseNumber<T>(digits, base);
+    Require(value.has_value(), "a number is malformed or too large");
+    return *value;
   }
 
   std::string_view rest_;

@@ -5,21 +5,11 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
-#include <optional>
 
 #include "faults/hash.h"
+#include "fuzz/core/number.h"
 
 namespace unplug::fuzz {
-namespace {
-
-std::optional<uint64_t> ParseNumber(std::string_view digits, int base) {
-  uint64_t number = 0;
-  const char* end = std::to_address(digits.end());
-  const auto result = std::from_chars(std::to_address(digits.begin()), end, number, base);
-  return result.ec == std::errc() && result.ptr == end ? std::optional(number) : std::nullopt;
-}
-
-}  // namespace
 
 size_t PlaceAmong(std::string_view flag, std::string_view word,
                   const std::vector<std::string_view>& names) {
@@ -42,7 +32,7 @@ std::vector<std::string_view> SplitList(std::string_view list) {
 
 uint64_t ParseSeed(const std::string& word) {
   const bool hex = word.starts_with("0x") || word.starts_with("0X");
-  return ParseNumber(std::string_view(word).substr(hex ? 2 : 0), hex ? 16 : 10)
+  return ParseNumber<uint64_t>(std::string_view(word).substr(hex ? 2 : 0), hex ? 16 : 10)
       .value_or(faults::Hash(word));
 }
 
@@ -58,7 +48,7 @@ std::chrono::duration<double> ParseDuration(const std::string& word, std::string
 }
 
 uint64_t ParseCount(const std::string& word, std::string_view flag, uint64_t most) {
-  const uint64_t count = ParseNumber(word, 10).value_or(0);
+  const uint64_t count = ParseNumber<uint64_t>(word, 10).value_or(0);
   if (count == 0 || count > most)
     throw BadInput(
         fmt::format("{} takes a whole number from 1 to {}, and not \"{}\"", flag, most, word));
