@@ -18,6 +18,7 @@
 
 #include "engine/env/descriptor.h"
 #include "engine/env/error.h"
+#include "engine/env/sleep_notice.h"
 
 namespace unplug::engine {
 namespace {
@@ -29,6 +30,7 @@ Descriptor OpenDirectoryAt(int base, const std::string& path) {
 }
 
 IoResult SyncDirectoryAt(int base, const std::string& path) {
+  AnnounceSleep();
   const Descriptor directory = OpenDirectoryAt(base, path);
   return Result(directory.get() < 0 ? -1 : fsync(directory.get()));
 }
@@ -72,7 +74,10 @@ class PosixFile final : public File {
     return fstat(file_.get(), &status) < 0 ? -errno : status.st_size;
   }
 
-  IoResult Sync(const char* /*site*/) override { return Result(fdatasync(file_.get())); }
+  IoResult Sync(const char* /*site*/) override {
+    AnnounceSleep();
+    return Result(fdatasync(file_.get()));
+  }
 
  private:
   Descriptor file_;
@@ -145,6 +150,7 @@ class PosixEnv final : public Env {
     constexpr uint64_t kSecondUs = 1'000'000;
     const timespec timeout{static_cast<time_t>(timeout_us / kSecondUs),
                            static_cast<long>(timeout_us % kSecondUs * 1000)};
+    AnnounceSleep();
     syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, expected,
             timeout_us == kForever ? nullptr : &timeout);
   }

@@ -2,7 +2,6 @@
 
 #include <sstream>
 
-#include "engine/server/conversation.h"
 #include "engine/server/replication.h"
 
 namespace unplug::engine {
@@ -53,45 +52,64 @@ Options ReadOptions(Fields& fields, int64_t version, Wire& wire) {
   return options;
 }
 
-void Serve(Host& host, Wire& wire, const std::function<void()>& on_following) {
-  const uint32_t client = host.NumberClient();
+}  // namespace
+
+bool Connection::Greet(const std::function<void()>& on_following) {
+  const uint32_t client = host_.NumberClient();
   Message message;
   for (int request = 0;
-       request < kMaxRequests && wire.ReadStartup(message) && host.Offer(client, message, wire);
+       request < kMaxRequests && wire_.ReadStartup(message) && host_.Offer(client, message, wire_);
        ++request) {
     Fields fields(message);
     const int64_t code = fields.Int32();
     if (code == kSslRequest || code == kGssRequest) {
-      wire.SendRaw("N");
-      wire.Flush();
+      wire_.SendRaw("N");
+      wire_.Flush();
     } else if (code == kCancelRequest) {
       const auto target = static_cast<uint32_t>(fields.Int32());
-      return host.Cancel(target, fields.Int32());
+      host_.Cancel(target, fields.Int32());
+      return false;
     } else if (code == kSeedRequest || code == kFollowRequest) {
-      const Host::Seat seat(host, client, nullptr);
+      const Host::Seat seat(host_, client, nullptr);
       if (code == kFollowRequest && on_following) on_following();
-      return ServeStandby(host, code, fields, wire);
+      ServeStandby(host_, code, fields, wire_);
+      return false;
     } else {
-      return Conversation(host, client, wire).Run(ReadOptions(fields, code, wire));
+      conversation_.emplace(host_, client, wire_);
+      conversation_->Begin(ReadOptions(fields, code, wire_));
+      return true;
     }
   }
+  return false;
 }
 
-}  // namespace
-
-void ServeConnection(Host& host, Stream& stream, const std::function<void()>& on_following) {
-  Wire wire(stream);
+bool Connection::EndUnless(const std::function<bool()>& goes_on) {
+  std::optional<Message> last_word;
   try {
-    try {
-      Serve(host, wire, on_following);
-    } catch (const Error& error) {
-      wire.Send(ErrorMessage(error, /*fatal=*/true));
-    }
-    wire.Flush();
+    bool open = goes_on();
+    while (open && wire_.has_unread()) open = conversation_->AnswerNext();
+    if (open) return true;
+  } catch (const Error& error) {
+    last_word = ErrorMessage(error, /*fatal=*/true);
+  }
+  // First, so that a client that takes no more holds no lock meanwhile.
+  conversation_.reset();
+  try {
+    if (last_word) wire_.Send(*last_word);
+    wire_.Flush();
   } catch (const Error&) {
     // There is nobody left to tell.
-    return;
+    return false;
   }
+  return false;
+}
+
+bool Connection::Begin(const std::function<void()>& on_following) {
+  return EndUnless([&] { return Greet(on_following); });
+}
+
+bool Connection::Continue() {
+  return EndUnless([&] { return conversation_->AnswerNext(); });
 }
 
 }  // namespace unplug::engine

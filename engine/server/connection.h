@@ -2,13 +2,34 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
+#include "engine/server/conversation.h"
 #include "engine/server/host.h"
 
 namespace unplug::engine {
 
-// Throws no Error, and leaves no transaction, pin or lock, whatever the stream does. Calls
-// `on_following` if the other end turns out to be a standby that follows the WAL.
-void ServeConnection(Host& host, Stream& stream, const std::function<void()>& on_following = {});
+// Used by one task at a time. Its calls return true when they have answered all that has arrived,
+// and false when the connection has ended. It then holds no transaction, pin or lock. They throw no
+// Error, whatever the stream does.
+class Connection {
+ public:
+  Connection(Host& host, Stream& stream) : host_(host), wire_(stream) {}
+
+  // Calls `on_following` if the other end turns out to be a standby that follows the WAL, and then
+  // serves it to the end.
+  bool Begin(const std::function<void()>& on_following = {});
+  // For when more has arrived.
+  bool Continue();
+
+ private:
+  // False if no conversation follows.
+  bool Greet(const std::function<void()>& on_following);
+  bool EndUnless(const std::function<bool()>& goes_on);
+
+  Host& host_;
+  Wire wire_;
+  std::optional<Conversation> conversation_;
+};
 
 }  // namespace unplug::engine

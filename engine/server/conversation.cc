@@ -10,7 +10,7 @@ Conversation::Conversation(Host& host, uint32_t client, Wire& wire)
       interpreter_(host.database(), *this),
       seat_(host, client, &interpreter_.session()) {}
 
-void Conversation::Run(const std::vector<std::pair<std::string, std::string>>& settings) {
+void Conversation::Begin(const std::vector<std::pair<std::string, std::string>>& settings) {
   for (const auto& [name, value] : settings) interpreter_.settings().Set(name, value);
   wire_.Send(Message{'R'}.Int32(0));
   for (const char* name : {"server_version", "server_encoding", "client_encoding",
@@ -21,33 +21,33 @@ void Conversation::Run(const std::vector<std::pair<std::string, std::string>>& s
   wire_.Send(Message{'S'}.Text("DateStyle").Text("ISO, MDY"));
   wire_.Send(Message{'K'}.Int32(client_).Int32(seat_.secret()));
   SendReady();
+}
 
-  for (Message message; wire_.Read(message, /*patient=*/true);) {
-    constexpr std::string_view kKnownTypes = "QPBDECHSXdcf";
-    const bool known = kKnownTypes.find(message.type) != std::string_view::npos;
-    try {
-      if (!host_.Offer(client_, message, wire_)) {
-        if (message.type != 'Q' && message.type != 'S') continue;
-      } else if (message.type == 'X') {
-        return;
-      } else if (!known) {
+bool Conversation::AnswerNext() {
+  if (!wire_.Read(message_)) return false;
+  constexpr std::string_view kKnownTypes = "QPBDECHSXdcf";
+  const bool known = kKnownTypes.find(message_.type) != std::string_view::npos;
+  const auto ends_batch = [&] { return message_.type == 'Q' || message_.type == 'S'; };
+  try {
+    if (host_.Offer(client_, message_, wire_)) {
+      if (message_.type == 'X') return false;
+      if (!known) {
         throw Error(ErrorCode::kProtocol, "invalid frontend message type {}",
-                    static_cast<uint8_t>(message.type));
-      } else if (skipping_ && message.type != 'S') {
-        continue;
-      } else {
-        Handle(message);
+                    static_cast<uint8_t>(message_.type));
       }
-    } catch (const Error& error) {
-      interpreter_.Fail();
-      portals_.clear();
-      if (!known || wire_.broken() || error.code() == ErrorCode::kStopped) throw;
-      wire_.Send(ErrorMessage(error, /*fatal=*/false));
-      skipping_ = true;
-      if (message.type != 'Q' && message.type != 'S') wire_.Flush();
+      if (skipping_ && message_.type != 'S') return true;
+      Handle(message_);
     }
-    if (message.type == 'Q' || message.type == 'S') SendReady();
+  } catch (const Error& error) {
+    interpreter_.Fail();
+    portals_.clear();
+    if (!known || wire_.broken() || error.code() == ErrorCode::kStopped) throw;
+    wire_.Send(ErrorMessage(error, /*fatal=*/false));
+    skipping_ = true;
+    if (!ends_batch()) wire_.Flush();
   }
+  if (ends_batch()) SendReady();
+  return true;
 }
 
 void Conversation::Handle(const Message& message) {

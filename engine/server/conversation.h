@@ -22,8 +22,10 @@ class Conversation final : private SqlClient {
 
   Conversation(Host& host, uint32_t client, Wire& wire);
 
-  // Starts with these settings. Throws the errors that end the connection.
-  void Run(const std::vector<std::pair<std::string, std::string>>& settings);
+  // Both throw the errors that end the connection.
+  void Begin(const std::vector<std::pair<std::string, std::string>>& settings);
+  // Reads and answers one message. False if the client has left.
+  bool AnswerNext();
 
  private:
   struct Prepared {
@@ -76,6 +78,7 @@ class Conversation final : private SqlClient {
   const Host::Seat seat_;
   std::map<std::string, std::shared_ptr<const Prepared>> prepared_;
   std::map<std::string, Portal> portals_;
+  Message message_;
   bool skipping_ = false;  // to the next Sync, after an error
 
   // Of the running statement.

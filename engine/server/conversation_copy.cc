@@ -79,7 +79,7 @@ void Conversation::BeginCopy(Copying direction) {
 bool Conversation::ReadCopyData() {
   for (;;) {
     // The table is locked meanwhile, so the client may not take for ever.
-    if (!wire_.Read(copy_data_, /*patient=*/false))
+    if (!wire_.Read(copy_data_))
       throw Error(ErrorCode::kLinkDown, "the client has left in the middle of a COPY");
     interpreter_.session().CheckNotCancelled();
     if (!host_.Offer(client_, copy_data_, wire_) || copy_data_.type == 'H' ||

@@ -34,8 +34,8 @@ class SeedSender final : public SeedSink {
               parts['M']);
 }
 
-void Receive(Wire& wire, bool patient, std::string_view types, Message& message) {
-  if (!wire.Read(message, patient))
+void Receive(Wire& wire, std::string_view types, Message& message) {
+  if (!wire.Read(message))
     throw Error(ErrorCode::kLinkDown, "the primary has closed the connection");
   if (message.type == 'E') ThrowRefusal(message);
   if (types.find(message.type) == std::string_view::npos)
@@ -71,9 +71,10 @@ void SeedFrom(Stream& primary, Env& env) {
   wire.Flush();
   Message message;
   // The primary takes a checkpoint first.
-  Receive(wire, /*patient=*/true, "f", message);
+  primary.AwaitData();
+  Receive(wire, "f", message);
   SeedWriter writer(env);
-  for (; message.type == 'f'; Receive(wire, /*patient=*/false, "fk", message)) {
+  for (; message.type == 'f'; Receive(wire, "fk", message)) {
     Fields fields(message);
     const std::string path = fields.Text();
     const auto offset = static_cast<uint64_t>(fields.Int64());
@@ -100,7 +101,7 @@ void Follow(Stream& primary, Database& database, const std::function<void()>& on
                   .Int64(static_cast<int64_t>(Raw(standby->received()))));
     wire.Flush();
     for (Message message;;) {
-      Receive(wire, /*patient=*/false, "w", message);
+      Receive(wire, "w", message);
       standby->Receive(AsBytes(message.body));
       on_message();
     }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/server/connection.h"
-
 namespace unplug::engine {
 namespace {
 
@@ -20,7 +18,8 @@ void Server::Run(const std::function<bool()>& stops) {
     if (const auto now = std::chrono::steady_clock::now(); now >= next_sample) {
       next_sample = now + kSamplePeriod;
       database.env().statistics().Sample();
-      Reap();
+      crew_.Supervise();
+      if (some_ended_.exchange(false)) Reap();
     }
     database.CheckRunning();
     const std::scoped_lock lock(failure_mutex_);
@@ -32,21 +31,31 @@ void Server::Start(std::unique_ptr<Socket> socket) {
   if (clients_.size() >= options_.max_clients + kSpareConnections) Reap();
   if (clients_.size() >= options_.max_clients + kSpareConnections) return;
   Client& client = clients_.emplace_back(std::move(socket));
+  client.connection.emplace(host_, *client.socket);
+  client.resume = [this, &client] {
+    Advance(client, [&] { return client.connection->Continue(); });
+  };
   try {
-    client.thread = std::jthread([this, &client] {
-      try {
-        ServeConnection(host_, *client.socket, [&] { client.follows = true; });
-      } catch (...) {
-        const std::scoped_lock lock(failure_mutex_);
-        if (!failure_) failure_ = std::current_exception();
-      }
-      client.socket->Cut();
-      client.ended = true;
+    client.greeter = std::jthread([this, &client] {
+      Advance(client, [&] { return client.connection->Begin([&] { client.follows = true; }); });
     });
   } catch (const std::system_error&) {
     // The machine has no thread left for it.
     clients_.pop_back();
   }
+}
+
+void Server::Advance(Client& client, const std::function<bool()>& step) {
+  try {
+    if (step() && crew_.RunWhenReadable(client.socket->descriptor(), client.resume)) return;
+  } catch (...) {
+    const std::scoped_lock lock(failure_mutex_);
+    if (!failure_) failure_ = std::current_exception();
+  }
+  client.connection.reset();
+  client.socket->Cut();
+  client.ended = true;
+  some_ended_ = true;
 }
 
 void Server::Reap() {
@@ -62,6 +71,7 @@ Server::~Server() {
       if (!client.follows) client.socket->Cut();
     }
     host_.CancelAll();
+    crew_.Supervise();
     std::this_thread::sleep_for(kSamplePeriod);
   }
   try {

@@ -1,4 +1,4 @@
-// Serves a database to PostgreSQL's clients, with a thread for each.
+// Serves a database to PostgreSQL's clients.
 #pragma once
 
 #include <atomic>
@@ -8,7 +8,8 @@
 #include <mutex>
 #include <thread>
 
-#include "engine/server/host.h"
+#include "engine/server/connection.h"
+#include "engine/server/crew.h"
 #include "engine/server/socket.h"
 
 namespace unplug::engine {
@@ -20,6 +21,8 @@ struct ServerOptions {
   CopyFiles files;
 };
 
+// A connection begins on a thread of its own, so that a request to cancel waits for nobody. A
+// standby stays there, and a client goes on with the crew.
 class Server {
  public:
   static constexpr std::chrono::milliseconds kSamplePeriod{10};
@@ -40,13 +43,18 @@ class Server {
  private:
   struct Client {
     explicit Client(std::unique_ptr<Socket> accepted) : socket(std::move(accepted)) {}
-    std::unique_ptr<Socket> socket;
+    const std::unique_ptr<Socket> socket;
+    std::optional<Connection> connection;
+    Crew::Job resume;
     std::atomic<bool> follows{false};
     std::atomic<bool> ended{false};
-    std::jthread thread;
+    std::jthread greeter;
   };
 
   void Start(std::unique_ptr<Socket> socket);
+  // Hands the client to the crew if `step` says that it goes on, and ends it otherwise.
+  void Advance(Client& client, const std::function<bool()>& step);
+  // Forgets the clients that have ended.
   void Reap();
 
   Listener& listener_;
@@ -54,6 +62,8 @@ class Server {
   Host host_;
   std::mutex failure_mutex_;
   std::exception_ptr failure_;
+  Crew crew_;
+  std::atomic<bool> some_ended_{false};
   std::list<Client> clients_;
 };
 

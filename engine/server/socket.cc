@@ -2,7 +2,6 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -10,11 +9,12 @@
 
 #include <cerrno>
 #include <cstring>
+#include <fstream>
+#include <sstream>
 #include <system_error>
 #include <thread>
 
-#include <fstream>
-#include <sstream>
+#include "engine/env/sleep_notice.h"
 #include "engine/format/file_names.h"
 
 namespace unplug::engine {
@@ -131,8 +131,6 @@ std::string Address::Describe() const {
 Socket::Socket(Descriptor descriptor, std::chrono::milliseconds stall_limit)
     : descriptor_(std::move(descriptor)), stall_limit_(stall_limit) {
   SetOption(descriptor_, IPPROTO_TCP, TCP_NODELAY, 1);
-  SetOption(descriptor_, SOL_SOCKET, SO_SNDTIMEO,
-            timeval{stall_limit.count() / 1000, stall_limit.count() % 1000 * 1000});
 }
 
 std::unique_ptr<Socket> Socket::Connect(const Address& address,
@@ -144,33 +142,40 @@ std::unique_ptr<Socket> Socket::Connect(const Address& address,
   return std::make_unique<Socket>(std::move(descriptor), stall_limit);
 }
 
-Error Socket::Failure() const {
-  if (errno != EAGAIN) return {ErrorCode::kLinkDown, "the connection has failed: {}", LastError()};
-  return {ErrorCode::kLinkDown,
-          "the other end has stalled for {} ms, which is the server's --stall-timeout",
-          stall_limit_.count()};
+bool Socket::Await(int16_t event, int64_t timeout_ms) const {
+  AnnounceSleep();
+  pollfd ready{descriptor_.get(), event};
+  int count = 0;
+  while ((count = poll(&ready, 1, static_cast<int>(timeout_ms))) < 0 && errno == EINTR) {
+  }
+  return count != 0;
 }
 
-size_t Socket::Read(MutableBytes into, bool patient) {
-  for (;;) {
-    const ssize_t count =
-        recv(descriptor_.get(), into.data(), into.size(), patient ? 0 : MSG_DONTWAIT);
+void Socket::AwaitRetry(int16_t event) const {
+  if (errno != EAGAIN)
+    throw Error(ErrorCode::kLinkDown, "the connection has failed: {}", LastError());
+  if (!Await(event, stall_limit_.count())) {
+    throw Error(ErrorCode::kLinkDown,
+                "the other end has stalled for {} ms, which is the server's --stall-timeout",
+                stall_limit_.count());
+  }
+}
+
+size_t Socket::Read(MutableBytes into) {
+  for (;; AwaitRetry(POLLIN)) {
+    const ssize_t count = recv(descriptor_.get(), into.data(), into.size(), MSG_DONTWAIT);
     if (count >= 0) return static_cast<size_t>(count);
-    if (errno == EINTR) continue;
-    pollfd readable{descriptor_.get(), POLLIN};
-    if (errno != EAGAIN || poll(&readable, 1, static_cast<int>(stall_limit_.count())) == 0)
-      throw Failure();
   }
 }
 
 void Socket::Write(std::string_view bytes) {
   while (!bytes.empty()) {
-    if (stalled_) throw Error(ErrorCode::kLinkDown, "the other end has stalled");
-    const ssize_t count = send(descriptor_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-    if (count < 0 && errno == EINTR) continue;
-    stalled_ = count < 0;
-    if (stalled_) throw Failure();
-    bytes.remove_prefix(static_cast<size_t>(count));
+    if (std::exchange(stalled_, true))
+      throw Error(ErrorCode::kLinkDown, "the other end has stalled");
+    const ssize_t count =
+        send(descriptor_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    count < 0 ? AwaitRetry(POLLOUT) : bytes.remove_prefix(static_cast<size_t>(count));
+    stalled_ = false;
   }
 }
 

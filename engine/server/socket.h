@@ -1,6 +1,8 @@
 // Connections on loopback and on Unix sockets.
 #pragma once
 
+#include <poll.h>
+
 #include <chrono>
 #include <memory>
 #include <string>
@@ -27,14 +29,19 @@ class Socket final : public Stream {
   static std::unique_ptr<Socket> Connect(const Address& address,
                                          std::chrono::milliseconds stall_limit);
 
-  size_t Read(MutableBytes into, bool patient) override;
+  size_t Read(MutableBytes into) override;
+  void AwaitData() override { Await(POLLIN, -1); }
   void Write(std::string_view bytes) override;
   bool IsOwnUser() override;
   // May be called from any thread. Ends the calls in progress, and all later ones.
   void Cut();
+  int descriptor() const { return descriptor_.get(); }
 
  private:
-  Error Failure() const;
+  // False if the time runs out first.
+  bool Await(int16_t event, int64_t timeout_ms) const;
+  // After a call that failed: waits until it is worth repeating, or throws.
+  void AwaitRetry(int16_t event) const;
 
   Descriptor descriptor_;
   const std::chrono::milliseconds stall_limit_;

@@ -38,14 +38,14 @@ Message ErrorMessage(const Error& error, bool fatal) {
       .Byte('\0');
 }
 
-bool Wire::Fill(bool patient) {
-  if (unread_.empty()) unread_ = AsText(Bytes(in_).first(stream_.Read(in_, patient)));
+bool Wire::Fill() {
+  if (unread_.empty()) unread_ = AsText(Bytes(in_).first(stream_.Read(in_)));
   return !unread_.empty();
 }
 
 void Wire::Take(size_t bytes, std::string& into) {
   for (into.clear(); into.size() < bytes;) {
-    if (!Fill(/*patient=*/false))
+    if (!Fill())
       throw Error(ErrorCode::kLinkDown, "the connection ended inside a message");
     const std::string_view part = unread_.substr(0, bytes - into.size());
     into += part;
@@ -64,9 +64,9 @@ void Wire::ReadBody(size_t max_bytes, Message& message) {
   Take(static_cast<size_t>(length), message.body);
 }
 
-bool Wire::Read(Message& message, bool patient) {
+bool Wire::Read(Message& message) {
   broken_ = true;
-  if (!Fill(patient)) return false;
+  if (!Fill()) return false;
   message.type = unread_[0];
   unread_.remove_prefix(1);
   ReadBody(kMaxMessageBytes, message);
@@ -76,7 +76,7 @@ bool Wire::Read(Message& message, bool patient) {
 
 bool Wire::ReadStartup(Message& message) {
   broken_ = true;
-  if (!Fill(/*patient=*/false)) return false;
+  if (!Fill()) return false;
   message.type = '\0';
   ReadBody(kMaxStartupBytes, message);
   broken_ = false;

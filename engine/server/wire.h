@@ -20,8 +20,10 @@ inline constexpr int64_t kProtocol3 = 3 << 16;
 class Stream {
  public:
   virtual ~Stream() = default;
-  // Zero at the end. A patient read waits for ever.
-  virtual size_t Read(MutableBytes into, bool patient) = 0;
+  // Zero at the end.
+  virtual size_t Read(MutableBytes into) = 0;
+  // Waits, for however long, until a Read would not.
+  virtual void AwaitData() {}
   virtual void Write(std::string_view bytes) = 0;
   // Whether the other end belongs to the user that we run as.
   virtual bool IsOwnUser() { return false; }
@@ -73,20 +75,22 @@ class Wire {
  public:
   explicit Wire(Stream& stream) : stream_(stream) {}
 
-  // False if the stream ends before the message begins. Only its first byte can be waited for
-  // patiently. Memory is taken as the bytes arrive, whatever length they claim.
-  bool Read(Message& message, bool patient);
+  // False if the stream ends before the message begins. Memory is taken as the bytes arrive,
+  // whatever length they claim.
+  bool Read(Message& message);
   bool ReadStartup(Message& message);
   void Send(const Message& message);
   void SendRaw(std::string_view bytes) { out_ += bytes; }
   void Flush();
 
   Stream& stream() const { return stream_; }
+  // Whether the next message has been taken from the stream already, at least in part.
+  bool has_unread() const { return !unread_.empty(); }
   // Whether a call has failed, so that the place of the next message is not known.
   bool broken() const { return broken_; }
 
  private:
-  bool Fill(bool patient);
+  bool Fill();
   void Take(size_t bytes, std::string& into);
   void ReadBody(size_t max_bytes, Message& message);
 

@@ -164,6 +164,34 @@ class ProtocolTest(unittest.TestCase):
         self.assertEqual(sqlstate(waiter.until("Z")), "57014")
         self.assertEqual(waiter.value("select count(*) from t"), 3)
 
+    def test_clients_that_wait_or_work_for_long_keep_nobody_else_waiting(self):
+        more_than_the_turns = 4 * os.cpu_count() + 8
+        holder = self.client()
+        holder.query("begin; truncate t")
+        waiters = [self.client() for _ in range(more_than_the_turns)]
+        for waiter in waiters:
+            waiter.send("Q", text("select count(*) from t"))
+        waiting = "select waiting from unplug_stat_waits where event = 'table_lock'"
+        self.wait_for(lambda: self.other.value(waiting) == len(waiters))
+        holder.query("rollback")
+        for waiter in waiters:
+            self.assertEqual(kinds(waiter.until("Z")), "TDCZ")
+
+        # These never sleep, and would take minutes.
+        holder.begin_copy()
+        holder.send("c")
+        holder.until("Z")
+        slow = "select count(*) from t where " + " and ".join(["b <> 'no'"] * 200)
+        for waiter in waiters:
+            waiter.send("Q", text(f"{slow};" * 100))
+        self.wait_for(lambda: self.other.count("table_locks") == len(waiters))
+        for waiter in waiters:
+            with connect() as request:
+                request.sendall(struct.pack("!ii", 16, 80877102) + waiter.key)
+                request.recv(1)
+        for waiter in waiters:
+            self.assertEqual(sqlstate(waiter.until("Z")), "57014")
+
     def test_a_client_that_leaves_in_a_copy_leaves_nothing(self):
         client = self.client()
         client.begin_copy()

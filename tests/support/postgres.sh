@@ -10,7 +10,13 @@ stop_postgres() {
   "${as_owner[@]}" "$postgres_bin/pg_ctl" --silent -D "$scratch/pg/data" -m immediate stop
 }
 
-# start_postgres BIN: a new cluster with the user "test", on a socket in $scratch/pg.
+# Starts the cluster again, with these flags.
+restart_postgres() {
+  "${as_owner[@]}" "$postgres_bin/pg_ctl" --silent -D pg/data -l pg/log -t 600 -o "-c listen_addresses= -k $scratch/pg $*" start
+}
+
+# start_postgres BIN [FLAG]...: a new cluster with the user "test", on a socket in $scratch/pg. With
+# no flags it never syncs.
 start_postgres() {
   postgres_bin=$1
   mkdir pg
@@ -26,5 +32,6 @@ start_postgres() {
   fi
   "${as_owner[@]}" "$postgres_bin/initdb" -D pg/data -U test --locale=C -E UTF8 --auth=trust --no-sync >/dev/null
   cleanups+=(stop_postgres)
-  "${as_owner[@]}" "$postgres_bin/pg_ctl" --silent -D pg/data -l pg/log -o "-c listen_addresses= -k $scratch/pg -F" start
+  shift
+  restart_postgres "${@:--F}"
 }

@@ -8,7 +8,7 @@ namespace {
 class ScriptedStream final : public Stream {
  public:
   explicit ScriptedStream(std::string_view script) : input_(script, 61) {}
-  size_t Read(MutableBytes into, bool /*patient*/) override { return input_.Read(into); }
+  size_t Read(MutableBytes into) override { return input_.Read(into); }
   void Write(std::string_view bytes) override { written += bytes; }
 
   std::string written;
@@ -31,7 +31,8 @@ void Check(Env& env, std::string_view script) {
   // A standby would otherwise be served for ever.
   host.Drain();
   ScriptedStream client(script);
-  ServeConnection(host, client);
+  Connection connection(host, client);
+  for (bool open = connection.Begin(); open;) open = connection.Continue();
   ENGINE_ASSERT(database.CountPins() == 0 && database.CountLocks() == 0 && !database.stopped());
 
   // Each refusal of encryption is a lone N.
@@ -39,7 +40,7 @@ void Check(Env& env, std::string_view script) {
       std::string_view(client.written)
           .substr(std::min(client.written.find_first_not_of('N'), client.written.size())));
   Wire wire(answers);
-  for (Message message; wire.Read(message, /*patient=*/true);) ENGINE_ASSERT(message.type != '\0');
+  for (Message message; wire.Read(message);) ENGINE_ASSERT(message.type != '\0');
 }
 
 }  // namespace
