@@ -24,23 +24,29 @@ class BinaryReader final : public FieldReader {
       throw Error(ErrorCode::kBadCopyData, "the row has {} fields, and {} are expected", count,
                   dialect_.columns.size());
     }
-    // The first walk brings the whole record into the window, which may move meanwhile.
     fields.resize(dialect_.columns.size());
-    Walk(fields);
-    window_.Consume(Walk(fields));
+    const size_t held = window_.data().size();
+    const size_t length = Walk(fields);
+    // Bringing the rest of the record in may have moved the window.
+    if (length > held) Walk(fields);
+    window_.Consume(length);
     return true;
   }
 
  private:
   std::string_view BytesAt(size_t at, size_t length) {
-    if (at + length > kMaxRecordInputBytes) {
+    if (at + length > std::min(window_.data().size(), kMaxRecordInputBytes)) Fetch(at + length);
+    return {window_.data().data() + at, length};
+  }
+
+  void Fetch(size_t bytes) {
+    if (bytes > kMaxRecordInputBytes) {
       throw Error(ErrorCode::kLimit,
                   "the record is longer than 1 MiB, and the limit for a row is {} bytes",
                   kMaxRowBytes);
     }
-    if (!window_.Ensure(at + length))
+    if (!window_.Ensure(bytes))
       throw Error(ErrorCode::kBadCopyData, "the binary data ends inside a record");
-    return window_.data().substr(at, length);
   }
 
   int64_t IntegerAt(size_t at, size_t length) { return ReadBigEndian(BytesAt(at, length)); }

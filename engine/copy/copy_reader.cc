@@ -45,8 +45,8 @@ bool CopyReader::Next() {
     }
     ++records_;
     if (!reader_->Next(fields_)) return false;
-    CheckFieldCount();
-    for (size_t i = 0; i < fields_.size(); ++i) {
+    if (fields_.size() != dialect_.columns.size()) ThrowFieldCount();
+    for (size_t i = 0, count = fields_.size(); i < count; ++i) {
       const size_t column = dialect_.columns[i];
       converting_ = &schema_[column];
       row_[column] = Convert(fields_[i], column);
@@ -78,7 +78,7 @@ void CopyReader::ReadHeader() {
                           }) &&
       fields_.size() == dialect_.columns.size();
   if (dialect_.header != CopyHeader::kMatch) return;
-  CheckFieldCount();
+  if (fields_.size() != dialect_.columns.size()) ThrowFieldCount();
   for (size_t i = 0; i < fields_.size(); ++i) {
     const std::string& name = schema_[dialect_.columns[i]].name;
     if (fields_[i].data == name) continue;
@@ -88,9 +88,8 @@ void CopyReader::ReadHeader() {
   }
 }
 
-void CopyReader::CheckFieldCount() const {
+void CopyReader::ThrowFieldCount() const {
   const size_t expected = dialect_.columns.size();
-  if (fields_.size() == expected) return;
   const std::string counts =
       fmt::format("({} of {} fields){}", fields_.size(), expected, LikelyCause());
   if (fields_.size() < expected) {

@@ -27,8 +27,8 @@ class CopyReader {
 
  private:
   void ReadHeader();
-  void CheckFieldCount() const;
-  Value Convert(const Field& field, size_t column) const;
+  [[noreturn]] void ThrowFieldCount() const;
+  [[gnu::always_inline]] inline Value Convert(const Field& field, size_t column) const;
   bool FieldsAreColumnNames() const;
   // Says which other delimiter would fit the record, if one does.
   std::string DelimiterHint() const;

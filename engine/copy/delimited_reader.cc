@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "engine/copy/byte_masks.h"
 #include "engine/copy/field_reader.h"
 #include "engine/copy/value_text.h"
 #include "engine/env/error.h"
@@ -35,14 +36,16 @@ size_t Unescape(std::string_view raw, size_t at, std::string& out) {
 class DelimitedReader final : public FieldReader {
  public:
   DelimitedReader(CopyInput& input, const CopyDialect& dialect)
-      : FieldReader(input, dialect), csv_(dialect.format == CopyFormat::kCsv) {
-    for (const char c : {'\n', '\r', csv_ ? dialect.quote : '\\', csv_ ? dialect.escape : '\\'}) {
-      special_.at(static_cast<uint8_t>(c)) = true;
-    }
+      : FieldReader(input, dialect),
+        csv_(dialect.format == CopyFormat::kCsv),
+        stops_{dialect.delimiter, '\n', '\r', csv_ ? dialect.quote : '\\',
+               csv_ ? dialect.escape : '\\'} {
+    for (const char c : std::span(stops_).subspan(1)) special_.at(static_cast<uint8_t>(c)) = true;
   }
 
   bool Next(std::vector<Field>& fields) override {
     if (!std::exchange(started_, true)) CheckStart();
+    if (TakePlainRecord(fields)) return true;
     do {
       if (!ReadRecord() || (!csv_ && record_ == "\\.")) return false;
     } while (dialect_.columns.size() > 1 && IsBlank());
@@ -56,6 +59,49 @@ class DelimitedReader final : public FieldReader {
   }
 
  private:
+  // The usual record: it lies in the window, has its fields, and has no quote or escape. For any
+  // other, consumes nothing and returns false.
+  bool TakePlainRecord(std::vector<Field>& fields) {
+    SkipRestOfLineEnd();
+    const std::string_view data = window_.data().substr(0, kMaxRecordInputBytes);
+    fields.resize(dialect_.columns.size());
+    const ByteSet stops = stops_;
+    auto field = fields.begin();
+    size_t start = 0;
+    // One byte more, to see what follows a CR.
+    for (size_t at = 0; at + kMaskBytes < data.size(); at += kMaskBytes) {
+      for (uint32_t mask = Masks::Among(&data[at], stops); mask != 0; mask &= mask - 1) {
+        const size_t end = at + std::countr_zero(mask);
+        field->data = {&data[start], end - start};
+        field->kind = KindOf(field->data);
+        start = end + 1;
+        if (++field != fields.end()) {
+          if (data[end] != stops[0]) return false;
+          continue;
+        }
+        if (data[end] == '\r') ++start;
+        if (data[start - 1] != '\n') return false;
+        line_ = next_line_++;
+        record_offset_ = window_.offset();
+        record_ = {data.data(), end};
+        window_.Consume(start);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // Markers count only as they were written, so a quoted or escaped one is data.
+  Field::Kind KindOf(std::string_view written) const {
+    // The first byte settles nearly all, and spares them a call.
+    const auto is = [&](const std::string& marker) {
+      return written.size() == marker.size() &&
+             (written.empty() || (written[0] == marker[0] && written == marker));
+    };
+    if (dialect_.default_marker && is(*dialect_.default_marker)) return Field::Kind::kDefault;
+    return is(dialect_.null) ? Field::Kind::kNull : Field::Kind::kData;
+  }
+
   bool IsBlank() const {
     return std::ranges::all_of(
         record_, [&](char c) { return (c == ' ' || c == '\t') && c != dialect_.delimiter; });
@@ -98,9 +144,13 @@ class DelimitedReader final : public FieldReader {
     return false;
   }
 
-  bool ReadRecord() {
+  void SkipRestOfLineEnd() {
     if (std::exchange(after_cr_, false) && window_.Ensure(1) && window_.data()[0] == '\n')
       window_.Consume(1);
+  }
+
+  bool ReadRecord() {
+    SkipRestOfLineEnd();
     line_ = next_line_;
     record_offset_ = window_.offset();
     record_ = {};
@@ -143,10 +193,7 @@ class DelimitedReader final : public FieldReader {
       end = csv_ ? DecodeQuoted(start) : DecodeEscaped(start);
       field.data = std::string_view(decoded_).substr(decoded_start);
     }
-    // Markers count only as they were written, so a quoted or escaped one is data.
-    const std::string_view raw = record_.substr(start, end - start);
-    if (raw == dialect_.null) field.kind = Field::Kind::kNull;
-    if (raw == dialect_.default_marker) field.kind = Field::Kind::kDefault;
+    field.kind = KindOf(record_.substr(start, end - start));
     return end;
   }
 
@@ -180,6 +227,7 @@ class DelimitedReader final : public FieldReader {
   }
 
   const bool csv_;
+  const ByteSet stops_;  // the delimiter, and then the special bytes
   std::array<bool, 256> special_{};
   bool started_ = false;
   bool after_cr_ = false;

@@ -1,17 +1,12 @@
 #include "engine/copy/value_text.h"
 
+#include "engine/copy/byte_masks.h"
 #include "engine/env/error.h"
 
 namespace unplug::engine {
 namespace {
 
 constexpr std::string_view kWhiteSpace = " \t\n\r\f\v";
-// So many decimal digits cannot overflow an int64_t.
-constexpr size_t kSafeDigits = 18;
-
-bool Fits(int64_t value, ColumnType type) {
-  return type != ColumnType::kInt || std::in_range<int32_t>(value);
-}
 
 unsigned DigitValue(char c) {
   if (c >= '0' && c <= '9') return c - '0';
@@ -27,6 +22,38 @@ unsigned TakeBase(std::string_view& digits) {
   if (digits.starts_with('_')) digits.remove_prefix(1);
   return std::array{16U, 8U, 2U}.at(kind / 2);
 }
+
+// The length of the character that starts the text, or zero if it is malformed or NUL.
+size_t CharacterBytes(Bytes text) {
+  const uint8_t first = text[0];
+  if (first < 0x80) return first == 0 ? 0 : 1;
+  if (first < 0xc2 || first > 0xf4) return 0;
+  const size_t length = std::countl_one(first);
+  if (text.size() < length) return 0;
+  uint32_t code = first & (0x7fU >> length);
+  for (size_t i = 1; i < length; ++i) {
+    if ((text[i] & 0xc0) != 0x80) return 0;
+    code = code << 6 | (text[i] & 0x3fU);
+  }
+  constexpr std::array<uint32_t, 5> kSmallest = {0, 0, 0x80, 0x800, 0x10000};
+  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+  return code < kSmallest.at(length) || code > 0x10ffff || surrogate ? 0 : length;
+}
+
+// A place from `at` on before which all is ASCII and none is NUL.
+size_t PlainAsciiEnd(std::string_view text, size_t at) {
+  if (text.size() < kMaskBytes) return at;
+  while (at < text.size()) {
+    // The last look overlaps the one before it.
+    const size_t start = std::min(at, text.size() - kMaskBytes);
+    const size_t plain = std::countr_one(Masks::PlainAscii(&text[start]) >> (at - start));
+    if (at + plain < start + kMaskBytes) return at + plain;
+    at = start + kMaskBytes;
+  }
+  return at;
+}
+
+}  // namespace
 
 int64_t ParseAnySpelling(std::string_view text, ColumnType type) {
   std::string_view digits = text.substr(std::min(text.find_first_not_of(kWhiteSpace), text.size()));
@@ -58,63 +85,17 @@ int64_t ParseAnySpelling(std::string_view text, ColumnType type) {
   return value;
 }
 
-// The length of the character that starts the text, or zero if it is malformed or NUL.
-size_t CharacterBytes(Bytes text) {
-  const uint8_t first = text[0];
-  if (first < 0x80) return first == 0 ? 0 : 1;
-  if (first < 0xc2 || first > 0xf4) return 0;
-  const size_t length = std::countl_one(first);
-  if (text.size() < length) return 0;
-  uint32_t code = first & (0x7fU >> length);
-  for (size_t i = 1; i < length; ++i) {
-    if ((text[i] & 0xc0) != 0x80) return 0;
-    code = code << 6 | (text[i] & 0x3fU);
-  }
-  constexpr std::array<uint32_t, 5> kSmallest = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code < kSmallest.at(length) || code > 0x10ffff || surrogate ? 0 : length;
-}
-
-bool IsPlainAscii(uint64_t eight_bytes) {
-  constexpr uint64_t kOnes = 0x0101010101010101;
-  // Taking one from each byte sets a high bit only if some byte is zero.
-  return ((eight_bytes | (eight_bytes - kOnes)) & kOnes << 7) == 0;
-}
-
-}  // namespace
-
-int64_t ParseInteger(std::string_view text, ColumnType type, bool lone_sign_is_zero) {
-  const bool negative = text.starts_with('-');
-  const std::string_view digits = text.substr(negative || text.starts_with('+') ? 1 : 0);
-  // The loop below is content with no digits at all.
-  const bool has_digits = lone_sign_is_zero ? !text.empty() : !digits.empty();
-  if (!has_digits || digits.size() > kSafeDigits) return ParseAnySpelling(text, type);
-  int64_t value = 0;
-  for (const char c : digits) {
-    if (c < '0' || c > '9') return ParseAnySpelling(text, type);
-    value = value * 10 + (c - '0');
-  }
-  if (negative) value = -value;
-  return Fits(value, type) ? value : ParseAnySpelling(text, type);
-}
-
 void CheckUtf8(std::string_view text) {
-  for (Bytes rest = AsBytes(text); !rest.empty();) {
-    const bool plain = rest.size() >= sizeof(uint64_t) && IsPlainAscii(Load<uint64_t>(rest));
-    const size_t length = plain ? sizeof(uint64_t) : CharacterBytes(rest);
+  for (size_t at = PlainAsciiEnd(text, 0); at < text.size(); at = PlainAsciiEnd(text, at)) {
+    const Bytes rest = AsBytes(text).subspan(at);
+    const size_t length = CharacterBytes(rest);
     if (length == 0) {
       throw Error(ErrorCode::kBadEncoding, "invalid byte sequence for UTF-8: {:#04x}; {}", rest[0],
                   rest[0] == 0 ? "text cannot hold NUL bytes"
                                : "if the file is Latin-1 or Windows-1252, convert it with iconv");
     }
-    rest = rest.subspan(length);
+    at += length;
   }
-}
-
-Value ParseValue(std::string_view text, ColumnType type, bool lone_sign_is_zero) {
-  if (type != ColumnType::kText) return Value::Integer(ParseInteger(text, type, lone_sign_is_zero));
-  CheckUtf8(text);
-  return Value::Text(text);
 }
 
 Value DefaultOf(const Column& column) {

@@ -35,6 +35,8 @@ class File {
   virtual IoResult Allocate(uint64_t offset, uint64_t length) = 0;
   virtual IoResult Truncate(uint64_t length) = 0;
   virtual IoResult Size() = 0;
+  // Lets the disk begin on what a later Sync will wait for. It promises nothing.
+  virtual void StartWriteback(uint64_t /*offset*/, uint64_t /*length*/) {}
   // `site` is a literal that names the call in traces.
   virtual IoResult Sync(const char* site) = 0;
 };

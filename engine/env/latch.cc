@@ -1,17 +1,6 @@
 #include "engine/env/latch.h"
 
 namespace unplug::engine {
-namespace {
-
-constexpr uint32_t kWriter = 1U << 31;
-constexpr uint32_t kWaiters = 1U << 30;
-constexpr uint32_t kReaders = kWaiters - 1;
-
-bool Admits(uint32_t word, LatchMode mode) {
-  return (word & (mode == LatchMode::kShared ? kWriter : kWriter | kReaders)) == 0;
-}
-
-}  // namespace
 
 bool Latch::TryAcquire(LatchMode mode, Where where) {
   env_.Preempt(where);
@@ -43,11 +32,6 @@ void Latch::Release(LatchMode mode) {
     word_.fetch_and(~kWaiters);
     env_.WakeAll(word_);
   }
-}
-
-bool Latch::IsHeld(LatchMode mode) const {
-  const uint32_t holders = mode == LatchMode::kShared ? kWriter | kReaders : kWriter;
-  return (word_.load(std::memory_order_relaxed) & holders) != 0;
 }
 
 void Signal::Wait(uint32_t epoch, uint64_t timeout_us) {

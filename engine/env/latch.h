@@ -19,9 +19,20 @@ class Latch {
   void Acquire(LatchMode mode, Where where);
   void Release(LatchMode mode);
   // Whether any task holds it, in at least this mode.
-  bool IsHeld(LatchMode mode) const;
+  bool IsHeld(LatchMode mode) const {
+    const uint32_t holders = mode == LatchMode::kShared ? kWriter | kReaders : kWriter;
+    return (word_.load(std::memory_order_relaxed) & holders) != 0;
+  }
 
  private:
+  static constexpr uint32_t kWriter = 1U << 31;
+  static constexpr uint32_t kWaiters = 1U << 30;
+  static constexpr uint32_t kReaders = kWaiters - 1;
+
+  static bool Admits(uint32_t word, LatchMode mode) {
+    return (word & (mode == LatchMode::kShared ? kWriter : kWriter | kReaders)) == 0;
+  }
+
   Env& env_;
   WaitWord word_{0};
   const WaitEvent event_;

@@ -74,6 +74,12 @@ class PosixFile final : public File {
     return fstat(file_.get(), &status) < 0 ? -errno : status.st_size;
   }
 
+  void StartWriteback(uint64_t offset, uint64_t length) override {
+    // Without the flags that wait, it leaves any error for the sync to report.
+    sync_file_range(file_.get(), static_cast<off_t>(offset), static_cast<off_t>(length),
+                    SYNC_FILE_RANGE_WRITE);
+  }
+
   IoResult Sync(const char* /*site*/) override {
     AnnounceSleep();
     return Result(fdatasync(file_.get()));

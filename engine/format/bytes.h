@@ -22,11 +22,13 @@ template <typename T>
 concept Stored = std::has_unique_object_representations_v<T>;
 
 // Readers validate lengths first, so an overrun here is a bug and not a sign of a damaged file.
+[[noreturn, gnu::noinline]] inline void ThrowOverrun() {
+  throw std::out_of_range("access past the end of a byte span");
+}
+
 template <typename Byte>
 std::span<Byte> Slice(std::span<Byte> bytes, size_t offset, size_t length) {
-  if (offset > bytes.size() || length > bytes.size() - offset) {
-    throw std::out_of_range("access past the end of a byte span");
-  }
+  if (offset > bytes.size() || length > bytes.size() - offset) ThrowOverrun();
   return bytes.subspan(offset, length);
 }
 

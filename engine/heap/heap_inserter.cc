@@ -32,10 +32,13 @@ void Offer(const Heap& heap, Range& range) {
 
 }  // namespace
 
-void AppendInsertedTuple(Slot slot, const TupleHeader& header, Bytes row, ByteBuffer& data) {
-  Append(data, BytesOf(InsertedTuple{slot, static_cast<uint16_t>(TupleBytes(row))}));
-  Append(data, BytesOf(header));
-  Append(data, row);
+void InsertRecord::Add(Slot slot, const TupleHeader& header, Bytes row) {
+  const MutableBytes out =
+      Slice(MutableBytes(room_), size_, sizeof(InsertedTuple) + TupleBytes(row));
+  size_ += out.size();
+  Store(out, 0, InsertedTuple{slot, static_cast<uint16_t>(TupleBytes(row))});
+  Store(out, sizeof(InsertedTuple), header);
+  CopyInto(out, sizeof(InsertedTuple) + sizeof(TupleHeader), row);
 }
 
 HeapInserter::HeapInserter(const Heap& heap, Transaction& txn, Mode mode)
@@ -149,18 +152,20 @@ size_t HeapInserter::Fill(const Pin& pin, const RowBatch& batch, size_t next,
   const TupleHeader header{.xmin = txn_.id,
                            .cmin = txn_.command,
                            .flags = mode_ == Mode::kBulkFrozen ? kFrozen : uint16_t{0}};
-  record_data_.clear();
+  InsertRecord record;
+  const Slot slot_count = page.slot_count();
   Slot slot = page.NextFreeSlot(0);
-  if (slot < page.slot_count()) heap().env().Hit(Probe::kSlotReused);
+  if (slot < slot_count) heap().env().Hit(Probe::kSlotReused);
   for (size_t room = page.free_bytes(); next < batch.size() && TupleBytes(batch[next]) <= room;
        ++next) {
-    AppendInsertedTuple(slot, header, batch[next], record_data_);
+    const Bytes row = batch[next];
+    record.Add(slot, header, row);
     if (placed != nullptr) placed->push_back({pin.block(), slot});
-    room -= std::min(room, TupleBytes(batch[next]) + sizeof(LinePointer));
-    slot = page.NextFreeSlot(slot + 1);
+    room -= std::min(room, TupleBytes(row) + sizeof(LinePointer));
+    if (++slot < slot_count) slot = page.NextFreeSlot(slot);
   }
-  ENGINE_ASSERT(!record_data_.empty());
-  heap().Change(pin, RecordType::kInsert, txn_.id, record_data_);
+  ENGINE_ASSERT(!record.data().empty());
+  heap().Change(pin, RecordType::kInsert, txn_.id, record.data());
   return next;
 }
 

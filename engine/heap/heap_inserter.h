@@ -58,10 +58,17 @@ class HeapInserter {
   std::map<RelationId, State> states_;
   State* state_;
   Pin pinned_;
-  ByteBuffer record_data_;
 };
 
-// Adds a tuple to the data of an insert record.
-void AppendInsertedTuple(Slot slot, const TupleHeader& header, Bytes row, ByteBuffer& data);
+// The data of an insert record, which is never longer than the page that takes its tuples.
+class InsertRecord {
+ public:
+  void Add(Slot slot, const TupleHeader& header, Bytes row);
+  Bytes data() const { return Bytes(room_).first(size_); }
+
+ private:
+  PageBuffer room_;
+  size_t size_ = 0;
+};
 
 }  // namespace unplug::engine

@@ -2,14 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/storage/checksum.h"
-
 namespace unplug::engine {
-
-Slot HeapPage::slot_count() const {
-  if (IsNewPage(page_)) return 0;
-  return static_cast<Slot>((page_header().lower - sizeof(PageHeader)) / sizeof(LinePointer));
-}
 
 bool HeapPage::IsDead(Slot slot) const {
   return slot < slot_count() && Pointer(slot).length == 0 && Pointer(slot).offset == kDeadOffset;
@@ -25,11 +18,6 @@ size_t HeapPage::free_bytes() const {
   if (IsNewPage(page_)) return kEmptyFreeBytes;
   const size_t gap = page_header().upper - page_header().lower;
   return gap > sizeof(LinePointer) ? gap - sizeof(LinePointer) : 0;
-}
-
-MutableBytes HeapPage::Tuple(Slot slot) const {
-  const LinePointer pointer = Pointer(slot);
-  return Slice(page_, pointer.offset, pointer.length);
 }
 
 void HeapPage::Initialise() {
@@ -63,21 +51,24 @@ bool HeapPage::Apply(RecordType type, TxnId txn, Bytes data) {
 
 bool HeapPage::Insert(Bytes data) {
   SetAllVisible(false);
+  const MutableBytes page = page_;
+  PageHeader header = page_header();
   while (data.size() >= sizeof(InsertedTuple)) {
     const auto [slot, length] = Load<InsertedTuple>(data);
-    data = data.subspan(sizeof(InsertedTuple));
-    if (length < sizeof(TupleHeader) || length > data.size() || length > free_bytes() ||
-        slot > slot_count() || NextFreeSlot(slot) != slot) {
-      return false;
+    const Bytes rest = data.subspan(sizeof(InsertedTuple));
+    const size_t pointer = PointerOffset(slot);
+    if (length < sizeof(TupleHeader) || length > rest.size() ||
+        header.lower + sizeof(LinePointer) + length > header.upper || pointer > header.lower ||
+        (pointer < header.lower && Pointer(slot).offset != kUnusedOffset)) {
+      break;
     }
-    PageHeader header = page_header();
     header.upper -= length;
-    if (slot == slot_count()) header.lower += sizeof(LinePointer);
-    CopyInto(page_, header.upper, data.first(length));
-    Store(page_, PointerOffset(slot), LinePointer{header.upper, length});
-    Store(page_, 0, header);
-    data = data.subspan(length);
+    if (pointer == header.lower) header.lower += sizeof(LinePointer);
+    CopyInto(page, header.upper, rest.first(length));
+    Store(page, pointer, LinePointer{header.upper, length});
+    data = rest.subspan(length);
   }
+  Store(page, 0, header);
   return data.empty();
 }
 

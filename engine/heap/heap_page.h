@@ -5,6 +5,7 @@
 #include "engine/format/page.h"
 #include "engine/format/tuple.h"
 #include "engine/format/wal_record.h"
+#include "engine/storage/checksum.h"
 
 namespace unplug::engine {
 
@@ -17,7 +18,10 @@ class HeapPage {
 
   explicit HeapPage(MutableBytes page) : page_(page) {}
 
-  Slot slot_count() const;
+  Slot slot_count() const {
+    if (IsNewPage(page_)) return 0;
+    return static_cast<Slot>((page_header().lower - sizeof(PageHeader)) / sizeof(LinePointer));
+  }
   bool HasTuple(Slot slot) const { return slot < slot_count() && Pointer(slot).length > 0; }
   bool IsDead(Slot slot) const;
   // The first slot from `from` on that can take a tuple; it may be one past the last.
@@ -44,7 +48,10 @@ class HeapPage {
     return sizeof(PageHeader) + slot * sizeof(LinePointer);
   }
   LinePointer Pointer(Slot slot) const { return Load<LinePointer>(page_, PointerOffset(slot)); }
-  MutableBytes Tuple(Slot slot) const;
+  MutableBytes Tuple(Slot slot) const {
+    const LinePointer pointer = Pointer(slot);
+    return Slice(page_, pointer.offset, pointer.length);
+  }
   void SetAllVisible(bool value);
 
   bool Insert(Bytes data);

@@ -12,17 +12,20 @@ size_t FixedBytes(ColumnType type) {
   return type == ColumnType::kInt ? sizeof(int32_t) : sizeof(int64_t);
 }
 
-size_t CheckAndMeasure(const Column& column, const Value& value) {
+[[noreturn]] void ThrowMisfit(const Column& column, const Value& value) {
   if (value.is_null()) {
-    if (!column.not_null) return 0;
     throw Error(ErrorCode::kNotNull, "null value in column \"{}\" violates not-null constraint",
                 column.name);
   }
+  throw Error(ErrorCode::kOutOfRange, "{} is out of range for integer column \"{}\"", value.integer,
+              column.name);
+}
+
+size_t CheckAndMeasure(const Column& column, const Value& value) {
+  if (value.is_null() ? column.not_null : !Fits(value.integer, column.type))
+    ThrowMisfit(column, value);
+  if (value.is_null()) return 0;
   ENGINE_ASSERT((value.kind == Value::Kind::kText) == (column.type == ColumnType::kText));
-  if (column.type == ColumnType::kInt && !std::in_range<int32_t>(value.integer)) {
-    throw Error(ErrorCode::kOutOfRange, "{} is out of range for integer column \"{}\"",
-                value.integer, column.name);
-  }
   return FixedBytes(column.type) + value.text.size();
 }
 
@@ -33,49 +36,46 @@ const char* TypeName(ColumnType type) {
   return type == ColumnType::kInt ? "integer" : "bigint";
 }
 
-void RowBatch::Add(const Schema& schema, const Row& row) {
-  ENGINE_ASSERT(row.size() == schema.size());
-  size_t length = BitmapBytes(schema);
-  for (size_t i = 0; i < row.size(); ++i) length += CheckAndMeasure(schema[i], row[i]);
+size_t RowBatch::Add(const Schema& schema, const Row& row) {
+  // Views, since the compiler takes each store of a byte to change what a vector holds.
+  const std::span<const Column> columns = schema;
+  const std::span<const Value> values = row;
+  ENGINE_ASSERT(values.size() == columns.size());
+  size_t offset = BitmapBytes(schema);
+  size_t length = offset;
+  for (size_t i = 0; i < values.size(); ++i) length += CheckAndMeasure(columns[i], values[i]);
   if (length > kMaxRowBytes) {
-    throw Error(ErrorCode::kLimit, "the row takes {} bytes, and the limit is {}", length,
+    throw Error(ErrorCode::kLimit, "the row takes {} bytes, and the limit is {}", size_t{length},
                 kMaxRowBytes);
   }
 
-  bytes_.resize(bytes_.size() + length);
-  ends_.push_back(bytes_.size());
-  const MutableBytes out = MutableBytes(bytes_).last(length);
-  size_t offset = BitmapBytes(schema);
-  for (size_t i = 0; i < row.size(); ++i) {
-    const Value& value = row[i];
-    if (value.is_null()) {
-      out[i / 8] |= static_cast<uint8_t>(1U << (i % 8));
-      continue;
-    }
-    switch (schema[i].type) {
+  const size_t start = bytes();
+  if (start + length > room_.size()) room_.resize(2 * start + length);
+  const MutableBytes out = MutableBytes(room_).subspan(start, length);
+  unsigned nulls = 0;
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Value& value = values[i];
+    nulls = (i % 8 == 0 ? 0 : nulls) | (value.is_null() ? 1U : 0U) << (i % 8);
+    out[i / 8] = static_cast<uint8_t>(nulls);
+    if (value.is_null()) continue;
+    switch (columns[i].type) {
       case ColumnType::kInt:
         Store(out, offset, static_cast<int32_t>(value.integer));
+        offset += sizeof(int32_t);
         break;
       case ColumnType::kBigint:
         Store(out, offset, value.integer);
+        offset += sizeof(int64_t);
         break;
       case ColumnType::kText:
         Store(out, offset, static_cast<uint16_t>(value.text.size()));
         CopyInto(out, offset + sizeof(uint16_t), AsBytes(value.text));
+        offset += sizeof(uint16_t) + value.text.size();
         break;
     }
-    offset += FixedBytes(schema[i].type) + value.text.size();
   }
-}
-
-void RowBatch::Clear() {
-  bytes_.clear();
-  ends_.clear();
-}
-
-Bytes RowBatch::operator[](size_t index) const {
-  const size_t start = index == 0 ? 0 : ends_[index - 1];
-  return Bytes(bytes_).subspan(start, ends_[index] - start);
+  ends_.push_back(start + length);
+  return length;
 }
 
 bool DecodeRow(const Schema& schema, Bytes bytes, Row& row) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "engine/env/env.h"
@@ -38,6 +39,10 @@ using Schema = std::vector<Column>;
 
 inline constexpr size_t kMaxColumns = 1600;
 
+inline bool Fits(int64_t value, ColumnType type) {
+  return type != ColumnType::kInt || std::in_range<int32_t>(value);
+}
+
 // As SQL spells it.
 const char* TypeName(ColumnType type);
 
@@ -45,16 +50,19 @@ const char* TypeName(ColumnType type);
 class RowBatch {
  public:
   // The values must be of their columns' kinds. Throws if one is out of range or a forbidden NULL,
-  // or if the row is too long for a page.
-  void Add(const Schema& schema, const Row& row);
-  void Clear();
+  // or if the row is too long for a page. Returns the bytes that it takes.
+  size_t Add(const Schema& schema, const Row& row);
+  void Clear() { ends_.clear(); }
 
   size_t size() const { return ends_.size(); }
-  size_t bytes() const { return bytes_.size(); }
-  Bytes operator[](size_t index) const;
+  size_t bytes() const { return ends_.empty() ? 0 : ends_.back(); }
+  Bytes operator[](size_t index) const {
+    const size_t start = index == 0 ? 0 : ends_[index - 1];
+    return Bytes(room_).subspan(start, ends_[index] - start);
+  }
 
  private:
-  ByteBuffer bytes_;
+  ByteBuffer room_;  // the rows, and then space for more
   std::vector<size_t> ends_;
 };
 

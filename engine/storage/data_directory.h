@@ -66,6 +66,9 @@ class DiskFile {
   bool TryAllocate(uint64_t offset, uint64_t length, Where where = Where::current()) const;
   void Truncate(uint64_t length, Where where = Where::current()) const;
   uint64_t Size() const;
+  void StartWriteback(uint64_t offset, uint64_t length) const {
+    file_->StartWriteback(offset, length);
+  }
   void Sync(const char* site, Where where = Where::current()) const;
 
  private:

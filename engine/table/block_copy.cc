@@ -16,12 +16,11 @@ uint64_t CopyBlocks(const Access& access, const Table& from, const Table& to) {
   const BlockNumber size = from.relation->main().size();
   const TupleHeader header{.xmin = access.txn.id, .cmin = access.txn.command};
   uint64_t rows = 0;
-  ByteBuffer data;
   for (bool more = scan.Next(); more;) {
     const BlockNumber block = scan.row_id().block;
-    data.clear();
+    InsertRecord record;
     for (Slot slot = 0; more && scan.row_id().block == block; more = scan.Next(), ++slot, ++rows) {
-      AppendInsertedTuple(slot, header, scan.row_bytes(), data);
+      record.Add(slot, header, scan.row_bytes());
     }
     for (BlockNumber end = target.file().size(); end <= block; end = target.file().size()) {
       const uint32_t added = client.ExtendBy(target.file(), size - end, &ring).count;
@@ -29,7 +28,7 @@ uint64_t CopyBlocks(const Access& access, const Table& from, const Table& to) {
     }
     Pin pin = client.Read(target.file(), block, &ring);
     pin.Lock(LatchMode::kExclusive);
-    target.Change(pin, RecordType::kInsert, access.txn.id, data);
+    target.Change(pin, RecordType::kInsert, access.txn.id, record.data());
     const size_t free_bytes = HeapPage(pin.page()).free_bytes();
     pin.Release();
     target.free_space().Record(block, free_bytes);

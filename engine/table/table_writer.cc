@@ -20,7 +20,6 @@ bool TableWriter::has_unique_index() const {
 }
 
 TableWriter::Part& TableWriter::PartFor(const Row& row) {
-  if (!table_->partition_key) return parts_[0];
   const Value& value = row[*table_->partition_key];
   key_.clear();
   AppendKey(value, key_);
@@ -43,10 +42,9 @@ TableWriter::Part& TableWriter::PartFor(const Row& row) {
 }
 
 void TableWriter::Add(const Row& row) {
-  RowBatch& rows = PartFor(row).rows;
-  rows.Add(table_->schema, row);
+  Part& part = table_->partition_key ? PartFor(row) : parts_[0];
+  waiting_bytes_ += part.rows.Add(table_->schema, row);
   ++waiting_rows_;
-  waiting_bytes_ += rows[rows.size() - 1].size();
 }
 
 void TableWriter::Insert(const RowBatch& rows) {

@@ -135,6 +135,8 @@ void Wal::WriteOut() {
     const uint64_t offset = segments_.OffsetOf(written);
     const size_t count = std::min<uint64_t>(rest.size(), segments_.segment_bytes() - offset);
     segment->Write(offset, rest.first(count));
+    // So that the disk works while a long load goes on.
+    if (writing.size() >= options_.buffer_bytes) segment->StartWriteback(offset, count);
     rest = rest.subspan(count);
     written = written + count;
     if (segments_.OffsetOf(written) == 0) {

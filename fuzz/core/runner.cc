@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "faults/explorer.h"
 #include "fuzz/core/case_file.h"
 #include "fuzz/core/crash_chain.h"
 #include "fuzz/core/plan_shrinker.h"
@@ -179,16 +178,14 @@ class Runner {
                                          .aim = life.aim};
     faults::Explore(*journal, options, random, [&](const CrashState& state, const DiskState& was) {
       chain_.push_back({journal, state.point(), state.plan, life_});
-      // What persists out of order is debris that only later work can trip over.
-      const bool debris = PersistsOutOfOrder(was, state.plan);
-      const Crash crash{state.point(), state.lied, random.OneIn(kThoroughOdds) || debris};
+      const Crash crash = DrawCrash(state, was, random);
       const std::shared_ptr<const Journal> recovery = Try(state, crash);
       if (recovery && !state.lied && random.OneIn(kRecoveryCrashOdds))
         CrashRecovery(recovery, crash, random);
       if (result_.finding) return false;
       // Late states keep most of the life's work, and kills carry unsynced writes over.
       const uint64_t lateness = 1 + state.point() - journal->start().next_sequence();
-      const bool untidy = debris || !state.disk.pending().empty();
+      const bool untidy = PersistsOutOfOrder(was, state.plan) || !state.disk.pending().empty();
       const uint64_t weight = state.lied ? 0 : lateness * (untidy ? 6 : 1);
       total_weight += weight;
       if (weight > 0 && random.Below(total_weight) < weight)
@@ -311,6 +308,12 @@ class Runner {
 };
 
 }  // namespace
+
+Crash DrawCrash(const CrashState& state, const DiskState& before, faults::Random& random) {
+  // What persists out of order is debris that only later work can trip over.
+  return {state.point(), state.lied,
+          random.OneIn(kThoroughOdds) || PersistsOutOfOrder(before, state.plan)};
+}
 
 std::vector<std::string> RunnerProbeNames() {
   return {kCrashDuringRecovery, kLifeAfterPowerLoss, kLifeAfterKill, kLifeAfterFailedSync};

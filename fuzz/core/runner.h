@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fuzz/core/result.h"
+#include "faults/explorer.h"
 #include "fuzz/core/target.h"
 
 namespace unplug::fuzz {
@@ -12,5 +13,8 @@ std::vector<std::string> RunnerProbeNames();
 // Stops at the first finding, or at a planned crash that the journal no longer permits.
 RunResult Perform(const SimulatedTarget& target, const Run& run, faults::FiberPool& fibers,
                   const Audience& audience = {});
+
+// Decides whether the state gets the slow checks too.
+Crash DrawCrash(const faults::CrashState& state, const faults::DiskState& before, faults::Random& random);
 
 }  // namespace unplug::fuzz
