@@ -64,15 +64,22 @@ format:
 	@scripts/setup.sh lint
 	scripts/lint.sh --fix
 
-bench: release
-	@scripts/setup.sh test
+bench: all
+	@scripts/setup.sh test bench
 	@scripts/setup-criu.sh
-	@$(call build,release) crash_state_bench program_bench postgres_bench physical_log_bench sqlite_property_bench
+	@$(call build,release) benchmarks
 	build/release/bin/crash_state_bench
-	build/release/bin/program_bench
-	build/release/bin/postgres_bench
+	build/release/bin/campaign_bench
+	bench/search_bench.sh build/asan/bin/unplug $(UNPLUG)
+	bench/copy_bench.sh $(UNPLUG)
+	build/release/bin/extension_bench
+	build/release/bin/free_space_bench
+	bench/redo_bench.sh $(UNPLUG)
+	bench/load_memory_bench.sh $(UNPLUG)
 	build/release/bin/physical_log_bench
 	bench/server_bench.sh $(UNPLUG)
+	build/release/bin/program_bench
+	build/release/bin/postgres_bench
 	bench/sqlite_bench.sh $(UNPLUG)
 
 installed: all

@@ -1,17 +1,23 @@
 find_package(benchmark REQUIRED)
 
-add_executable(crash_state_bench EXCLUDE_FROM_ALL crash_state_bench.cc)
-target_link_libraries(crash_state_bench PRIVATE unplug_engine_target benchmark::benchmark)
+add_custom_target(benchmarks DEPENDS sqlite_property_bench)
 
-add_executable(program_bench EXCLUDE_FROM_ALL program_bench.cc)
-target_link_libraries(program_bench PRIVATE unplug_program_target benchmark::benchmark)
+# unplug_bench(NAME library...)
+function(unplug_bench name)
+  add_executable(${name}_bench EXCLUDE_FROM_ALL ${name}_bench.cc)
+  target_link_libraries(${name}_bench PRIVATE ${ARGN} benchmark::benchmark)
+  add_dependencies(benchmarks ${name}_bench)
+endfunction()
+
+unplug_bench(crash_state unplug_engine_target)
+unplug_bench(campaign unplug_engine_target)
+unplug_bench(extension unplug_engine unplug_process)
+unplug_bench(free_space unplug_engine unplug_process)
+unplug_bench(physical_log unplug_engine unplug_process)
+unplug_bench(redo unplug_engine)
+unplug_bench(postgres unplug_postgres_target)
+unplug_bench(program unplug_program_target)
 target_compile_definitions(program_bench PRIVATE UNPLUG_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
-
-add_executable(postgres_bench EXCLUDE_FROM_ALL postgres_bench.cc)
-target_link_libraries(postgres_bench PRIVATE unplug_postgres_target benchmark::benchmark)
-
-add_executable(physical_log_bench EXCLUDE_FROM_ALL physical_log_bench.cc)
-target_link_libraries(physical_log_bench PRIVATE unplug_engine unplug_process benchmark::benchmark)
 
 add_executable(sqlite_property_bench sqlite_property_bench.cc)
 target_link_libraries(sqlite_property_bench PRIVATE unplug_flags unplug::sqlite)

@@ -10,7 +10,7 @@ source "$root/tests/support/postgres.sh"
 
 engine_flags=(--set shared_buffers=128MB --set max_wal_size=8GB --set wal_keep_size=0)
 # With min_wal_size it reuses its old WAL segments, as the engine does.
-postgres_flags=(-c shared_buffers=128MB -c max_wal_size=8GB -c min_wal_size=1GB -c checkpoint_timeout=1d -c autovacuum=off)
+postgres_flags=(-c shared_buffers=128MB -c wal_buffers=16MB -c max_wal_size=8GB -c min_wal_size=1GB -c checkpoint_timeout=1d -c autovacuum=off)
 serve engine "${engine_flags[@]}"
 start_postgres "$clients" "${postgres_flags[@]}"
 
@@ -31,13 +31,4 @@ tell() {
 # The bytes of WAL that the engine has written so far.
 engine_wal_bytes() {
   tell engine "select value from unplug_stat_activity where name = 'wal_bytes'"
-}
-
-# text_rows COUNT: each is 100 bytes with its line end.
-text_rows() {
-  awk -v count="$1" 'BEGIN { for (i = 1; i <= count; i++) printf "%099d\n", i }'
-}
-
-integer_rows() {
-  awk -v count="$1" 'BEGIN { for (i = 1; i <= count; i++) printf "%d\t%d\t%d\n", i, i * 7919 % 1000003, i % 1000 }'
 }

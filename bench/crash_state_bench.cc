@@ -28,7 +28,8 @@ double BaselineSeconds(Size size) {
   constexpr int kStates = 200;
   const auto page_count = static_cast<size_t>(size.pages);
   const format::ByteBuffer pages(page_count * format::kPageBytes, 1);
-  const format::ByteBuffer wal(static_cast<size_t>(size.wal_bytes) / kRecordBytes * kRecordBytes, 2);
+  const format::ByteBuffer wal(static_cast<size_t>(size.wal_bytes) / kRecordBytes * kRecordBytes,
+                               2);
   format::ByteBuffer page_copy = pages;
   format::ByteBuffer wal_copy = wal;
   const auto recover = [&] {
@@ -36,8 +37,8 @@ double BaselineSeconds(Size size) {
     wal_copy = wal;
     for (size_t at = 0; at < wal.size(); at += kRecordBytes) {
       const format::Bytes record = format::Bytes(wal_copy).subspan(at, kRecordBytes);
-      format::CopyInto(page_copy,
-                       engine::Crc32c(record) % page_count * format::kPageBytes + at % 4096, record);
+      format::CopyInto(
+          page_copy, engine::Crc32c(record) % page_count * format::kPageBytes + at % 4096, record);
     }
     benchmark::DoNotOptimize(engine::Crc32c(page_copy));
   };
@@ -47,24 +48,29 @@ double BaselineSeconds(Size size) {
          kStates;
 }
 
-// Fills a table, takes a checkpoint, and then commits inserts and updates. The pool is smaller than
+// How many times the data, and the operations after the checkpoint.
+struct Scale {
+  uint32_t data;
+  uint32_t work;
+};
+
+// Fills a table, takes a checkpoint, and then commits updates and inserts. The pool is smaller than
 // the table, so pages are written and can be torn.
-Run FixedRun(uint32_t scale, uint32_t width) {
+Run FixedRun(Scale scale, uint32_t width) {
   std::vector<Operation> operations;
-  const auto add = [&](OperationKind kind, uint32_t rows) {
-    operations.push_back(
-        {format::Raw(kind), {0, rows, width, static_cast<uint32_t>(operations.size())}});
+  const auto add = [&](uint32_t times, OperationKind kind, uint32_t rows) {
+    for (; times > 0; --times) {
+      operations.push_back(
+          {format::Raw(kind), {0, rows, width, static_cast<uint32_t>(operations.size())}});
+    }
   };
-  const uint32_t rows_in_a_page = format::kPageBytes / (width / 2 + 48);
-  for (uint32_t page = 0; page < (kPages - 4) * scale; ++page)
-    add(OperationKind::kInsert, rows_in_a_page);
-  add(OperationKind::kCheckpoint, 0);
-  for (uint32_t turn = 0; turn < 8 * scale; ++turn) {
-    add(OperationKind::kUpdate, 2);
-    add(OperationKind::kInsert, rows_in_a_page / 4 + 1);
-  }
+  add(kPages * scale.data, OperationKind::kInsert, format::kPageBytes / (width / 2 + 32));
+  add(1, OperationKind::kScan, 0);
+  add(1, OperationKind::kCheckpoint, 0);
+  add(11 * scale.work, OperationKind::kUpdate, 2);
+  add(12 * scale.work, OperationKind::kInsert, 1);
   return {.faults = faults::kHonestFaults,
-          .knobs = {{"buffers", 24 * scale},
+          .knobs = {{"buffers", 24 * scale.data},
                     {"segment-blocks", 64},
                     {"wal-segment-bytes", 64 * 1024},
                     {"free-space-leaves", 64},
@@ -84,65 +90,56 @@ Run FixedRun(uint32_t scale, uint32_t width) {
 Size SizeOf(const faults::DiskState& state) {
   const faults::Image image = state.Cached();
   const format::Control control = *oracle::ReadControl(image.FindFile(format::kControlFile));
-  const oracle::Replay replay(image, control);
+  oracle::PageMemo memo;
+  const oracle::Replay replay(image, control, memo);
   return {static_cast<double>(Raw(replay.files().Size(format::kCatalogNumber + 1, {}))),
           static_cast<double>(replay.wal_end() - control.redo)};
 }
 
-// A life that has been lived, and its crash states that have enough pages and WAL.
+// A life that has been lived, and the crash states of its last commits.
 class FixedWorkload {
  public:
-  FixedWorkload(uint32_t scale, uint32_t width)
+  FixedWorkload(Scale scale, uint32_t width)
       : run_(FixedRun(scale, width)),
         trial_(target_.Start(run_, fibers_, narrator_)),
-        machine_(fibers_, faults::DiskState(*run_.profile), run_.lives[0].schedule) {
+        machine_(fibers_, faults::DiskState(*run_.profile), run_.lives[0].schedule),
+        tail_(machine_.disk.journal()) {
     Require(machine_.scheduler.Run([&] { trial_->Live(machine_, run_.lives[0]); }));
     const faults::Journal& journal = machine_.disk.journal();
-    options_.first_point = journal.next_sequence();
-    for (; options_.first_point > 0; --options_.first_point) {
-      faults::DiskState disk = journal.start();
-      journal.Advance(disk, options_.first_point - 1);
-      const Size size = SizeOf(faults::DiskState(*run_.profile, disk.durable()));
-      if (size.pages < kPages * scale * 0.9 || size.wal_bytes < kWalBytes * scale) break;
-    }
-    Visit([&](const faults::CrashState& state, const faults::DiskState&) {
-      const Size size = SizeOf(state.disk);
-      total_ = {total_.pages + size.pages, total_.wal_bytes + size.wal_bytes};
-      ++states_;
-    });
+    faults::DiskState disk = journal.start();
+    journal.Advance(disk, journal.next_sequence() - kLastEntries);
+    // What is durable by now is hashed once, however many states follow.
+    disk.durable().Hash();
+    tail_ = faults::Journal(disk);
+    for (const faults::EntryPtr& entry : std::span(journal.entries()).last(kLastEntries))
+      tail_.Append(faults::Entry(*entry));
   }
 
-  Size mean_size() const { return {total_.pages / states_, total_.wal_bytes / states_}; }
-  double states() const { return states_; }
-
-  // For each state: choosing, building and hashing it.
-  double SecondsToBuild() {
-    return SecondsFor([&] { Visit([](const auto&, const auto&) {}); }) / states_;
+  // Returns the number of states.
+  template <typename Visitor>
+  double Visit(const Visitor& visit) {
+    faults::Random random(1);
+    double states = 0;
+    faults::Explore(tail_, {faults::kHonestFaults, 6, 24}, random,
+                    [&](const faults::CrashState& state, const faults::DiskState&) {
+                      visit(state);
+                      ++states;
+                      return true;
+                    });
+    return states;
   }
 
-  // That, and recovery with the checks of a campaign, the slow ones as often as there.
-  double SecondsInAll() {
-    const auto judge = [&](const faults::CrashState& state, const faults::DiskState& before) {
-      faults::Machine machine(fibers_, state.disk);
-      const Crash crash = DrawCrash(state, before, random_);
-      Require(machine.scheduler.Run([&] { trial_->Judge(machine, crash); }));
-    };
-    return SecondsFor([&] { Visit(judge); }) / states_;
+  void Judge(const faults::CrashState& state, bool thorough) {
+    faults::Machine machine(fibers_, state.disk);
+    Require(
+        machine.scheduler.Run([&] { trial_->Judge(machine, {state.point(), false, thorough}); }));
   }
 
  private:
+  static constexpr size_t kLastEntries = 30;
+
   static void Require(const std::optional<faults::Failure>& failure) {
     if (failure) throw std::runtime_error(failure->message);
-  }
-
-  template <typename Visitor>
-  void Visit(const Visitor& visit) {
-    faults::Random random(1);
-    faults::Explore(machine_.disk.journal(), options_, random,
-                    [&](const faults::CrashState& state, const faults::DiskState& before) {
-                      visit(state, before);
-                      return true;
-                    });
   }
 
   const EngineTarget target_{{}};
@@ -151,47 +148,84 @@ class FixedWorkload {
   const Run run_;
   const std::unique_ptr<Trial> trial_;
   faults::Machine machine_;
-  faults::ExploreOptions options_{faults::kHonestFaults, 12, 24};
-  faults::Random random_{1};
-  Size total_;
-  double states_ = 0;
+  faults::Journal tail_;
 };
 
-// The argument is the most bytes of text in a row. All are measured in turns, so that a change in
-// the machine's speed meets them alike.
-void CrashStates(benchmark::State& state) {
-  const auto width = static_cast<uint32_t>(state.range(0));
-  FixedWorkload small(1, width);
-  FixedWorkload large(10, width);
-  struct Times {
-    double baseline = 0;
-    double build = 0;
-    double all = 0;
-  };
-  std::array<Times, 2> times;
-  for ([[maybe_unused]] const auto iteration : state) {
-    for (int turn = 0; turn < 11; ++turn) {
-      FixedWorkload& workload = turn == 0 ? large : small;
-      Times& sum = times.at(turn == 0 ? 1 : 0);
-      const double weight = (turn == 0 ? 1 : 0.1) / static_cast<double>(state.max_iterations);
-      sum.baseline += BaselineSeconds(workload.mean_size()) * weight;
-      sum.build += workload.SecondsToBuild() * weight;
-      sum.all += workload.SecondsInAll() * weight;
-    }
+// Seconds for one state. Each is the least so far, which the machine has disturbed least.
+class Cost {
+ public:
+  Cost(Scale scale, uint32_t width) : scale_(scale), width_(width) {
+    states = FixedWorkload(scale, width).Visit([&](const faults::CrashState& state) {
+      const Size one = SizeOf(state.disk);
+      if (one.pages < kPages || one.wal_bytes < kWalBytes)
+        throw std::runtime_error("a state has too few pages, or too little WAL");
+      size = {size.pages + one.pages, size.wal_bytes + one.wal_bytes};
+    });
+    size = {size.pages / states, size.wal_bytes / states};
   }
-  const auto [one, ten] = times;
-  state.counters = {{"states", small.states()},
-                    {"pages", small.mean_size().pages},
-                    {"wal_kib", small.mean_size().wal_bytes / 1024},
-                    {"states_per_second", 1 / one.all},
-                    {"baseline_per_second", 1 / one.baseline},
-                    {"times_baseline", one.all / one.baseline},
-                    {"x10_pages", large.mean_size().pages / small.mean_size().pages},
-                    {"x10_wal", large.mean_size().wal_bytes / small.mean_size().wal_bytes},
-                    {"x10_build", ten.build / one.build},
-                    {"x10_judge", (ten.all - ten.build) / (one.all - one.build)}};
+
+  // Each pass has a new life, so that nothing is remembered from the last.
+  void Measure(bool thorough) {
+    baseline = std::min(baseline, BaselineSeconds(size));
+    FixedWorkload workload(scale_, width_);
+    double in_judge = 0;
+    const double in_all = SecondsFor([&] {
+      workload.Visit([&](const faults::CrashState& state) {
+        in_judge += SecondsFor([&] { workload.Judge(state, thorough); });
+      });
+    });
+    building = std::min(building, (in_all - in_judge) / states);
+    double& least = thorough ? judging_thoroughly : judging;
+    least = std::min(least, in_judge / states);
+  }
+
+  double states = 0;
+  Size size;  // the mean
+  double baseline = 1;
+  double building = 1;  // with choosing and hashing it
+  double judging = 1;   // with recovery
+  double judging_thoroughly = 1;
+
+ private:
+  Scale scale_;
+  uint32_t width_;
+};
+
+// The argument is the most bytes of text in a row.
+void CrashStates(benchmark::State& state) {
+  KeepFreedMemory();
+  Cost cost({1, 1}, static_cast<uint32_t>(state.range(0)));
+  for ([[maybe_unused]] const auto iteration : state) {
+    cost.Measure(/*thorough=*/false);
+    cost.Measure(/*thorough=*/true);
+  }
+  state.counters = {
+      {"states", cost.states},
+      {"pages", cost.size.pages},
+      {"wal_kib", cost.size.wal_bytes / 1024},
+      {"per_second", 1 / (cost.building + cost.judging)},
+      {"baseline_per_second", 1 / cost.baseline},
+      {"times_baseline", (cost.building + cost.judging) / cost.baseline},
+      {"thorough_times_baseline", (cost.building + cost.judging_thoroughly) / cost.baseline}};
 }
-BENCHMARK(CrashStates)->Arg(1500)->Arg(400)->Iterations(3)->Unit(benchmark::kMillisecond);
+BENCHMARK(CrashStates)->Arg(1500)->Arg(400)->Iterations(20)->Unit(benchmark::kMillisecond);
+
+// The argument multiplies the operations. The two are measured in turns.
+void TenTimesTheData(benchmark::State& state) {
+  KeepFreedMemory();
+  Cost one({1, 1}, 1500);
+  Cost ten({10, static_cast<uint32_t>(state.range(0))}, 1500);
+  for ([[maybe_unused]] const auto iteration : state) {
+    one.Measure(/*thorough=*/false);
+    ten.Measure(/*thorough=*/false);
+  }
+  state.counters = {{"times_pages", ten.size.pages / one.size.pages},
+                    {"times_wal", ten.size.wal_bytes / one.size.wal_bytes},
+                    {"times_building", ten.building / one.building},
+                    {"times_judging", ten.judging / one.judging},
+                    {"times_baseline", ten.baseline / one.baseline}};
+}
+BENCHMARK(TenTimesTheData)->Arg(1)->Arg(10)->Iterations(10)->Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace unplug::fuzz

@@ -4,7 +4,6 @@
 #include <benchmark/benchmark.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>

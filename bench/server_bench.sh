@@ -1,5 +1,7 @@
 #!/usr/bin/env bash
 # Point selects from pgbench with 1,000 clients, beside 16: server_bench.sh UNPLUG
+# shellcheck source=figures.sh
+source "$(dirname "$0")/figures.sh"
 # shellcheck source=../tests/support/shell.sh
 source "$(dirname "$0")/../tests/support/shell.sh"
 # shellcheck source=../tests/support/server.sh
@@ -17,8 +19,8 @@ for mode in simple prepared; do
       load db -c "$count" -j 2 -T 5 -M "$mode" -f select.sql | sed -n 's/^tps = \([0-9]*\).*/\1/p' >>"$mode.$count"
     done
   done
-  few=$(sort -n "$mode.16" | sed -n 2p)
-  many=$(sort -n "$mode.1000" | sed -n 2p)
+  few=$(median "$mode.16")
+  many=$(median "$mode.1000")
   echo "$mode: $few a second with 16 clients, and $many with 1,000: $((100 * many / few))%"
 done
 stop db

@@ -21,14 +21,17 @@ add_library(unplug_options INTERFACE)
 target_include_directories(unplug_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(unplug_options INTERFACE unplug_flags fmt::fmt)
 
-# unplug_library(NAME FOLDERS folder... [SOURCES file...] [LINKS library...]) builds every source in
-# the folders.
+# unplug_library(NAME [HOT] FOLDERS folder... [SOURCES file...] [LINKS library...]) builds every
+# source in the folders. The search spends its time in the HOT ones.
 function(unplug_library name)
-  cmake_parse_arguments(ARG "" "" "FOLDERS;SOURCES;LINKS" ${ARGN})
+  cmake_parse_arguments(ARG "HOT" "" "FOLDERS;SOURCES;LINKS" ${ARGN})
   foreach(folder IN LISTS ARG_FOLDERS)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
     list(APPEND ARG_SOURCES ${sources})
   endforeach()
   add_library(${name} STATIC EXCLUDE_FROM_ALL ${ARG_SOURCES})
   target_link_libraries(${name} PUBLIC unplug_options ${ARG_LINKS})
+  if(ARG_HOT AND UNPLUG_SANITIZE MATCHES address)
+    target_compile_options(${name} PRIVATE -O2)
+  endif()
 endfunction()

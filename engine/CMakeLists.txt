@@ -1,7 +1,7 @@
 add_library(unplug_format INTERFACE)
 target_link_libraries(unplug_format INTERFACE unplug_options)
 
-unplug_library(unplug_engine
+unplug_library(unplug_engine HOT
   FOLDERS env storage wal buffer txn fsm vm heap index catalog table vacuum copy checkpoint
           recovery standby session
   LINKS unplug_format PkgConfig::isal Threads::Threads)

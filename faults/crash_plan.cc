@@ -215,8 +215,7 @@ DiskState Crash(const DiskState& state, const CrashPlan& plan) {
         hidden.ChangeNames(entry, image);
         continue;
       }
-      // What a dropped sync covered counts as honest only if it persists as that sync would have
-      // it.
+      // To count as honest, what a dropped sync covered must persist in whole blocks.
       const bool whole_blocks = operation.sync_dropped || !state.profile().torn_blocks;
       Persist(operation, whole_blocks ? Extent::kBlocks : Extent::kSectors, nullptr, may_grow,
               image);

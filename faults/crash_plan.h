@@ -5,8 +5,8 @@
 //   torn     some of a write's sectors persist
 //   cut      the file ends inside the range by which it changed the length
 //   both     a torn append whose file ends at its old length, or at a block boundary after that
-//   zeroed   an append's length persists without its data, or a truncation's zeros without its
-//   length garbage  the same, with stale bytes in the data's place
+//   zeroed   an append's length persists without its data, or only a truncation's zeros do
+//   garbage  an append's length persists, with stale bytes in the data's place
 // and an operation that requires one of these is lost with it. A lying disk may also chop a file or
 // damage a sector.
 #pragma once

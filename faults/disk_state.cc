@@ -100,8 +100,6 @@ void DiskState::Apply(const EntryPtr& entry) {
   next_sequence_ = entry->sequence + 1;
   if (entry->kind == Entry::Kind::kSync) Sync(*entry);
   Establish(*entry, durable_);
-  // Hashed here once, and not in every crash state that holds a copy.
-  for (const Block& block : entry->blocks) block.hash();
   if (!CanBeLost(*entry)) return;
   if (entry->kind == Entry::Kind::kCreate && !entry->traits.is_directory)
     new_files_.insert(entry->inode);

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <memory>
-#include <vector>
-
 #include <set>
+#include <vector>
 
 #include "faults/entry.h"
 #include "faults/profile.h"

@@ -77,6 +77,11 @@ void CrashWalk::MoveTo(Sequence point) {
   for (Sequence next = disk_.next_sequence(); next < point; ++next)
     promises_ += journal_.At(next).kind == Entry::Kind::kPromise ? 1 : 0;
   journal_.Advance(disk_, point, dropped_from_);
+  // Hashed here once, and not in every crash state that holds a copy.
+  disk_.durable().Hash();
+  for (const Pending& operation : disk_.pending()) {
+    for (const Block& block : operation.entry->blocks) block.hash();
+  }
   unharmed_ = Crash(disk_, {}).durable().Hash();
 }
 

@@ -76,7 +76,10 @@ void FileContent::Write(uint64_t offset, Bytes data) {
   if (offset + data.size() > length_) Resize(offset + data.size());
   ForEachPiece(offset, data.size(),
                [&](uint64_t index, uint64_t within, uint64_t count, uint64_t done) {
-                 Replace(index, block(index).With(within, data.subspan(done, count)));
+                 const Block& old = block(index);
+                 // Recovery writes much that is there already. That then stays shared, and hashed.
+                 if (std::memcmp(old.bytes().data() + within, data.data() + done, count) != 0)
+                   Replace(index, old.With(within, data.subspan(done, count)));
                });
 }
 

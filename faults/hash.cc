@@ -1,7 +1,11 @@
 #include "faults/hash.h"
 
-#define XXH_INLINE_ALL
+// The same hashes either way. With this header, the library picks the widest vectors at run time.
+#ifdef UNPLUG_XXHASH_DISPATCHES
+#include <xxh_x86dispatch.h>
+#else
 #include <xxhash.h>
+#endif
 
 namespace unplug::faults {
 

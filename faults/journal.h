@@ -18,7 +18,7 @@ class Journal {
   Sequence next_sequence() const { return start_.next_sequence() + entries_.size(); }
 
   // Gives the entry its sequence number.
-  const EntryPtr& Append(Entry entry) {
+  const EntryPtr& Append(Entry&& entry) {
     entry.sequence = next_sequence();
     return entries_.emplace_back(std::make_shared<const Entry>(std::move(entry)));
   }

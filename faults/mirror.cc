@@ -9,7 +9,7 @@
 namespace unplug::faults {
 namespace {
 
-constexpr uint64_t kLeastBytesToKeep = uint64_t{64} * 1024;
+constexpr uint64_t kMinBytesToKeep = uint64_t{64} * 1024;
 constexpr size_t kBlocksPerWrite = 256;
 
 bool Lacks(const Node& node, mode_t bits) {
@@ -154,7 +154,7 @@ void Mirror::Drop(Folder& folder, const std::string& name, Inode inode) {
     for (const auto& [inner_name, child] : node.entries) Drop(inner, inner_name, child);
   }
   if (node.is_file()) paths_[inode].erase(folder.PathOf(name));
-  if (spare_ >= 0 && node.content.length() >= kLeastBytesToKeep && paths_[inode].empty()) {
+  if (spare_ >= 0 && node.content.length() >= kMinBytesToKeep && paths_[inode].empty()) {
     Checked(renameat(folder.Open(), name.c_str(), spare_, NumberOf(inode).c_str()), "move", name);
     waiting_[inode] = node;
     return;

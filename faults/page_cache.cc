@@ -22,7 +22,7 @@ Block BlockAt(const FileContent& file, uint64_t offset) {
 
 }  // namespace
 
-void PageCache::Record(Entry entry, const std::vector<Block>& overwritten) {
+void PageCache::Record(Entry&& entry, const std::vector<Block>& overwritten) {
   if (entry.changes_names()) ChangeNames(entry, image_);
   if (!entry.added.name.empty()) image_.Edit(entry.inode).label = entry.text;
   const EntryPtr recorded = journal_.Append(std::move(entry));

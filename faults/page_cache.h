@@ -41,7 +41,7 @@ class PageCache {
   void Resize(Inode inode, uint64_t length);
   void SetAccess(Inode inode, const Access& access);
   // For syncs and promises, which change no file.
-  void Record(Entry entry, const std::vector<Block>& overwritten = {});
+  void Record(Entry&& entry, const std::vector<Block>& overwritten = {});
   // Makes no entry.
   void Relabel(Inode inode, const std::string& label);
 

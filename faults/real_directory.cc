@@ -7,6 +7,7 @@
 #include <sys/mount.h>
 
 #include <algorithm>
+#include <climits>
 #include <filesystem>
 
 #include "faults/mirror.h"
@@ -61,7 +62,8 @@ class Entered {
 struct Reader {
   void Read(int directory, Inode parent, const std::string& prefix, int depth) {
     if (depth == kMaxDepth)
-      throw std::runtime_error(fmt::format("\"{}\" is more than {} folders deep", prefix, depth));
+      throw std::runtime_error(
+          fmt::format("\"{}\" is more than {} folders deep", prefix, kMaxDepth - 1));
     for (const std::string& name : ListNames(directory)) {
       struct stat status{};
       const std::optional<Traits> traits = ReadTraits(directory, name, status);
@@ -292,6 +294,12 @@ void EmptyDirectory(int directory) {
             .get());
     unlinkat(directory, name.c_str(), AT_REMOVEDIR);
   }
+}
+
+std::optional<std::string> ReadLink(const std::string& path) {
+  std::array<char, PATH_MAX> target;
+  const ssize_t length = readlink(path.c_str(), target.data(), target.size());
+  return length < 0 ? std::nullopt : std::optional(std::string(target.data(), length));
 }
 
 }  // namespace unplug::faults

@@ -58,4 +58,7 @@ void EmptyDirectory(int directory);
 // An empty directory at the path, whatever a command has made of it.
 Descriptor ResetDirectory(const std::string& path);
 
+// Where a symlink points, or nothing.
+std::optional<std::string> ReadLink(const std::string& path);
+
 }  // namespace unplug::faults

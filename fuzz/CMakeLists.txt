@@ -1,4 +1,4 @@
-unplug_library(unplug_engine_target FOLDERS targets/engine LINKS unplug_core unplug_server unplug_oracle)
+unplug_library(unplug_engine_target HOT FOLDERS targets/engine LINKS unplug_core unplug_server unplug_oracle)
 
 unplug_library(unplug_program_target FOLDERS targets/program LINKS unplug_core unplug_process PkgConfig::zstd)
 

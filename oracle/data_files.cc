@@ -48,20 +48,24 @@ BlockNumber DataFiles::Size(uint32_t relation, Fork fork) const {
   return static_cast<BlockNumber>(blocks);
 }
 
-void DataFiles::Read(const PageId& page, MutableBytes into) const {
-  size_t count = 0;
-  if (const auto fork = forks_.find({page.relation.number, page.fork}); fork != forks_.end()) {
-    const auto segment = fork->second.find(Raw(page.block) / geometry().segment_blocks);
-    const uint64_t offset = uint64_t{Raw(page.block) % geometry().segment_blocks} * kPageBytes;
-    if (segment != fork->second.end()) count = segment->second->Read(offset, into);
-  }
-  Zero(into.subspan(count));
+DataFiles::PageBlocks DataFiles::BlocksOf(const PageId& page) const {
+  PageBlocks blocks;
+  const auto fork = forks_.find({page.relation.number, page.fork});
+  if (fork == forks_.end()) return blocks;
+  const auto segment = fork->second.find(Raw(page.block) / geometry().segment_blocks);
+  if (segment == fork->second.end()) return blocks;
+  const uint64_t first = uint64_t{Raw(page.block) % geometry().segment_blocks} * blocks.size();
+  for (size_t i = 0; i < blocks.size() && first + i < segment->second->block_count(); ++i)
+    blocks[i] = segment->second->block(first + i);
+  return blocks;
+}
+
+uint8_t DataFiles::ByteOf(const PageId& page, size_t offset) const {
+  return BlocksOf(page).at(offset / faults::kBlockBytes).bytes()[offset % faults::kBlockBytes];
 }
 
 Lsn DataFiles::LsnOf(const PageId& page) const {
-  std::array<uint8_t, sizeof(PageHeader)> header{};
-  Read(page, header);
-  return Load<PageHeader>(header).lsn;
+  return Load<PageHeader>(BlocksOf(page)[0].bytes()).lsn;
 }
 
 bool DataFiles::IsCommitted(TxnId txn) const {

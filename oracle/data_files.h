@@ -15,11 +15,19 @@ uint32_t Crc(Bytes first, Bytes second);
 // Nothing if it is missing, damaged or of an unknown version.
 std::optional<Control> ReadControl(const faults::FileContent* file);
 
+// The pages of a visibility map that cover so many blocks.
+inline BlockNumber VisibilityBlocksFor(const Geometry& geometry, BlockNumber blocks) {
+  const uint64_t bits = geometry.visibility_bits;
+  return static_cast<BlockNumber>((Raw(blocks) + bits - 1) / bits);
+}
+
 bool HasCommitBit(const faults::FileContent& commit_log, const Geometry& geometry, TxnId txn);
 
 // The image must outlive it, unchanged.
 class DataFiles {
  public:
+  using PageBlocks = std::array<faults::Block, kPageBytes / faults::kBlockBytes>;
+
   DataFiles(const faults::Image& image, const Control& control);
 
   const Geometry& geometry() const { return control_.geometry; }
@@ -27,8 +35,9 @@ class DataFiles {
   bool HasFiles(uint32_t relation) const { return forks_.contains({relation, Fork::kMain}); }
   // A partial last block counts.
   BlockNumber Size(uint32_t relation, Fork fork) const;
-  // Reads the start of a page. What is missing reads as zeros.
-  void Read(const PageId& page, MutableBytes into) const;
+  // What is missing is zeros.
+  PageBlocks BlocksOf(const PageId& page) const;
+  uint8_t ByteOf(const PageId& page, size_t offset) const;
   // Zero for a new or missing page.
   Lsn LsnOf(const PageId& page) const;
 

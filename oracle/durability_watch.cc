@@ -29,8 +29,7 @@ bool DurabilityWatch::IsDurable(Lsn lsn) {
       debts_.push_back({record->type, record->end, {Load<RelationId>(record->body)}});
     if (record->type == RecordType::kTruncate) {
       const auto [relation, blocks] = Load<Truncation>(record->body);
-      const BlockNumber map_blocks{(Raw(blocks) + geometry_.visibility_bits - 1) /
-                                   geometry_.visibility_bits};
+      const BlockNumber map_blocks = VisibilityBlocksFor(geometry_, blocks);
       debts_.push_back({record->type, record->end, {relation, Fork::kMain, blocks}});
       debts_.push_back({record->type, record->end, {relation, Fork::kVisibility, map_blocks}});
     }

@@ -1,7 +1,6 @@
 #include "oracle/index_check.h"
 
 #include <algorithm>
-#include <set>
 
 #include "engine/format/big_endian.h"
 #include "oracle/violation.h"
@@ -14,17 +13,17 @@ using Link = std::pair<std::string_view, BlockNumber>;
 
 class TreeWalk {
  public:
-  TreeWalk(const std::string& name, const std::vector<PageModel>& pages)
+  TreeWalk(const std::string& name, const std::vector<const PageModel*>& pages)
       : name_(name), pages_(pages), seen_(pages.size()) {}
 
   // The leaves' keys, in order.
   std::vector<std::string_view> Run() {
-    if (pages_.empty() || !pages_[0].index) throw Violation("index", "{} has no root", name_);
+    if (pages_.empty() || !pages_[0]->index) throw Violation("index", "{} has no root", name_);
     std::vector<Link> links = {{"", kRootBlock}};
-    for (int level = pages_[0].index->level; level >= 0; --level) links = WalkLevel(level, links);
+    for (int level = pages_[0]->index->level; level >= 0; --level) links = WalkLevel(level, links);
     for (size_t block = 0; block < pages_.size(); ++block) {
-      if (!seen_[block] && pages_[block].index &&
-          pages_[block].index->state != IndexState::kDeleted) {
+      if (!seen_[block] && pages_[block]->index &&
+          pages_[block]->index->state != IndexState::kDeleted) {
         throw Violation("index", "nothing leads to block {} of {}, which is in use", block, name_);
       }
     }
@@ -33,7 +32,7 @@ class TreeWalk {
 
  private:
   const PageModel& Visit(BlockNumber block, int level) {
-    const PageModel* page = Raw(block) < pages_.size() ? &pages_[Raw(block)] : nullptr;
+    const PageModel* page = Raw(block) < pages_.size() ? pages_[Raw(block)] : nullptr;
     if (page == nullptr || !page->index || page->index->state == IndexState::kDeleted ||
         page->index->level != level || seen_[Raw(block)]) {
       throw Violation("index",
@@ -96,14 +95,14 @@ class TreeWalk {
   }
 
   const std::string& name_;
-  const std::vector<PageModel>& pages_;
+  const std::vector<const PageModel*>& pages_;
   std::vector<bool> seen_;
   std::vector<std::string_view> keys_;
 };
 
 }  // namespace
 
-void CheckIndex(const std::string& name, const std::vector<PageModel>& pages,
+void CheckIndex(const std::string& name, const std::vector<const PageModel*>& pages,
                 const IndexedRows& rows) {
   size_t live = 0;
   std::optional<std::string_view> last_unique;

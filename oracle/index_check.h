@@ -19,7 +19,7 @@ struct IndexedRow {
 using IndexedRows = std::map<std::pair<BlockNumber, uint16_t>, IndexedRow>;
 
 // `pages` are all of the index's blocks.
-void CheckIndex(const std::string& name, const std::vector<PageModel>& pages,
+void CheckIndex(const std::string& name, const std::vector<const PageModel*>& pages,
                 const IndexedRows& rows);
 
 }  // namespace unplug::oracle

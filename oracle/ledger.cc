@@ -10,7 +10,7 @@ using faults::kNever;
 using Kind = Change::Kind;
 
 // With more commits than this that a snapshot may or may not have, only its rows are checked.
-constexpr size_t kMostCommitsToCombine = 16;
+constexpr size_t kMaxCommitsToCombine = 16;
 
 bool IsDefinition(const Change& change) {
   return change.kind == Kind::kCreate || change.kind == Kind::kDrop;
@@ -163,7 +163,7 @@ void Ledger::Check(const Reading& reading, const SentRows& sent) const {
   if (const Rows missed = Without(certain, reading.seen); !missed.empty())
     fail({"snapshot", "a scan of {} missed a part of its snapshot: {}", reading.table,
           DescribeRows(missed, sent)});
-  if (view.maybe.size() <= kMostCommitsToCombine && !view.CanSumTo(Digest(reading.seen)))
+  if (view.maybe.size() <= kMaxCommitsToCombine && !view.CanSumTo(Digest(reading.seen)))
     fail({"snapshot", "a scan of {} saw a commit in part", reading.table});
 }
 

@@ -34,7 +34,7 @@ class Model {
   // What the visible commits have left, whatever any snapshot says.
   Contents Current() const;
   bool IsCurrent(const std::string& table, RowHash row) const;
-  // Checks a scan against that; one that stopped early must only have seen no more.
+  // Against what Expect returned. A scan that stopped early must only have seen no more.
   void CheckScan(const std::string& table, const Rows& expected, const Rows& seen,
                  bool complete) const;
 

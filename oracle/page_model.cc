@@ -32,6 +32,10 @@ PageHeader SoundHeader(const PageId& id, Bytes page) {
 using Extents = std::vector<std::pair<size_t, size_t>>;
 
 bool Overlap(Extents extents) {
+  // They mostly lie one below the other.
+  if (std::ranges::adjacent_find(extents, [](auto a, auto b) { return a.first < b.second; }) ==
+      extents.end())
+    return false;
   std::ranges::sort(extents);
   return std::ranges::adjacent_find(extents, [](auto a, auto b) { return a.second > b.first; }) !=
          extents.end();
@@ -44,6 +48,8 @@ void ParseIndex(const PageId& id, const PageHeader& header, Bytes front, Bytes b
   page.index = Load<IndexHeader>(front);
   const size_t least = page.index->level == 0 ? kRowIdBytes : sizeof(BlockNumber);
   Extents extents;
+  extents.reserve(front.size() / sizeof(LinePointer));
+  page.entries.reserve(extents.capacity());
   for (size_t at = sizeof(IndexHeader); at < front.size(); at += sizeof(LinePointer)) {
     const auto [offset, length] = Load<LinePointer>(front, at);
     if (offset < header.upper || size_t{offset} + length > kPageBytes ||
@@ -62,14 +68,16 @@ bool EditIndex(Bytes data, PageModel& page) {
   if (data.size() < sizeof(IndexEdit) || !page.index) return false;
   const auto edit = Load<IndexEdit>(data);
   const Bytes rest = data.subspan(sizeof(IndexEdit));
-  std::vector<std::string>& entries = page.entries;
+  std::vector<std::string_view>& entries = page.entries;
   const size_t at = size_t{edit.position} + 1;
   if (edit.kind == IndexEdit::Kind::kInsert && at <= entries.size() && rest.size() >= kRowIdBytes) {
     entries.emplace(entries.begin() + static_cast<ptrdiff_t>(at), AsText(rest));
   } else if (edit.kind == IndexEdit::Kind::kSetHeader && rest.size() == sizeof(IndexHeader)) {
     page.index = Load<IndexHeader>(rest);
   } else if (edit.kind == IndexEdit::Kind::kMerge && at + 1 < entries.size()) {
-    std::copy_n(entries[at + 1].rbegin(), sizeof(BlockNumber), entries[at].rbegin());
+    const auto merged = std::make_shared<std::string>(entries[at]);
+    std::copy_n(entries[at + 1].rbegin(), sizeof(BlockNumber), merged->rbegin());
+    entries[at] = *page.merged.emplace_back(merged);
     entries.erase(entries.begin() + static_cast<ptrdiff_t>(at + 1));
   } else if (edit.kind == IndexEdit::Kind::kRemove) {
     for (size_t left = rest.size() / sizeof(uint16_t); left-- > 0;) {
@@ -83,9 +91,9 @@ bool EditIndex(Bytes data, PageModel& page) {
   return true;
 }
 
-std::string IndexOutline(const IndexHeader& header, const std::vector<std::string>& entries) {
+std::string IndexOutline(const IndexHeader& header, const std::vector<std::string_view>& entries) {
   uint32_t crc = Crc(BytesOf(header), {});
-  for (const std::string& entry : entries) crc = Crc(BytesOf(crc), AsBytes(entry));
+  for (const std::string_view entry : entries) crc = Crc(BytesOf(crc), AsBytes(entry));
   return fmt::format("{} entries on level {}, right link {}, CRC {:08x}", entries.size() - 1,
                      header.level, Raw(header.right), crc);
 }
@@ -106,7 +114,8 @@ PageModel Parse(const PageId& id, const PageHeader& header, Bytes front, Bytes b
     return page;
   }
   Extents extents;
-  page.items.reserve(front.size() / sizeof(LinePointer));
+  extents.reserve(front.size() / sizeof(LinePointer));
+  page.items.reserve(extents.capacity());
   for (size_t at = 0; at + sizeof(LinePointer) <= front.size(); at += sizeof(LinePointer)) {
     const auto [offset, length] = Load<LinePointer>(front, at);
     if (length == 0 && offset <= kDeadOffset) {

@@ -43,7 +43,8 @@ struct PageModel {
   std::vector<Item> items;  // of a heap page
   ByteBuffer bits;          // of a visibility page, without zero bytes at the end
   std::optional<IndexHeader> index;
-  std::vector<std::string> entries;  // of an index page, after its high key
+  std::vector<std::string_view> entries;                   // of an index page: the high key first
+  std::vector<std::shared_ptr<const std::string>> merged;  // the entries that redo has put together
 };
 
 }  // namespace unplug::oracle

@@ -1,31 +1,20 @@
 #include "oracle/recovery_check.h"
 
 #include <algorithm>
-#include <functional>
-#include "engine/format/big_endian.h"
+
 #include "oracle/index_check.h"
+#include "oracle/row_fields.h"
 
 namespace unplug::oracle {
 namespace {
 
-struct Field {
-  std::optional<int64_t> integer;
-  std::optional<std::string_view> text;
+// A line pointer that is in use.
+struct Slot {
+  IndexedRows::key_type place;
+  std::optional<Bytes> row;  // nothing once it is pruned
+  RowHash hash = 0;
+  bool live = false;
 };
-
-using Place = IndexedRows::key_type;
-// Gets each line pointer that is in use. One that is pruned has no fields.
-using RowVisitor = std::function<void(const Place&, const std::vector<Field>*, bool live)>;
-
-std::string KeyOf(const Field& field) {
-  if (field.text) return '\0' + std::string(*field.text) + '\0';
-  std::string key(1, field.integer ? '\0' : '\1');
-  if (field.integer)
-    AppendBigEndian(
-        key, static_cast<int64_t>(static_cast<uint64_t>(*field.integer) + (uint64_t{1} << 63)),
-        sizeof(int64_t));
-  return key;
-}
 
 IndexedRow AsIndexed(const IndexFiles& index, const std::vector<Field>* fields, bool live) {
   if (fields == nullptr) return {};
@@ -38,35 +27,6 @@ IndexedRow AsIndexed(const IndexFiles& index, const std::vector<Field>* fields, 
   return row;
 }
 
-bool SplitRow(const std::vector<ColumnType>& columns, Bytes row, std::vector<Field>& fields) {
-  fields.assign(columns.size(), {});
-  size_t at = (columns.size() + 7) / 8;
-  const auto take = [&](size_t bytes) { return (at += bytes) <= row.size(); };
-  for (size_t i = 0; i < columns.size() && at <= row.size(); ++i) {
-    const size_t start = at;
-    if ((row[i / 8] & 1U << i % 8) != 0) continue;
-    if (columns[i] == ColumnType::kInt && take(sizeof(int32_t)))
-      fields[i].integer = Load<int32_t>(row, start);
-    if (columns[i] == ColumnType::kBigint && take(sizeof(int64_t)))
-      fields[i].integer = Load<int64_t>(row, start);
-    if (columns[i] == ColumnType::kText && take(sizeof(uint16_t)) &&
-        take(Load<uint16_t>(row, start))) {
-      fields[i].text = AsText(row.first(at).subspan(start + sizeof(uint16_t)));
-    }
-  }
-  return at == row.size();
-}
-
-RowHash HashOf(const std::vector<Field>& fields) {
-  RowHasher hasher;
-  for (const Field& field : fields) {
-    if (field.integer) hasher.AddInteger(*field.integer);
-    if (field.text) hasher.AddText(*field.text);
-    if (!field.integer && !field.text) hasher.AddNull();
-  }
-  return hasher.hash();
-}
-
 Control RequireControl(const faults::Image& image) {
   const std::optional<Control> control = ReadControl(image.FindFile(kControlFile));
   if (!control) throw Violation("bad-page", "the control file is missing or damaged");
@@ -76,11 +36,13 @@ Control RequireControl(const faults::Image& image) {
 class Checker {
  public:
   // A crash before the control file existed leaves nothing to replay.
-  Checker(const faults::Image& crashed, const faults::Image& recovered)
-      : control_(RequireControl(recovered)),
+  Checker(const faults::Image& crashed, const faults::Image& recovered, PageMemo& memo)
+      : memo_(memo),
+        control_(RequireControl(recovered)),
         engine_(recovered, control_),
         replay_(crashed,
-                crashed.FindFile(kControlFile) != nullptr ? RequireControl(crashed) : control_) {}
+                crashed.FindFile(kControlFile) != nullptr ? RequireControl(crashed) : control_,
+                memo) {}
 
   Recovered Run() {
     if (control_.redo != replay_.wal_end()) {
@@ -89,8 +51,8 @@ class Checker {
     }
     const TableFiles catalog{{kCatalogNumber, control_.catalog_salt},
                              {kCatalogTypes.begin(), kCatalogTypes.end()}};
-    CheckTable(catalog, [&](const Place&, const std::vector<Field>* fields, bool live) {
-      if (live) AddCatalogRow(*fields);
+    CheckTable(catalog, [&](const Slot& slot) {
+      if (slot.live) AddCatalogRow(FieldsOf(catalog, slot));
     });
     for (const auto& [name, table] : result_.tables) {
       Rows& rows = result_.contents[name];
@@ -142,17 +104,20 @@ class Checker {
 
   void CheckInitFork(RelationId relation) {
     const PageId id{relation, Fork::kInit, BlockNumber{0}};
-    if (CheckPage(id, buffer_).is_new()) throw Violation("bad-page", "{} is missing", Describe(id));
+    if (CheckPage(id)->model.is_new()) throw Violation("bad-page", "{} is missing", Describe(id));
   }
 
   void CheckRows(const std::string& name, const TableFiles& table, Rows& rows) {
     std::vector<IndexedRows> indexed(table.indexes.size());
-    CheckTable(table, [&](const Place& place, const std::vector<Field>* fields, bool live) {
-      for (size_t i = 0; i < indexed.size(); ++i)
-        indexed[i][place] = AsIndexed(table.indexes[i], fields, live);
-      if (!live) return;
-      rows.push_back(HashOf(*fields));
-      if (!table.partition_key) return;
+    CheckTable(table, [&](const Slot& slot) {
+      if (slot.live) rows.push_back(slot.hash);
+      if (indexed.empty() && !table.partition_key) return;
+      const std::vector<Field>* fields = slot.row ? &FieldsOf(table, slot) : nullptr;
+      for (size_t i = 0; i < indexed.size(); ++i) {
+        indexed[i].emplace_hint(indexed[i].end(), slot.place,
+                                AsIndexed(table.indexes[i], fields, slot.live));
+      }
+      if (!slot.live || !table.partition_key) return;
       // A partitioned table has no bounds, and so takes no row itself.
       const std::string key = KeyOf((*fields)[*table.partition_key]);
       if (key < table.lower_bound || key >= table.upper_bound)
@@ -160,32 +125,37 @@ class Checker {
     });
     for (size_t i = 0; i < indexed.size(); ++i) {
       const RelationId relation = table.indexes[i].relation;
-      std::vector<PageModel> pages;
-      for (BlockNumber block{0}, end = SizeOf(relation, Fork::kMain); block < end; ++block) {
-        pages.push_back(CheckPage({relation, Fork::kMain, block}, buffer_));
-      }
+      std::vector<DiskPagePtr> held;
+      std::vector<const PageModel*> pages;
+      for (BlockNumber block{0}, end = SizeOf(relation, Fork::kMain); block < end; ++block)
+        pages.push_back(&held.emplace_back(CheckPage({relation, Fork::kMain, block}))->model);
       CheckIndex(fmt::format("index \"{}\" of {}", table.indexes[i].name, name), pages, indexed[i]);
     }
   }
 
-  // The engine's page, once it is known to equal the replay's. It refers to `buffer`.
-  PageModel CheckPage(const PageId& id, PageBuffer& buffer) {
-    engine_.Read(id, buffer);
-    PageModel page = PageModel::FromDisk(id, buffer);
+  const std::vector<Field>& FieldsOf(const TableFiles& table, const Slot& slot) {
+    SplitRow(table.columns, *slot.row, fields_);
+    return fields_;
+  }
+
+  // The engine's page, once it is known to equal the replay's.
+  DiskPagePtr CheckPage(const PageId& id) {
+    DiskPagePtr found = memo_.Read(engine_, id);
+    const PageModel& page = found->Sound();
     if (page.lsn > replay_.wal_end())
       throw Violation("bad-page", "{} is newer than the WAL", Describe(id));
     PageModel::Difference difference;
     if (const PageModel* replayed = replay_.Find(id)) {
       difference = page.DifferenceFrom(*replayed);
-    } else if (replay_.files().Read(id, untouched_); untouched_ != buffer) {
-      difference = page.DifferenceFrom(PageModel::FromDisk(id, untouched_));
+    } else if (const DiskPagePtr untouched = memo_.Read(replay_.files(), id); untouched != found) {
+      difference = page.DifferenceFrom(untouched->Sound());
     }
     if (difference) {
       throw Violation("redo-mismatch", "the engine and the replay differ on {}", Describe(id))
           .Comparing(difference->second, difference->first);
     }
     ++result_.pages;
-    return page;
+    return found;
   }
 
   BlockNumber SizeOf(RelationId relation, Fork fork) const {
@@ -195,7 +165,8 @@ class Checker {
   std::set<BlockNumber> CheckVisibilityPages(RelationId relation) {
     std::set<BlockNumber> set_bits;
     for (BlockNumber block{0}, end = SizeOf(relation, Fork::kVisibility); block < end; ++block) {
-      const PageModel page = CheckPage({relation, Fork::kVisibility, block}, buffer_);
+      const DiskPagePtr held = CheckPage({relation, Fork::kVisibility, block});
+      const PageModel& page = held->model;
       for (uint32_t bit = 0; bit < page.bits.size() * 8; ++bit) {
         if (page.Bit(bit))
           set_bits.insert(BlockNumber{Raw(block) * control_.geometry.visibility_bits + bit});
@@ -219,28 +190,42 @@ class Checker {
     return inserted && !deleted;
   }
 
-  void CheckTable(const TableFiles& table, const RowVisitor& visit) {
+  void HashRows(const TableFiles& table, DiskPage& page) {
+    const std::vector<PageModel::Item>& items = page.model.items;
+    if (page.row_hashes.size() == items.size() && page.columns == table.columns) return;
+    std::vector<RowHash> hashes(items.size());
+    for (size_t slot = 0; slot < items.size(); ++slot) {
+      if (items[slot].state != PageModel::Item::State::kTuple) continue;
+      if (!SplitRow(table.columns, items[slot].row, fields_))
+        throw Violation("bad-page", "a row on {} does not fit its columns", Describe(page.id));
+      hashes[slot] = HashOf(fields_);
+    }
+    page.columns = table.columns;
+    page.row_hashes = std::move(hashes);
+  }
+
+  template <typename SlotVisitor>
+  void CheckTable(const TableFiles& table, const SlotVisitor& visit) {
     std::set<BlockNumber> set_bits = CheckVisibilityPages(table.relation);
-    std::vector<Field> fields;
     for (BlockNumber block{0}, end = SizeOf(table.relation, Fork::kMain); block < end; ++block) {
       const PageId id{table.relation, Fork::kMain, block};
-      const PageModel page = CheckPage(id, buffer_);
+      const DiskPagePtr held = CheckPage(id);
+      const PageModel& page = held->model;
       if ((set_bits.erase(block) > 0) != page.all_visible) {
         throw Violation("visibility-map",
                         "the map and the page disagree on whether {} is all-visible", Describe(id));
       }
       if (page.index) throw Violation("bad-page", "{} is an index page in a table", Describe(id));
+      HashRows(table, *held);
       for (size_t slot = 0; slot < page.items.size(); ++slot) {
         const PageModel::Item& item = page.items[slot];
-        if (item.state == PageModel::Item::State::kDead) visit({block, slot}, nullptr, false);
+        if (item.state == PageModel::Item::State::kDead) visit(Slot{{block, slot}});
         if (item.state != PageModel::Item::State::kTuple) continue;
         const bool live = IsLive(id, item.header);
         if (!live && page.all_visible)
           throw Violation("visibility-map", "{} is marked all-visible, and holds a dead tuple",
                           Describe(id));
-        if (!SplitRow(table.columns, item.row, fields))
-          throw Violation("bad-page", "a row on {} does not fit its columns", Describe(id));
-        visit({block, slot}, &fields, live);
+        visit(Slot{{block, slot}, item.row, held->row_hashes[slot], live});
       }
     }
     if (!set_bits.empty()) {
@@ -249,36 +234,35 @@ class Checker {
     }
   }
 
+  PageMemo& memo_;
   const Control control_;
   const DataFiles engine_;
   const Replay replay_;
-  PageBuffer buffer_{};
-  PageBuffer untouched_{};
+  std::vector<Field> fields_;
   std::pair<TxnId, bool> last_txn_{kNoTxn, false};
   Recovered result_;
 };
 
-void CheckFreeSpaceMap(const DataFiles& files, RelationId relation) {
+void CheckFreeSpaceMap(const DataFiles& files, RelationId relation, PageMemo& memo) {
   const uint32_t leaves = files.geometry().free_space_leaves;
   const uint64_t covered = std::min<uint64_t>(Raw(files.Size(relation.number, Fork::kMain)),
                                               uint64_t{leaves} * leaves * leaves);
-  PageBuffer buffer;
+  const auto node = [&](uint32_t page, uint32_t number) {
+    return files.ByteOf({relation, Fork::kFreeSpace, BlockNumber{page}},
+                        FreeSpaceNodeOffset(leaves, number));
+  };
   for (uint32_t block = 0; block < covered; ++block) {
     const PageId id{relation, Fork::kMain, BlockNumber{block}};
-    files.Read(id, buffer);
-    const size_t expected = PageModel::FromDisk(id, buffer).FreeBytes() / kFreeSpaceStep;
+    const size_t expected = memo.Read(files, id)->Sound().FreeBytes() / kFreeSpaceStep;
     // Depth first: the root, and an upper page ahead of each run of bottom pages.
     const uint32_t bottom = block / leaves;
-    files.Read({relation, Fork::kFreeSpace, BlockNumber{1 + (bottom / leaves + 1) + bottom}},
-               buffer);
-    const size_t entry = buffer.at(FreeSpaceNodeOffset(leaves, leaves + block % leaves));
+    const size_t entry = node(1 + (bottom / leaves + 1) + bottom, leaves + block % leaves);
     if (entry != expected) {
       throw Violation("free-space-map",
                       "after a full vacuum the map has {} free bytes for {}, which has {}",
                       entry * kFreeSpaceStep, Describe(id), expected * kFreeSpaceStep);
     }
-    files.Read({relation, Fork::kFreeSpace, BlockNumber{0}}, buffer);
-    if (buffer.at(FreeSpaceNodeOffset(leaves, 1)) < entry) {
+    if (node(0, 1) < entry) {
       throw Violation("free-space-map", "after a full vacuum the map's root hides the room on {}",
                       Describe(id));
     }
@@ -287,8 +271,9 @@ void CheckFreeSpaceMap(const DataFiles& files, RelationId relation) {
 
 }  // namespace
 
-Recovered CheckRecovery(const faults::Image& crashed, const faults::Image& recovered) {
-  return Checker(crashed, recovered).Run();
+Recovered CheckRecovery(const faults::Image& crashed, const faults::Image& recovered,
+                        PageMemo& memo) {
+  return Checker(crashed, recovered, memo).Run();
 }
 
 void CheckScans(const Recovered& replayed, const Contents& scanned) {
@@ -306,10 +291,10 @@ void CheckScans(const Recovered& replayed, const Contents& scanned) {
   }
 }
 
-void CheckFreeSpaceMaps(const faults::Image& image) {
+void CheckFreeSpaceMaps(const faults::Image& image, PageMemo& memo) {
   const DataFiles files(image, RequireControl(image));
-  for (const auto& [name, table] : CheckRecovery(image, image).tables) {
-    if (!table.unlogged) CheckFreeSpaceMap(files, table.relation);
+  for (const auto& [name, table] : CheckRecovery(image, image, memo).tables) {
+    if (!table.unlogged) CheckFreeSpaceMap(files, table.relation, memo);
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+
 #include "engine/format/tuple.h"
 #include "oracle/contents.h"
 #include "oracle/replay.h"
@@ -34,13 +35,18 @@ struct Recovered {
 
 // `crashed` is the directory before recovery, and `recovered` the same after it. Checks
 // redo-mismatch, bad-page, visibility-map and index for the catalog and each table in it.
-Recovered CheckRecovery(const faults::Image& crashed, const faults::Image& recovered);
+Recovered CheckRecovery(const faults::Image& crashed, const faults::Image& recovered,
+                        PageMemo& memo);
+inline Recovered CheckRecovery(const faults::Image& crashed, const faults::Image& recovered) {
+  PageMemo memo;
+  return CheckRecovery(crashed, recovered, memo);
+}
 
 // Checks that the engine's scans returned what the replay found.
 void CheckScans(const Recovered& replayed, const Contents& scanned);
 
 // For a directory that was checkpointed after a vacuum of every page, with no other client running:
 // checks that the free space map of each table is exact.
-void CheckFreeSpaceMaps(const faults::Image& image);
+void CheckFreeSpaceMaps(const faults::Image& image, PageMemo& memo);
 
 }  // namespace unplug::oracle

@@ -1,11 +1,13 @@
 #include "oracle/replay.h"
+
 #include <algorithm>
 
 namespace unplug::oracle {
 
-Replay::Replay(const faults::Image& image, const Control& control) : files_(image, control) {
+Replay::Replay(const faults::Image& image, const Control& control, PageMemo& memo)
+    : files_(image, control), memo_(memo) {
   WalDecoder decoder(control);
-  while (std::optional<LogRecord> next = decoder.Next(image)) records_.push_back(std::move(*next));
+  records_ = decoder.Rest(image);
   wal_end_ = decoder.position();
   if (control.physical_log != 0) RestoreBeforeImages(image, control);
 
@@ -19,10 +21,8 @@ Replay::Replay(const faults::Image& image, const Control& control) : files_(imag
     if (record.type == RecordType::kCommit) committed_.insert(record.txn);
     if (record.type == RecordType::kTruncate) {
       const auto [relation, blocks] = format::Load<Truncation>(record.body);
-      const uint64_t bits = control.geometry.visibility_bits;
       Truncate(relation, Fork::kMain, blocks);
-      Truncate(relation, Fork::kVisibility,
-               static_cast<BlockNumber>((Raw(blocks) + bits - 1) / bits));
+      Truncate(relation, Fork::kVisibility, VisibilityBlocksFor(control.geometry, blocks));
     }
   }
 }
@@ -34,15 +34,14 @@ void Replay::RestoreBeforeImages(const faults::Image& image, const Control& cont
     if (name && name->redo >= control.redo) generations.insert(*name);
   }
   for (const PhysicalLogName& name : generations) {
-    WalDecoder decoder(name, control.catalog_salt);
-    while (std::optional<LogRecord> next = decoder.Next(image)) {
-      for (const LogRecord::Block& block : before_images_.emplace_back(std::move(*next)).blocks) {
+    for (LogRecord& record : WalDecoder(name, control.catalog_salt).Rest(image)) {
+      for (const LogRecord::Block& block : before_images_.emplace_back(std::move(record)).blocks) {
         const PageId& id = block.page;
         PageModel model = PageModel::FromImage(id, block.data);
         if (pages_.contains(id) || model.lsn > wal_end_ ||
             id.block >= files_.Size(id.relation.number, id.fork))
           continue;
-        Page& page = Load(id);
+        Page& page = Load(id, /*whole=*/false);
         if (page.problem) ++torn_pages_repaired_;
         page = {std::move(model)};
       }
@@ -55,21 +54,19 @@ bool Replay::WasTruncated(const PageId& id) const {
   return found != shortest_.end() && id.block >= found->second;
 }
 
-Replay::Page& Replay::Load(const PageId& id) {
+Replay::Page& Replay::Load(const PageId& id, bool whole) {
   const auto [entry, is_new] = pages_.try_emplace(id);
+  Page& page = entry->second;
   if (is_new && !WasTruncated(id)) {
-    files_.Read(id, buffers_.emplace_back());
-    try {
-      entry->second.model = PageModel::FromDisk(id, buffers_.back());
-    } catch (const Violation& violation) {
-      entry->second.problem = violation;
-    }
+    page.origin = memo_.Read(files_, id);
+    page.problem = page.origin->problem;
+    if (whole) page.model = page.origin->model;
   }
-  return entry->second;
+  return page;
 }
 
 void Replay::ReplayBlock(const LogRecord& record, const LogRecord::Block& block) {
-  Page& page = Load(block.page);
+  Page& page = Load(block.page, /*whole=*/block.content == BlockContent::kChange);
   if (block.content == BlockContent::kImage) {
     if (page.problem && page.problem->kind() == "bad-page") ++torn_pages_repaired_;
     page = {PageModel::FromImage(block.page, block.data)};

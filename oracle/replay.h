@@ -1,19 +1,18 @@
 // The second witness: the oracle's own redo of a crash state.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <set>
 
-#include "oracle/data_files.h"
-#include "oracle/page_model.h"
+#include "oracle/page_memo.h"
 
 namespace unplug::oracle {
 
-// Replays the whole WAL when constructed. The image must outlive it, unchanged.
+// Replays the whole WAL when constructed. The image must outlive it, unchanged, and so must the
+// memo.
 class Replay {
  public:
-  Replay(const faults::Image& image, const Control& control);
+  Replay(const faults::Image& image, const Control& control, PageMemo& memo);
 
   Lsn wal_end() const { return wal_end_; }
   bool IsCommitted(TxnId txn) const { return committed_.contains(txn) || files_.IsCommitted(txn); }
@@ -32,18 +31,20 @@ class Replay {
   struct Page {
     PageModel model;
     std::optional<Violation> problem;  // forgotten if an image or a truncation follows
+    DiskPagePtr origin;                // which the model may refer to
   };
 
   void RestoreBeforeImages(const faults::Image& image, const Control& control);
   bool WasTruncated(const PageId& id) const;
-  Page& Load(const PageId& id);
+  // With `whole` false, only to see whether it has a problem.
+  Page& Load(const PageId& id, bool whole);
   void ReplayBlock(const LogRecord& record, const LogRecord::Block& block);
   void Truncate(RelationId relation, Fork fork, BlockNumber size);
 
   DataFiles files_;
+  PageMemo& memo_;
   std::vector<LogRecord> records_;
   std::vector<LogRecord> before_images_;
-  std::deque<PageBuffer> buffers_;
   std::map<PageId, Page> pages_;
   std::map<std::pair<RelationId, Fork>, BlockNumber> shortest_;  // the least size truncated to
   std::set<TxnId> committed_;

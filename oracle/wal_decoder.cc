@@ -1,5 +1,7 @@
 #include "oracle/wal_decoder.h"
 
+#include <utility>
+
 #include "oracle/data_files.h"
 
 namespace unplug::oracle {
@@ -16,8 +18,7 @@ size_t BodyBytes(RecordType type) {
   return type == RecordType::kTruncate ? sizeof(Truncation) : 0;
 }
 
-bool SplitIntoParts(LogRecord& record, size_t block_count) {
-  Bytes rest = Bytes(*record.bytes).subspan(sizeof(RecordHeader));
+bool SplitIntoParts(Bytes rest, size_t block_count, LogRecord& record) {
   while (record.blocks.size() < block_count && rest.size() >= sizeof(BlockHeader)) {
     const auto header = Load<BlockHeader>(rest);
     const size_t length = sizeof(BlockHeader) + header.data_bytes;
@@ -53,14 +54,16 @@ std::string Describe(const LogRecord& record) {
   return line;
 }
 
-bool WalDecoder::Read(const faults::Image& image, MutableBytes into) {
+bool WalDecoder::Read(Source& source, MutableBytes into) {
   for (uint64_t at = Raw(position_); !into.empty();) {
-    if (segment_path_.second.empty() || segment_path_.first != at / segment_bytes_) {
-      segment_path_ = {at / segment_bytes_, WalSegmentPath(at / segment_bytes_)};
-    }
-    const faults::FileContent* file = image.FindFile(segment_path_.second);
-    const size_t wanted = std::min<uint64_t>(into.size(), segment_bytes_ - at % segment_bytes_);
-    if (file == nullptr || file->Read(at % segment_bytes_, into.first(wanted)) < wanted)
+    const uint64_t segment = at / segment_bytes_;
+    const uint64_t offset = at % segment_bytes_;
+    if (segment_path_.second.empty() || segment_path_.first != segment)
+      segment_path_ = {segment, WalSegmentPath(segment)};
+    if (std::exchange(source.segment, segment) != segment)
+      source.file = source.image.FindFile(segment_path_.second);
+    const size_t wanted = std::min<uint64_t>(into.size(), segment_bytes_ - offset);
+    if (source.file == nullptr || source.file->Read(offset, into.first(wanted)) < wanted)
       return false;
     into = into.subspan(wanted);
     at += wanted;
@@ -76,7 +79,7 @@ void WalDecoder::Rewind(const faults::Image& image) {
     WalDecoder candidate = *this;
     candidate.position_ = Lsn{segment * segment_bytes_ + offset};
     std::array<uint8_t, sizeof(RecordHeader)> header{};
-    if (!candidate.Read(image, header)) return;
+    if (Source source{image}; !candidate.Read(source, header)) return;
     candidate.previous_crc_ = Load<RecordHeader>(header).previous_crc;
     WalDecoder walker = candidate;
     while (walker.position_ < position_ && walker.Next(image)) {
@@ -87,23 +90,30 @@ void WalDecoder::Rewind(const faults::Image& image) {
   }
 }
 
-std::optional<LogRecord> WalDecoder::Next(const faults::Image& image) {
+std::vector<LogRecord> WalDecoder::Rest(const faults::Image& image) {
+  Source source{image};
+  std::vector<LogRecord> records;
+  while (std::optional<LogRecord> record = Next(source)) records.push_back(std::move(*record));
+  return records;
+}
+
+std::optional<LogRecord> WalDecoder::Next(Source& source) {
   std::array<uint8_t, sizeof(RecordHeader)> start{};
-  if (!Read(image, start)) return std::nullopt;
+  if (!Read(source, start)) return std::nullopt;
   const auto header = Load<RecordHeader>(start);
   if (header.previous_crc != previous_crc_ || header.length < start.size() ||
       header.length > kMaxRecordBytes)
     return std::nullopt;
 
-  auto bytes = std::make_unique<ByteBuffer>(PaddedRecordBytes(header.length));
-  if (!Read(image, *bytes)) return std::nullopt;
+  const size_t padded = PaddedRecordBytes(header.length);
   LogRecord record{
-      .start = position_, .end = position_ + bytes->size(), .type = header.type, .txn = header.txn};
-  bytes->resize(header.length);
-  if (Crc(BytesOf(position_), Bytes(*bytes).subspan(sizeof(header.crc))) != header.crc)
+      .start = position_, .end = position_ + padded, .type = header.type, .txn = header.txn};
+  record.bytes = std::make_unique_for_overwrite<uint8_t[]>(padded);  // NOLINT(*-c-arrays)
+  const Bytes bytes(record.bytes.get(), header.length);
+  if (!Read(source, {record.bytes.get(), padded}) ||
+      Crc(BytesOf(position_), bytes.subspan(sizeof(header.crc))) != header.crc)
     return std::nullopt;
-  record.bytes = std::move(bytes);
-  if (!SplitIntoParts(record, header.block_count)) {
+  if (!SplitIntoParts(bytes.subspan(sizeof(header)), header.block_count, record)) {
     throw Violation("redo-mismatch", "the WAL record at {:#x} has a good CRC and is malformed",
                     Raw(position_));
   }

@@ -27,7 +27,7 @@ struct LogRecord {
   TxnId txn{};
   std::vector<Block> blocks;
   Bytes body;
-  std::unique_ptr<ByteBuffer> bytes;
+  std::unique_ptr<uint8_t[]> bytes;  // NOLINT(*-avoid-c-arrays): a vector would zero them first
 };
 
 const char* NameOf(RecordType type);
@@ -54,12 +54,25 @@ class WalDecoder {
 
   // The next record, or nothing if the log ends here in this image. Can be asked again with a later
   // image. Throws if a record has the right CRC and makes no sense.
-  std::optional<LogRecord> Next(const faults::Image& image);
+  std::optional<LogRecord> Next(const faults::Image& image) {
+    Source source{image};
+    return Next(source);
+  }
+  // All the records that Next would return.
+  std::vector<LogRecord> Rest(const faults::Image& image);
 
   Lsn position() const { return position_; }
 
  private:
-  bool Read(const faults::Image& image, MutableBytes into);
+  // The file that was looked up last, for as long as an image stays as it is.
+  struct Source {
+    const faults::Image& image;
+    uint64_t segment = UINT64_MAX;
+    const faults::FileContent* file = nullptr;
+  };
+
+  bool Read(Source& source, MutableBytes into);
+  std::optional<LogRecord> Next(Source& source);
 
   uint64_t segment_bytes_;
   Lsn position_;

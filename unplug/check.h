@@ -32,8 +32,7 @@ struct Options {
   uint64_t runs = 200;
   // UNPLUG_TIME, such as 90s or 10m. Searches for this long, in place of a number of runs.
   std::optional<std::chrono::duration<double>> time = {};
-  // UNPLUG_SEED. It is the first run's seed, and fixes all others. Without it, a fresh one is
-  // drawn.
+  // UNPLUG_SEED. The first run's seed, which fixes all others. By default a fresh one.
   std::optional<uint64_t> seed = {};
   // UNPLUG_JOBS. Worker processes; the runs and the finding do not depend on it.
   uint32_t jobs = 1;

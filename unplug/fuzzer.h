@@ -27,8 +27,7 @@ class Fuzzer {
 
   // `counters` are libFuzzer's extra ones. A bad option ends the program with a message.
   Fuzzer(std::span<uint8_t> counters, const Property& property);
-  // For a target of target.h. It gets `settings`, or those of the campaign that started the
-  // program.
+  // For a target of target.h. It gets `settings`, unless a campaign sends its own.
   Fuzzer(std::span<uint8_t> counters, const MakeTarget& make_target, Settings settings);
   Fuzzer(const Fuzzer&) = delete;
   Fuzzer& operator=(const Fuzzer&) = delete;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/storage/checksum.h"
+#include "engine/storage/page.h"
 
 namespace unplug::engine {
 namespace {
@@ -46,9 +47,9 @@ Pin BufferClient::Read(ForkFile& file, BlockNumber block, Ring* ring) {
   return pin;
 }
 
-Pin BufferClient::ReadForOverwrite(ForkFile& file, BlockNumber block) {
+Pin BufferClient::ReadForOverwrite(ForkFile& file, BlockNumber block, Ring* ring) {
   ENGINE_ASSERT(block < file.size());
-  Pin pin = Map({&file, block}, nullptr);
+  Pin pin = Map({&file, block}, ring);
   std::optional<BufferIo> io = BufferIo::StartFill(pin);
   // Locked before it is valid, so that nobody takes the zeros for the page.
   const bool lock_late = env().HasBug(Bug::kImageRestoreRacesReader);
@@ -64,7 +65,7 @@ Pin BufferClient::ReadForOverwrite(ForkFile& file, BlockNumber block) {
 std::vector<Pin> BufferClient::TakeZeroedVictims(uint32_t count, Ring* ring) {
   const uint32_t share = pool_.size() / pool_.clients_.load();
   const uint32_t limit = share > holdings_.pins ? share - holdings_.pins : 1;
-  count = std::min(count, kMaxExtensionBlocks);
+  count = std::min(count, pool_.extension_blocks_);
   if (count > limit) env().Hit(Probe::kPinLimit);
   std::vector<Pin> victims;
   while (victims.size() < std::min(count, limit)) {

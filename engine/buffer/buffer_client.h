@@ -5,8 +5,6 @@
 
 namespace unplug::engine {
 
-inline constexpr uint32_t kMaxExtensionBlocks = 64;
-
 // Belongs to one task. Must outlive its pins, and not outlive the pool.
 class BufferClient {
  public:
@@ -35,9 +33,9 @@ class BufferClient {
   Pin Read(ForkFile& file, BlockNumber block, Ring* ring = nullptr);
   // Pins and exclusively locks an existing block that the caller will overwrite, without looking at
   // what the disk holds.
-  Pin ReadForOverwrite(ForkFile& file, BlockNumber block);
+  Pin ReadForOverwrite(ForkFile& file, BlockNumber block, Ring* ring = nullptr);
 
-  // Adds between 1 and `count` blocks: no more than kMaxExtensionBlocks, or than this client's fair
+  // Adds between 1 and `count` blocks: no more than the pool allows, or than this client's fair
   // share of pins. A failed extension can be repeated.
   Extension ExtendBy(ForkFile& file, uint32_t count, Ring* ring = nullptr);
   // Makes the file at least `size` blocks long.

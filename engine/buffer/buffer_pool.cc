@@ -3,24 +3,25 @@
 #include <algorithm>
 
 #include "engine/storage/checksum.h"
+#include "engine/storage/page.h"
 
 namespace unplug::engine {
 namespace {
 
-constexpr uint32_t kMaxRingBuffers = 2048;
 constexpr uint32_t kPoolShareOfRing = 8;
 
 }  // namespace
 
-Ring::Ring(const BufferPool& pool, IoContext context)
-    : context_(context), slots_(std::clamp(pool.size() / kPoolShareOfRing, 1U, kMaxRingBuffers)) {}
+Ring::Ring(const BufferPool& pool, IoContext context, uint32_t max_buffers)
+    : context_(context), slots_(std::clamp(pool.size() / kPoolShareOfRing, 1U, max_buffers)) {}
 
 BufferPool::BufferPool(DataDirectory& directory, const Geometry& geometry, Wal& wal,
-                       PhysicalLog& physical_log, uint32_t buffer_count)
+                       PhysicalLog& physical_log, uint32_t buffer_count, uint32_t extension_blocks)
     : directory_(directory),
       geometry_(geometry),
       wal_(wal),
       physical_log_(physical_log),
+      extension_blocks_(extension_blocks),
       next_id_(buffer_count),
       mapping_(directory.env(), buffer_count) {
   AddBuffers(0, buffer_count);
@@ -31,6 +32,7 @@ BufferPool::BufferPool(BufferPool& shared, uint32_t buffer_count)
       geometry_(shared.geometry_),
       wal_(shared.wal_),
       physical_log_(shared.physical_log_),
+      extension_blocks_(shared.extension_blocks_),
       local_(true),
       mapping_(shared.env(), buffer_count) {
   AddBuffers(shared.next_id_.fetch_add(buffer_count), buffer_count);

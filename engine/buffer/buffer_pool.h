@@ -12,13 +12,18 @@
 
 namespace unplug::engine {
 
+inline constexpr uint32_t kMaxExtensionBlocks = 64;
+
 class BufferPool;
 
 // A few buffers that one COPY, vacuum or large scan uses again and again, so that it does not push
 // everybody else's pages out.
 class Ring {
  public:
-  explicit Ring(const BufferPool& pool, IoContext context = IoContext::kBulkRead);
+  static constexpr uint32_t kMaxBuffers = 2048;
+
+  explicit Ring(const BufferPool& pool, IoContext context = IoContext::kBulkRead,
+                uint32_t max_buffers = kMaxBuffers);
 
  private:
   friend class BufferPool;
@@ -30,7 +35,8 @@ class Ring {
 class BufferPool {
  public:
   BufferPool(DataDirectory& directory, const Geometry& geometry, Wal& wal,
-             PhysicalLog& physical_log, uint32_t buffer_count);
+             PhysicalLog& physical_log, uint32_t buffer_count,
+             uint32_t extension_blocks = kMaxExtensionBlocks);
   // A pool for one session's temporary tables.
   BufferPool(BufferPool& shared, uint32_t buffer_count);
 
@@ -73,6 +79,7 @@ class BufferPool {
   const Geometry geometry_;
   Wal& wal_;
   PhysicalLog& physical_log_;
+  const uint32_t extension_blocks_;
   const bool local_ = false;
   std::atomic<uint32_t> next_id_{0};     // events tell the buffers of all pools apart
   std::unique_ptr<PageBuffer[]> pages_;  // NOLINT(*-avoid-c-arrays): must stay untouched until used

@@ -1,6 +1,6 @@
 #include "engine/buffer/page_change.h"
 
-#include "engine/storage/checksum.h"
+#include "engine/storage/page.h"
 
 namespace unplug::engine {
 

@@ -21,6 +21,7 @@ class SessionBuffers {
     return local_->client;
   }
 
+  bool has_local_pool() const { return local_ != nullptr; }
   uint32_t local_buffers() const { return local_buffers_; }
   void set_local_buffers(uint32_t count) {
     if (local_ && count != local_buffers_) {

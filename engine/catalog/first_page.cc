@@ -1,6 +1,6 @@
 #include "engine/catalog/first_page.h"
 
-#include "engine/storage/checksum.h"
+#include "engine/storage/page.h"
 
 namespace unplug::engine {
 namespace {

@@ -24,12 +24,14 @@ BackgroundWork::BackgroundWork(Env& env, Wal& wal, uint64_t flush_delay_us,
       flush_delay_us_(flush_delay_us),
       flush_wanted_(env),
       checkpoint_task_(env.Spawn("checkpointer", [this] { CheckpointLoop(); })),
-      flush_task_(env.Spawn("wal writer", [this] { FlushLoop(); })) {}
+      flush_task_(env.Spawn("wal flusher", [this] { FlushLoop(); })),
+      write_task_(env.Spawn("wal writer", [this] { WriteLoop(); })) {}
 
 BackgroundWork::~BackgroundWork() {
   stopping_ = 1;
   env_.WakeAll(stopping_);
   wal_.growth().Notify();
+  wal_.backlog().Notify();
   flush_wanted_.Notify();
 }
 
@@ -40,6 +42,14 @@ void BackgroundWork::CheckpointLoop() {
       IgnoringErrors(checkpoint_);
     }
     wal_.growth().Wait(epoch);
+  }
+}
+
+void BackgroundWork::WriteLoop() {
+  for (uint32_t served = 0; stopping_ == 0;) {
+    wal_.backlog().Wait(served);
+    served = wal_.backlog().epoch();
+    if (stopping_ == 0) IgnoringErrors([&] { wal_.WriteBehind(); });
   }
 }
 

@@ -1,5 +1,5 @@
-// The two tasks that no client asks for: checkpoints when the WAL has grown, and flushes behind
-// asynchronous commits.
+// The tasks that no client asks for: checkpoints when the WAL has grown, flushes behind
+// asynchronous commits, and writes of the WAL behind a long load.
 #pragma once
 
 #include "engine/wal/wal.h"
@@ -20,6 +20,7 @@ class BackgroundWork {
  private:
   void CheckpointLoop();
   void FlushLoop();
+  void WriteLoop();
 
   Env& env_;
   Wal& wal_;
@@ -29,6 +30,7 @@ class BackgroundWork {
   WaitWord stopping_{0};
   std::unique_ptr<Task> checkpoint_task_;
   std::unique_ptr<Task> flush_task_;
+  std::unique_ptr<Task> write_task_;
 };
 
 }  // namespace unplug::engine

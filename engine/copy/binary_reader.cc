@@ -34,12 +34,12 @@ class BinaryReader final : public FieldReader {
   }
 
  private:
-  std::string_view BytesAt(size_t at, size_t length) {
+  [[gnu::always_inline]] std::string_view BytesAt(size_t at, size_t length) {
     if (at + length > std::min(window_.data().size(), kMaxRecordInputBytes)) Fetch(at + length);
     return {window_.data().data() + at, length};
   }
 
-  void Fetch(size_t bytes) {
+  [[gnu::noinline]] void Fetch(size_t bytes) {
     if (bytes > kMaxRecordInputBytes) {
       throw Error(ErrorCode::kLimit,
                   "the record is longer than 1 MiB, and the limit for a row is {} bytes",

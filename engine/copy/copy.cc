@@ -1,13 +1,6 @@
 #include "engine/copy/copy.h"
 
 namespace unplug::engine {
-namespace {
-
-// As much as one extension can take.
-constexpr size_t kMaxBatchBytes = kMaxExtensionBlocks * kPageBytes;
-
-}  // namespace
-
 uint64_t LoadRows(CopyReader& reader, const RowFilter& filter, uint32_t batch_rows,
                   TableWriter& writer) {
   uint64_t rows = 0;
@@ -19,8 +12,7 @@ uint64_t LoadRows(CopyReader& reader, const RowFilter& filter, uint32_t batch_ro
       throw reader.AtLine(error);
     }
     ++rows;
-    if (writer.waiting_rows() >= batch_rows || writer.waiting_bytes() >= kMaxBatchBytes)
-      writer.Flush();
+    if (writer.waiting_rows() >= batch_rows || writer.is_full()) writer.Flush();
   }
   writer.Finish();
   return rows;

@@ -1,7 +1,6 @@
 #include "engine/copy/copy_options.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "engine/env/error.h"
 
@@ -55,21 +54,6 @@ CopyDialect::CopyDialect(const CopyOptions& options, const Schema& schema)
   CheckMarker(*this, null, "NULL");
   if (default_marker) CheckMarker(*this, *default_marker, "DEFAULT");
   Require(default_marker != null, "NULL and DEFAULT must differ");
-}
-
-std::vector<size_t> ResolveColumns(const Schema& schema, const std::vector<std::string>& names) {
-  std::vector<size_t> indexes(names.empty() ? schema.size() : 0);
-  std::iota(indexes.begin(), indexes.end(), 0);
-  for (const std::string& name : names) {
-    const size_t index = std::ranges::find(schema, name, &Column::name) - schema.begin();
-    if (index == schema.size())
-      throw Error(ErrorCode::kNoSuchColumn, "column \"{}\" does not exist", name);
-    if (std::ranges::count(indexes, index) > 0) {
-      throw Error(ErrorCode::kDuplicateColumn, "column \"{}\" specified more than once", name);
-    }
-    indexes.push_back(index);
-  }
-  return indexes;
 }
 
 size_t MemoryInput::Read(MutableBytes into) {

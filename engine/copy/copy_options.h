@@ -40,9 +40,6 @@ struct CopyDialect {
   std::vector<size_t> columns;  // the schema's index for each field
 };
 
-// The schema's indexes for a list of column names; all of them for an empty list.
-std::vector<size_t> ResolveColumns(const Schema& schema, const std::vector<std::string>& names);
-
 inline constexpr std::string_view kBinarySignature{"PGCOPY\n\377\r\n\0", 11};
 
 class CopyInput {

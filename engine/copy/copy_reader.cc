@@ -14,6 +14,14 @@ bool EqualIgnoringCase(std::string_view a, std::string_view b) {
       a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
 }
 
+int64_t BinaryInteger(std::string_view bytes, ColumnType type) {
+  if (bytes.size() != (type == ColumnType::kInt ? sizeof(int32_t) : sizeof(int64_t))) {
+    throw Error(ErrorCode::kBadBinaryValue, "a binary {} cannot have {} bytes", TypeName(type),
+                bytes.size());
+  }
+  return ReadBigEndian(bytes);
+}
+
 size_t CountOutsideQuotes(std::string_view record, char wanted) {
   size_t count = 0;
   bool quoted = false;
@@ -46,11 +54,8 @@ bool CopyReader::Next() {
     ++records_;
     if (!reader_->Next(fields_)) return false;
     if (fields_.size() != dialect_.columns.size()) ThrowFieldCount();
-    for (size_t i = 0, count = fields_.size(); i < count; ++i) {
-      const size_t column = dialect_.columns[i];
-      converting_ = &schema_[column];
-      row_[column] = Convert(fields_[i], column);
-    }
+    auto column = dialect_.columns.begin();
+    for (const Field& field : fields_) Convert(field, *column++);
     converting_ = nullptr;
     return true;
   } catch (const Error& error) {
@@ -100,18 +105,23 @@ void CopyReader::ThrowFieldCount() const {
               schema_[dialect_.columns.back()].name, counts);
 }
 
-Value CopyReader::Convert(const Field& field, size_t column) const {
-  if (field.kind != Field::Kind::kData)
-    return field.kind == Field::Kind::kNull ? Value() : defaults_[column];
-  const ColumnType type = schema_[column].type;
-  if (dialect_.format != CopyFormat::kBinary || type == ColumnType::kText) {
-    return ParseValue(field.data, type, lone_sign_is_zero_);
+void CopyReader::Convert(const Field& field, size_t column) {
+  converting_ = &schema_[column];
+  const ColumnType type = converting_->type;
+  // In place, since copying a value that was just built piece by piece stalls the processor.
+  Value& value = row_[column];
+  if (field.kind != Field::Kind::kData) {
+    value = field.kind == Field::Kind::kNull ? Value() : defaults_[column];
+  } else if (type == ColumnType::kText) {
+    CheckUtf8(field.data);
+    value.kind = Value::Kind::kText;
+    value.text = {field.data.data(), field.data.size()};
+  } else {
+    value.integer = dialect_.format == CopyFormat::kBinary
+                        ? BinaryInteger(field.data, type)
+                        : ParseInteger(field.data, type, lone_sign_is_zero_);
+    value.kind = Value::Kind::kInteger;
   }
-  if (field.data.size() != (type == ColumnType::kInt ? sizeof(int32_t) : sizeof(int64_t))) {
-    throw Error(ErrorCode::kBadBinaryValue, "a binary {} cannot have {} bytes", TypeName(type),
-                field.data.size());
-  }
-  return Value::Integer(ReadBigEndian(field.data));
 }
 
 bool CopyReader::FieldsAreColumnNames() const {

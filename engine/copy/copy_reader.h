@@ -18,8 +18,6 @@ class CopyReader {
   bool Next();
   // All of the table's columns, with defaults for those that the input lacks. Valid until Next.
   const Row& row() const { return row_; }
-  const Schema& schema() const { return schema_; }
-
   // Where the row began in the input; after the end, where the rows ended.
   uint64_t row_offset() const { return reader_->record_offset(); }
   // The same error, with the current line.
@@ -28,7 +26,7 @@ class CopyReader {
  private:
   void ReadHeader();
   [[noreturn]] void ThrowFieldCount() const;
-  [[gnu::always_inline]] inline Value Convert(const Field& field, size_t column) const;
+  [[gnu::always_inline]] inline void Convert(const Field& field, size_t column);
   bool FieldsAreColumnNames() const;
   // Says which other delimiter would fit the record, if one does.
   std::string DelimiterHint() const;

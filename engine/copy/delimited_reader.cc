@@ -33,19 +33,29 @@ size_t Unescape(std::string_view raw, size_t at, std::string& out) {
   return at + 1;
 }
 
+// The delimiter, and then the bytes that end a record or keep it from being plain.
+ByteSet StopsOf(const CopyDialect& dialect) {
+  const bool csv = dialect.format == CopyFormat::kCsv;
+  return {dialect.delimiter, '\n', '\r', csv ? dialect.quote : '\\', csv ? dialect.escape : '\\'};
+}
+
 class DelimitedReader final : public FieldReader {
  public:
   DelimitedReader(CopyInput& input, const CopyDialect& dialect)
       : FieldReader(input, dialect),
         csv_(dialect.format == CopyFormat::kCsv),
-        stops_{dialect.delimiter, '\n', '\r', csv_ ? dialect.quote : '\\',
-               csv_ ? dialect.escape : '\\'} {
-    for (const char c : std::span(stops_).subspan(1)) special_.at(static_cast<uint8_t>(c)) = true;
+        stops_(StopsOf(dialect)) {
+    const ByteSet stops = StopsOf(dialect);
+    for (const char c : std::span(stops).subspan(1)) special_.at(static_cast<uint8_t>(c)) = true;
   }
 
   bool Next(std::vector<Field>& fields) override {
     if (!std::exchange(started_, true)) CheckStart();
-    if (TakePlainRecord(fields)) return true;
+    return TakePlainRecord(fields) || TakeAnyRecord(fields);
+  }
+
+ private:
+  [[gnu::noinline]] bool TakeAnyRecord(std::vector<Field>& fields) {
     do {
       if (!ReadRecord() || (!csv_ && record_ == "\\.")) return false;
     } while (dialect_.columns.size() > 1 && IsBlank());
@@ -58,25 +68,26 @@ class DelimitedReader final : public FieldReader {
     return true;
   }
 
- private:
   // The usual record: it lies in the window, has its fields, and has no quote or escape. For any
   // other, consumes nothing and returns false.
   bool TakePlainRecord(std::vector<Field>& fields) {
     SkipRestOfLineEnd();
     const std::string_view data = window_.data().substr(0, kMaxRecordInputBytes);
     fields.resize(dialect_.columns.size());
-    const ByteSet stops = stops_;
+    const char delimiter = dialect_.delimiter;
     auto field = fields.begin();
     size_t start = 0;
     // One byte more, to see what follows a CR.
-    for (size_t at = 0; at + kMaskBytes < data.size(); at += kMaskBytes) {
-      for (uint32_t mask = Masks::Among(&data[at], stops); mask != 0; mask &= mask - 1) {
+    for (size_t at = 0; at + 2 * kMaskBytes < data.size(); at += 2 * kMaskBytes) {
+      // Two at once, so that a short record takes one turn, whatever its length.
+      uint32_t mask = stops_.In(&data[at]) | stops_.In(&data[at + kMaskBytes]) << kMaskBytes;
+      for (; mask != 0; mask &= mask - 1) {
         const size_t end = at + std::countr_zero(mask);
-        field->data = {&data[start], end - start};
-        field->kind = KindOf(field->data);
+        const std::string_view written(&data[start], end - start);
+        *field = {KindOf(written), written};
         start = end + 1;
         if (++field != fields.end()) {
-          if (data[end] != stops[0]) return false;
+          if (data[end] != delimiter) return false;
           continue;
         }
         if (data[end] == '\r') ++start;
@@ -107,7 +118,7 @@ class DelimitedReader final : public FieldReader {
         record_, [&](char c) { return (c == ' ' || c == '\t') && c != dialect_.delimiter; });
   }
 
-  void CheckStart() {
+  [[gnu::noinline]] void CheckStart() {
     // No more than the shortest data has, which is an end marker with its line end.
     window_.Ensure(kByteOrderMark.size());
     // More only of what cannot be such data, so that the size of reads makes no difference.
@@ -116,10 +127,7 @@ class DelimitedReader final : public FieldReader {
     }
     const std::string_view start = window_.data();
     if (start.starts_with(kByteOrderMark)) window_.Consume(kByteOrderMark.size());
-    if (LooksLikeUtf16(start)) {
-      throw Error(ErrorCode::kBadEncoding,
-                  "the input looks like UTF-16; convert it with iconv -f UTF-16 -t UTF-8");
-    }
+    RefuseUtf16(start);
     if (start.starts_with("\x1f\x8b"))
       throw Error(ErrorCode::kBadCopyData, "the input is compressed; pipe it through zcat");
     if (start.starts_with(kBinarySignature)) {
@@ -227,7 +235,7 @@ class DelimitedReader final : public FieldReader {
   }
 
   const bool csv_;
-  const ByteSet stops_;  // the delimiter, and then the special bytes
+  const Masks stops_;
   std::array<bool, 256> special_{};
   bool started_ = false;
   bool after_cr_ = false;

@@ -43,14 +43,11 @@ size_t CharacterBytes(Bytes text) {
 // A place from `at` on before which all is ASCII and none is NUL.
 size_t PlainAsciiEnd(std::string_view text, size_t at) {
   if (text.size() < kMaskBytes) return at;
-  while (at < text.size()) {
-    // The last look overlaps the one before it.
-    const size_t start = std::min(at, text.size() - kMaskBytes);
-    const size_t plain = std::countr_one(Masks::PlainAscii(&text[start]) >> (at - start));
-    if (at + plain < start + kMaskBytes) return at + plain;
-    at = start + kMaskBytes;
-  }
-  return at;
+  const size_t last = text.size() - kMaskBytes;
+  while (at < last && Masks::PlainAscii(&text[at]) == (1U << kMaskBytes) - 1) at += kMaskBytes;
+  // At the end, this look overlaps the one before it.
+  const size_t start = std::min(at, last);
+  return at + std::countr_one(Masks::PlainAscii(&text[start]) >> (at - start));
 }
 
 }  // namespace
@@ -98,6 +95,12 @@ void CheckUtf8(std::string_view text) {
   }
 }
 
+Value ParseValue(std::string_view text, ColumnType type) {
+  if (type != ColumnType::kText) return Value::Integer(ParseInteger(text, type));
+  CheckUtf8(text);
+  return Value::Text(text);
+}
+
 Value DefaultOf(const Column& column) {
   return column.default_text ? ParseValue(*column.default_text, column.type) : Value();
 }
@@ -109,10 +112,13 @@ std::string Excerpt(std::string_view text) {
   return std::string(text.substr(0, length)) + "...";
 }
 
-bool LooksLikeUtf16(std::string_view start) {
-  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) return true;
-  return start.size() >= 4 &&
-         ((start[0] == 0 && start[2] == 0) || (start[1] == 0 && start[3] == 0));
+void RefuseUtf16(std::string_view start) {
+  const bool every_other_is_zero =
+      start.size() >= 4 && ((start[0] == 0 && start[2] == 0) || (start[1] == 0 && start[3] == 0));
+  if (every_other_is_zero || start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
+    throw Error(ErrorCode::kBadEncoding,
+                "the input looks like UTF-16; convert it with iconv -f UTF-16 -t UTF-8");
+  }
 }
 
 }  // namespace unplug::engine

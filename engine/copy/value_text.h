@@ -13,8 +13,8 @@ namespace unplug::engine {
 int64_t ParseAnySpelling(std::string_view text, ColumnType type);
 
 // The same, and quick for plain decimals. `lone_sign_is_zero` is a museum exhibit.
-inline int64_t ParseInteger(std::string_view text, ColumnType type,
-                            bool lone_sign_is_zero = false) {
+[[gnu::always_inline]] inline int64_t ParseInteger(std::string_view text, ColumnType type,
+                                                   bool lone_sign_is_zero = false) {
   // So many decimal digits cannot overflow an int64_t.
   constexpr size_t kSafeDigits = 18;
   if (text.empty()) return ParseAnySpelling(text, type);
@@ -37,11 +37,7 @@ inline int64_t ParseInteger(std::string_view text, ColumnType type,
 void CheckUtf8(std::string_view text);
 
 // The value that this text stands for in a column of this type. Text refers to `text`.
-inline Value ParseValue(std::string_view text, ColumnType type, bool lone_sign_is_zero = false) {
-  if (type != ColumnType::kText) return Value::Integer(ParseInteger(text, type, lone_sign_is_zero));
-  CheckUtf8(text);
-  return Value::Text(text);
-}
+Value ParseValue(std::string_view text, ColumnType type);
 
 // The column's default, which refers to `column`.
 Value DefaultOf(const Column& column);
@@ -51,7 +47,7 @@ std::string Excerpt(std::string_view text);
 
 inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
-// Whether a file that starts with these bytes is UTF-16 or UTF-32.
-bool LooksLikeUtf16(std::string_view start);
+// Throws kBadEncoding if a file that starts with these bytes is UTF-16 or UTF-32.
+void RefuseUtf16(std::string_view start);
 
 }  // namespace unplug::engine

@@ -9,7 +9,7 @@ enum class EventKind : uint8_t {
   kPin,              // buffer
   kUnpin,            // buffer
   kLock,             // any latch or table lock
-  kUnlock,           //
+  kUnlock,           // the same
   kContentLock,      // buffer: the task has just got its content lock
   kIoStart,          // buffer
   kIoEnd,            // buffer

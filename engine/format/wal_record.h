@@ -15,7 +15,7 @@ enum class RecordType : uint8_t {
   kPrune,       // heap block: the uint16_t slots that become dead
   kFreeSlots,   // heap block: the dead slots that become unused; unused slots at the end go
   kAllVisible,  // heap block: nothing; sets the flag
-  kHintImage,   // heap block: always an image
+  kHintImage,   // heap block: always an image; also each record of the physical log
   kCreate,      // body: RelationId
   kTruncate,    // body: Truncation
   kCommit,

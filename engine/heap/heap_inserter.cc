@@ -32,15 +32,6 @@ void Offer(const Heap& heap, Range& range) {
 
 }  // namespace
 
-void InsertRecord::Add(Slot slot, const TupleHeader& header, Bytes row) {
-  const MutableBytes out =
-      Slice(MutableBytes(room_), size_, sizeof(InsertedTuple) + TupleBytes(row));
-  size_ += out.size();
-  Store(out, 0, InsertedTuple{slot, static_cast<uint16_t>(TupleBytes(row))});
-  Store(out, sizeof(InsertedTuple), header);
-  CopyInto(out, sizeof(InsertedTuple) + sizeof(TupleHeader), row);
-}
-
 HeapInserter::HeapInserter(const Heap& heap, Transaction& txn, Mode mode)
     : txn_(txn),
       mode_(mode),

@@ -60,15 +60,4 @@ class HeapInserter {
   Pin pinned_;
 };
 
-// The data of an insert record, which is never longer than the page that takes its tuples.
-class InsertRecord {
- public:
-  void Add(Slot slot, const TupleHeader& header, Bytes row);
-  Bytes data() const { return Bytes(room_).first(size_); }
-
- private:
-  PageBuffer room_;
-  size_t size_ = 0;
-};
-
 }  // namespace unplug::engine

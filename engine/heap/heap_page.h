@@ -5,11 +5,29 @@
 #include "engine/format/page.h"
 #include "engine/format/tuple.h"
 #include "engine/format/wal_record.h"
-#include "engine/storage/checksum.h"
+#include "engine/storage/page.h"
 
 namespace unplug::engine {
 
 using Slot = uint16_t;
+
+// The data of an insert record, which is never longer than the page that takes its tuples.
+class InsertRecord {
+ public:
+  void Add(Slot slot, const TupleHeader& header, Bytes row) {
+    const size_t length = sizeof(header) + row.size();
+    const MutableBytes out = Slice(MutableBytes(room_), size_, sizeof(InsertedTuple) + length);
+    size_ += out.size();
+    Store(out, 0, InsertedTuple{slot, static_cast<uint16_t>(length)});
+    Store(out, sizeof(InsertedTuple), header);
+    CopyInto(out, sizeof(InsertedTuple) + sizeof(header), row);
+  }
+  Bytes data() const { return Bytes(room_).first(size_); }
+
+ private:
+  PageBuffer room_;
+  size_t size_ = 0;
+};
 
 // A view of a locked page. A new page reads as an empty one.
 class HeapPage {

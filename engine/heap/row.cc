@@ -1,5 +1,8 @@
 #include "engine/heap/row.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "engine/env/error.h"
 
 namespace unplug::engine {
@@ -12,24 +15,32 @@ size_t FixedBytes(ColumnType type) {
   return type == ColumnType::kInt ? sizeof(int32_t) : sizeof(int64_t);
 }
 
-[[noreturn]] void ThrowMisfit(const Column& column, const Value& value) {
+}  // namespace
+
+void ThrowMisfit(const Column& column, const Value& value) {
   if (value.is_null()) {
     throw Error(ErrorCode::kNotNull, "null value in column \"{}\" violates not-null constraint",
                 column.name);
   }
+  ENGINE_ASSERT(value.kind == Value::Kind::kInteger && column.type == ColumnType::kInt);
   throw Error(ErrorCode::kOutOfRange, "{} is out of range for integer column \"{}\"", value.integer,
               column.name);
 }
 
-size_t CheckAndMeasure(const Column& column, const Value& value) {
-  if (value.is_null() ? column.not_null : !Fits(value.integer, column.type))
-    ThrowMisfit(column, value);
-  if (value.is_null()) return 0;
-  ENGINE_ASSERT((value.kind == Value::Kind::kText) == (column.type == ColumnType::kText));
-  return FixedBytes(column.type) + value.text.size();
+std::vector<size_t> ResolveColumns(const Schema& schema, const std::vector<std::string>& names) {
+  std::vector<size_t> indexes(names.empty() ? schema.size() : 0);
+  std::iota(indexes.begin(), indexes.end(), 0);
+  for (const std::string& name : names) {
+    const size_t index = std::ranges::find(schema, name, &Column::name) - schema.begin();
+    if (index == schema.size())
+      throw Error(ErrorCode::kNoSuchColumn, "column \"{}\" does not exist", name);
+    if (std::ranges::count(indexes, index) > 0) {
+      throw Error(ErrorCode::kDuplicateColumn, "column \"{}\" specified more than once", name);
+    }
+    indexes.push_back(index);
+  }
+  return indexes;
 }
-
-}  // namespace
 
 const char* TypeName(ColumnType type) {
   if (type == ColumnType::kText) return "text";
@@ -41,38 +52,35 @@ size_t RowBatch::Add(const Schema& schema, const Row& row) {
   const std::span<const Column> columns = schema;
   const std::span<const Value> values = row;
   ENGINE_ASSERT(values.size() == columns.size());
-  size_t offset = BitmapBytes(schema);
-  size_t length = offset;
-  for (size_t i = 0; i < values.size(); ++i) length += CheckAndMeasure(columns[i], values[i]);
+  size_t length = BitmapBytes(schema);
+  size_t most = length + sizeof(int64_t) * values.size();
+  for (const Value& value : values) most += value.text.size();
+  const size_t start = bytes();
+  if (start + most > room_.size()) room_.resize(2 * start + most);
+  const MutableBytes out = MutableBytes(room_).subspan(start);
+
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Value& value = values[i];
+    const ColumnType type = columns[i].type;
+    if (i % 8 == 0) out[i / 8] = 0;
+    if (value.kind == Value::Kind::kInteger && type != ColumnType::kText &&
+        Fits(value.integer, type)) {
+      // Its low bytes come first, so of an int the rest is only room for what follows.
+      Store(out, length, value.integer);
+      length += FixedBytes(type);
+    } else if (value.kind == Value::Kind::kText && type == ColumnType::kText) {
+      Store(out, length, static_cast<uint16_t>(value.text.size()));
+      CopyInto(out, length + sizeof(uint16_t), AsBytes(value.text));
+      length += sizeof(uint16_t) + value.text.size();
+    } else if (value.is_null() && !columns[i].not_null) {
+      out[i / 8] |= static_cast<uint8_t>(1U << (i % 8));
+    } else {
+      ThrowMisfit(columns[i], value);
+    }
+  }
   if (length > kMaxRowBytes) {
     throw Error(ErrorCode::kLimit, "the row takes {} bytes, and the limit is {}", size_t{length},
                 kMaxRowBytes);
-  }
-
-  const size_t start = bytes();
-  if (start + length > room_.size()) room_.resize(2 * start + length);
-  const MutableBytes out = MutableBytes(room_).subspan(start, length);
-  unsigned nulls = 0;
-  for (size_t i = 0; i < values.size(); ++i) {
-    const Value& value = values[i];
-    nulls = (i % 8 == 0 ? 0 : nulls) | (value.is_null() ? 1U : 0U) << (i % 8);
-    out[i / 8] = static_cast<uint8_t>(nulls);
-    if (value.is_null()) continue;
-    switch (columns[i].type) {
-      case ColumnType::kInt:
-        Store(out, offset, static_cast<int32_t>(value.integer));
-        offset += sizeof(int32_t);
-        break;
-      case ColumnType::kBigint:
-        Store(out, offset, value.integer);
-        offset += sizeof(int64_t);
-        break;
-      case ColumnType::kText:
-        Store(out, offset, static_cast<uint16_t>(value.text.size()));
-        CopyInto(out, offset + sizeof(uint16_t), AsBytes(value.text));
-        offset += sizeof(uint16_t) + value.text.size();
-        break;
-    }
   }
   ends_.push_back(start + length);
   return length;

@@ -43,6 +43,12 @@ inline bool Fits(int64_t value, ColumnType type) {
   return type != ColumnType::kInt || std::in_range<int32_t>(value);
 }
 
+// For a NULL that the column forbids, or an integer that does not fit it.
+[[noreturn]] void ThrowMisfit(const Column& column, const Value& value);
+
+// The schema's indexes for a list of column names; all of them for an empty list.
+std::vector<size_t> ResolveColumns(const Schema& schema, const std::vector<std::string>& names);
+
 // As SQL spells it.
 const char* TypeName(ColumnType type);
 

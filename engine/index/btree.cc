@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "engine/storage/checksum.h"
+#include "engine/storage/page.h"
 
 namespace unplug::engine {
 namespace {

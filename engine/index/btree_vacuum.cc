@@ -1,6 +1,5 @@
 // Removing entries and pages from a B-tree.
 #include "engine/index/btree.h"
-#include "engine/storage/checksum.h"
 
 namespace unplug::engine {
 

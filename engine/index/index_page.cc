@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "engine/env/error.h"
-#include "engine/storage/checksum.h"
+#include "engine/storage/page.h"
 
 namespace unplug::engine {
 namespace {

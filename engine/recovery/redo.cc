@@ -3,12 +3,19 @@
 #include "engine/fsm/free_space_map.h"
 #include "engine/heap/heap_page.h"
 #include "engine/index/index_page.h"
-#include "engine/storage/checksum.h"
+#include "engine/storage/page.h"
 #include "engine/vacuum/truncation.h"
 #include "engine/vm/visibility_map.h"
 
 namespace unplug::engine {
 namespace {
+
+// So few stay in the processor's cache. Redo can write a page at once, since its WAL is durable.
+constexpr uint32_t kRingBuffers = 32;
+
+bool FillsItsPage(const RecordBlock& block) {
+  return block.content == BlockContent::kFirstChange && block.data.size() > kPageBytes / 8 * 7;
+}
 
 bool HasSoundBody(const WalRecord& record) {
   if (record.type == RecordType::kCreate) return record.body.size() == sizeof(RelationId);
@@ -22,6 +29,7 @@ Replayer::Replayer(DataDirectory& directory, const Control& control, RelationSto
     : directory_(directory),
       store_(store),
       client_(pool),
+      ring_(pool, IoContext::kBulkWrite, kRingBuffers),
       transactions_(transactions),
       position_{control.redo, control.redo_previous_crc} {}
 
@@ -81,7 +89,7 @@ Pin Replayer::Lock(ForkFile& file, const WalRecord& record, const RecordBlock& b
   }
   // What the disk holds may be torn, and is not needed.
   if (block.content != BlockContent::kChange)
-    return client_.ReadForOverwrite(file, block.page.block);
+    return client_.ReadForOverwrite(file, block.page.block, FillsItsPage(block) ? &ring_ : nullptr);
   Pin pin = client_.Read(file, block.page.block);
   cleanup ? pin.LockForCleanup() : pin.Lock(LatchMode::kExclusive);
   return pin;

@@ -44,6 +44,7 @@ class Replayer {
   DataDirectory& directory_;
   RelationStore& store_;
   BufferClient client_;
+  Ring ring_;  // for the pages that one record fills, as those of a COPY
   Transactions& transactions_;
   WalPosition position_;
   // Pages that a record needed and the disk lacks. Only a later truncation excuses that.

@@ -12,9 +12,9 @@
 
 namespace unplug::engine {
 
-// There are a few turns for each processor. A thread with a turn runs job after job, so its stack and
-// its heap stay in the cache however many clients there are. One whose job sleeps, or takes long,
-// passes its turn to a spare thread, so that no client waits for another's work.
+// There are a few turns for each processor. A thread with a turn runs job after job, so its stack
+// and its heap stay in the cache however many clients there are. One whose job sleeps, or takes
+// long, passes its turn to a spare thread, so that no client waits for another's work.
 class Crew {
  public:
   // Must not throw.

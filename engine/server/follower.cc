@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kRetryDelay{200};
 // Several of the primary's heartbeats.
-constexpr std::chrono::milliseconds kLeastStallLimit{5000};
+constexpr std::chrono::milliseconds kMinStallLimit{5000};
 
 bool IsPassing(const Error& error) {
   return error.code() == ErrorCode::kLinkDown || error.code() == ErrorCode::kNoBuffer ||
@@ -19,7 +19,7 @@ bool IsPassing(const Error& error) {
 Follower::Follower(Address primary, std::chrono::milliseconds stall_limit, Env& env,
                    Database* database, Log log)
     : primary_(std::move(primary)),
-      stall_limit_(std::max(stall_limit, kLeastStallLimit)),
+      stall_limit_(std::max(stall_limit, kMinStallLimit)),
       env_(env),
       database_(database),
       log_(std::move(log)),

@@ -21,13 +21,13 @@ std::unique_ptr<MessageHook> HookOf(Function function) {
 
 // On one line, and harmless to a terminal.
 std::string Printable(std::string_view bytes) {
-  constexpr size_t kMostBytes = 200;
+  constexpr size_t kMaxBytes = 200;
   std::string text;
-  for (const char c : bytes.substr(0, kMostBytes)) {
+  for (const char c : bytes.substr(0, kMaxBytes)) {
     text += c >= ' ' && c < '\x7f' ? std::string(1, c)
                                    : fmt::format("\\x{:02x}", static_cast<uint8_t>(c));
   }
-  return bytes.size() > kMostBytes ? text + "..." : text;
+  return bytes.size() > kMaxBytes ? text + "..." : text;
 }
 
 }  // namespace

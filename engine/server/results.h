@@ -14,8 +14,9 @@ int64_t OidOf(Expression::Type type);
 Expression::Type TypeOfOid(int64_t oid);
 // A parameter that came in binary, as it would have come in text.
 std::string TextOfBinary(std::string_view bytes, Expression::Type type);
-// Reads a list of format codes for this many values, and says which are binary.
+// Reads a list of format codes, and says which are binary.
 std::vector<bool> ReadFormats(Fields& fields);
+// One for each of `count` values. None or one stands for all.
 std::vector<bool> FormatsFor(size_t count, std::vector<bool> given);
 
 struct ResultFormat {

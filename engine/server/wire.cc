@@ -45,8 +45,7 @@ bool Wire::Fill() {
 
 void Wire::Take(size_t bytes, std::string& into) {
   for (into.clear(); into.size() < bytes;) {
-    if (!Fill())
-      throw Error(ErrorCode::kLinkDown, "the connection ended inside a message");
+    if (!Fill()) throw Error(ErrorCode::kLinkDown, "the connection ended inside a message");
     const std::string_view part = unread_.substr(0, bytes - into.size());
     into += part;
     unread_.remove_prefix(part.size());

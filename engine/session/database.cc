@@ -1,6 +1,7 @@
 #include "engine/session/database.h"
 
 #include <algorithm>
+
 #include "engine/recovery/redo.h"
 #include "engine/recovery/startup.h"
 #include "engine/storage/control_file.h"
@@ -15,7 +16,8 @@ Database::Database(Env& env, const DatabaseOptions& options)
       wal_(directory_, segments_, options.wal, SecureDirectory(directory_, control_, segments_)),
       physical_log_(directory_, control_, wal_),
       store_(directory_, control_.geometry),
-      pool_(directory_, control_.geometry, wal_, physical_log_, options.buffers),
+      pool_(directory_, control_.geometry, wal_, physical_log_, options.buffers,
+            options.extension_blocks),
       transactions_(directory_, control_, wal_),
       locks_(env),
       catalog_(env, store_, control_.catalog_salt),

@@ -28,6 +28,8 @@ struct DatabaseOptions {
   uint32_t index_fanout = UINT16_MAX;
   // The WAL that stays after a checkpoint, for standbys that are not connected.
   uint64_t wal_keep_bytes = 0;
+  // The most by which a file grows at once.
+  uint32_t extension_blocks = kMaxExtensionBlocks;
 };
 
 // Clients work through a Session each, and all sessions end before Close or destruction.

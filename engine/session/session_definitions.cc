@@ -8,8 +8,6 @@
 namespace unplug::engine {
 namespace {
 
-constexpr size_t kCloneBatchBytes = size_t{256} * 1024;
-
 // The same table, to be given new and empty relations.
 Table WithoutRelations(Table table) {
   table.relation = nullptr;
@@ -115,7 +113,7 @@ uint64_t Session::CloneTable(Table definition, const TablePtr& source) {
   uint64_t rows = 0;
   for (Cursor cursor(*this, source); cursor.Next(); ++rows) {
     writer.Add(cursor.row());
-    if (writer.waiting_bytes() >= kCloneBatchBytes) writer.Flush();
+    if (writer.is_full()) writer.Flush();
   }
   writer.Finish();
   return rows;

@@ -1,8 +1,8 @@
 #include "engine/sql/definitions.h"
 
+#include <algorithm>
 #include <set>
 
-#include <algorithm>
 #include "engine/copy/value_text.h"
 #include "engine/sql/expression.h"
 

@@ -239,10 +239,8 @@ Expression Expression::Assignment(const SqlNode& node, const Scope& scope, const
   Expression result = Compile(node, scope);
   result.Settle(wanted);
   if (wanted == Type::kInt && result.operator_ == Operator::kConstant &&
-      !std::in_range<int32_t>(result.number_)) {
-    throw Error(ErrorCode::kOutOfRange, "{} is out of range for integer column \"{}\"",
-                result.number_, column.name);
-  }
+      !Fits(result.number_, column.type))
+    ThrowMisfit(column, Value::Integer(result.number_));
   if (result.type_ == wanted || (IsInteger(result.type_) && IsInteger(wanted))) return result;
   if (IsInteger(result.type_)) return Of(Operator::kToText, wanted, std::move(result));
   throw Error(ErrorCode::kTypeMismatch, "column \"{}\" is of type {} but expression is of type {}",

@@ -2,10 +2,10 @@
 // NULL, integer arithmetic and ||.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <optional>
 #include "engine/heap/row.h"
 #include "engine/sql/syntax.h"
 #include "engine/table/table_scan.h"

@@ -5,8 +5,6 @@
 namespace unplug::engine {
 namespace {
 
-constexpr size_t kBatchBytes = size_t{256} * 1024;
-
 std::vector<size_t> TargetColumns(const Schema& schema, SqlNodes targets) {
   std::vector<std::string> names;
   for (const SqlNode* target : targets) {
@@ -47,7 +45,7 @@ std::vector<std::vector<Expression>> CompileValues(const Context& context,
 
 void WriteRow(TableWriter& writer, const Row& row) {
   writer.Add(row);
-  if (writer.has_unique_index() || writer.waiting_bytes() >= kBatchBytes) writer.Flush();
+  if (writer.has_unique_index() || writer.is_full()) writer.Flush();
 }
 
 uint64_t RunInsert(const Context& context, const PgQuery__InsertStmt& insert) {

@@ -1,4 +1,5 @@
 #include "engine/sql/reports.h"
+
 #include <algorithm>
 
 namespace unplug::engine {

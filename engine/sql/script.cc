@@ -88,9 +88,7 @@ std::string_view Script::ReadLine() {
   std::string_view line = window_.data().substr(0, end + 1);
   window_.Consume(line.size());
   if (lines_read_++ > 0) return line;
-  if (LooksLikeUtf16(line))
-    throw Error(ErrorCode::kBadEncoding,
-                "the input looks like UTF-16; convert it with iconv -f UTF-16 -t UTF-8");
+  RefuseUtf16(line);
   if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
   return line;
 }

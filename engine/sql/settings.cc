@@ -58,7 +58,7 @@ std::optional<std::string> ShowDatabaseOption(const DatabaseOptions& options,
   if (name == "shared_buffers") return SpellSize(uint64_t{options.buffers} * kPageBytes);
   if (name == "max_wal_size") return SpellSize(options.wal.checkpoint_bytes);
   if (name == "wal_keep_size") return SpellSize(options.wal_keep_bytes);
-  if (name == "wal_writer_delay") return std::to_string(options.flush_delay_us / 1000);
+  if (name == "wal_writer_delay") return fmt::format("{}ms", options.flush_delay_us / 1000);
   if (name == "physical_log") return OnOrOff(options.wal.physical_log);
   return std::nullopt;
 }
@@ -140,6 +140,7 @@ void SessionSettings::Set(const std::string& any_case, const std::optional<std::
 void SessionSettings::ResetAll() {
   for (const char* name : {"synchronous_commit", "enable_indexscan", "work_mem", "copy_batch_rows"})
     Set(name, std::nullopt);
+  if (!session_.buffers().has_local_pool()) Set("temp_buffers", std::nullopt);
   ignored_.clear();
 }
 

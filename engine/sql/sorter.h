@@ -10,8 +10,8 @@
 
 namespace unplug::engine {
 
-// Orders records by the bytes of their keys. What outgrows
-// `memory_bytes` goes to a nameless file in sorted runs, which are then merged.
+// Orders records by the bytes of their keys. What outgrows `memory_bytes` goes to a nameless file
+// in sorted runs, which are then merged.
 class Sorter {
  public:
   // Only the first `wanted` records are kept.

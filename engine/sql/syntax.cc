@@ -208,13 +208,13 @@ bool NamesAStandardStream(const std::string& text) {
 }
 
 std::string KindOfStatement(const std::string& text) {
-  constexpr int kMostWords = 3;
+  constexpr int kMaxWords = 3;
   std::string error;
   size_t place = 0;
   const Tokens tokens = Scan(text, error, place);
   std::string kind;
   int words = 0;
-  for (size_t i = 0; tokens && i < tokens->n_tokens && words < kMostWords; ++i) {
+  for (size_t i = 0; tokens && i < tokens->n_tokens && words < kMaxWords; ++i) {
     const PgQuery__ScanToken& token = *tokens->tokens[i];
     const bool keyword = token.keyword_kind != PG_QUERY__KEYWORD_KIND__NO_KEYWORD;
     if (!keyword && words > 0) break;

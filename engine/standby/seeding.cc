@@ -1,6 +1,7 @@
 #include "engine/standby/seeding.h"
 
 #include <algorithm>
+
 #include "engine/buffer/buffer_client.h"
 #include "engine/storage/checksum.h"
 #include "engine/storage/control_file.h"

@@ -48,7 +48,7 @@ class Standby {
   Latch latch_;  // guards the rest
   Replayer replayer_;
   WalPosition appended_;
-  ByteBuffer partial_;  // the start of the next record
+  ByteBuffer partial_;  // received, and not yet appended
   bool serving_ = false;
   // The transactions that may have changed the catalog: these, and all that began before start-up.
   std::set<TxnId> catalog_writers_;

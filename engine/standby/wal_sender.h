@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+
 #include "engine/wal/wal.h"
 
 namespace unplug::engine {

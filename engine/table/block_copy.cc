@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/heap/heap_inserter.h"
+#include "engine/heap/heap_page.h"
 #include "engine/heap/heap_scan.h"
 
 namespace unplug::engine {

@@ -24,7 +24,8 @@ class TableWriter {
   void Finish();
 
   size_t waiting_rows() const { return waiting_rows_; }
-  size_t waiting_bytes() const { return waiting_bytes_; }
+  // Whether as much waits as one extension can take, so that it is time to flush.
+  bool is_full() const { return waiting_bytes_ >= kMaxExtensionBlocks * kPageBytes; }
   bool has_unique_index() const;
 
  private:

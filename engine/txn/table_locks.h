@@ -5,10 +5,10 @@
 #include <atomic>
 #include <list>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <optional>
 #include "engine/env/latch.h"
 
 namespace unplug::engine {

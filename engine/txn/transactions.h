@@ -88,8 +88,8 @@ class Transactions {
   Guarded<std::list<Snapshot>> snapshots_{latch_};  // oldest first; some may have no users left
   Guarded<Snapshot*> current_{latch_, nullptr};     // the last of them, until a commit outdates it
   Guarded<std::optional<uint64_t>> replayed_{latch_};  // on a standby, its commits so far
-  Guarded<std::map<TxnId, uint64_t>> late_commits_{
-      latch_};  // those that some snapshot is older than
+  // Those of them that some snapshot is older than.
+  Guarded<std::map<TxnId, uint64_t>> late_commits_{latch_};
 };
 
 }  // namespace unplug::engine

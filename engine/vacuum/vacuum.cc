@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/heap/tuple_visibility.h"
-#include "engine/storage/checksum.h"
+#include "engine/storage/page.h"
 #include "engine/vacuum/truncation.h"
 
 namespace unplug::engine {

@@ -1,6 +1,6 @@
 #include "engine/vm/visibility_map.h"
 
-#include "engine/storage/checksum.h"
+#include "engine/storage/page.h"
 
 namespace unplug::engine {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/storage/checksum.h"
+#include "engine/storage/page.h"
 #include "engine/wal/wal_reader.h"
 
 namespace unplug::engine {

@@ -62,7 +62,7 @@ class PhysicalLog {
   const Lsn start_redo_;
   const uint32_t salt_;
   std::atomic<bool> in_use_;
-  std::vector<PhysicalLogName> inherited_;  // on disk at start-up, oldest first
+  std::vector<PhysicalLogName> inherited_;  // the files that await removal, oldest first
   Latch write_latch_;                       // taken before the append latch
   Latch append_latch_;
   Guarded<std::deque<Generation>> generations_{append_latch_};

@@ -3,15 +3,21 @@
 #include <algorithm>
 
 #include "engine/format/file_names.h"
-#include "engine/storage/checksum.h"
+#include "engine/storage/page.h"
 
 namespace unplug::engine {
+namespace {
+
+constexpr size_t kMaxBacklogBytes = size_t{1} << 20;
+
+}  // namespace
 
 Wal::Wal(DataDirectory& directory, WalSegments& segments, const WalOptions& options,
          WalPosition end)
     : directory_(directory),
       segments_(segments),
       options_(options),
+      backlog_bytes_(std::min(options.buffer_bytes / 2, kMaxBacklogBytes)),
       append_latch_(directory.env()),
       position_(append_latch_, end),
       write_latch_(directory.env(), WaitEvent::kWalWrite),
@@ -19,6 +25,7 @@ Wal::Wal(DataDirectory& directory, WalSegments& segments, const WalOptions& opti
       end_(end.lsn),
       durable_(end.lsn),
       redo_(end.lsn),
+      backlog_(directory.env()),
       growth_(directory.env()),
       flushed_(directory.env()),
       commit_gate_(directory.env()),
@@ -56,7 +63,10 @@ Lsn Wal::Append(WalRecord record, std::span<const Bytes> pages) {
     const Lsn start = position.lsn;
     position = EncodeRecord(record, position, appended_.write());
     end_ = end = position.lsn;
-    const bool full = appended_.read().size() >= options_.buffer_bytes;
+    const size_t waiting = appended_.read().size();
+    // Once, or growing would copy the records again and again under the latch.
+    if (waiting >= backlog_bytes_)
+      appended_.write().reserve(options_.buffer_bytes + kMaxRecordBytes);
     if (record.type == RecordType::kCommit) {
       directory_.env().Report({.kind = EventKind::kCommitLogged, .txn = record.txn, .lsn = end});
     }
@@ -68,12 +78,18 @@ Lsn Wal::Append(WalRecord record, std::span<const Bytes> pages) {
       directory_.env().Hit(Probe::kRecordSpansSegments);
     }
     if (checkpoint_due()) growth_.Notify();
-    if (full) {
-      const LatchGuard writer(write_latch_);
-      directory_.halt().Critical([&] { WriteOut(); });
+    if (waiting >= options_.buffer_bytes) {
+      WriteBehind();
+    } else if (waiting >= backlog_bytes_ && waiting - (end - start) < backlog_bytes_) {
+      backlog_.Notify();
     }
   });
   return end;
+}
+
+void Wal::WriteBehind() {
+  const LatchGuard writer(write_latch_);
+  directory_.halt().Critical([&] { WriteOut(); });
 }
 
 void Wal::AppendShipped(Bytes records, WalPosition end) {
@@ -136,7 +152,7 @@ void Wal::WriteOut() {
     const size_t count = std::min<uint64_t>(rest.size(), segments_.segment_bytes() - offset);
     segment->Write(offset, rest.first(count));
     // So that the disk works while a long load goes on.
-    if (writing.size() >= options_.buffer_bytes) segment->StartWriteback(offset, count);
+    if (writing.size() >= backlog_bytes_) segment->StartWriteback(offset, count);
     rest = rest.subspan(count);
     written = written + count;
     if (segments_.OffsetOf(written) == 0) {
@@ -160,9 +176,9 @@ WalPosition Wal::BeginCheckpoint(std::optional<WalPosition> replayed) {
 
 void Wal::FinishCheckpoint(Lsn redo) {
   checkpointing_ = false;
-  constexpr uint64_t kMostSpareSegments = 16;
+  constexpr uint64_t kMaxSpareSegments = 16;
   const uint64_t spare = options_.checkpoint_bytes / segments_.segment_bytes() + 1;
-  segments_.Recycle(redo, end(), std::min(spare, kMostSpareSegments));
+  segments_.Recycle(redo, end(), std::min(spare, kMaxSpareSegments));
 }
 
 }  // namespace unplug::engine

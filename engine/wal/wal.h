@@ -1,10 +1,10 @@
 // Appending to the WAL and making it durable.
 #pragma once
 
-#include <atomic>
-
 #include <algorithm>
+#include <atomic>
 #include <optional>
+
 #include "engine/wal/checkpoint_gate.h"
 #include "engine/wal/wal_record.h"
 #include "engine/wal/wal_segments.h"
@@ -12,8 +12,8 @@
 namespace unplug::engine {
 
 struct WalOptions {
-  // Records wait in memory until a flush, or until there are this many bytes of them.
-  size_t buffer_bytes = size_t{1} << 20;
+  // A client that finds so many bytes of records waiting in memory writes them itself.
+  size_t buffer_bytes = size_t{4} << 20;
   // The WAL since the last checkpoint at which the next one is due.
   uint64_t checkpoint_bytes = uint64_t{256} << 20;
   // May be off only on a disk that never keeps part of a page.
@@ -42,6 +42,11 @@ class Wal {
 
   // Returns once all before `lsn` is durable. One sync serves all who wait for it.
   void Flush(Lsn lsn);
+
+  // Writes the records that wait, and syncs only the segments that they fill. Called whenever
+  // `backlog` is notified, it spares a long load the wait for the disk.
+  void WriteBehind();
+  Signal& backlog() { return backlog_; }
 
   Lsn end() const { return end_.load(); }
   // Always the end of a record, so that recovery can reach it.
@@ -91,6 +96,7 @@ class Wal {
   DataDirectory& directory_;
   WalSegments& segments_;
   const WalOptions options_;
+  const size_t backlog_bytes_;
 
   Latch append_latch_;
   Guarded<WalPosition> position_;
@@ -106,6 +112,7 @@ class Wal {
   std::atomic<Lsn> synced_{};   // at the end of a segment, which may be inside a record
   std::atomic<uint64_t> other_bytes_{0};
   std::atomic<bool> checkpointing_{false};
+  Signal backlog_;
   Signal growth_;
   Signal flushed_;
   CheckpointGate commit_gate_;

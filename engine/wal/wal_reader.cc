@@ -7,7 +7,9 @@
 namespace unplug::engine {
 namespace {
 
-constexpr uint64_t kReadAheadBytes = uint64_t{16} * 1024;
+// Reads grow with the log, so that a short one costs little and a long one takes few calls.
+constexpr uint64_t kMinReadBytes = uint64_t{16} * 1024;
+constexpr uint64_t kMaxReadBytes = uint64_t{256} * 1024;
 
 }  // namespace
 
@@ -16,22 +18,26 @@ std::string WalReader::PathOf(uint64_t segment) const {
 }
 
 Bytes WalReader::Peek(size_t length) {
-  while (window_.size() - consumed_ < length) {
-    window_.erase(window_.begin(), window_.begin() + static_cast<ptrdiff_t>(consumed_));
+  while (filled_ - consumed_ < length) {
+    filled_ -= consumed_;
+    if (filled_ > 0) std::memmove(window_.data(), window_.data() + consumed_, filled_);
     consumed_ = 0;
-    const size_t held = window_.size();
-    const uint64_t next = Raw(position_.lsn) + held;
+    const uint64_t next = Raw(position_.lsn) + filled_;
     if (!file_ || file_segment_ != next / segment_bytes_) {
       file_segment_ = next / segment_bytes_;
       file_ = directory_.OpenIfPresent(PathOf(file_segment_));
       if (!file_) break;
     }
     const uint64_t offset = next % segment_bytes_;
-    window_.resize(held + std::min(kReadAheadBytes, segment_bytes_ - offset));
-    window_.resize(held + file_->Read(offset, MutableBytes(window_).subspan(held)));
-    if (window_.size() == held) break;
+    const uint64_t wanted = std::min(std::clamp(read_so_far_ / 16, kMinReadBytes, kMaxReadBytes),
+                                     segment_bytes_ - offset);
+    if (window_.size() < filled_ + wanted) window_.resize(filled_ + wanted);
+    const size_t count = file_->Read(offset, MutableBytes(window_).subspan(filled_, wanted));
+    if (count == 0) break;
+    filled_ += count;
+    read_so_far_ += count;
   }
-  return Bytes(window_).subspan(consumed_, std::min(length, window_.size() - consumed_));
+  return Bytes(window_).subspan(consumed_, std::min(length, filled_ - consumed_));
 }
 
 std::optional<WalRecord> WalReader::Next() {

@@ -40,6 +40,8 @@ class WalReader {
   WalPosition position_;
   ByteBuffer window_;
   size_t consumed_ = 0;  // where `position_` lies in the window
+  size_t filled_ = 0;
+  uint64_t read_so_far_ = 0;
   std::optional<DiskFile> file_;
   uint64_t file_segment_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/format/file_names.h"
+#include "engine/format/wal_record.h"
 
 namespace unplug::engine {
 namespace {
@@ -40,11 +41,11 @@ ByteBuffer WalSegments::Read(Lsn from, Lsn to) {
 void WalSegments::Secure(Lsn redo, Lsn end, bool shut_down) {
   const bool keep_tail = shut_down || directory_.env().HasBug(Bug::kStaleWalAccepted);
   const uint64_t needed_end = SegmentOf(end + (segment_bytes_ - 1));
-  if (!shut_down) {
-    for (uint64_t segment = SegmentOf(redo); segment < needed_end; ++segment) {
-      Rewrite(segment, redo, end);
-    }
-  }
+  // A segment is synced before anything goes into the next, so those before the start of the last
+  // record are durable. Its end proves nothing: it may be zeros that were never written.
+  const Lsn unsure = end - std::min<uint64_t>(end - redo, kMaxRecordBytes);
+  for (uint64_t segment = SegmentOf(unsure); !shut_down && segment < needed_end; ++segment)
+    Rewrite(segment, redo, end);
   const std::vector<std::string> names = directory_.List(kWalDirectory);
   const auto exists = [&](uint64_t segment) {
     return std::ranges::any_of(

@@ -1,10 +1,10 @@
 // The WAL's segment files: creating, recycling, and making them trustworthy at start-up.
 #pragma once
 
-#include <atomic>
-
 #include <algorithm>
+#include <atomic>
 #include <vector>
+
 #include "engine/env/latch.h"
 #include "engine/storage/data_directory.h"
 

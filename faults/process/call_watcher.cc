@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "faults/process/criu.h"
+#include "faults/real_directory.h"
 
 namespace unplug::faults {
 namespace {

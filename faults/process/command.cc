@@ -105,13 +105,6 @@ void Launch::Execute() const {
   Fail("start the program");
 }
 
-int AwaitChild(pid_t child) {
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  return status;
-}
-
 std::string DescribeStatus(int status) {
   if (WIFSIGNALED(status)) return fmt::format("died of a signal: {}", strsignal(WTERMSIG(status)));
   return fmt::format("exited with status {}", WEXITSTATUS(status));

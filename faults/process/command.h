@@ -66,8 +66,6 @@ class Launch {
   std::vector<char*> environment_;
 };
 
-// Waits for it to end, and returns its status.
-int AwaitChild(pid_t child);
 // For a status of waitpid: "exited with status 1", or "died of a signal: Aborted".
 std::string DescribeStatus(int status);
 

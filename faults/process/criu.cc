@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/capability.h>
-#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -13,8 +12,8 @@
 #include <regex>
 #include <set>
 
-#include "faults/process/outlet.h"
-#include "faults/process/tracee.h"
+#include "faults/process/tool.h"
+#include "faults/real_directory.h"
 
 namespace unplug::faults {
 namespace {
@@ -32,17 +31,6 @@ std::string NameOfShared(int descriptor) {
   }
   info >> mount;
   return fmt::format("file[{:x}:{:x}]", mount, status.st_ino);
-}
-
-// Wakes often, so that nobody takes this process to be stuck.
-void KillIfLate(pid_t child) {
-  constexpr int kMostTenthsOfSeconds = 1200;
-  const Descriptor ended(static_cast<int>(syscall(SYS_pidfd_open, child, 0)));
-  pollfd wait{ended.get(), POLLIN, 0};
-  for (int count = 0; count < kMostTenthsOfSeconds; ++count) {
-    if (poll(&wait, 1, 100) > 0) return;
-  }
-  kill(child, SIGKILL);
 }
 
 // The first error of its log, without CRIU's time and source line. It goes on after one about its
@@ -117,24 +105,10 @@ void Dump::Run(std::vector<std::string> arguments, const std::function<bool()>& 
   arguments.insert(arguments.begin(), {"criu", "--no-default-config"});
   arguments.insert(arguments.end(), {"--images-dir", folder_.path(), "--log-file=log",
                                      "--file-locks", "--manage-cgroups=ignore"});
-  const Command command{criu_, std::move(arguments)};
-  const Workplace workplace{"/"};
-  const Outlet messages(Outlet::Kind::kPipe);
-  const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
-  const Launch launch(command, workplace,
-                      {nothing.get(), messages.writing_end(), messages.writing_end()});
-  const pid_t child = Checked(fork(), "start", criu_);
-  if (child == 0) {
-    launch.Settle();
-    if (!prepare()) Launch::Fail("prepare its namespaces");
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    launch.Execute();
-  }
-  KillIfLate(child);
-  const int status = AwaitChild(child);
+  const auto [status, messages] = RunTool({criu_, std::move(arguments)}, prepare);
   if (status == 0) return;
   std::string cause = FirstError(folder_.path() + "/log");
-  if (cause.empty()) cause = messages.Read();
+  if (cause.empty()) cause = messages;
   throw CriuError(fmt::format("criu {} {}{}{}", action, DescribeStatus(status),
                               cause.empty() ? "" : ": ", cause.substr(0, cause.find('\n'))));
 }

@@ -22,7 +22,7 @@ void Try(const std::string& criu) {
       .workplace = {disk}, .output = Outlet::Kind::kPipe, .criu = criu, .scratch = scratch.path()};
   std::optional<Recorder> recorder(std::in_place, options, store);
   const Recorder::Process shell =
-      recorder->Start(Command::Shell("word=kept; echo $word > file"), Recorder::Role::kHelper);
+      recorder->Start(Command::Shell("word=kept; echo $word > file"), Recorder::Role::kSilent);
   recorder->PauseAtNextFallibleCall();
   WorkUntil(*recorder, [&] { return recorder->paused(); });
   const Snapshot snapshot = recorder->TakeSnapshot();

@@ -13,8 +13,9 @@
 #include <filesystem>
 #include <fstream>
 
+#include "faults/child.h"
 #include "faults/process/outlet.h"
-#include "faults/process/tracee.h"
+#include "faults/real_directory.h"
 
 namespace unplug::faults {
 namespace {
@@ -99,9 +100,7 @@ Enclosure::Enclosure(const std::optional<User>& user, const std::string& scratch
 
 Enclosure::Enclosure(pid_t first) : first_(first) { Watch(); }
 
-void Enclosure::Watch() {
-  handle_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, first_, 0)));
-}
+void Enclosure::Watch() { handle_ = OpenProcess(first_); }
 
 Enclosure::~Enclosure() {
   // Through the handle, since a tracer may have reaped it, and its number be another's by now.

@@ -13,13 +13,14 @@
 
 #include "faults/mirror.h"
 #include "faults/process/command.h"
-#include "faults/process/outlet.h"
+#include "faults/process/tool.h"
+#include "faults/real_directory.h"
 
 namespace unplug::faults {
 namespace {
 
 constexpr const char* kNeighbourFile = ".unplug-neighbour";
-constexpr uint64_t kLeastImageBytes = uint64_t{320} << 20;
+constexpr uint64_t kMinImageBytes = uint64_t{320} << 20;
 
 std::string TypeOf(std::string_view filesystem) {
   return std::string(filesystem.substr(0, filesystem.find('-')));
@@ -41,19 +42,8 @@ void MakeFilesystem(const std::string& type, const Descriptor& image) {
     command.arguments.insert(command.arguments.end(),
                              {"-b", "4096", "-E", "lazy_itable_init=0,lazy_journal_init=0"});
   command.arguments.push_back(fmt::format("/proc/{}/fd/{}", getpid(), image.get()));
-  const Outlet messages(Outlet::Kind::kPipe);
-  const Workplace workplace{"/"};
-  const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
-  const Launch launch(command, workplace,
-                      {nothing.get(), messages.writing_end(), messages.writing_end()});
-  const pid_t child = Checked(fork(), "start", name);
-  if (child == 0) {
-    launch.Settle();
-    launch.Execute();
-  }
-  if (const int status = AwaitChild(child); status != 0)
-    throw std::runtime_error(
-        fmt::format("{} {}: {}", name, DescribeStatus(status), messages.Read()));
+  if (const auto [status, messages] = RunTool(command); status != 0)
+    throw std::runtime_error(fmt::format("{} {}: {}", name, DescribeStatus(status), messages));
 }
 
 // The device lets go of the image once it is closed and unmounted.
@@ -91,7 +81,7 @@ KernelDisk::KernelDisk(std::string_view filesystem, std::string folder, uint64_t
       folder_(std::move(folder)),
       blank_(NamelessFile(folder_)) {
   Require(filesystem);
-  const uint64_t bytes = kLeastImageBytes + (3 * data_bytes >> 20 << 20);
+  const uint64_t bytes = kMinImageBytes + (3 * data_bytes >> 20 << 20);
   Checked(ftruncate(blank_.get(), static_cast<off_t>(bytes)), "make an image in", folder_);
   MakeFilesystem(type_, blank_);
   // Without the zeros that mkfs wrote, it is much quicker to copy.

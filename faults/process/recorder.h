@@ -66,7 +66,7 @@ class Recorder {
  public:
   enum class Role : uint8_t {
     kCommand,  // has our standard input; its lines and its successful exit are promises
-    kHelper,
+    kSilent,   // makes no promise by itself
   };
   // They count from zero, in the order of their starts.
   using Process = size_t;

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "faults/process/tracee.h"
+#include "faults/real_directory.h"
 
 namespace unplug::faults {
 namespace {

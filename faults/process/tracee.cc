@@ -94,16 +94,9 @@ std::vector<Tracee::Mapping> Tracee::SharedMappings(const std::string& folder) c
                     &mapping.end, rights.data(), &mapping.offset, &mapping.inode) != 5 ||
         rights[3] != 's')
       continue;
-    mapping.writable = rights[1] == 'w';
     mappings.push_back(mapping);
   }
   return mappings;
-}
-
-std::optional<std::string> ReadLink(const std::string& path) {
-  std::array<char, PATH_MAX> target;
-  const ssize_t length = readlink(path.c_str(), target.data(), target.size());
-  return length < 0 ? std::nullopt : std::optional(std::string(target.data(), length));
 }
 
 }  // namespace unplug::faults

@@ -24,7 +24,6 @@ class Tracee {
     uint64_t end = 0;
     uint64_t offset = 0;  // in the file
     ino_t inode = 0;
-    bool writable = false;
   };
 
   explicit Tracee(pid_t task) : task_(task), folder_("/proc/" + std::to_string(task)) {}
@@ -52,8 +51,5 @@ class Tracee {
   pid_t task_;
   std::string folder_;
 };
-
-// Where a symlink points, or nothing.
-std::optional<std::string> ReadLink(const std::string& path);
 
 }  // namespace unplug::faults

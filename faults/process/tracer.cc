@@ -102,7 +102,7 @@ Tracer::~Tracer() {
     if (!Next() && !tasks_.empty()) poll(&wait, 1, 100);
   }
   sigprocmask(SIG_SETMASK, &blocked_before_, nullptr);
-  if (has_killed_) RemoveSharedMemoryOf(all_tasks_, began_);
+  if (has_killed_) RemoveSharedMemoryOf(ended_tasks_, began_);
 }
 
 pid_t Tracer::Start(const Launch& launch, const std::optional<Enclosure>& enclosure) {
@@ -150,7 +150,7 @@ std::optional<Tracer::Event> Tracer::Next() {
       if (std::optional<Event> event = OnStop(task, status)) return event;
     } else {
       tasks_.erase(task);
-      all_tasks_.insert(task);
+      ended_tasks_.insert(task);
       has_killed_ = has_killed_ || WIFSIGNALED(status);
       return Event{Event::Kind::kEnd, task, status};
     }

@@ -82,7 +82,7 @@ class Tracer {
   std::set<pid_t> frozen_;
   // For the shared memory that they leave if they are killed.
   const time_t began_ = time(nullptr);
-  std::set<pid_t> all_tasks_;
+  std::set<pid_t> ended_tasks_;
   bool has_killed_ = false;
 };
 

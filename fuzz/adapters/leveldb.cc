@@ -3,8 +3,8 @@
 #include <deque>
 #include <set>
 #include <system_error>
-
 #include <utility>
+
 #include "fuzz/library/fixture.h"
 #include "unplug/files.h"
 #include "unplug/tasks.h"

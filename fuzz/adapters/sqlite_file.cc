@@ -4,9 +4,9 @@
 #include <array>
 #include <deque>
 #include <map>
+#include <utility>
 #include <vector>
 
-#include <utility>
 #include "fuzz/library/fixture.h"
 #include "unplug/files.h"
 #include "unplug/tasks.h"

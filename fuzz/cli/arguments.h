@@ -8,10 +8,11 @@
 #include "fuzz/core/campaign.h"
 #include "fuzz/core/case_file.h"
 #include "fuzz/targets/engine/engine_target.h"
-
 #include "fuzz/targets/program/scenario.h"
 
 namespace unplug::cli {
+
+inline constexpr const char* kDefaultOut = "unplug-out";
 
 // Takes "none" too.
 engine::Bug ParseBug(const std::string& name);
@@ -30,7 +31,7 @@ struct SearchFlags {
   std::string runs;
   std::string seed;
   std::string jobs;
-  std::string out = "unplug-out";
+  std::string out = kDefaultOut;
   bool json = false;
 };
 

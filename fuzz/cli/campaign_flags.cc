@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "fuzz/cli/exit.h"
-#include "fuzz/targets/engine/settings.h"
-
+#include "fuzz/cli/flag_text.h"
 #include "fuzz/core/user_words.h"
+#include "fuzz/targets/engine/settings.h"
 #include "fuzz/targets/postgres/saved_state.h"
 
 namespace unplug::cli {
@@ -42,28 +41,13 @@ void ForEachFlag(Flags& flags, const Visit& visit) {
   visit("no-shrink", flags.no_shrink);
 }
 
-std::string Text(const std::string& value) { return value; }
-std::string Text(bool value) { return value ? "yes" : ""; }
-std::string Text(const std::vector<std::string>& values) {
-  return fmt::format("{}", fmt::join(values, "\n"));
-}
-
-void Fill(std::string& value, const std::string& text) { value = text; }
-void Fill(bool& value, const std::string& text) { value = !text.empty(); }
-void Fill(std::vector<std::string>& values, const std::string& text) {
-  std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);) values.push_back(line);
-}
-
-std::string ValueOf(const StoredFlags& flags, const std::string& name) {
-  return flags.contains(name) ? flags.at(name) : "";
-}
+constexpr FlagText kText{'\n', false};
 
 }  // namespace
 
 StoredFlags CampaignFlags::Store(uint64_t seed, const fuzz::Settings& settings) const {
   StoredFlags stored;
-  ForEachFlag(*this, [&](const char* name, const auto& value) { stored[name] = Text(value); });
+  ForEachFlag(*this, [&](const char* name, const auto& value) { stored[name] = kText.Of(value); });
   stored["seed"] = fmt::format("{:#x}", seed);
   stored["shard"] = fmt::format("{}/{}", ParseShard().number, ParseShard().count);
   if (!postgres.is_target() && run.Limits().profile == &faults::kPosix) stored["fs"] = "";
@@ -80,11 +64,11 @@ StoredFlags CampaignFlags::Store(uint64_t seed, const fuzz::Settings& settings) 
 void CampaignFlags::FillFrom(const StoredFlags& stored) {
   const SearchFlags given = search;
   // New ids add to the old.
-  Fill(accept, ValueOf(stored, "accept"));
+  kText.Read(fuzz::SettingOf(stored, "accept"), accept);
   std::ranges::sort(accept);
   accept.erase(std::unique(accept.begin(), accept.end()), accept.end());
   ForEachFlag(*this, [&](const char* name, auto& value) {
-    if (Text(value).empty()) Fill(value, ValueOf(stored, name));
+    if (kText.Of(value).empty()) kText.Read(fuzz::SettingOf(stored, name), value);
   });
   // Either one replaces the old length.
   if (given.runs.empty() && given.time.empty()) return;
@@ -110,7 +94,8 @@ std::string CampaignFlags::AsWords() const {
 std::optional<std::string> FirstConflict(const StoredFlags& one, const StoredFlags& other) {
   for (const char* name : {"seed", "faults", "fs", "ops", "bug", "columns", "copy-options",
                            "copy data", "guided", "target", "pg-set", "pg-init script"}) {
-    if (ValueOf(one, name) != ValueOf(other, name)) return fmt::format("--{}", name);
+    if (fuzz::SettingOf(one, name) != fuzz::SettingOf(other, name))
+      return fmt::format("--{}", name);
   }
   if (one.contains(kTestedBuild) && other.contains(kTestedBuild) &&
       one.at(kTestedBuild) != other.at(kTestedBuild))

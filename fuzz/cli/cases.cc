@@ -4,10 +4,10 @@
 
 #include <filesystem>
 
-#include "fuzz/cli/arguments.h"
 #include "fuzz/cli/exit.h"
 #include "fuzz/cli/guidance.h"
-#include "fuzz/cli/interrupt.h"
+#include "fuzz/cli/postgres_commands.h"
+#include "fuzz/cli/program_cases.h"
 #include "fuzz/core/guided.h"
 #include "fuzz/core/replay.h"
 #include "fuzz/core/stored_files.h"
@@ -39,7 +39,11 @@ fuzz::Case ReadCase(const std::string& path) try {
   const std::string text = fuzz::ReadWholeFile(path, fuzz::kMaxCaseBytes);
   if (IsOfProperty(text))
     throw fuzz::BadCase("it is a property's case; run its test program with UNPLUG_CASE set to it");
-  return fuzz::ParseCase(text, fuzz::EngineTarget({}).OperationNames());
+  fuzz::Case saved = fuzz::ParseCase(text, fuzz::EngineTarget({}).OperationNames());
+  if (saved.settings.contains(fuzz::kTargetSetting) && !IsProgramCase(saved) &&
+      !IsPostgresCase(saved))
+    throw fuzz::BadCase("it is for a target that this unplug lacks; use a newer unplug");
+  return saved;
 } catch (const fuzz::BadCase& error) {
   throw BadInput(fmt::format("{}: {}", path, error.what()));
 }
@@ -82,7 +86,8 @@ void ShrinkAndSave(const fuzz::Target& target, const fuzz::Settings& settings,
   // This program may have no sanitizer to see it with.
   if (shrinking.guided && group.smallest.failure.kind == "sanitizer")
     launcher = fuzz::GuidedLauncher({.program = GuidedProgram(), .settings = settings});
-  const fuzz::RunResult result = fuzz::Shrink(target, group.smallest, shrinking.patience, launcher);
+  const fuzz::RunResult result =
+      fuzz::Shrink(target, group.smallest, shrinking.patience, launcher, shrinking.jobs);
   SaveCase(target, settings, result, path);
   group.shrunk = result.finding;
   PointAt(path, group);

@@ -33,6 +33,7 @@ void PointAt(const std::string& path, fuzz::Group& group);
 struct Shrinking {
   fuzz::Patience patience;
   bool guided = false;  // whether a guided search made the finding
+  size_t jobs = 1;
 };
 
 // Shrinks the group's finding, and writes its case to `path`.

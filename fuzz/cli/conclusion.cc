@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "fuzz/cli/arguments.h"
 #include "fuzz/cli/interrupt.h"
 #include "fuzz/cli/progress.h"
 #include "fuzz/core/json.h"

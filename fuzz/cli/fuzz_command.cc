@@ -202,7 +202,7 @@ class StoredCampaign {
     }
     if (shrink && !Interrupted()) fmt::print(stderr, "shrinking {}\n", group.id);
     const Shrinking shrinking{shrink ? fuzz::UsualPatience(Interrupted) : PatienceFor({}),
-                              flags_.guided};
+                              flags_.guided, target_->is_simulated() ? options_.jobs : 1};
     ShrinkAndSave(*target_, settings_, shrinking, out.CasePath(group), group);
     group.timeline = RecordTimeline(*target_, group.shown());
     group.settled = !Interrupted();

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
-
 #include <algorithm>
 
 #include "fuzz/cli/doctor.h"

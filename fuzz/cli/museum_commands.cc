@@ -8,6 +8,7 @@
 #include "fuzz/cli/cases.h"
 #include "fuzz/cli/guidance.h"
 #include "fuzz/cli/interrupt.h"
+#include "fuzz/cli/output_folder.h"
 #include "fuzz/cli/progress.h"
 #include "fuzz/core/json.h"
 #include "fuzz/core/stored_files.h"
@@ -29,7 +30,7 @@ void Pursue(const fuzz::Settings& settings, fuzz::CampaignOptions options,
   hunt.seconds = summary.seconds;
   hunt.crash_states = summary.tally.crash_states;
   if (summary.findings.empty()) return;
-  ShrinkAndSave(target, settings, {fuzz::UsualPatience(Interrupted), guided},
+  ShrinkAndSave(target, settings, {fuzz::UsualPatience(Interrupted), guided, options.jobs},
                 fmt::format("{}/cases/{}.case", search.out, hunt.name), summary.findings[0]);
   hunt.found = summary.findings[0];
 }
@@ -48,9 +49,11 @@ void Publish(const std::string& json, const SearchFlags& search) {
   if (search.json) fmt::print("{}", json);
 }
 
-fuzz::CampaignOptions Prepare(const SearchFlags& search, const std::string& default_time) {
+// Holding `out` keeps other campaigns away from the summary.
+fuzz::CampaignOptions Prepare(const SearchFlags& search, const std::string& default_time,
+                              std::optional<OutputFolder>& out) {
   fuzz::CampaignOptions options = search.Options(default_time);
-  fuzz::PrepareFolder(search.out + "/cases");
+  out.emplace(search.out);
   CatchInterrupts();
   fmt::print(stderr, "seed {:#x}\n", options.seed);
   return options;
@@ -63,7 +66,9 @@ Exit BugsCommand::Run() const {
   std::ranges::transform(names, wanted.begin(), ParseBug);
   if (std::ranges::count(wanted, engine::Bug::kNone) > 0)
     throw BadInput("name exhibits to hunt, or none at all to hunt every one");
-  const fuzz::CampaignOptions options = hunt ? Prepare(search, "60s") : fuzz::CampaignOptions();
+  std::optional<OutputFolder> out;
+  const fuzz::CampaignOptions options =
+      hunt ? Prepare(search, "60s", out) : fuzz::CampaignOptions();
   std::vector<fuzz::Hunt> hunts;
   for (const engine::Exhibit& exhibit : engine::kExhibits) {
     if (Interrupted() || (!wanted.empty() && std::ranges::count(wanted, exhibit.bug) == 0))
@@ -85,7 +90,8 @@ Exit BugsCommand::Run() const {
 }
 
 Exit AuditCommand(const SearchFlags& search) {
-  fuzz::CampaignOptions options = Prepare(search, "10m");
+  std::optional<OutputFolder> out;
+  fuzz::CampaignOptions options = Prepare(search, "10m", out);
   options.limits.faults = faults::kHonestFaults;
   const fuzz::Summary survey = RunWithProgress(
       fuzz::TargetFor({}),

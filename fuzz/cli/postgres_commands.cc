@@ -152,8 +152,7 @@ void PerformAgain(const PostgresReplay& replay, const fuzz::Case& saved,
 }  // namespace
 
 bool IsPostgresCase(const fuzz::Case& saved) {
-  const auto target = saved.settings.find(fuzz::kTargetSetting);
-  return target != saved.settings.end() && target->second == postgres::kTargetName;
+  return fuzz::SettingOf(saved.settings, fuzz::kTargetSetting) == postgres::kTargetName;
 }
 
 void PostgresReplay::Run(const std::string& path, const fuzz::Case& saved,

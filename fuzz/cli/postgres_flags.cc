@@ -17,10 +17,8 @@ constexpr size_t kMaxInitBytes = size_t{16} << 20;
 }  // namespace
 
 bool PostgresFlags::is_target() const {
-  if (!target.empty() && target != "engine" && target != postgres::kTargetName)
-    throw BadInput(
-        fmt::format("--target does not know \"{}\"; choose from: engine, postgres", target));
-  return target == postgres::kTargetName;
+  return !target.empty() &&
+         fuzz::Choose("--target", target, std::array{"engine", postgres::kTargetName}) == 1;
 }
 
 void PostgresFlags::RefuseConflicts(const RunFlags& run, bool guided) const {

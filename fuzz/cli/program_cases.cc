@@ -18,11 +18,7 @@ constexpr off_t kMaxBytesInside = off_t{16} << 20;
 }  // namespace
 
 bool IsProgramCase(const fuzz::Case& saved) {
-  const auto target = saved.settings.find(fuzz::kTargetSetting);
-  if (target == saved.settings.end()) return false;
-  if (target->second != kProgramTarget)
-    throw fuzz::BadCase("it is for a target that this unplug lacks; use a newer unplug");
-  return true;
+  return fuzz::SettingOf(saved.settings, fuzz::kTargetSetting) == kProgramTarget;
 }
 
 void WriteProgramCase(const std::string& path, fuzz::Case saved, const ProgramFlags& flags,
@@ -46,9 +42,7 @@ void WriteProgramCase(const std::string& path, fuzz::Case saved, const ProgramFl
   fuzz::WriteFileAtomically(path, fuzz::FormatCase(saved, {}));
 }
 
-std::string DiskOf(const fuzz::Case& saved) {
-  return saved.settings.contains("disk") ? saved.settings.at("disk") : "";
-}
+std::string DiskOf(const fuzz::Case& saved) { return fuzz::SettingOf(saved.settings, "disk"); }
 
 std::vector<faults::Image> ReadStates(const std::string& path, const fuzz::Case& saved,
                                       fuzz::Workshop& workshop) {

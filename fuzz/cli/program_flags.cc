@@ -11,6 +11,7 @@
 
 #include "faults/process/kernel_disk.h"
 #include "fuzz/cli/exit.h"
+#include "fuzz/cli/flag_text.h"
 #include "fuzz/core/user_words.h"
 
 namespace unplug::cli {
@@ -106,21 +107,8 @@ void Fill(std::vector<std::string>& values, const std::vector<std::string>& othe
   values.insert(values.begin(), others.begin(), others.end());
 }
 
-// Each word of a list ends in a zero byte, which no word can hold.
-std::string Text(const std::string& value) { return value; }
-std::string Text(bool value) { return value ? "yes" : ""; }
-std::string Text(const std::vector<std::string>& values) {
-  std::string text;
-  for (const std::string& value : values) text += value + '\0';
-  return text;
-}
-
-void Parse(const std::string& text, std::string& value) { value = text; }
-void Parse(const std::string& text, bool& value) { value = !text.empty(); }
-void Parse(const std::string& text, std::vector<std::string>& values) {
-  std::istringstream words(text);
-  for (std::string word; std::getline(words, word, '\0');) values.push_back(word);
-}
+// No word of a list can hold a zero byte.
+constexpr FlagText kText{'\0', true};
 
 template <typename Visit, typename Flags>
 void ForEachSetting(const Visit& visit, Flags& flags) {
@@ -156,17 +144,14 @@ fuzz::Investigation ProgramFlags::Plan() const {
                            ParseBranching(branch)};
   if (!max_states.empty())
     plan.budget.states = fuzz::ParseCount(max_states, "--max-states", INT64_MAX);
-  if (!confirm.empty() && std::ranges::count(faults::kKernelFilesystems, confirm) == 0) {
-    throw BadInput(fmt::format("--confirm does not know \"{}\"; choose from: {}", confirm,
-                               fmt::join(faults::kKernelFilesystems, ", ")));
-  }
+  if (!confirm.empty()) fuzz::Choose("--confirm", confirm, faults::kKernelFilesystems);
   return plan;
 }
 
 void ProgramFlags::Store(fuzz::Settings& settings) const {
   ForEachSetting(
       [&](const char* name, const auto& value) {
-        if (!Text(value).empty()) settings[name] = Text(value);
+        if (!kText.Of(value).empty()) settings[name] = kText.Of(value);
       },
       *this);
 }
@@ -175,7 +160,7 @@ ProgramFlags ProgramFlags::Load(const fuzz::Settings& settings) {
   ProgramFlags flags;
   ForEachSetting(
       [&](const char* name, auto& value) {
-        if (settings.contains(name)) Parse(settings.at(name), value);
+        if (settings.contains(name)) kText.Read(settings.at(name), value);
       },
       flags);
   return flags;

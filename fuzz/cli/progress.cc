@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "fuzz/cli/interrupt.h"
 #include "fuzz/core/report/report.h"
 #include "fuzz/core/report/words.h"

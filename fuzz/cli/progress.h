@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuzz/core/campaign.h"
-#include "fuzz/targets/program/scenario.h"
+#include "fuzz/targets/program/monitor.h"
 
 namespace unplug::cli {
 

@@ -93,7 +93,8 @@ fuzz::Summary ShrinkEngineCase(const std::string& path, const LoadedCase& loaded
   if (summary.findings.empty())
     fmt::print(stderr, "{} does not fail, so there is nothing to shrink\n", path);
   for (fuzz::Group& group : summary.findings)
-    ShrinkAndSave(loaded.target, loaded.saved.settings, {PatienceFor(time)}, destination, group);
+    ShrinkAndSave(loaded.target, loaded.saved.settings,
+                  {.patience = PatienceFor(time), .jobs = UsableCores()}, destination, group);
   return summary;
 }
 
@@ -175,10 +176,10 @@ Exit ReplayCommand::Run(const std::string& program) const {
     const size_t known = summary.findings.size();
     summary.Add(summary.runs, replayed.run.seed, replayed.result);
     if (summary.findings.size() == known) continue;
-    summary.findings.back().case_path = is_case ? word : "";
-    summary.findings.back().replay_words =
-        (is_case ? fuzz::ShellQuote(word) : fmt::format("{:#x}", replayed.run.seed)) +
-        flags.AsWords();
+    fuzz::Group& group = summary.findings.back();
+    group.replay_words = fmt::format("{:#x}", replayed.run.seed);
+    if (is_case) PointAt(word, group);
+    group.replay_words += flags.AsWords();
   }
   summary.seconds = watch.elapsed().count();
   if (!only_programs) summary.program_facts.reset();
@@ -192,6 +193,8 @@ Exit ReplayCommand::Run(const std::string& program) const {
 Exit ShrinkCommand::Run(const std::string& program) const {
   const std::chrono::duration<double> limit = fuzz::ParseDuration(time);
   const fuzz::Case saved = ReadCase(path);
+  if (!postgres_bin.empty() && !IsPostgresCase(saved))
+    throw BadInput("--pg-bin is for a case of PostgreSQL");
   const std::string destination =
       output.empty() ? fs::path(path).replace_extension(".small.case").string() : output;
   fuzz::PrepareFolder(fs::absolute(destination).parent_path());

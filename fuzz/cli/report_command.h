@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "fuzz/cli/arguments.h"
 #include "fuzz/cli/exit.h"
 
 namespace unplug::cli {
@@ -14,7 +15,7 @@ struct ReportCommand {
 
   std::vector<std::string> folders;
   std::vector<std::string> accept;
-  std::string out = "unplug-out";
+  std::string out = kDefaultOut;
   bool json = false;
 };
 

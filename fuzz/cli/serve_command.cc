@@ -15,7 +15,7 @@
 namespace unplug::cli {
 namespace {
 
-constexpr uint64_t kMostClients = 10'000;
+constexpr uint64_t kMaxClients = 10'000;
 constexpr uint64_t kWalKeepBytes = uint64_t{256} << 20;
 
 // A server goes on even if nobody reads what it says.
@@ -36,7 +36,7 @@ engine::ServerOptions ServerOptionsOf(const ServeCommand& command) {
   engine::ServerOptions options{.files = {OpenPlainFile<FileInput>, OpenPlainFile<FileOutput>}};
   if (!command.max_clients.empty())
     options.max_clients =
-        static_cast<uint32_t>(fuzz::ParseCount(command.max_clients, "--max-clients", kMostClients));
+        static_cast<uint32_t>(fuzz::ParseCount(command.max_clients, "--max-clients", kMaxClients));
   if (!command.stall_timeout.empty()) {
     const std::chrono::duration<double> limit =
         fuzz::ParseDuration(command.stall_timeout, "--stall-timeout");

@@ -12,9 +12,18 @@ namespace unplug::fuzz {
 
 inline constexpr uint64_t kCaseFormatVersion = 1;
 inline constexpr size_t kMaxCaseBytes = size_t{256} << 20;
+inline constexpr uint32_t kMaxCaseLives = 64;
+inline constexpr uint32_t kMaxCaseClients = 256;
+inline constexpr uint32_t kMaxCaseItems = 100'000;  // in any one list
 
 // What the target needs beside the run, such as the exhibit that was on. Any bytes.
 using Settings = std::map<std::string, std::string>;
+
+// Empty if it is not there.
+inline std::string SettingOf(const Settings& settings, const std::string& name) {
+  const auto found = settings.find(name);
+  return found == settings.end() ? "" : found->second;
+}
 
 // Names the target of a case that is not the engine's. Such a case needs no life.
 inline constexpr const char* kTargetSetting = "target";

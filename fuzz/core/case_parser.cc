@@ -10,9 +10,6 @@ namespace unplug::fuzz {
 namespace {
 
 constexpr std::string_view kSpace = " \t\r";
-constexpr size_t kMaxLives = 64;
-constexpr size_t kMaxClients = 256;
-constexpr size_t kMaxItems = 100'000;
 constexpr uint32_t kMaxPoints = 10'000;
 
 std::string_view Trim(std::string_view text) {
@@ -77,7 +74,7 @@ class Line {
   }
 
   template <typename T>
-  T& Add(std::vector<T>& items, size_t most = kMaxItems) const {
+  T& Add(std::vector<T>& items, size_t most = kMaxCaseItems) const {
     if (items.size() == most) Require(false, fmt::format("there are more than {} of these", most));
     return items.emplace_back();
   }
@@ -136,7 +133,7 @@ void ReadIntoLife(std::string_view keyword, Line& line, const std::vector<std::s
   } else if (keyword == "inject") {
     ReadInjection(line, line.Add(life.injections));
   } else if (keyword == "client") {
-    line.Add(life.clients, kMaxClients);
+    line.Add(life.clients, kMaxCaseClients);
   } else if (keyword == "do") {
     Operation& operation = line.Add(line.Last(life.clients, "client"));
     operation.kind = line.OneOf<uint32_t>(operations, "operation");
@@ -144,7 +141,7 @@ void ReadIntoLife(std::string_view keyword, Line& line, const std::vector<std::s
   } else if (keyword == "text") {
     line.Last(line.Last(life.clients, "client"), "do").text = line.Quoted();
   } else if (keyword == "crash") {
-    PlannedCrash& crash = line.Add(life.crashes, kMaxLives);
+    PlannedCrash& crash = line.Add(life.crashes, kMaxCaseLives);
     crash.plan.kind = line.OneOf<faults::CrashPlan::Kind>(case_words::kCrashes, "crash");
     crash.point = line.Number("before");
   } else {
@@ -166,7 +163,7 @@ void ReadLine(Line& line, const std::vector<std::string>& operations, Case& save
   if (std::ranges::count(kLifeKeywords, keyword) > 0) {
     ReadIntoLife(keyword, line, operations, line.Last(run.lives, "life"));
   } else if (keyword == "life") {
-    Life& life = line.Add(run.lives, kMaxLives);
+    Life& life = line.Add(run.lives, kMaxCaseLives);
     life = {.seed = line.Number("seed"),
             .crash_points = line.Number<uint32_t>("points"),
             .states_per_point = line.Number<uint32_t>("states")};

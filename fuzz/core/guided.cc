@@ -118,10 +118,14 @@ RunResult GuidedFuzzer::Perform(const Run& run) {
     Count(kProbeCounters + pair * Situation::kPhases + static_cast<size_t>(situation.phase), 1);
   };
   RunResult result = target_->Perform(run, fibers_, {.on_situation = count});
-  Tally all = EmptySummary(*target_, "", 0).tally;
-  all.Add(result.tally);
-  size_t counter = 0;
-  for (const auto& [probe, hits] : all.probes) Count(counter++, hits);
+  // A probe has the same counter in every run, also one that the target has not declared.
+  const Counts declared = EmptySummary(*target_, "", 0).tally.probes;
+  for (const auto& [probe, hits] : result.tally.probes) {
+    const auto at = declared.find(probe);
+    Count(at == declared.end() ? faults::Hash(probe) % kProbeCounters
+                               : static_cast<size_t>(std::distance(declared.begin(), at)),
+          hits);
+  }
   return result;
 }
 

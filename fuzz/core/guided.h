@@ -1,5 +1,4 @@
-// The two sides of a coverage-guided campaign: a libFuzzer program, and the campaign that drives
-// it.
+// The two sides of a coverage-guided campaign: a libFuzzer program, and its driver.
 #pragma once
 
 #include "fuzz/core/case_file.h"

@@ -1,9 +1,8 @@
 #include "fuzz/core/performer.h"
 
 #include <fmt/format.h>
-#include <malloc.h>
-
 #include <unistd.h>
+
 #include "fuzz/core/case_file.h"
 #include "fuzz/core/case_words.h"
 #include "fuzz/core/encoding.h"
@@ -35,9 +34,7 @@ Run Performer::Decode(const std::string& request) const {
 Run Performer::RunOf(const Finding& finding) const { return Decode(finding.run); }
 
 void Performer::Serve(const Channel& channel) const {
-  // Each crash state allocates and frees much the same memory. Keep it, and spare the page faults.
-  mallopt(M_TRIM_THRESHOLD, 64 << 20);
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  KeepFreedMemory();
   // Or what the code prints would be printed thousands of times.
   if (!target_.is_trusted()) dup2(STDERR_FILENO, STDOUT_FILENO);
   Audience audience = audience_;
@@ -46,6 +43,14 @@ void Performer::Serve(const Channel& channel) const {
     const Run run = Decode(channel.Request());
     if (!target_.is_trusted()) channel.Note("");
     channel.Reply(EncodeResult(target_.Perform(run, fibers, audience)));
+  }
+}
+
+void Performer::Abandon() {
+  if (worker_->Await()) {
+    Finish();
+  } else {
+    worker_.reset();
   }
 }
 

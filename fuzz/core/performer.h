@@ -28,6 +28,9 @@ class Performer {
   // A finding always has its run, also when the worker has died of it.
   RunResult Finish();
 
+  // Ends the run, and its worker too unless it ends at once.
+  void Abandon();
+
   template <typename SeedOrRun>
   RunResult Perform(const SeedOrRun& what) {
     Start(what);

@@ -1,9 +1,11 @@
 #include "fuzz/core/runner.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 
+#include "faults/explorer.h"
 #include "fuzz/core/case_file.h"
 #include "fuzz/core/crash_chain.h"
 #include "fuzz/core/plan_shrinker.h"
@@ -178,14 +180,16 @@ class Runner {
                                          .aim = life.aim};
     faults::Explore(*journal, options, random, [&](const CrashState& state, const DiskState& was) {
       chain_.push_back({journal, state.point(), state.plan, life_});
-      const Crash crash = DrawCrash(state, was, random);
+      // What persists out of order is debris that only later work can trip over.
+      const bool debris = PersistsOutOfOrder(was, state.plan);
+      const Crash crash{state.point(), state.lied, random.OneIn(kThoroughOdds) || debris};
       const std::shared_ptr<const Journal> recovery = Try(state, crash);
       if (recovery && !state.lied && random.OneIn(kRecoveryCrashOdds))
         CrashRecovery(recovery, crash, random);
       if (result_.finding) return false;
       // Late states keep most of the life's work, and kills carry unsynced writes over.
       const uint64_t lateness = 1 + state.point() - journal->start().next_sequence();
-      const bool untidy = PersistsOutOfOrder(was, state.plan) || !state.disk.pending().empty();
+      const bool untidy = debris || !state.disk.pending().empty();
       const uint64_t weight = state.lied ? 0 : lateness * (untidy ? 6 : 1);
       total_weight += weight;
       if (weight > 0 && random.Below(total_weight) < weight)
@@ -212,16 +216,14 @@ class Runner {
   }
 
   Judgement Judge(const DiskState& disk, const Crash& crash, const std::string& title = "") {
-    Machine machine(fibers_, disk);
-    Judgement judgement;
-    judgement.failure =
-        Operate(machine, title, kNever, [&] { judgement.verdict = trial_->Judge(machine, crash); });
-    judgement.journal = std::make_shared<const Journal>(machine.disk.journal());
+    const auto machine = std::make_shared<Machine>(fibers_, disk);
+    Judgement judgement{.journal = {machine, &machine->disk.journal()}};
+    judgement.failure = Operate(*machine, title, kNever,
+                                [&] { judgement.verdict = trial_->Judge(*machine, crash); });
     return judgement;
   }
 
-  // Judges and counts the state at the end of the chain. Returns its recovery, or null if it
-  // failed.
+  // Judges and counts the state at the chain's end. Returns its recovery, or null if it failed.
   std::shared_ptr<const Journal> Try(const CrashState& state, const Crash& crash) {
     const Judgement judgement = Judge(state.disk, crash, audience_.hears_all ? "a recovery" : "");
     Note(state.hash);
@@ -309,10 +311,9 @@ class Runner {
 
 }  // namespace
 
-Crash DrawCrash(const CrashState& state, const DiskState& before, faults::Random& random) {
-  // What persists out of order is debris that only later work can trip over.
-  return {state.point(), state.lied,
-          random.OneIn(kThoroughOdds) || PersistsOutOfOrder(before, state.plan)};
+void KeepFreedMemory() {
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
 }
 
 std::vector<std::string> RunnerProbeNames() {

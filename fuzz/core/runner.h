@@ -2,7 +2,6 @@
 #pragma once
 
 #include "fuzz/core/result.h"
-#include "faults/explorer.h"
 #include "fuzz/core/target.h"
 
 namespace unplug::fuzz {
@@ -14,7 +13,8 @@ std::vector<std::string> RunnerProbeNames();
 RunResult Perform(const SimulatedTarget& target, const Run& run, faults::FiberPool& fibers,
                   const Audience& audience = {});
 
-// Decides whether the state gets the slow checks too.
-Crash DrawCrash(const faults::CrashState& state, const faults::DiskState& before, faults::Random& random);
+// For a process that performs runs. Each crash state allocates and frees much the same memory, so
+// this spares it the page faults.
+void KeepFreedMemory();
 
 }  // namespace unplug::fuzz

@@ -1,6 +1,7 @@
 #include "fuzz/core/shrinker.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "faults/survey.h"
 #include "fuzz/core/nearby.h"
@@ -33,13 +34,12 @@ void MergeClients(Life& life) {
 class Shrinker {
  public:
   Shrinker(const Target& target, const Finding& finding, const Patience& patience,
-           const Launcher& launcher)
-      : performer_(target, {}, {}, launcher),
-        target_(target),
-        launcher_(launcher),
-        patience_(patience),
-        finding_(finding),
-        best_(performer_.RunOf(finding)) {}
+           const Launcher& launcher, size_t jobs)
+      : target_(target), launcher_(launcher), patience_(patience), finding_(finding) {
+    while (performers_.size() < jobs)
+      performers_.emplace_back(target, FaultLimits(), Audience(), launcher);
+    best_ = performers_[0].RunOf(finding);
+  }
 
   RunResult Shrink() { return target_.is_simulated() ? ShrinkSimulated() : ShrinkReal(); }
 
@@ -72,6 +72,7 @@ class Shrinker {
         for (size_t life = best_.lives.size(); life-- > 0;) DropOperations(life);
       }
       tries_ = 1;
+      ResetKnobs();
       Tidy();
     }
     // Planned crashes do not look at the run's faults, so this needs no trial.
@@ -81,25 +82,47 @@ class Shrinker {
     return result;
   }
 
-  // Performs a candidate as it is, and keeps it if it still fails.
-  bool TryExactly(const Run& candidate) {
+  bool HasTime() {
     out_of_time_ = out_of_time_ || !patience_({best_.operation_count(), candidates_});
-    if (out_of_time_) return false;
-    performer_.Start(candidate);
-    while (!performer_.worker().Await()) {
-      out_of_time_ = !patience_({best_.operation_count(), candidates_});
-      if (out_of_time_) return false;
-    }
-    const RunResult result = performer_.Finish();
-    ++candidates_;
-    if (!result.finding || result.finding->id() != finding_.id()) return false;
-    finding_ = *result.finding;
-    best_ = performer_.RunOf(finding_);
-    return true;
+    return !out_of_time_;
   }
 
-  // Edits one life. That moves every later step and journal entry, so the crashes are searched
-  // anew.
+  // Nothing if the time runs out first.
+  std::optional<RunResult> Await(Performer& performer) {
+    while (HasTime()) {
+      if (performer.worker().Await()) return performer.Finish();
+      performer.worker().EndIfStuck(kStuckAfter);
+    }
+    return std::nullopt;
+  }
+
+  // Performs the candidates in their order, as they are, and keeps the first that still fails.
+  // Spare workers start on the next ones meanwhile. Returns how many came before that one.
+  std::optional<uint64_t> TryInOrder(uint64_t count,
+                                     const std::function<Run(uint64_t)>& candidate) {
+    const auto performer = [&](uint64_t index) -> Performer& {
+      return performers_[index % performers_.size()];
+    };
+    for (uint64_t index = 0, started = 0; index < count && HasTime(); ++index) {
+      for (; started < std::min(count, index + performers_.size()); ++started)
+        performer(started).Start(candidate(started));
+      const std::optional<RunResult> result = Await(performer(index));
+      if (!result) break;
+      ++candidates_;
+      if (!result->finding || result->finding->id() != finding_.id()) continue;
+      finding_ = *result->finding;
+      best_ = performer(index).RunOf(finding_);
+      while (--started > index) performer(started).Abandon();
+      return index;
+    }
+    return std::nullopt;
+  }
+
+  bool TryExactly(const Run& candidate) {
+    return TryInOrder(1, [&](uint64_t) { return candidate; }).has_value();
+  }
+
+  // Edits one life. That moves all later steps and entries, so the crashes are searched anew.
   template <typename Edit>
   bool Try(size_t life, const Edit& edit) {
     if (life >= best_.lives.size() || out_of_time_) return false;
@@ -109,10 +132,11 @@ class Shrinker {
   }
 
   bool Search(const Run& candidate, size_t first_life) {
-    for (uint64_t attempt = 0; attempt < tries_ && !out_of_time_; ++attempt) {
-      if (TryExactly(Nearby(candidate, first_life, attempt == 0 ? 0 : ++variants_))) return true;
-    }
-    return false;
+    const std::optional<uint64_t> kept = TryInOrder(tries_, [&](uint64_t attempt) {
+      return Nearby(candidate, first_life, attempt == 0 ? 0 : variants_ + attempt);
+    });
+    variants_ += kept.value_or(tries_ - 1);
+    return kept.has_value();
   }
 
   // What a client had not begun by the crash or the failure can go with no other change at all.
@@ -212,7 +236,7 @@ class Shrinker {
     const Knobs plain = target_.PlainKnobs();
     std::vector<std::string> odd;
     for (const auto& [name, value] : plain) {
-      if (best_.knobs.at(name) != value) odd.push_back(name);
+      if (best_.knobs.contains(name) && best_.knobs.at(name) != value) odd.push_back(name);
     }
     const std::function<void(std::span<const std::string>)> reset = [&](auto names) {
       Run candidate = best_;
@@ -262,7 +286,7 @@ class Shrinker {
     }
   }
 
-  Performer performer_;
+  std::deque<Performer> performers_;
   const Target& target_;
   const Launcher& launcher_;
   const Patience& patience_;
@@ -293,8 +317,8 @@ bool IsWorthShrinking(const Finding& finding) {
 }
 
 RunResult Shrink(const Target& target, const Finding& finding, const Patience& patience,
-                 const Launcher& launcher) {
-  return Shrinker(target, finding, patience, launcher).Shrink();
+                 const Launcher& launcher, size_t jobs) {
+  return Shrinker(target, finding, patience, launcher, jobs).Shrink();
 }
 
 }  // namespace unplug::fuzz

@@ -21,11 +21,12 @@ Patience UsualPatience(const std::function<bool()>& stops = [] { return false; }
 // Otherwise each try would take very long, or show nothing.
 bool IsWorthShrinking(const Finding& finding);
 
-// Removes lives, operations, clients, injected errors, preemptions, faults and lost writes, and
-// halves sizes, for as long as a finding with the same id remains. Candidates run in a worker, so
-// they may crash or hang. The result is that of performing its finding's own run. Of real processes
-// it also merges clients and resets knobs, and the result has only the finding.
+// Removes lives, operations, clients, injected errors, preemptions, faults and lost writes, resets
+// knobs and halves sizes, for as long as a finding with the same id remains. Candidates run in up
+// to `jobs` workers, so they may crash or hang. The result does not depend on `jobs`, and is that
+// of performing its finding's own run. Of real processes it also merges clients, and the result has
+// only the finding.
 RunResult Shrink(const Target& target, const Finding& finding, const Patience& patience,
-                 const Launcher& launcher = {});
+                 const Launcher& launcher = {}, size_t jobs = 1);
 
 }  // namespace unplug::fuzz

@@ -12,7 +12,7 @@ namespace unplug::fuzz {
 struct StoryLine {
   // Campaigns store these by number.
   enum class Kind : uint8_t {
-    kChapter,  // a life begins, or the recovery that fails
+    kChapter,  // a life or a recovery begins
     kAction,   // a client's, or the judge's
     kInside,   // what the target does about it
     kChange,   // a journal entry that a crash can take

@@ -7,7 +7,7 @@
 namespace unplug::fuzz {
 namespace {
 
-constexpr double kMostSamples = 200;
+constexpr double kMaxSamples = 200;
 
 uint64_t StatesAt(const Summary& summary, double seconds) {
   if (seconds >= summary.seconds) return summary.tally.crash_states;
@@ -18,7 +18,7 @@ uint64_t StatesAt(const Summary& summary, double seconds) {
 
 // Samples lie ever further apart, and the early ones are thinned out to match.
 void AddSample(std::vector<Summary::Sample>& samples, Summary::Sample sample) {
-  const double gap = sample.seconds / kMostSamples;
+  const double gap = sample.seconds / kMaxSamples;
   if (!samples.empty() && sample.seconds - samples.back().seconds < gap) return;
   double last = 0;
   std::erase_if(samples, [&](const Summary::Sample& old) {
@@ -88,8 +88,8 @@ void Summary::TakeSample() { AddSample(samples, {seconds, tally.crash_states}); 
 void Summary::Merge(const Summary& other) {
   const double longest = std::max(seconds, other.seconds);
   std::vector<Sample> sums;
-  for (int step = 1; step <= kMostSamples; ++step) {
-    const double at = longest * (step / kMostSamples);
+  for (int step = 1; step <= kMaxSamples; ++step) {
+    const double at = longest * (step / kMaxSamples);
     sums.push_back({at, StatesAt(*this, at) + StatesAt(other, at)});
   }
   samples = std::move(sums);
@@ -137,7 +137,7 @@ std::string Summary::Headline() const {
     return "Nothing found: every promise held, in the crash states that were tried.";
   if (program_facts)
     return "Nothing found: every promise held, in every state that these faults can leave.";
-  return "Nothing found: every promise held, in every crash state of an honest disk.";
+  return "Nothing found: every promise held, in each honest crash state that was tried.";
 }
 
 std::vector<std::string> Summary::ProbesNeverHit() const {

@@ -71,8 +71,9 @@ class Target {
   // Otherwise a run is made of real processes. It then differs from one time to the next, and its
   // finding's case holds all that a replay needs.
   virtual bool is_simulated() const = 0;
-  // Otherwise its code may keep state in globals, or block the thread. Each finding is then
-  // performed twice, and gets its worker replaced.
+  // Otherwise it is a user's code, which may keep state in globals, print, or block the thread.
+  // Each finding is then performed twice and gets its worker replaced, and what it prints is
+  // captured.
   virtual bool is_trusted() const { return true; }
   // Stops at the first finding.
   virtual RunResult Perform(const Run& run, faults::FiberPool& fibers,

@@ -5,8 +5,6 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -16,7 +14,7 @@
 #include <sstream>
 #include <system_error>
 
-#include "faults/descriptor.h"
+#include "faults/child.h"
 #include "fuzz/core/case_file.h"
 #include "fuzz/core/encoding.h"
 
@@ -48,10 +46,10 @@ Worker::Worker(const std::function<void(const Channel&)>& main, bool clears_up)
       errors_(memfd_create("unplug-worker-errors", MFD_CLOEXEC)),
       notes_(memfd_create("unplug-worker-notes", MFD_CLOEXEC)) {
   std::array<int, 2> ends{};
-  if (errors_ < 0 || notes_ < 0 ||
-      socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) < 0)
+  if (!errors_ || !notes_ || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) < 0)
     faults::ThrowErrno("connect a worker");
-  socket_ = ends[0];
+  socket_ = faults::Descriptor(ends[0]);
+  const faults::Descriptor childs_end(ends[1]);
   std::fflush(nullptr);
   const pid_t parent = getpid();
   pid_ = fork();
@@ -61,31 +59,26 @@ Worker::Worker(const std::function<void(const Channel&)>& main, bool clears_up)
     if (getppid() != parent) _exit(0);
     // Ctrl-C reaches the whole process group, and is for the parent to act on.
     for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, SIG_IGN);
-    dup2(errors_, STDERR_FILENO);
-    close(socket_);
-    RunChild(main, {ends[1], notes_});
+    dup2(errors_.get(), STDERR_FILENO);
+    socket_ = {};
+    RunChild(main, {childs_end.get(), notes_.get()});
   }
-  close(ends[1]);
 }
 
 Worker::~Worker() {
   if (alive() && clears_up_) {
-    shutdown(socket_, SHUT_RDWR);
-    const faults::Descriptor ended(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+    shutdown(socket_.get(), SHUT_RDWR);
+    const faults::Descriptor ended = faults::OpenProcess(pid_);
     pollfd wait{ended.get(), POLLIN, 0};
     TEMP_FAILURE_RETRY(poll(&wait, 1, kClearingUpMs));
   }
   if (alive()) {
     kill(pid_, SIGKILL);
-    while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
-    }
+    faults::AwaitChild(pid_);
   }
-  close(socket_);
-  close(errors_);
-  close(notes_);
 }
 
-std::string Worker::note() const { return ReadEnd(notes_, kMaxCaseBytes); }
+std::string Worker::note() const { return ReadEnd(notes_.get(), kMaxCaseBytes); }
 
 void Worker::EndIfStuck(std::chrono::duration<double> limit) {
   clockid_t clock{};
@@ -104,30 +97,27 @@ void Worker::Send(const std::string& request) {
   idle_ = {};
   looked_at_ = std::chrono::steady_clock::now();
   // If the child is gone, Finish finds out.
-  SendMessage(socket_, request);
+  SendMessage(socket_.get(), request);
 }
 
 bool Worker::Await() const {
   constexpr int kPollMs = 100;
-  pollfd wait{socket_, POLLIN, 0};
+  pollfd wait{socket_.get(), POLLIN, 0};
   return poll(&wait, 1, kPollMs) > 0;
 }
 
 RunResult Worker::Finish() {
   constexpr int kStallMs = 15'000;
-  if (const std::optional<std::string> reply = ReceiveMessage(socket_, kStallMs))
+  if (const std::optional<std::string> reply = ReceiveMessage(socket_.get(), kStallMs))
     return DecodeResult(*reply);
   // A child that has died has hung up. Any other has stalled in the middle of its reply.
-  pollfd wait{socket_, POLLIN, 0};
+  pollfd wait{socket_.get(), POLLIN, 0};
   if (poll(&wait, 1, 0) == 0) stuck_ = kill(pid_, SIGKILL) == 0;
   return {.finding = ExplainDeath()};
 }
 
 Finding Worker::ExplainDeath() {
-  int status = 0;
-  while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
-  }
-  pid_ = 0;
+  const int status = faults::AwaitChild(std::exchange(pid_, 0));
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   if (signal == SIGPIPE) throw std::runtime_error("nobody reads the output any more");
   if (stuck_)
@@ -145,7 +135,7 @@ Finding Worker::ExplainDeath() {
   std::string summary = signal != 0
                             ? fmt::format("the worker died of a signal: {}", strsignal(signal))
                             : fmt::format("the worker exited with status {}", WEXITSTATUS(status));
-  std::istringstream lines(ReadEnd(errors_, kMaxErrorBytes));
+  std::istringstream lines(ReadEnd(errors_.get(), kMaxErrorBytes));
   constexpr std::string_view kSummaryMark = "SUMMARY: ";
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with(kSummaryMark)) summary = line.substr(kSummaryMark.size());

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <functional>
 
+#include "faults/descriptor.h"
 #include "fuzz/core/channel.h"
 #include "fuzz/core/result.h"
 
@@ -34,7 +35,7 @@ class Worker {
   // Whether the run has ended, or does so within a tenth of a second.
   bool Await() const;
   // Becomes readable when the run has ended.
-  int descriptor() const { return socket_; }
+  int descriptor() const { return socket_.get(); }
   // Waits for the run. If the child has died of it, the result is a finding, and alive() is false.
   RunResult Finish();
   bool alive() const { return pid_ > 0; }
@@ -45,9 +46,9 @@ class Worker {
   Finding ExplainDeath();
 
   bool clears_up_;
-  int socket_ = -1;
-  int errors_ = -1;  // the child's standard error
-  int notes_ = -1;
+  faults::Descriptor socket_;
+  faults::Descriptor errors_;  // the child's standard error
+  faults::Descriptor notes_;
   pid_t pid_ = 0;
   std::chrono::steady_clock::time_point looked_at_;
   std::chrono::nanoseconds processor_time_{};  // then

@@ -43,7 +43,8 @@ Options WithEnvironment(Options options) {
     options.time = fuzz::ParseDuration(*time, "UNPLUG_TIME");
   if (const auto seed = Variable("UNPLUG_SEED")) options.seed = fuzz::ParseSeed(*seed);
   options.jobs = static_cast<uint32_t>(fuzz::ParseCount(
-      Variable("UNPLUG_JOBS").value_or(std::to_string(options.jobs)), "jobs", fuzz::kMaxJobs));
+      Variable("UNPLUG_JOBS").value_or(std::to_string(options.jobs)),
+      Variable("UNPLUG_JOBS") ? "UNPLUG_JOBS" : "the option jobs", fuzz::kMaxJobs));
   options.out = Variable("UNPLUG_OUT").value_or(options.out);
   if (const auto path = Variable("UNPLUG_CASE")) {
     options.cases = {*path};
@@ -121,14 +122,16 @@ class Checker {
   }
 
   fuzz::Summary Search(uint64_t seed) const {
-    // A generator that cannot draw is no finding.
-    target_.Validate(fuzz::GenerateRun(target_, seed, limits_));
     fuzz::CampaignOptions campaign{
         .seed = seed, .jobs = options_.jobs, .limits = limits_, .starts_with_own_seed = true};
     if (options_.time) campaign.time = *options_.time;
     if (!options_.time) campaign.runs = options_.runs;
     campaign.progress = [](const fuzz::Summary& so_far) { return so_far.findings.empty(); };
-    return fuzz::RunCampaign(target_, campaign);
+    fuzz::Summary summary = fuzz::RunCampaign(target_, campaign);
+    // A generator that cannot draw ends its worker, and that is no finding.
+    for (const fuzz::Group& group : summary.findings)
+      target_.Validate(fuzz::GenerateRun(target_, group.seed, limits_));
+    return summary;
   }
 
   static Result ResultOf(const fuzz::Summary& summary, Result::Status status, std::string report) {
@@ -198,12 +201,12 @@ class Checker {
   Result Failed(fuzz::Summary& summary, const std::string& known_path, bool has_seed) const {
     std::string path = known_path;
     fuzz::Group& group = summary.findings.front();
-    const bool repeats = fuzz::IsWorthShrinking(group.smallest);
     std::string complaint;
     if (path.empty()) {
       const fuzz::RunResult shrunk =
-          repeats ? fuzz::Shrink(target_, group.smallest, fuzz::UsualPatience())
-                  : fuzz::RunResult{.finding = group.smallest};
+          fuzz::IsWorthShrinking(group.smallest)
+              ? fuzz::Shrink(target_, group.smallest, fuzz::UsualPatience(), {}, options_.jobs)
+              : fuzz::RunResult{.finding = group.smallest};
       group.shrunk = shrunk.finding;
       path = Save(group, shrunk.digest, complaint);
     }

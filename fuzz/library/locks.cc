@@ -1,6 +1,7 @@
 #include "fuzz/library/locks.h"
 
 #include <algorithm>
+
 #include "fuzz/library/simulation.h"
 
 namespace unplug {

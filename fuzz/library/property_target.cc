@@ -27,9 +27,9 @@ fuzz::FaultLimits LimitsOf(const Options& options) {
 
 PropertyTarget::PropertyTarget(Property property, bool watchdog)
     : property_(std::move(property)), watchdog_(watchdog) {
-  RequireCount("clients", options().clients, 256);
-  RequireCount("operations", options().operations, 100'000);
-  RequireCount("lives", options().lives, 64);
+  RequireCount("clients", options().clients, fuzz::kMaxCaseClients);
+  RequireCount("operations", options().operations, fuzz::kMaxCaseItems);
+  RequireCount("lives", options().lives, fuzz::kMaxCaseLives);
   if (!(options().hang_after >= std::chrono::milliseconds(1)))
     throw fuzz::BadInput("the option hang_after must be at least a millisecond");
 }

@@ -17,8 +17,7 @@ fuzz::FaultLimits LimitsOf(const Options& options);
 // An operation's first argument is the size that it was drawn at, and its last is the seed.
 class PropertyTarget final : public fuzz::SimulatedTarget {
  public:
-  // Throws BadInput for a bad option. With a `watchdog`, a loop that takes no step ends the
-  // process.
+  // Throws BadInput for a bad option. A `watchdog` ends the process in a loop with no step.
   PropertyTarget(Property property, bool watchdog);
 
   std::vector<std::string> ProbeNames() const override { return property_.options.probes; }

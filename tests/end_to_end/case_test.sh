@@ -9,6 +9,16 @@ operations=$(jq '.findings[0].operations' stdout)
 expect 1 lost-commit "$unplug" shrink "$big" -o small.case --json
 jq -e ".findings[0].operations < $operations" stdout
 
+# Spare workers change nothing but the time.
+for jobs in 1 3; do
+  expect 0 found "$unplug" bugs --hunt vm-cleared-late --runs 200 --seed 1 --jobs "$jobs" --out "jobs-$jobs"
+done
+cmp jobs-1/cases/vm-cleared-late.case jobs-3/cases/vm-cleared-late.case
+
+cp small.case ./-x.case
+expect 1 'replay with: .* \./-x.case' "$unplug" replay -- -x.case
+expect 2 'is for a case of PostgreSQL' "$unplug" shrink small.case --pg-bin /usr/bin
+
 expect 1 'the failing state is in state' "$unplug" replay small.case --save-state state
 expect 0 '^ok' "$unplug" engine check state
 expect 0 'end of the log' "$unplug" engine wal state
@@ -33,6 +43,7 @@ refused 'format version 2' '1s/1$/2/'
 refused 'no case file' '1d'
 refused 'line 5: this is no known file system' 's/^fs posix/fs zfs/'
 refused 'knob buffers' 's/^knob buffers .*/knob buffers 0/; s/^end .*/end edited/'
+refused 'a target that this unplug lacks' 's/^setting bug .*/setting target "new"/; s/^end .*/end edited/'
 refused 'it is empty' 'd'
 truncate -s 300M huge.case
 expect 2 'larger than the limit' "$unplug" replay huge.case

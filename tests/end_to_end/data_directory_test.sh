@@ -3,6 +3,9 @@
 # shellcheck source=../support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
+expect 0 '^200ms$' sql settings -c 'show wal_writer_delay'
+expect 0 '^8MB$' sql settings -c "set temp_buffers = '1MB'" -c 'reset all' -c 'show temp_buffers'
+
 seq 3 | sql db -c 'create table t (a int)' -c 'copy t from stdin'
 printf 'copy t from stdin;\n4\n\\.\nselect count(*) from t;\n' >dump.sql
 expect_equal 4 "$(sql db -f dump.sql </dev/null)"

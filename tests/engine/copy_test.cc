@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "engine/copy/byte_masks.h"
 #include "engine/copy/value_text.h"
 #include "engine/sql/definitions.h"
 #include "tests/support/property.h"
@@ -34,6 +35,55 @@ std::string Read(const std::string& data, const std::string& options = "",
   }
   EXPECT_EQ(results[0], results[1]);
   return results[0];
+}
+
+TEST(Copy, VectorAndScalarMasksAgree) {
+  faults::Random random(1);
+  for (int turn = 0; turn < 2000; ++turn) {
+    std::array<char, kMaskBytes> bytes{};
+    for (char& byte : bytes) byte = static_cast<char>(random.Next());
+    ByteSet set{};
+    for (char& byte : set) byte = random.OneIn(2) ? random.Pick(bytes) : '\n';
+    ASSERT_EQ(Masks(set).In(bytes.data()), ScalarMasks(set).In(bytes.data()));
+    ASSERT_EQ(Masks::PlainAscii(bytes.data()), ScalarMasks::PlainAscii(bytes.data()));
+  }
+}
+
+// Read compares the two: input that comes byte by byte never fills a mask.
+TEST(Copy, PlainRecordsAreReadAsAllOthersAre) {
+  const std::array<std::string, 16> awkward = {"\t", ",",   "\n", "\r", "\r\n", "\\",  "\\N", "\"",
+                                               "'",  "\\.", " ",  "é",  "\xff", "\0"s, "D",   "-"};
+  const std::array<std::string, 4> options = {"", "DELIMITER ',', NULL '', DEFAULT 'D'",
+                                              "FORMAT csv", "FORMAT csv, ESCAPE '''', HEADER"};
+  faults::Random random(1);
+  int loaded = 0;
+  for (int turn = 0; turn < 2000; ++turn) {
+    const std::string& option = random.Pick(options);
+    const bool one_column = random.OneIn(4);
+    std::string data;
+    for (int line = 0; line < 6; ++line) {
+      if (!one_column) data += std::to_string(random.Below(1000)) + (option.empty() ? "\t" : ",");
+      data += std::string(random.Below(40), 'x') + (random.OneIn(4) ? "\r\n" : "\n");
+    }
+    for (uint64_t left = random.Below(3); left > 0; --left)
+      data.insert(random.Below(data.size()), random.Pick(awkward));
+    if (Read(data, option, one_column ? "b text" : "a int, b text").ends_with(';')) ++loaded;
+  }
+  EXPECT_GT(loaded, 500);
+  EXPECT_LT(loaded, 1800);
+}
+
+TEST(Copy, ABadByteIsFoundAtEveryPlaceOfALongText) {
+  for (size_t length = 1; length < 3 * kMaskBytes + 2; ++length) {
+    for (size_t at = 0; at < length; ++at) {
+      const auto check = [&](const std::string& put) {
+        return testing::ErrorOf([&] { CheckUtf8(std::string(length, 'x').replace(at, 1, put)); });
+      };
+      ASSERT_EQ(check("€"), "no error");
+      ASSERT_THAT(check("\0"s), HasSubstr("0x00"));
+      ASSERT_THAT(check("é\x80"), HasSubstr("0x80"));
+    }
+  }
 }
 
 TEST(Copy, AnyLineEndsLoadEvenMixed) {

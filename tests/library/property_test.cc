@@ -316,6 +316,20 @@ TEST_F(Properties, BadInputHasNoVerdictAndNamesItsCause) {
               HasSubstr("generator"));
 }
 
+TEST_F(Properties, AGeneratorThatFailsOnALaterDrawIsNoFinding) {
+  struct Wordless {};
+  const auto seldom_fails = rc::gen::map(rc::gen::resize(100, rc::gen::inRange(0, 300)), [](int n) {
+    if (n == 0) throw std::runtime_error("out of luck");
+    return Wordless();
+  });
+  const Result result = Check({seldom_fails,
+                               [](const Wordless&) {},
+                               [](const History<Wordless>&) {},
+                               {.runs = 10'000, .seed = 1, .operations = 2}});
+  EXPECT_EQ(result.status, Status::kNoVerdict);
+  EXPECT_THAT(result.report, HasSubstr("out of luck"));
+}
+
 TEST_F(Properties, AFindingStandsWhenItsCaseCannotBeSaved) {
   std::ofstream("taken") << "a file";
   const Result result = Check(Digits(DoesNothing, {.out = "taken"}));

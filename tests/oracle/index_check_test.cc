@@ -15,8 +15,13 @@ std::string LinkTo(const std::string& key, uint32_t child) {
   return key + std::string(AsText(BytesOf(BlockNumber{child})));
 }
 
-PageModel PageOf(IndexHeader header, std::vector<std::string> items) {
-  return {.lsn = Lsn{1}, .index = header, .entries = std::move(items)};
+struct Page {
+  std::optional<IndexHeader> index;
+  std::vector<std::string> entries;
+};
+
+Page PageOf(IndexHeader header, std::vector<std::string> items) {
+  return {header, std::move(items)};
 }
 
 class IndexCheck : public ::testing::Test {
@@ -27,12 +32,21 @@ class IndexCheck : public ::testing::Test {
   }
 
   std::string Judge() const {
-    return testing::Fired([&] { CheckIndex("i", pages_, rows_); });
+    std::deque<PageModel> models;
+    std::vector<const PageModel*> pages;
+    pages.reserve(pages_.size());
+    for (const Page& page : pages_) {
+      pages.push_back(
+          &models.emplace_back(PageModel{.lsn = Lsn{1},
+                                         .index = page.index,
+                                         .entries = {page.entries.begin(), page.entries.end()}}));
+    }
+    return testing::Fired([&] { CheckIndex("i", pages, rows_); });
   }
   IndexedRow& Row(uint16_t slot) { return rows_[{BlockNumber{0}, slot}]; }
 
   const std::string c_ = EntryOf('c', 2);
-  std::vector<PageModel> pages_ = {
+  std::vector<Page> pages_ = {
       PageOf({.level = 1}, {"", LinkTo("", 1), LinkTo(c_, 2)}),
       PageOf({.right = BlockNumber{2}}, {c_, EntryOf('a', 0), EntryOf('b', 1)}),
       PageOf({}, {"", c_, EntryOf('d', 3)})};

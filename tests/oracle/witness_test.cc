@@ -1,6 +1,7 @@
 // Feeds the watches and the replay a real engine's work, with one thing broken in it.
 #include "engine/index/key.h"
 #include "engine/storage/checksum.h"
+#include "engine/storage/page.h"
 #include "fuzz/targets/engine/watched_env.h"
 #include "oracle/buffer_watch.h"
 #include "oracle/durability_watch.h"
@@ -30,7 +31,8 @@ class WitnessTest : public testing::SimulatedEngine {
     crashed_ = disk_.Cached();
     Live([](auto&, auto&) {});
     recovered_ = disk_.Cached();
-    relation_ = CheckRecovery(crashed_, recovered_).tables.at("t").relation;
+    // So each test also shows that knowing the sound pages hides nothing.
+    relation_ = CheckRecovery(crashed_, recovered_, memo_).tables.at("t").relation;
   }
 
   PageId Page(uint32_t block, Fork fork = Fork::kMain) const {
@@ -49,8 +51,8 @@ class WitnessTest : public testing::SimulatedEngine {
     file.Write(Raw(id.block) * kPageBytes, page);
   }
 
-  std::string Judge() const {
-    return Fired([&] { CheckRecovery(crashed_, recovered_); });
+  std::string Judge() {
+    return Fired([&] { CheckRecovery(crashed_, recovered_, memo_); });
   }
 
   // Replays the first life's journal without the syncs of one site.
@@ -77,6 +79,7 @@ class WitnessTest : public testing::SimulatedEngine {
   std::vector<faults::EntryPtr> first_life_;
   faults::Image crashed_;
   faults::Image recovered_;
+  PageMemo memo_;
   RelationId relation_{};
 };
 
@@ -135,10 +138,10 @@ TEST_F(WitnessTest, VisibilityMapFiresForABitThatIsNotTrue) {
 }
 
 TEST_F(WitnessTest, FreeSpaceMapFiresForAWrongEntry) {
-  EXPECT_EQ(Fired([&] { CheckFreeSpaceMaps(recovered_); }), "none");
+  EXPECT_EQ(Fired([&] { CheckFreeSpaceMaps(recovered_, memo_); }), "none");
   Forge(recovered_, Page(2, Fork::kFreeSpace),
         [](MutableBytes page) { ++page[FreeSpaceNodeOffset(8, 8)]; });
-  EXPECT_EQ(Fired([&] { CheckFreeSpaceMaps(recovered_); }), "free-space-map");
+  EXPECT_EQ(Fired([&] { CheckFreeSpaceMaps(recovered_, memo_); }), "free-space-map");
 }
 
 TEST_F(WitnessTest, FreeSpaceMapFiresForABlockPastTheEndOrAnEndlessSearch) {

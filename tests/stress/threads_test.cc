@@ -2,10 +2,10 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
+#include <future>
 #include <random>
 #include <thread>
 
-#include <future>
 #include "engine/env/posix_env.h"
 #include "engine/session/session.h"
 

@@ -7,10 +7,12 @@
 namespace unplug::testing {
 
 struct LowerEngine {
-  LowerEngine(engine::Env& env, uint32_t buffers)
+  LowerEngine(engine::Env& env, uint32_t buffers,
+              const format::Geometry& geometry = {.segment_blocks = 12,
+                                                  .wal_segment_bytes = 8192,
+                                                  .free_space_leaves = 4})
       : directory(env),
-        control(LoadOrCreateControl(
-            directory, {.segment_blocks = 12, .wal_segment_bytes = 8192, .free_space_leaves = 4})),
+        control(LoadOrCreateControl(directory, geometry)),
         segments(directory, control.geometry.wal_segment_bytes),
         wal(directory, segments, {.buffer_bytes = 2048, .checkpoint_bytes = 8192},
             {control.redo, control.redo_previous_crc}),

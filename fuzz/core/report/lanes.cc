@@ -13,7 +13,7 @@ using Kind = StoryLine::Kind;
 using Lines = std::span<const StoryLine>;
 
 constexpr size_t kLanePixels = 24;
-constexpr size_t kLeastPixelsForAMark = 9;
+constexpr size_t kMinPixelsForAMark = 9;
 constexpr size_t kMaxLineBytes = 240;
 
 // Each shape is drawn around the origin.
@@ -66,7 +66,7 @@ class Chapter {
     return fmt::format(
         R"(<div class="lanes"><div class="names">{}</div><div class="scroll" tabindex="0">)"
         R"(<svg height="{}" style="min-width:{}px">{}</svg></div></div>)",
-        names, lanes_.size() * kLanePixels, (columns_ + 2) * kLeastPixelsForAMark, marks);
+        names, lanes_.size() * kLanePixels, (columns_ + 2) * kMinPixelsForAMark, marks);
   }
 
  private:

@@ -72,8 +72,8 @@ std::string DescribeBranches(const Branches& branches) {
 std::string DescribeCoverage(const ProgramFacts& facts) {
   const faults::Coverage& coverage = facts.coverage.value();
   if (facts.exhaustive()) return "exhaustive: every state that these faults can leave";
-  constexpr double kMostDigits = 6;
-  const std::string all = coverage.log10_plans > kMostDigits
+  constexpr double kMaxDigits = 6;
+  const std::string all = coverage.log10_plans > kMaxDigits
                               ? fmt::format("10^{:.0f}", coverage.log10_plans)
                               : Grouped(std::llround(std::pow(10, coverage.log10_plans)));
   return fmt::format("{}% of the likely states, and {} of {} in full; about {} states are possible",

@@ -18,10 +18,11 @@ constexpr uint64_t kUserBytesPerRun = uint64_t{5} << 20;
 // Of virtual time, which passes at once when no task has work left.
 constexpr uint64_t kHourUs = uint64_t{3600} * 1'000'000;
 
-void VacuumAndCheckMaps(engine::Session& session, const faults::Disk& disk) {
+void VacuumAndCheckMaps(engine::Session& session, const faults::Disk& disk,
+                        oracle::PageMemo& memo) {
   session.VacuumAll({.skip_all_visible = false});
   session.Checkpoint();
-  oracle::CheckFreeSpaceMaps(disk.cache());
+  oracle::CheckFreeSpaceMaps(disk.cache(), memo);
 }
 
 bool WasShutDown(const faults::Image& disk) {
@@ -163,7 +164,7 @@ void EngineTrial::RunClients(const Stage& stage, const Life& life) {
   EndLife(stage, life);
 }
 
-// In this or that way, or by just stopping.
+// Now and then it idles, vacuums or shuts down. Otherwise the engine just stops.
 void EngineTrial::EndLife(const Stage& stage, const Life& life) {
   faults::Scheduler& scheduler = stage.machine.scheduler;
   faults::Random random(life.schedule.seed);
@@ -176,7 +177,7 @@ void EngineTrial::EndLife(const Stage& stage, const Life& life) {
     Say(narrator_, scheduler, "vacuum every page, and checkpoint");
     engine::Session session(stage.database);
     stage.database.StopBackgroundWork();
-    VacuumAndCheckMaps(session, stage.machine.disk);
+    VacuumAndCheckMaps(session, stage.machine.disk, memo_);
   }
   if (random.OneIn(4)) {
     Say(narrator_, scheduler, "shut down");
@@ -221,7 +222,7 @@ Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const Crash& cras
   if (crash.lied) return VerdictFor(contract.history->Classify(contract.point, logged));
   contract.history->Check(contract.point, logged);
   contract.history->CheckUnlogged(WasShutDown(crashed), unlogged);
-  const oracle::Recovered replayed = oracle::CheckRecovery(crashed, recovered);
+  const oracle::Recovered replayed = oracle::CheckRecovery(crashed, recovered, memo_);
   oracle::CheckScans(replayed, contents);
   torn_pages_repaired_ += replayed.torn_pages_repaired;
   Say(narrator_, machine.scheduler, "commit a new row to each table");
@@ -246,7 +247,7 @@ void EngineTrial::JudgeThoroughly(faults::Machine& machine, engine::Session& ses
          RecoverAgain(machine, disk.journal().next_sequence(), disk.cache()),
          {"lost-commit", "the first commit after recovery does not survive a kill"});
   Say(narrator_, machine.scheduler, "vacuum every page, and checkpoint");
-  VacuumAndCheckMaps(session, disk);
+  VacuumAndCheckMaps(session, disk, memo_);
   expect(after, ScanAll(session),
          {"recovery-failed", "new work and a vacuum after recovery leave the wrong rows"});
 }
@@ -263,7 +264,7 @@ oracle::Contents EngineTrial::RecoverAgain(const faults::Machine& killed, faults
   const auto recover = [&] {
     SimEnv env(machine, EnvOptions(point, killed.scheduler));
     engine::Database database(env, quiet_options_);
-    const oracle::Recovered replayed = oracle::CheckRecovery(crashed, machine.disk.cache());
+    const oracle::Recovered replayed = oracle::CheckRecovery(crashed, machine.disk.cache(), memo_);
     engine::Session session(database);
     contents = ScanAll(session);
     oracle::CheckScans(replayed, contents);

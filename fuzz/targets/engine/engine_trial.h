@@ -56,6 +56,7 @@ class EngineTrial final : public Trial {
   std::optional<StandbyTrial> standby_;
   ProbeCounts probes_{};
   uint64_t torn_pages_repaired_ = 0;
+  oracle::PageMemo memo_;
 
   Contract inherited_;                        // holds until this life has recovered
   std::shared_ptr<oracle::History> history_;  // of this life, once it has

@@ -1,7 +1,23 @@
 #include "fuzz/targets/engine/rows.h"
+
 #include "fuzz/targets/engine/copy_data.h"
 
 namespace unplug::fuzz {
+namespace {
+
+std::string MakeAwkwardText() {
+  constexpr std::array<std::string_view, 14> kAwkward = {
+      "\t", "\n", "\r\n", "\\", "\\N", "\\.", "\"", ",", ";", "'", " ", "é", "€", "🔌"};
+  std::string text;
+  faults::Random random(0);
+  while (text.size() < 2 * format::kPageBytes) {
+    text += static_cast<char>('A' + random.Below(26));
+    if (random.OneIn(24)) text += random.Pick(kAwkward);
+  }
+  return text;
+}
+
+}  // namespace
 
 using engine::Value;
 
@@ -73,19 +89,10 @@ engine::Schema GeneratedSchema() {
           {"body", format::ColumnType::kText}};
 }
 
-RowMaker::RowMaker() {
-  constexpr std::array<std::string_view, 14> kAwkward = {
-      "\t", "\n", "\r\n", "\\", "\\N", "\\.", "\"", ",", ";", "'", " ", "é", "€", "🔌"};
-  faults::Random random(0);
-  while (text_.size() < 2 * format::kPageBytes) {
-    text_ += static_cast<char>('A' + random.Below(26));
-    if (random.OneIn(24)) text_ += random.Pick(kAwkward);
-  }
-}
-
 engine::Row RowMaker::Make(faults::Random& random, uint32_t min_bytes, uint32_t max_bytes,
                            bool needs_number) {
   constexpr std::array<int64_t, 4> kEdges = {0, -1, INT32_MIN, INT32_MAX};
+  static const std::string kText = MakeAwkwardText();
   engine::Row row(3);
   row[0] = Value::Integer(++last_id_);
   if (needs_number || !random.OneIn(8))
@@ -93,12 +100,12 @@ engine::Row RowMaker::Make(faults::Random& random, uint32_t min_bytes, uint32_t 
                                             : static_cast<int32_t>(random.Next()) / 4096);
   if (min_bytes > 0 || !random.OneIn(16)) {
     const auto character_start = [&](size_t at) {
-      while ((text_[at] & 0xc0) == 0x80) --at;
+      while ((kText[at] & 0xc0) == 0x80) --at;
       return at;
     };
     const size_t start = character_start(random.Below(format::kPageBytes));
     const size_t end = character_start(start + random.Between(min_bytes, max_bytes));
-    row[2] = Value::Text(std::string_view(text_).substr(start, end - start));
+    row[2] = Value::Text(std::string_view(kText).substr(start, end - start));
   }
   return row;
 }

@@ -1,12 +1,11 @@
 // The rows that generated clients send, and how the engine's rows look to the oracle.
 #pragma once
 
-#include <deque>
-#include <string>
-
 #include <array>
 #include <functional>
+#include <string>
 #include <unordered_map>
+
 #include "engine/session/session.h"
 #include "oracle/history.h"
 
@@ -33,9 +32,7 @@ inline constexpr size_t kBodyColumn = 2;
 // Makes rows with ids that no other row of the run has.
 class RowMaker {
  public:
-  RowMaker();
-
-  // Its text, of `min_bytes` to `max_bytes`, is full of what COPY must escape, and is ours. With
+  // Its text, of `min_bytes` to `max_bytes`, is full of what COPY must escape. With
   // `needs_number` its n is not NULL.
   engine::Row Make(faults::Random& random, uint32_t min_bytes, uint32_t max_bytes,
                    bool needs_number = false);
@@ -50,7 +47,6 @@ class RowMaker {
 
  private:
   std::unordered_map<oracle::RowHash, std::array<engine::Value, 2>> keys_;
-  std::string text_;
   int64_t last_id_ = 0;
   oracle::SentRows sent_;
 };

@@ -31,8 +31,7 @@ engine::Bug BugNamed(const std::string& name) {
 
 std::set<OperationKind> OperationsOf(const Settings& settings) {
   std::set<OperationKind> kinds;
-  std::istringstream names(settings.contains(kOperationsSetting) ? settings.at(kOperationsSetting)
-                                                                 : "");
+  std::istringstream names(SettingOf(settings, kOperationsSetting));
   for (std::string name; names >> name;) {
     const auto* kind = std::ranges::find(kOperationNames, name);
     if (kind == kOperationNames.end()) throw BadCase(fmt::format("\"{}\" is no operation", name));
@@ -42,9 +41,7 @@ std::set<OperationKind> OperationsOf(const Settings& settings) {
 }
 
 EngineTarget TargetFor(const Settings& settings) {
-  const auto setting = [&](const char* name) {
-    return settings.contains(name) ? settings.at(name) : "";
-  };
+  const auto setting = [&](const char* name) { return SettingOf(settings, name); };
   EngineTarget::Options options{BugNamed(setting(kBugSetting)), OperationsOf(settings)};
 
   if (settings.contains(kCopyDataSetting)) {

@@ -229,7 +229,7 @@ void ValidateWorkload(const Run& run) {
 }
 
 void ValidateOperations(const Run& run) {
-  constexpr uint64_t kMostBytes = uint64_t{64} << 20;
+  constexpr uint64_t kMaxBytes = uint64_t{64} << 20;
   uint64_t bytes = 0;
   for (const Life& life : run.lives) {
     for (const std::vector<Operation>& client : life.clients) {
@@ -241,7 +241,7 @@ void ValidateOperations(const Run& run) {
       }
     }
   }
-  if (bytes > kMostBytes) throw BadCase("it inserts more than 64 MiB");
+  if (bytes > kMaxBytes) throw BadCase("it inserts more than 64 MiB");
 }
 
 engine::DatabaseOptions DatabaseOptionsFor(const Knobs& knobs) {

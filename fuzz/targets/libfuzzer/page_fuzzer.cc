@@ -5,6 +5,7 @@
 #include "engine/heap/row.h"
 #include "engine/index/index_page.h"
 #include "engine/storage/checksum.h"
+#include "engine/storage/page.h"
 #include "engine/wal/wal_record.h"
 #include "fuzz/targets/engine/rows.h"
 #include "fuzz/targets/libfuzzer/one_file.h"

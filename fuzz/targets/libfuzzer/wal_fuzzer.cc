@@ -1,7 +1,7 @@
 // The engine and the oracle find the same records in a log, and no record can make redo leave its
 // page or break the page's layout.
 #include "engine/recovery/redo.h"
-#include "engine/storage/checksum.h"
+#include "engine/storage/page.h"
 #include "engine/wal/wal_reader.h"
 #include "fuzz/targets/libfuzzer/one_file.h"
 #include "oracle/violation.h"

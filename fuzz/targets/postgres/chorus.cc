@@ -65,8 +65,7 @@ void Chorus::SingAlone(Voice& voice, const std::string& name,
       const Message& message = error.message();
       company_.server.RefuseShortage(message);
       if (!error.ends_connection()) fail(message.AsFailure(kUnexpectedError, "during the run"));
-      const bool explained = message.is_contention() ||
-                             (company_.server.recorder().has_struck() && message.is_about_io());
+      const bool explained = message.is_contention() || company_.server.FaultExplains(message);
       if (error.ends_connection() && !explained && !lost_) lost_ = message;
     }
   } catch (const oracle::Violation& violation) {

@@ -88,7 +88,7 @@ void Client::Attempt(const Table& table, const std::function<void()>& work) {
     return work();
   } catch (const SqlError& error) {
     const Message& message = error.message();
-    const bool after_fault = company_.server.recorder().has_struck() && message.is_about_io();
+    const bool after_fault = company_.server.FaultExplains(message);
     if (error.ends_connection() || !(message.is_contention() || after_fault ||
                                      (IsLostRace(message) && session_.IsContested(table.name()))))
       throw;

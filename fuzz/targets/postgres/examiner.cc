@@ -113,8 +113,7 @@ std::optional<Failure> FirstError(const std::string& log, const Printout& printo
     if (!message || (!message->is_error() && message->severity != "TRAP")) continue;
     // Which tables there are is for the ledger to judge.
     if (message->code == "42P01" && message->text.starts_with("relation \"t")) continue;
-    if (message->is_shortage())
-      throw std::runtime_error("PostgreSQL lacks something on this machine: " + message->text);
+    message->RefuseShortage();
     if (message->severity == "TRAP") return message->AsFailure(kAssertion, "after a crash");
     if (message->text.starts_with("inconsistent page found"))
       return message->AsFailure(kRedoMismatch, "in recovery");

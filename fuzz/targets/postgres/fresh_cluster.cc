@@ -56,7 +56,7 @@ void RunScript(Site& site, Server& server, const std::string& script) {
   // With this it skips a byte-order mark too.
   psql.environment["PGCLIENTENCODING"] = "UTF8";
   faults::Recorder& recorder = server.recorder();
-  const faults::Recorder::Process process = recorder.Start(psql, faults::Recorder::Role::kHelper);
+  const faults::Recorder::Process process = recorder.Start(psql, faults::Recorder::Role::kSilent);
   for (const Stopwatch watch; !recorder.StatusOf(process); server.Work(Seconds(0.01))) {
     if (watch.elapsed() > kLongestStep)
       throw BadCase(fmt::format("--pg-init did not end within {:g} s", kLongestStep.count()));

@@ -3,7 +3,7 @@
 
 #include "faults/process/command.h"
 #include "faults/process/scratch_folder.h"
-#include "fuzz/targets/program/scenario.h"
+#include "fuzz/targets/program/monitor.h"
 
 namespace unplug::fuzz::postgres {
 

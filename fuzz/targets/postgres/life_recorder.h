@@ -43,7 +43,7 @@ class LifeRecorder {
  private:
   using CallCounts = std::array<uint32_t, faults::kCallKinds>;
 
-  // Both add to the course, and do nothing once it has a failure.
+  // Both add to the course. After a failure no more operations are performed.
   void WarmUp(Server& server, Course& course);
   void Finish(Server& server, Course& course);
   void TakeSnapshot(Server& server);

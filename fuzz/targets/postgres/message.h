@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <stdexcept>
 #include <string>
 
 #include "faults/scheduler.h"
@@ -20,8 +21,11 @@ struct Message {
   bool is_contention() const;
   // What comes of a failed file call.
   bool is_about_io() const;
-  // The machine has run out of disk, memory or descriptors.
-  bool is_shortage() const { return code.starts_with("53") && !is_contention(); }
+  // Throws if the machine has run out of disk, memory or descriptors.
+  void RefuseShortage() const {
+    if (code.starts_with("53") && !is_contention())
+      throw std::runtime_error("PostgreSQL lacks something on this machine: " + text);
+  }
   // Such as `ERROR: could not read block`. Its cause is the text without names and numbers.
   faults::Failure AsFailure(std::string kind, const std::string& when) const;
 

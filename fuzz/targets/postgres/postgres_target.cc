@@ -16,15 +16,11 @@ namespace unplug::fuzz::postgres {
 namespace {
 
 // A state costs a fifth of a life, so more of them would leave little time for new workloads.
-constexpr uint32_t kMostStatesPerLife = 24;
+constexpr uint32_t kMaxStatesPerLife = 24;
 constexpr size_t kMaxClients = 20;
 constexpr std::array kOfLoads = {OperationKind::kCopy, OperationKind::kTruncate,
                                  OperationKind::kIndex, OperationKind::kCheckpoint,
                                  OperationKind::kRollback};
-
-std::string SettingOr(const Settings& settings, const char* name) {
-  return settings.contains(name) ? settings.at(name) : "";
-}
 
 bool HasOperation(uint32_t kind) {
   return kind != format::Raw(OperationKind::kCopyFile) &&
@@ -50,7 +46,7 @@ std::set<OperationKind> AllowedOperations(const Settings& settings) {
 }  // namespace
 
 ServerSettings UserSettingsOf(const Settings& settings) {
-  ServerSettings of_user = SplitLines(SettingOr(settings, kServerSetting));
+  ServerSettings of_user = SplitLines(SettingOf(settings, kServerSetting));
   for (const std::string& setting : of_user) ValidateUserSetting(setting);
   return of_user;
 }
@@ -62,7 +58,7 @@ PostgresTarget::PostgresTarget(const Settings& settings, Branching branching,
           settings,
           UserSettingsOf(settings),
           faults::ScratchFolder(true),
-          Installation(SettingOr(settings, kBinSetting), faults::ScratchFolder().path(), monitor),
+          Installation(SettingOf(settings, kBinSetting), faults::ScratchFolder().path(), monitor),
           {},
           branching} {
   const Installation& installation = ground_.installation;
@@ -73,7 +69,7 @@ PostgresTarget::PostgresTarget(const Settings& settings, Branching branching,
   if (installation.major < 14) monitor.warn("before PostgreSQL 14, amcheck checks no heap pages");
 
   Site site(installation, ground_.scratch.path(), monitor);
-  ground_.fresh = MakeFreshCluster(site, ground_.of_user, SettingOr(settings, kInitSetting));
+  ground_.fresh = MakeFreshCluster(site, ground_.of_user, SettingOf(settings, kInitSetting));
   Examiner(installation, ground_.of_user, ground_.scratch.path(), monitor).Vet(ground_.fresh);
   ground_.criu = CriuFor(branching, monitor);
 }
@@ -105,7 +101,7 @@ Workload PostgresTarget::Generate(uint64_t seed, faults::FaultSet /*faults*/) co
                   [](OperationKind kind) { return std::ranges::count(kOfLoads, kind) == 0; });
     const bool loads = loading.contains(OperationKind::kCopy) && DrawOneIn(4);
     Workload workload{DrawKnobs(), DrawLives(loads ? loading : operations_, loads || DrawOneIn(3)),
-                      kMostStatesPerLife};
+                      kMaxStatesPerLife};
     workload.lives.resize(std::min<size_t>(workload.lives.size(), DrawBetween(1, 2)));
     return workload;
   });

@@ -6,6 +6,7 @@
 #include "fuzz/targets/engine/operations.h"
 #include "fuzz/targets/postgres/installation.h"
 #include "fuzz/targets/postgres/knobs.h"
+#include "fuzz/targets/program/scenario.h"
 
 namespace unplug::fuzz::postgres {
 

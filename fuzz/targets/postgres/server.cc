@@ -72,7 +72,7 @@ Server::Server(Site& site, const faults::DiskState& disk, const ServerSettings& 
   std::vector<std::string> arguments = ArgumentsFor(settings);
   arguments.insert(arguments.end(), {"-k", site.socket_folder});
   recorder_.Start(site.installation.Program("postgres", std::move(arguments)),
-                  faults::Recorder::Role::kHelper);
+                  faults::Recorder::Role::kSilent);
 }
 
 Server::Server(Site& site, const faults::Snapshot& snapshot, const std::string& criu)
@@ -81,8 +81,7 @@ Server::Server(Site& site, const faults::Snapshot& snapshot, const std::string& 
       recorder_(LayOut(snapshot.files.cache.image(), criu), site.store, &snapshot) {}
 
 void Server::RefuseShortage(const Message& message) const {
-  if (message.is_shortage() && !(recorder_.has_struck() && message.is_about_io()))
-    throw std::runtime_error("PostgreSQL lacks something on this machine: " + message.text);
+  if (!FaultExplains(message)) message.RefuseShortage();
 }
 
 void Server::Read(const Message& message) {
@@ -97,7 +96,7 @@ void Server::Read(const Message& message) {
                                                                       : "in its " + message.process)
                     : message.AsFailure(kRecoveryFailed, "at its start");
   };
-  const bool explained = recorder_.has_struck() && message.is_about_io();
+  const bool explained = FaultExplains(message);
   if (message.severity == "LOG" && says("ready to accept connections")) {
     is_ready_ = true;
   } else if (message.severity == "LOG" && says("was terminated by signal 9") && !has_panicked_) {

@@ -52,6 +52,10 @@ class Server {
   bool has_panicked() const { return has_panicked_; }
   // The first thing in its log that no injected error explains.
   const std::optional<faults::Failure>& failure() const { return failure_; }
+  // Whether an injected error accounts for it.
+  bool FaultExplains(const Message& message) const {
+    return recorder_.has_struck() && message.is_about_io();
+  }
   // Throws if it is the machine that is at fault.
   void RefuseShortage(const Message& message) const;
 

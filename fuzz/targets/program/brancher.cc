@@ -10,8 +10,8 @@ namespace unplug::fuzz {
 namespace {
 
 // A restore takes about as long as this much of a run.
-constexpr Seconds kLeastGap{0.25};
-constexpr size_t kMostSnapshots = 32;
+constexpr Seconds kMinGap{0.25};
+constexpr size_t kMaxSnapshots = 32;
 // So that large programs spend a fifth of their time at most on being dumped.
 constexpr double kTimesLongerRunning = 4;
 
@@ -53,7 +53,7 @@ faults::Recording Brancher::RecordAgain(const Take& take) {
 void Brancher::SnapshotIfDue(faults::Recorder& recorder) {
   if (!since_snapshot_) since_snapshot_.emplace();
   if (!recorder.paused()) {
-    if (since_snapshot_->elapsed() >= next_gap_ && snapshots_.size() < kMostSnapshots)
+    if (since_snapshot_->elapsed() >= next_gap_ && snapshots_.size() < kMaxSnapshots)
       recorder.PauseAtNextFallibleCall();
     return;
   }
@@ -64,15 +64,15 @@ void Brancher::SnapshotIfDue(faults::Recorder& recorder) {
     // What stood in the way, such as a network connection, may be gone by the next time.
     trouble_ = error;
   }
-  next_gap_ = std::max(
-      {kLeastGap, length_ / double{kMostSnapshots}, dumping.elapsed() * kTimesLongerRunning});
+  next_gap_ =
+      std::max({kMinGap, length_ / double{kMaxSnapshots}, dumping.elapsed() * kTimesLongerRunning});
   since_snapshot_.emplace();
 }
 
 faults::Recording Brancher::RecordTrunk() {
-  if (branching_ == Branching::kCriu || length_ > kLeastGap) criu_ = CriuFor(branching_, monitor_);
+  if (branching_ == Branching::kCriu || length_ > kMinGap) criu_ = CriuFor(branching_, monitor_);
   if (criu_.empty()) return RecordAgain({});
-  next_gap_ = branching_ == Branching::kCriu ? Seconds() : kLeastGap;
+  next_gap_ = branching_ == Branching::kCriu ? Seconds() : kMinGap;
   std::optional<faults::Recording> trunk;
   try {
     trunk = RecordAgain(

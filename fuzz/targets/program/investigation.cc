@@ -27,8 +27,7 @@ void WarnOfPromises(Court& court, const Monitor& monitor) {
                    })) {
     monitor.warn(
         "weak judge: all promises came after the last write, so they test no more than the exit "
-        "does; "
-        "if the program holds its lines back, make it flush each one");
+        "does; if the program holds its lines back, make it flush each one");
   }
   if (court.scenario().picks_promises && history.Lines(history.last()).empty()) {
     monitor.warn(
@@ -40,14 +39,14 @@ void WarnOfPromises(Court& court, const Monitor& monitor) {
   if (court.recording().writes_overlap_a_promise && court.scenario().check.empty()) {
     monitor.warn(
         "writes overlap a promise: another thread or process was writing meanwhile, so the files "
-        "of that "
-        "moment may not be what was promised; use --check, which is told the promises themselves");
+        "of that moment may not be what was promised; use --check, which is told the promises "
+        "themselves");
   }
 }
 
 // With errors to inject, the run that has none gets one of these parts.
 constexpr int kPartsOfBudget = 2;
-constexpr uint64_t kLeastStatesInBranch = 40;
+constexpr uint64_t kMinStatesInBranch = 40;
 
 class Investigator {
  public:
@@ -99,8 +98,7 @@ class Investigator {
     if (Repeats(court_, again)) return true;
     plan_.monitor.warn(
         "two runs of the command differ, so after an injected error it is held only to its own "
-        "files; "
-        "use --check to see whether it swallows errors");
+        "files; use --check to see whether it swallows errors");
     return false;
   } catch (const faults::CriuError&) {
     throw;
@@ -120,7 +118,7 @@ class Investigator {
       budget.states -= std::min(budget.states, summary_.tally.crash_states - states_before_);
       if (IsOver() || budget.time <= Seconds() || budget.states == 0) return;
       const uint64_t left = branches.possible - branches.count;
-      budget.states = std::min(budget.states, std::max(budget.states / left, kLeastStatesInBranch));
+      budget.states = std::min(budget.states, std::max(budget.states / left, kMinStatesInBranch));
       budget.time =
           std::min(budget.time, std::max(budget.time / static_cast<double>(left), Seconds(1)));
 

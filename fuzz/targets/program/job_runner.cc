@@ -10,6 +10,7 @@
 #include <fstream>
 #include <thread>
 
+#include "faults/child.h"
 #include "faults/process/outlet.h"
 #include "faults/process/shared_memory.h"
 
@@ -110,7 +111,7 @@ Outcome RunJob(const Job& job, const faults::Workplace& workplace, int hang_up) 
   const Stopwatch watch;
   const pid_t child =
       Spawn({job.command, workplace, {input.get(), output.writing_end(), errors.writing_end()}});
-  const Descriptor ended(static_cast<int>(syscall(SYS_pidfd_open, child, 0)));
+  const Descriptor ended = faults::OpenProcess(child);
 
   Outcome outcome;
   if (!ended) outcome.problem = "could not watch a process, which takes Linux 5.3 or later";

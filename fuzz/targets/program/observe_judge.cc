@@ -36,8 +36,7 @@ class ObserveJudge final : public Judge {
     if (promise == last) {
       throw UselessJudge(
           "weak judge: --observe prints the same at every promise, so it cannot see what the "
-          "command "
-          "changes; make it print the data, or use --check");
+          "command changes; make it print the data, or use --check");
     }
     const Outcome empty = Run(EmptyScene());
     if (empty.succeeded() && empty.output_hash == at_end)

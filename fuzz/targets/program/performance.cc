@@ -55,8 +55,8 @@ std::string HintAtArguments(const Scenario& scenario, const std::string& disk) {
       continue;
     return fmt::format(
         "\nhint: \"{0}\" is in the folder where unplug was started ($UNPLUG_CWD), but the command "
-        "runs "
-        "in an empty scratch folder; copy it there with --from or --setup, or give its full path",
+        "runs in an empty scratch folder; copy it there with --from or --setup, or give its full "
+        "path",
         argument);
   }
   return "";
@@ -107,8 +107,7 @@ class Performance {
     if (!recording.strike && std::ranges::none_of(recording.journal.entries(), changes)) {
       throw std::runtime_error(fmt::format(
           "the command wrote nothing to the disk under test, so there is no crash to explore; its "
-          "files "
-          "must lie in its working folder, $UNPLUG_DIR{}{}",
+          "files must lie in its working folder, $UNPLUG_DIR{}{}",
           recording.files_outside.empty()
               ? ""
               : fmt::format(", and it wrote outside: {}", fmt::join(recording.files_outside, ", ")),
@@ -172,9 +171,9 @@ class Performance {
   }
 
   void StartServer() {
-    recorder_.Start(Command::Shell(scenario_.server), Recorder::Role::kHelper);
+    recorder_.Start(Command::Shell(scenario_.server), Recorder::Role::kSilent);
     for (const Stopwatch watch; !scenario_.ready.empty(); Linger(kTimeBetweenReadyChecks)) {
-      if (Await(recorder_.Start(Command::Shell(scenario_.ready), Recorder::Role::kHelper),
+      if (Await(recorder_.Start(Command::Shell(scenario_.ready), Recorder::Role::kSilent),
                 "the readiness check") == 0 &&
           !recorder_.StatusOf(kServer))
         return;

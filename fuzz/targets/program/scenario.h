@@ -1,7 +1,6 @@
 // What to run, how to judge what it leaves, and how hard to look.
 #pragma once
 
-#include <chrono>
 #include <csignal>
 #include <functional>
 #include <set>
@@ -10,10 +9,9 @@
 #include "faults/process/command.h"
 #include "faults/process/outlet.h"
 #include "faults/profile.h"
+#include "fuzz/targets/program/monitor.h"
 
 namespace unplug::fuzz {
-
-using Seconds = std::chrono::duration<double>;
 
 struct Scenario {
   Seconds judge_timeout() const { return timeout.value_or(Seconds(30)); }
@@ -63,28 +61,6 @@ struct Budget {
   uint64_t states = UINT64_MAX;
   bool keep_going = false;
   std::set<std::string> accepted;
-};
-
-// Unwinds whatever is waiting when the user has had enough.
-class Interruption : public std::exception {};
-
-// The line to whoever started the work.
-struct Monitor {
-  void StopIfInterrupted() const {
-    if (interrupted()) throw Interruption();
-  }
-
-  std::function<bool()> interrupted = [] { return false; };
-  std::function<void(const std::string&)> warn = [](const std::string&) {};
-  std::function<void(const std::string&)> tell = [](const std::string&) {};
-};
-
-class Stopwatch {
- public:
-  Seconds elapsed() const { return std::chrono::steady_clock::now() - start_; }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace unplug::fuzz

@@ -82,8 +82,7 @@ class Copier {
     if (bytes_from_elsewhere_ > kMaxBytesFromElsewhere) {
       throw std::runtime_error(
           fmt::format("symlinks in --from lead to more than {} GiB elsewhere, such as \"{}\"; make "
-                      "them in --setup, "
-                      "where they are left as they are",
+                      "them in --setup, where they are left as they are",
                       kMaxBytesFromElsewhere >> 30, from.native()));
     }
     const Descriptor source(

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "faults/child.h"
 #include "fuzz/core/channel.h"
 #include "fuzz/targets/program/stage_process.h"
 

@@ -44,8 +44,7 @@ std::string WhyNoSyncHelps(Court& court, const Incident& incident) {
   if (last.mapped) {
     return fmt::format(
         "no sync between two calls can help: \"{}\" is a store through a mapping, whose pages "
-        "reach "
-        "the disk in any order. Call msync before the store that makes the others count",
+        "reach the disk in any order. Call msync before the store that makes the others count",
         what);
   }
   const std::string start =
