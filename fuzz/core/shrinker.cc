@@ -75,11 +75,14 @@ class Shrinker {
       ResetKnobs();
       Tidy();
     }
-    // Planned crashes do not look at the run's faults, so this needs no trial.
-    DropUnusedFaults(best_);
-    RunResult result = Performer(target_, {}, {}, launcher_).Perform(best_);
-    if (!result.finding) result.finding = finding_;
-    return result;
+    // Planned crashes do not look at the run's faults, but a target's second disk may.
+    Run plainer = best_;
+    DropUnusedFaults(plainer);
+    for (const Run* run : {&plainer, &best_}) {
+      RunResult result = Performer(target_, {}, {}, launcher_).Perform(*run);
+      if (result.finding && result.finding->id() == finding_.id()) return result;
+    }
+    return {.finding = finding_};
   }
 
   bool HasTime() {

@@ -172,6 +172,20 @@ TEST(Shrinker, KeepsOnlyWhatAnAbortNeeds) {
               ::testing::ContainsRegex("longest [0-9]+\n  client\n    do step 10 0 0 0\nend"));
 }
 
+TEST(Shrinker, KeepsAFaultThatOnlyTheTargetLooksAt) {
+  const ToyTarget target([](faults::Disk& disk, const fuzz::Run& run) {
+    SyncDirectory(disk, run);
+    if (run.faults.Has(faults::Fault::kTear)) throw std::runtime_error("its own disk is torn");
+  });
+  Performer performer(target);
+  const fuzz::Run run{.seed = 1, .faults = {faults::Fault::kTear}, .lives = {{.clients = {{{}}}}}};
+  const RunResult small = Shrink(target, performer.Perform(run).finding.value(),
+                                 [](const ShrinkProgress&) { return true; });
+  const RunResult again = performer.Perform(performer.RunOf(small.finding.value()));
+  EXPECT_TRUE(again.finding);
+  EXPECT_EQ(again.digest, small.digest);
+}
+
 TEST(Shrinker, KeepsOnlyWhatAHangNeeds) {
   const ToyTarget target([](faults::Disk& disk, const fuzz::Run& run) {
     const auto loops = [](const Operation& operation) { return operation.arguments[3] == 7; };
