@@ -5,7 +5,7 @@ source "$(dirname "$0")/figures.sh"
 # shellcheck source=both_servers.sh
 source "$(dirname "$0")/both_servers.sh"
 
-turns=${TURNS:-5}
+turns=${TURNS:-3}
 text_rows_in_all=1600000
 
 # time_copy SERVER DEFINITION FILE FORMAT CLIENTS: the seconds to the last commit. pgbench starts its
@@ -48,7 +48,7 @@ write_and_sync $((300 << 20))
 printf '%-28s %7s %8s %10s %6s %7s %6s\n' 'COPY, in seconds' clients engine PostgreSQL ratio 'WAL MiB' disk
 rows=2000000
 integer_rows $rows >integers
-compare 'three integers' 'create table t (a int, b int, c int)' integers text 1
+turns=$((turns * 3)) compare 'three integers' 'create table t (a int, b int, c int)' integers text 1
 
 rows=$text_rows_in_all
 for count in ${CLIENTS:-1 2 4 8 16}; do

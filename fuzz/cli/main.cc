@@ -234,7 +234,7 @@ CLI::App* AddRun(CLI::App& app, RunCommand& run) {
   command.add_flag("--suggest", flags.suggest,
                    "Find and verify the syncs that would fix a finding");
   AddText(command, "--confirm", "FS", flags.confirm,
-          "Try each finding on a real ext4, xfs or btrfs image (needs root)");
+          "Try each finding on a real ext4, ext4-writeback, xfs or btrfs image (needs root)");
   AddText(command, "--seed", "SEED", flags.seed, "Of the sampled states (default: a fresh one)");
   AddText(command, "--jobs", "N", flags.jobs, "Judges at a time (default: the usable cores)");
   AddOut(command, flags.out);

@@ -11,6 +11,7 @@
 #include "fuzz/cli/output_folder.h"
 #include "fuzz/cli/progress.h"
 #include "fuzz/core/json.h"
+#include "fuzz/core/report/words.h"
 #include "fuzz/core/stored_files.h"
 
 namespace unplug::cli {
@@ -37,8 +38,9 @@ void Pursue(const fuzz::Settings& settings, fuzz::CampaignOptions options,
 
 void PrintRow(const fuzz::Hunt& hunt, std::string_view found, std::string_view not_found) {
   const std::string outcome =
-      hunt.found ? fmt::format("{}: {}, {} operations, {}", found, hunt.found->shown().failure.kind,
-                               hunt.found->shown().operations, hunt.found->case_path)
+      hunt.found ? fmt::format("{}: {}, {}, {}", found, hunt.found->shown().failure.kind,
+                               fuzz::Counted(hunt.found->shown().operations, "operation"),
+                               hunt.found->case_path)
                  : fmt::format("{} in {} crash states", not_found, hunt.crash_states);
   fmt::print("{:<29} {:>6.2f} s  {}\n", hunt.name, hunt.seconds.value_or(0), outcome);
   std::fflush(stdout);

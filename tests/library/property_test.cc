@@ -325,7 +325,7 @@ TEST_F(Properties, AGeneratorThatFailsOnALaterDrawIsNoFinding) {
   const Result result = Check({seldom_fails,
                                [](const Wordless&) {},
                                [](const History<Wordless>&) {},
-                               {.runs = 10'000, .seed = 1, .operations = 2}});
+                               {.operations = 2, .runs = 10'000, .seed = 1}});
   EXPECT_EQ(result.status, Status::kNoVerdict);
   EXPECT_THAT(result.report, HasSubstr("out of luck"));
 }
