@@ -6,17 +6,17 @@ source "$(dirname "$0")/figures.sh"
 source "$(dirname "$0")/both_servers.sh"
 
 rows=8000000
-text_rows $rows >rows
-chmod a+r rows
+text_rows "$rows" >input
+chmod a+r input
 for _ in 1 2 3; do
-  tell postgres 'create table t (a text)' checkpoint "copy t from '$scratch/rows'"
+  tell postgres 'create table t (a text)' checkpoint "copy t from '$scratch/input'"
   stop_postgres
   sync -f .
   restart_postgres "${postgres_flags[@]}"
   sed -n 's/.*redo done at .*elapsed: \([0-9.]*\) s/\1/p' pg/log | tail -n 1 >>postgres.seconds
   [[ $(tell postgres 'select count(*) from t' 'drop table t' checkpoint) == "$rows" ]] || fail "PostgreSQL has lost rows"
 
-  tell engine 'create table t (a text)' checkpoint "copy t from '$scratch/rows'"
+  tell engine 'create table t (a text)' checkpoint "copy t from '$scratch/input'"
   kill -KILL "${pids[engine]}"
   ended engine 137 2>/dev/null
   sync -f .

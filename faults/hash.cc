@@ -1,16 +1,22 @@
 #include "faults/hash.h"
 
-// The same hashes either way. With this header, the library picks the widest vectors at run time.
-#ifdef UNPLUG_XXHASH_DISPATCHES
-#include <xxh_x86dispatch.h>
-#else
 #include <xxhash.h>
-#endif
+
+// The same hash, with the widest vectors that the processor has. Null if the library lacks it.
+extern "C" [[gnu::weak]] XXH64_hash_t XXH3_64bits_dispatch(const void* bytes, size_t length);
 
 namespace unplug::faults {
+namespace {
 
-uint64_t Hash(Bytes bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+uint64_t Xxh3(const void* bytes, size_t length) {
+  return &XXH3_64bits_dispatch != nullptr ? XXH3_64bits_dispatch(bytes, length)
+                                          : XXH3_64bits(bytes, length);
+}
 
-uint64_t Hash(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
+}  // namespace
+
+uint64_t Hash(Bytes bytes) { return Xxh3(bytes.data(), bytes.size()); }
+
+uint64_t Hash(std::string_view text) { return Xxh3(text.data(), text.size()); }
 
 }  // namespace unplug::faults

@@ -94,7 +94,7 @@ class DelimitedReader final : public FieldReader {
         if (data[start - 1] != '\n') return false;
         line_ = next_line_++;
         record_offset_ = window_.offset();
-        record_ = {data.data(), end};
+        record_ = data.substr(0, end);
         window_.Consume(start);
         return true;
       }
