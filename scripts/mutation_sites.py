@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-# No run in the simulator uses the SQL front end or the POSIX Env, and env/ defines the locks.
-LEFT_OUT = ("sql", "env")
+# No run in the simulator uses SQL, the server or the POSIX Env, and env/ defines the locks.
+LEFT_OUT = ("sql", "server", "env")
 
 OBJECT = r"(?:\w+(?:\((?:[^()]|\(\))*\)|\[\w+\])?(?:\.|->))*"
 IGNORE_ARGUMENTS = "[](auto&&...) {}"
