@@ -93,6 +93,7 @@ void Scheduler::ApplyChangePoints() {
   if (steps_ >= next_stall_) {
     task.stalled_until = steps_ + random_.Between(1, schedule_.max_stall_steps);
     next_stall_ = StepsFromNow(schedule_.mean_steps_per_stall);
+    WakeWaiters(StallsOf(current_));
   }
   if (steps_ >= next_switch_) {
     task.priority = --lowest_priority_;
@@ -222,14 +223,19 @@ void Scheduler::Wake(Task& task) {
     next_decision_ = std::min(next_decision_, steps_ + 1);
 }
 
-void Scheduler::WakeAll(const void* key) {
+bool Scheduler::WakeWaiters(const void* key) {
   bool woke = false;
   for (Task& task : tasks_) {
     woke |= task.key == key;
     if (task.key == key) Wake(task);
   }
+  return woke;
+}
+
+void Scheduler::WakeAll(const void* key) {
   // The woken task then meets whatever the waker had left to do.
-  if (woke && random_.OneIn(schedule_.wake_stall_odds)) next_decision_ = next_stall_ = steps_ + 1;
+  if (WakeWaiters(key) && random_.OneIn(schedule_.wake_stall_odds))
+    next_decision_ = next_stall_ = steps_ + 1;
 }
 
 void Scheduler::Fail(Failure failure) {

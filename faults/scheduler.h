@@ -92,6 +92,8 @@ class Scheduler {
   // Blocks until WakeAll is called with the same key, or the timeout passes.
   void Wait(const void* key, uint64_t timeout_us = kForever);
   void WakeAll(const void* key);
+  // A key that is woken whenever this task begins a stall.
+  const void* StallsOf(TaskId task) const { return &tasks_.at(task).stalled_until; }
 
   // Ends the simulation. Returns, so it is safe in a destructor. The first failure is kept.
   void Fail(Failure failure);
@@ -144,6 +146,8 @@ class Scheduler {
   std::optional<TaskId> Choose();
   bool Unblock();
   void Wake(Task& task);
+  // False if nobody waits.
+  bool WakeWaiters(const void* key);
 
   FiberPool& fibers_;
   const Schedule schedule_;

@@ -61,7 +61,8 @@ def replaced_calls(text: str, names: str, value: str) -> Iterator[Edit]:
 
 
 def syncs(text: str) -> Iterator[Edit]:
-    yield from skipped_calls(text, "Sync|SyncDirectory|Flush|RequestSyncs?")
+    # A Flush with no position is a TableWriter's, and syncs nothing.
+    yield from skipped_calls(text, r"Sync|SyncDirectory|Flush(?!\(\))|RequestSyncs?")
     for request in re.finditer(r"(?:sync_requested|created_segment_) = (true)", text):
         yield request.start(1), request.end(1), "false"
 
@@ -74,7 +75,8 @@ def locks(text: str) -> Iterator[Edit]:
         if not re.search(r"[=?] $", text[: lock[0]]):
             yield lock
     yield from replaced_calls(text, "LatchGuard|LockForExtension", "LatchGuard()")
-    yield from replaced_calls(text, "Enter", "CheckpointGate::Hold()")
+    for start, end, _ in replaced_calls(text, "Enter", ""):
+        yield start, end, f"decltype({text[start:end]})()"
     yield from replaced_calls(text, "TryLock|TryLockForCleanup|TryAcquire", "true")
 
 
@@ -105,7 +107,7 @@ def rechecks(text: str) -> Iterator[Edit]:
             continue
         if declaration := re.match(r"\w+ \w+ = ", condition):
             yield test.end() + 1 + declaration.end(), end - 1, "{}"
-        elif re.search(r"\b(return|throw)\b", text[end:body_end]):
+        elif " = " not in condition and re.search(r"\b(return|throw)\b", text[end:body_end]):
             gives_up = re.search(r"throw|return( false| \{.*)?;", text[end:body_end])
             yield test.end(), end, "(false)" if gives_up else "(true)"
     for check in re.finditer(lock + r"([\w.]*halt\(\)\.Check\(\))", text):

@@ -14,8 +14,7 @@ using engine::ErrorCode;
 using oracle::Violation;
 
 constexpr int kMaxEpisodes = 6;
-constexpr int kReaders = 2;
-constexpr int kMaxReadsPerLife = 48;
+constexpr int kMaxReadsPerLife = 32;  // for each reader
 constexpr uint64_t kPollUs = 3000;
 constexpr uint32_t kMinBuffers = 8;
 
@@ -93,22 +92,32 @@ class StandbyTrial::Companion {
       if (!random_.OneIn(4)) options.buffers = kMinBuffers;
       engine::Database standby(watched.env(), options);
       bool ending = false;
-      std::vector<std::unique_ptr<engine::Task>> readers;
-      readers.reserve(kReaders);
-      for (int i = 1; i <= kReaders; ++i) {
-        readers.push_back(watched.env().Spawn(fmt::format("standby reader {}", i), [&] {
-          Watch(scheduler_, [&] {
-            for (; !ending && reads_ < kMaxReadsPerLife; ++reads_) {
-              // Most reads are spent beside replay, since they can go wrong only there.
-              if (!replaying_ || random_.OneIn(4)) scheduler_.Wait(&reads_, kPollUs * 100);
-              Read(standby, disk, trial_.shown_, /*slowly=*/random_.OneIn(3));
-            }
-          });
-        }));
-      }
+      const void* const stalls = scheduler_.StallsOf(scheduler_.current());
+      const auto steady_reader = watched.env().Spawn("standby reader 1", [&] {
+        Watch(scheduler_, [&] {
+          for (; !ending && reads_ < kMaxReadsPerLife; ++reads_) {
+            // Most reads are spent beside replay, since they can go wrong only there.
+            if (!beside_replay_ || random_.OneIn(4)) scheduler_.Wait(&reads_, kPollUs * 100);
+            Read(standby, disk, trial_.shown_, /*slowly=*/random_.OneIn(3));
+          }
+        });
+      });
+      // This one acts once in each stall of replay, and so meets whatever is half done then.
+      const auto lurking_reader = watched.env().Spawn("standby reader 2", [&] {
+        Watch(scheduler_, [&] {
+          while (!ending && reads_in_stalls_ < kMaxReadsPerLife) {
+            scheduler_.Wait(stalls);
+            if (!replaying_) continue;
+            ++reads_in_stalls_;
+            random_.OneIn(16) ? RestartPoint(standby, disk)
+                              : Read(standby, disk, trial_.shown_, /*slowly=*/false);
+          }
+        });
+      });
       Watch(scheduler_, [&] { Follow(standby, disk, messages); });
       ending = true;
       scheduler_.WakeAll(&reads_);
+      scheduler_.WakeAll(stalls);
     } catch (const engine::Error& error) {
       throw Violation("recovery-failed", "the standby cannot start: {}", error.what());
     }
@@ -150,15 +159,24 @@ class StandbyTrial::Companion {
   bool Receive(engine::Database& standby, const faults::Disk& disk, format::Bytes bytes) {
     try {
       // The more there is to replay, the more a reader can meet.
-      replaying_ = !bytes.empty() && random_.Below(format::kPageBytes) < bytes.size() + 1024;
-      if (replaying_) scheduler_.WakeAll(&reads_);
+      beside_replay_ = !bytes.empty() && random_.Below(format::kPageBytes) < bytes.size() + 1024;
+      if (beside_replay_) scheduler_.WakeAll(&reads_);
+      replaying_ = !bytes.empty();
       standby.standby()->Receive(bytes);
-      replaying_ = false;
-      if (random_.OneIn(24)) standby.Checkpoint();
-      return true;
+      beside_replay_ = replaying_ = false;
     } catch (const engine::Error& error) {
       CheckExpected(error, disk);
       return false;
+    }
+    if (random_.OneIn(24)) RestartPoint(standby, disk);
+    return true;
+  }
+
+  static void RestartPoint(engine::Database& standby, const faults::Disk& disk) {
+    try {
+      standby.Checkpoint();
+    } catch (const engine::Error& error) {
+      CheckExpected(error, disk);
     }
   }
 
@@ -251,7 +269,9 @@ class StandbyTrial::Companion {
   faults::Random random_;
   std::shared_ptr<Episode> episode_;
   int reads_ = 0;
-  bool replaying_ = false;  // with readers beside it
+  int reads_in_stalls_ = 0;
+  bool replaying_ = false;
+  bool beside_replay_ = false;  // the steady reader is to read now
   bool too_far_behind_ = false;
   bool finished_ = false;  // it has all that the primary will ever send
 };
