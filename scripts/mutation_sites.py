@@ -139,7 +139,7 @@ def sites_of(path: Path, source: str) -> Iterator[Site]:
         line = source.count("\n", 0, start) + 1
         code = source.splitlines()[line - 1].strip()
         only_with_an_exhibit = any(code.startswith(f"if ({name}) ") for name in exhibits)
-        if not only_with_an_exhibit:
+        if not only_with_an_exhibit and source[start:end] != replacement:
             yield Site(kind, path, start, end, replacement, line, code)
 
 

@@ -9,11 +9,13 @@ namespace unplug::engine {
 namespace {
 
 constexpr uint32_t kPoolShareOfRing = 8;
+// Fewer pages are not worth a change of tasks.
+constexpr size_t kMinWriterBatch = 4;
 
 }  // namespace
 
 Ring::Ring(const BufferPool& pool, IoContext context, uint32_t max_buffers)
-    : context_(context), slots_(std::clamp(pool.size() / kPoolShareOfRing, 1U, max_buffers)) {}
+    : context_(context), slots_(std::clamp(pool.size() / kPoolShareOfRing, 1U, max_buffers)), current_(slots_.size() - 1) {}
 
 BufferPool::BufferPool(DataDirectory& directory, const Geometry& geometry, Wal& wal,
                        PhysicalLog& physical_log, uint32_t buffer_count, uint32_t extension_blocks)
@@ -72,6 +74,7 @@ void BufferPool::Touch(const Pin& pin) {
 
 Pin BufferPool::TakeFromRing(Holdings& holdings, Ring& ring) {
   ring.current_ = (ring.current_ + 1) % ring.slots_.size();
+  if (ring.context_ == IoContext::kBulkWrite) WriteAhead(ring);
   Buffer* buffer = ring.slots_[ring.current_];
   if (buffer == nullptr) return {};
   const uint32_t state = buffer->state();
@@ -79,6 +82,27 @@ Pin BufferPool::TakeFromRing(Holdings& holdings, Ring& ring) {
   if (Buffer::Pins(state) > 0 || Buffer::Usage(state) > 1) return {};
   env().Hit(Probe::kRingReuse);
   return Pin::Try(holdings, *buffer, state, 0);
+}
+
+void BufferPool::WriteAhead(Ring& ring) {
+  const size_t quarter = ring.slots_.size() / 4;
+  if (quarter < kMinWriterBatch || ring.current_ % quarter != 0 || ring.current_ >= 4 * quarter)
+    return;
+  const auto next =
+      std::span(ring.slots_).subspan((ring.current_ + quarter) % (4 * quarter), quarter);
+  if (std::ranges::count(next, nullptr) > 0) return;
+  if (!ring.writer_) ring.writer_.emplace(env(), [this](Buffer& buffer) { WriteIfIdle(buffer); });
+  ring.writer_->Start(next);
+}
+
+void BufferPool::WriteIfIdle(Buffer& buffer) {
+  const uint32_t state = buffer.state();
+  if (Buffer::Pins(state) > 0 || (state & Buffer::kDirty) == 0) return;
+  Holdings holdings;
+  Pin pin = Pin::Try(holdings, buffer, state, 0);
+  if (!pin || !pin.TryLock(LatchMode::kShared)) return;
+  env().Hit(Probe::kRingWrittenAhead);
+  WritePage(pin, local_ ? IoContext::kLocal : IoContext::kBulkWrite);
 }
 
 Pin BufferPool::Sweep(Holdings& holdings) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/buffer/mapping_table.h"
+#include "engine/buffer/page_writer.h"
 #include "engine/storage/relation_store.h"
 #include "engine/wal/physical_log.h"
 #include "engine/wal/wal.h"
@@ -29,7 +30,8 @@ class Ring {
   friend class BufferPool;
   IoContext context_;
   std::vector<Buffer*> slots_;
-  size_t current_ = 0;
+  size_t current_;
+  std::optional<PageWriter> writer_;
 };
 
 class BufferPool {
@@ -66,6 +68,9 @@ class BufferPool {
   // A pinned buffer that is clean and unmapped. Throws kNoBuffer if all are pinned.
   Pin TakeVictim(Holdings& holdings, Ring* ring);
   Pin TakeFromRing(Holdings& holdings, Ring& ring);
+  // At the start of each quarter of the ring, has the next quarter written.
+  void WriteAhead(Ring& ring);
+  void WriteIfIdle(Buffer& buffer);
   Pin Sweep(Holdings& holdings);
   // Needs a content lock.
   void WritePage(const Pin& pin, IoContext context);

@@ -1,20 +1,6 @@
 #include "engine/checkpoint/background_work.h"
 
 namespace unplug::engine {
-namespace {
-
-// A background task has nobody to tell of an error. One that matters has stopped the engine, and
-// the next client hears of it; after any other, the work is tried again when it is next due.
-template <typename Work>
-void IgnoringErrors(const Work& work) {
-  try {
-    work();
-  } catch (const Error&) {
-    return;
-  }
-}
-
-}  // namespace
 
 BackgroundWork::BackgroundWork(Env& env, Wal& wal, uint64_t flush_delay_us,
                                std::function<void()> checkpoint)

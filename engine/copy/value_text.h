@@ -12,11 +12,29 @@ namespace unplug::engine {
 // between digits. Throws kBadValue or kOutOfRange.
 int64_t ParseAnySpelling(std::string_view text, ColumnType type);
 
-// The same, and quick for plain decimals. `lone_sign_is_zero` is a museum exhibit.
+// For 4 to 8 bytes, all at once: their value as decimal digits, or -1 if one is no digit.
+[[gnu::always_inline]] inline int64_t ParseShortDecimal(std::string_view digits) {
+  constexpr uint64_t kEach = 0x0101010101010101;
+  const auto four_at = [&](size_t at) -> uint64_t {
+    return Load<uint32_t>(AsBytes(digits), at) ^ static_cast<uint32_t>(kEach * '0');
+  };
+  // The last digit in the highest byte, and zeros ahead of the first. The halves may overlap.
+  uint64_t word = four_at(0) << (64 - 8 * digits.size()) | four_at(digits.size() - 4) << 32;
+  if (((word | (word + kEach * (127 - 9))) & kEach * 128) != 0) return -1;
+  // Neighbours join into numbers of two digits, then of four, then of eight.
+  word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+  word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+  return static_cast<uint32_t>(word * 10'000 + (word >> 32));
+}
+
+// As ParseAnySpelling, and quick for plain decimals. `lone_sign_is_zero` is a museum exhibit.
 [[gnu::always_inline]] inline int64_t ParseInteger(std::string_view text, ColumnType type,
                                                    bool lone_sign_is_zero = false) {
   // So many decimal digits cannot overflow an int64_t.
   constexpr size_t kSafeDigits = 18;
+  if (text.size() >= 4 && text.size() <= 8) {
+    if (const int64_t value = ParseShortDecimal(text); value >= 0) return value;
+  }
   if (text.empty()) return ParseAnySpelling(text, type);
   const bool negative = text[0] == '-';
   std::string_view digits = text;

@@ -86,6 +86,17 @@ class Error : public std::runtime_error {
   ErrorCode code_;
 };
 
+// For a background task, which has nobody to tell of an error. One that matters has stopped the
+// engine, and the next client hears of it; after any other, the work is done when it is next due.
+template <typename Work>
+void IgnoringErrors(const Work& work) {
+  try {
+    work();
+  } catch (const Error&) {
+    return;
+  }
+}
+
 class AssertionFailure : public std::logic_error {
  public:
   using std::logic_error::logic_error;

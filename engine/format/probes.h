@@ -20,6 +20,7 @@ namespace unplug::format {
   PROBE(kDirtyVictim, "dirty-victim")                                \
   PROBE(kVictimTakenBack, "victim-pinned-again")                     \
   PROBE(kRingReuse, "ring-buffer-reused")                            \
+  PROBE(kRingWrittenAhead, "ring-buffer-written-ahead")              \
   PROBE(kNoUnpinnedBuffer, "no-unpinned-buffer")                     \
   PROBE(kReadRace, "two-clients-read-one-page")                      \
   PROBE(kWaitForIo, "wait-for-another-clients-io")                   \

@@ -11,11 +11,7 @@ namespace unplug::engine {
 namespace {
 
 // So few stay in the processor's cache. Redo can write a page at once, since its WAL is durable.
-constexpr uint32_t kRingBuffers = 32;
-
-bool FillsItsPage(const RecordBlock& block) {
-  return block.content == BlockContent::kFirstChange && block.data.size() > kPageBytes / 8 * 7;
-}
+constexpr uint32_t kRingBuffers = 256;
 
 bool HasSoundBody(const WalRecord& record) {
   if (record.type == RecordType::kCreate) return record.body.size() == sizeof(RelationId);
@@ -79,6 +75,18 @@ void Replayer::Replay(const WalRecord& record, Lsn end) {
   }
 }
 
+Ring* Replayer::RingFor(const RecordBlock& block) {
+  // One record fills each of its pages, except where a batch ends and the next begins.
+  if (block.content == BlockContent::kFirstChange && block.data.size() > kPageBytes / 8 * 7) {
+    blocks_left_in_load_ = 2;
+  } else if (blocks_left_in_load_ > 0) {
+    --blocks_left_in_load_;
+  } else {
+    return nullptr;
+  }
+  return &ring_;
+}
+
 Pin Replayer::Lock(ForkFile& file, const WalRecord& record, const RecordBlock& block) {
   Env& env = client_.env();
   const bool cleanup = record.type == RecordType::kPrune;
@@ -87,10 +95,11 @@ Pin Replayer::Lock(ForkFile& file, const WalRecord& record, const RecordBlock& b
     env.Hit(Probe::kRedoExtends);
     client_.ExtendTo(file, block.page.block + 1);
   }
+  Ring* const ring = RingFor(block);
   // What the disk holds may be torn, and is not needed.
   if (block.content != BlockContent::kChange)
-    return client_.ReadForOverwrite(file, block.page.block, FillsItsPage(block) ? &ring_ : nullptr);
-  Pin pin = client_.Read(file, block.page.block);
+    return client_.ReadForOverwrite(file, block.page.block, ring);
+  Pin pin = client_.Read(file, block.page.block, ring);
   cleanup ? pin.LockForCleanup() : pin.Lock(LatchMode::kExclusive);
   return pin;
 }

@@ -37,6 +37,8 @@ class Replayer {
   void Replay(const WalRecord& record, Lsn end);
   Pin Lock(ForkFile& file, const WalRecord& record, const RecordBlock& block);
 
+  // The ring for the pages of a bulk load, and null for others.
+  Ring* RingFor(const RecordBlock& block);
   void ReplayBlock(const WalRecord& record, const RecordBlock& block, Lsn end);
   void RecordFreeSpace(Relation& relation, BlockNumber block, size_t free_bytes);
   void ReplayTruncation(const Truncation& truncation);
@@ -44,7 +46,8 @@ class Replayer {
   DataDirectory& directory_;
   RelationStore& store_;
   BufferClient client_;
-  Ring ring_;  // for the pages that one record fills, as those of a COPY
+  Ring ring_;
+  int blocks_left_in_load_ = 0;
   Transactions& transactions_;
   WalPosition position_;
   // Pages that a record needed and the disk lacks. Only a later truncation excuses that.

@@ -191,8 +191,9 @@ uint64_t Interpreter::RunCopy(const Context& context, const PgQuery__CopyStmt& c
   client_.OnCopy(options.format, ResolveColumns(table->schema, options.columns).size());
   if (copy.is_from == 0) return session_.CopyTo(table, options, *client_.OpenOutput(copy.filename));
   const Source source(context, copy.relation, copy.where_clause, Source::Use::kWrite);
+  const RowFilter where = [&](const Row& row) { return source.Keeps(row); };
   return session_.CopyFrom(table, options, *client_.OpenInput(copy.filename),
-                           [&](const Row& row) { return source.Keeps(row); });
+                           copy.where_clause != nullptr ? where : RowFilter());
 }
 
 void Interpreter::RunVacuum(const PgQuery__VacuumStmt& vacuum, bool alone) {

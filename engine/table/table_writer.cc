@@ -41,12 +41,6 @@ TableWriter::Part& TableWriter::PartFor(const Row& row) {
               table_->name);
 }
 
-void TableWriter::Add(const Row& row) {
-  Part& part = table_->partition_key ? PartFor(row) : parts_[0];
-  waiting_bytes_ += part.rows.Add(table_->schema, row);
-  ++waiting_rows_;
-}
-
 void TableWriter::Insert(const RowBatch& rows) {
   if (!table_->partition_key) return Write(*table_, rows);
   for (size_t i = 0; i < rows.size(); ++i) {

@@ -17,7 +17,11 @@ class TableWriter {
               HeapInserter::Mode mode);
 
   // Keeps the row for the next Flush. Does no I/O, and throws if the table cannot take it.
-  void Add(const Row& row);
+  void Add(const Row& row) {
+    Part& part = table_->partition_key ? PartFor(row) : parts_[0];
+    waiting_bytes_ += part.rows.Add(table_->schema, row);
+    ++waiting_rows_;
+  }
   // Adds and flushes.
   void Insert(const RowBatch& rows);
   void Flush();

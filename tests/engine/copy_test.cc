@@ -143,6 +143,27 @@ TEST(Copy, IntegersLoadAsOnPostgreSql) {
   EXPECT_THAT(Read("18446744073709551617", "", "a bigint"), HasSubstr("22003"));
 }
 
+TEST(Copy, QuickAndGeneralIntegersAgreeForEachByteInEachPlace) {
+  const auto outcome = [](const auto& parse) {
+    try {
+      return std::to_string(parse());
+    } catch (const Error& error) {
+      return std::string(error.sqlstate());
+    }
+  };
+  for (const std::string digits : {"9081726354", "9999999999"}) {
+    for (size_t length = 1; length <= digits.size(); ++length) {
+      for (size_t variant = 0; variant < length * 256; ++variant) {
+        std::string text = digits.substr(0, length);
+        text[variant / 256] = static_cast<char>(variant);
+        ASSERT_EQ(outcome([&] { return ParseInteger(text, ColumnType::kInt); }),
+                  outcome([&] { return ParseAnySpelling(text, ColumnType::kInt); }))
+            << text;
+      }
+    }
+  }
+}
+
 TEST(Copy, ErrorsGiveThePlaceAndTheLikelyCause) {
   EXPECT_THAT(Read("1;a\n", "FORMAT csv"), AllOf(HasSubstr("line 1"), HasSubstr("DELIMITER ';'")));
   EXPECT_THAT(Read("1,a\n"), HasSubstr("FORMAT csv"));

@@ -68,7 +68,8 @@ class Teller {
 
   int64_t Deposit() {
     std::string text;
-    for (auto pairs = random_() % 20; pairs > 0; --pairs) {
+    // Now and then enough to go round the ring.
+    for (auto pairs = random_() % 30 == 0 ? 100 : random_() % 20; pairs > 0; --pairs) {
       const std::string padding(random_() % 2000, 'x');
       text += fmt::format("{0}\t{1}\t{2}\n{0}\t-{1}\t{2}\n", owner_, pairs, padding);
     }
@@ -167,7 +168,8 @@ TEST_P(Threads, EverySnapshotIsConsistentAndEveryCommitSurvives) {
   const DatabaseOptions options{
       .geometry = {16, 256 * 1024, 8, 20, 32},
       .wal = {.buffer_bytes = 32768, .checkpoint_bytes = 1 << 20, .physical_log = GetParam()},
-      .buffers = 48,
+      // Only the larger pool has rings with a page writer.
+      .buffers = GetParam() ? 48U : 128U,
       .copy_batch_rows = 10,
       .flush_delay_us = 1000,
       .index_fanout = 8,

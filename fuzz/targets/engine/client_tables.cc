@@ -113,15 +113,17 @@ void Client::Remove(const std::string& name, bool truncate) {
 
 void Client::ToggleIndex(const std::string& name, uint32_t width) {
   LetGoOf(name);
-  const engine::TablePtr table = Find(name, TableLockMode::kExclusive);
-  if (!table) return;
   const engine::Index index = DrawIndex(name, width <= kMaxIndexedTextBytes, random_);
-  const bool exists = table->FindIndex(index.name) != nullptr;
-  if (exists) {
-    Say("drop index {}", index.name);
+  // With no look at the table, so that the statement has only the lock that it takes itself.
+  Say("drop index {}, if it exists", index.name);
+  try {
     session_.DropIndex(index.name);
+    if (random_.OneIn(2)) return;
+  } catch (const engine::Error& error) {
+    if (error.code() != ErrorCode::kNoSuchObject) throw;
   }
-  if (exists && random_.OneIn(2)) return;
+  const engine::TablePtr table = Find(name, TableLockMode::kExclusive);
+  if (!table || table->FindIndex(index.name) != nullptr) return;
   Say("create index {}", index.name);
   session_.CreateIndex(name, index);
 }

@@ -41,7 +41,9 @@ class StandbyTrial::Companion {
       seeds ? Seed(disk) : Serve(disk, messages);
       episode_->journal = disk.journal();
       trial_.GoOnFrom(*episode_, disk.journal().next_sequence());
-      if (std::exchange(too_far_behind_, false)) {
+      // Also for no reason, so that seeds are taken in the midst of work.
+      if (std::exchange(too_far_behind_, false) ||
+          (!seeds && !finished_ && number < kMaxEpisodes - 1 && random_.OneIn(8))) {
         Say("the standby starts anew, on an empty disk");
         trial_.disk_ = faults::DiskState(*trial_.run_.profile);
       } else if (!seeds || random_.OneIn(4)) {
