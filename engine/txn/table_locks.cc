@@ -86,6 +86,7 @@ void TableLocks::Grant(Owner& owner) {
 }
 
 void TableLocks::Withdraw(Owner& owner) {
+  ENGINE_ASSERT(latch_.IsHeld(LatchMode::kExclusive));
   const Link link = *std::exchange(owner.wanted_, std::nullopt);
   link.queue->second.waiters.erase(link.place);
   Serve(link.queue);

@@ -90,6 +90,7 @@ void PhysicalLog::Flush(Mark mark) {
 
 // After a failed write it can be called again.
 void PhysicalLog::WriteOut(Generation& generation) {
+  ENGINE_ASSERT(write_latch_.IsHeld(LatchMode::kExclusive));
   directory_.halt().Check();
   if (!generation.file) {
     generation.file = directory_.OpenOrCreate(PhysicalLogPath(generation.name));
