@@ -15,7 +15,9 @@ constexpr size_t kMinWriterBatch = 4;
 }  // namespace
 
 Ring::Ring(const BufferPool& pool, IoContext context, uint32_t max_buffers)
-    : context_(context), slots_(std::clamp(pool.size() / kPoolShareOfRing, 1U, max_buffers)), current_(slots_.size() - 1) {}
+    : context_(context),
+      slots_(std::clamp(pool.size() / kPoolShareOfRing, 1U, max_buffers)),
+      current_(slots_.size() - 1) {}
 
 BufferPool::BufferPool(DataDirectory& directory, const Geometry& geometry, Wal& wal,
                        PhysicalLog& physical_log, uint32_t buffer_count, uint32_t extension_blocks)
