@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <future>
+#include <latch>
 #include <random>
 #include <thread>
 
@@ -118,6 +119,30 @@ class Teller {
   int64_t rows_ = 0;
 };
 
+// Promotes from two threads, while a third still follows. One succeeds, and the third is refused.
+void RaceToPromote(Standby& standby) {
+  std::latch following(1);
+  const std::jthread follower([&] {
+    const Lsn end = standby.received();
+    following.count_down();
+    try {
+      while (standby.RestartPoint()) {
+        EXPECT_EQ(standby.received(), end);
+        standby.Receive({});
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));  // latches are not fair
+      }
+      standby.Receive({});
+      ADD_FAILURE() << "a promoted standby went on receiving";
+    } catch (const Error& error) {
+      EXPECT_EQ(error.code(), ErrorCode::kWrongState) << error.what();
+    }
+  });
+  following.wait();
+  std::future<bool> rival = std::async(std::launch::async, [&] { return standby.Promote(); });
+  const bool promoted = standby.Promote();
+  EXPECT_NE(promoted, rival.get());
+}
+
 // Follows the primary with a reader beside it, until told to stop. Returns the rows that it then
 // has.
 int64_t Follow(Database& primary, const std::string& directory, const std::atomic<bool>& done) {
@@ -152,7 +177,7 @@ int64_t Follow(Database& primary, const std::string& directory, const std::atomi
     standby.standby()->Receive(bytes);
     last = was_done && bytes.empty();
   }
-  standby.Promote();
+  RaceToPromote(*standby.standby());
   return audit();
 }
 
