@@ -6,6 +6,7 @@
 #include <latch>
 #include <random>
 #include <thread>
+#include <utility>
 
 #include "engine/env/posix_env.h"
 #include "engine/session/session.h"
@@ -141,6 +142,7 @@ void RaceToPromote(Standby& standby) {
   std::future<bool> rival = std::async(std::launch::async, [&] { return standby.Promote(); });
   const bool promoted = standby.Promote();
   EXPECT_NE(promoted, rival.get());
+  EXPECT_FALSE(standby.RestartPoint());
 }
 
 // Follows the primary with a reader beside it, until told to stop. Returns the rows that it then
@@ -161,8 +163,12 @@ int64_t Follow(Database& primary, const std::string& directory, const std::atomi
     EXPECT_EQ(sum, 0);
     return rows;
   };
+  Standby& receiver = *standby.standby();
   const std::jthread reader([&](const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
+    for (Lsn seen{}; !stop.stop_requested();) {
+      const Lsn received = receiver.received();
+      EXPECT_GE(received, seen);
+      if (std::exchange(seen, received) != received) receiver.RestartPoint();
       try {
         audit();
       } catch (const Error& error) {
@@ -170,14 +176,14 @@ int64_t Follow(Database& primary, const std::string& directory, const std::atomi
       }
     }
   });
-  const auto sender = primary.StartSending(standby.lineage(), standby.standby()->received());
+  const auto sender = primary.StartSending(standby.lineage(), receiver.received());
   for (bool last = false; !last;) {
     const bool was_done = done;
     const ByteBuffer bytes = sender->Next(1 << 20, 1000);
-    standby.standby()->Receive(bytes);
+    receiver.Receive(bytes);
     last = was_done && bytes.empty();
   }
-  RaceToPromote(*standby.standby());
+  RaceToPromote(receiver);
   return audit();
 }
 
