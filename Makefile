@@ -14,9 +14,13 @@ build = scripts/build.sh $(1) $(JOBS)
 
 all: release asan
 
-release debug gcc:
+release gcc:
 	@scripts/setup.sh build
 	@$(call build,$@)
+
+debug:
+	@scripts/setup.sh build debug
+	@$(call build,debug)
 
 asan:
 	@scripts/setup.sh build

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the packages of the named groups that are missing: setup.sh build|test|examples|system|package|coverage|bench|lint...
+# Installs the packages of the named groups that are missing: setup.sh build|test|examples|system|package|coverage|bench|debug|lint...
 set -euo pipefail
 
 packages=()
@@ -22,9 +22,10 @@ for group in "$@"; do
     package) packages+=(dpkg-dev file) ;;
     coverage) packages+=(jq) ;;
     bench) packages+=(time) ;;
+    debug) packages+=(gdb) ;;
     lint) packages+=(clang-format-19 clang-tidy-19 flake8 mypy shellcheck) ;;
     *)
-      echo "usage: $0 build|test|examples|system|package|coverage|bench|lint..." >&2
+      echo "usage: $0 build|test|examples|system|package|coverage|bench|debug|lint..." >&2
       exit 2
       ;;
   esac
