@@ -76,13 +76,14 @@ void SqliteState(benchmark::State& state) {
 }
 
 // The same change, in a directory of 100 files and 10 MB, and in one of 2,000 files and 500 MB.
+// The search is long because the time to set up the large one varies by a second or two.
 void LargeDirectory(benchmark::State& state) {
   const auto per_state = [](int files, int megabytes) {
     return SecondsPerState(
         fmt::format("--setup 'touch $(seq {}); yes | head -c {}M > big' --check 'test -e big' -- "
                     "dd if=/dev/urandom of=big bs=4k count=50 conv=notrunc",
                     files, megabytes),
-        2000);
+        20000);
   };
   for ([[maybe_unused]] const auto iteration : state) {
     const double small = per_state(100, 10);
