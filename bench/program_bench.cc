@@ -49,11 +49,13 @@ Cost Unplug(const std::string& words, int wanted = 0) {
 
 // From two searches of different lengths, so that set-up and recording cancel out.
 double SecondsPerState(const std::string& words, int states) {
+  constexpr int kStatesForFloor = 200;
   std::array<double, 2> seconds{};
   std::array<double, 2> judged{};
   for (const int index : {0, 1}) {
     seconds.at(index) =
-        Unplug(fmt::format("--max-states {} {}", index == 0 ? 10 : states, words)).seconds;
+        Unplug(fmt::format("--max-states {} {}", index == 0 ? kStatesForFloor : states, words))
+            .seconds;
     judged.at(index) = nlohmann::json::parse(std::ifstream("out/summary.json")).at("crash_states");
   }
   return (seconds[1] - seconds[0]) / (judged[1] - judged[0]);
@@ -61,7 +63,7 @@ double SecondsPerState(const std::string& words, int states) {
 
 // The bare judge has it easier, since its database needs no rollback.
 void SqliteState(benchmark::State& state) {
-  constexpr int kStates = 1000;
+  constexpr int kStates = 1200;
   const std::string judge = "sqlite3 db 'pragma integrity_check' 'select * from t'";
   Shell(R"(cat "$EXAMPLES/sqlite/table.sql" "$EXAMPLES/sqlite/commits.sql" | sqlite3 db)");
   double bare = 0;

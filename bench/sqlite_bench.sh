@@ -1,22 +1,24 @@
 #!/usr/bin/env bash
 # SQLite through the library's adapter, beside `unplug run`: sqlite_bench.sh UNPLUG
 # For each setting it prints both verdicts, and for a safe one both rates on one core. It fails if
-# the verdicts differ. STATES and UNPLUG_RUNS set the length of the two searches.
+# the verdicts differ. STATES and UNPLUG_RUNS set the length of the two searches, and PROFILE the
+# file system.
 # shellcheck source=../tests/support/shell.sh
 source "$(dirname "$0")/../tests/support/shell.sh"
 
 states=${STATES:-3000}
+profile=${PROFILE:-posix}
 examples=$root/examples/sqlite
 export UNPLUG_SEED=1 UNPLUG_RUNS=${UNPLUG_RUNS:-200}
 
 # Each of these two prints `passes` or `fails`, the crash states and the seconds.
 by_adapter() {
-  "$(dirname "$release")/sqlite_property_bench" "$@" 2>report || fail "$(cat report)"
+  "$(dirname "$release")/sqlite_property_bench" "$profile" "$@" 2>report || fail "$(cat report)"
 }
 by_run() {
   local status=0
   # The shell would print the journal mode, and so promise it.
-  "$release" run --json --jobs 1 --seed 1 --max-states "$states" ${3:+--allow-loss} --promise 'ted$' \
+  "$release" run --json --jobs 1 --seed 1 --fs "$profile" --max-states "$states" ${3:+--allow-loss} --promise 'ted$' \
     --setup "sqlite3 -cmd 'pragma journal_mode=$1' db <'$examples/table.sql'" \
     --observe "sqlite3 db 'pragma integrity_check' 'select * from t'" \
     -- sqlite3 -cmd "pragma synchronous=$2" -cmd "pragma journal_mode=$1" db \

@@ -1,14 +1,15 @@
 // Searches the SQLite example's property once, and prints the verdict, the crash states and the
-// seconds: sqlite_property_bench JOURNAL-MODE SYNCHRONOUS [allow-loss]
+// seconds: sqlite_property_bench PROFILE JOURNAL-MODE SYNCHRONOUS [allow-loss]
 #include <iostream>
 
 #include "examples/sqlite/keeps_commits.h"
 
 int main(int count, char** words) try {
-  if (count < 3) throw std::invalid_argument("name a journal mode and a synchronous setting");
-  const unplug::Result result = unplug::Check(
-      sqlite_example::KeepsCommits({words[1], words[2], count > 3},
-                                   {.operations = 6, .lives = 1, .faults = "lose,tear,truncate"}));
+  if (count < 4)
+    throw std::invalid_argument("name a profile, a journal mode and a synchronous setting");
+  const unplug::Result result = unplug::Check(sqlite_example::KeepsCommits(
+      {words[2], words[3], count > 4},
+      {.operations = 6, .lives = 1, .faults = "lose,tear,truncate", .filesystem = words[1]}));
   if (result.status == unplug::Result::Status::kNoVerdict) throw std::runtime_error(result.report);
   std::cerr << result.report;
   std::cout << (result.passed() ? "passes " : "fails ") << result.crash_states << " "

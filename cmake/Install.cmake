@@ -17,7 +17,7 @@ install(TARGETS unplug)
 install(FILES ${described}/unplug.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${described}/unplug DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES ${described}/_unplug DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE
   PATTERN build EXCLUDE PATTERN unplug-out EXCLUDE)
 if(UNPLUG_FUZZING_ENGINE)

@@ -58,7 +58,9 @@ target_compile_features(unplug_public_unplug INTERFACE cxx_std_20)
 target_include_directories(unplug_public_unplug INTERFACE
   $<BUILD_INTERFACE:${UNPLUG_INCLUDE}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
-unplug_library(unplug_threads_layer SOURCES fuzz/adapters/threads.cc LINKS unplug_properties)
+unplug_library(unplug_threads_layer
+  SOURCES fuzz/adapters/threads.cc fuzz/adapters/thread_identity.cc fuzz/adapters/kernel_waits.cc
+  LINKS unplug_properties)
 unplug_component(threads unplug-threads LAYERS unplug_threads_layer LINKS unplug::unplug ${CMAKE_DL_LIBS})
 target_link_options(unplug_public_threads INTERFACE LINKER:--undefined=unplug_threads)
 

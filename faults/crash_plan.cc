@@ -151,6 +151,7 @@ std::string DescribeFate(const Deviation& deviation) {
 const char* RuleFor(const Pending& operation) {
   if (operation.sync_dropped) return "the disk ignored its sync";
   if (operation.stranded) return "its sync failed, and it was not written again";
+  if (operation.entry->changes_traits()) return "no fsync of its file covers it";
   return operation.entry->changes_names() ? "no sync of its directory covers it"
                                           : "no sync of its file covers it";
 }
@@ -168,10 +169,11 @@ void AddForcedLosses(const DiskState& state, CrashPlan& plan) {
   for (const Pending& operation : state.pending()) {
     const bool planned =
         next != plan.deviations.end() && next->operation == operation.entry->sequence;
-    const bool forced = incomplete.AnyRequiredBy(operation);
+    const bool forced =
+        incomplete.ForceLossOf(operation, planned ? std::optional(next->fate) : std::nullopt);
     if (forced || planned) {
       all.push_back(forced ? Deviation{operation.entry->sequence, Fate::kLost} : *next);
-      incomplete.Add(operation);
+      incomplete.Add(operation, all.back().fate);
     }
     if (planned) ++next;
   }
@@ -206,10 +208,11 @@ DiskState Crash(const DiskState& state, const CrashPlan& plan) {
   Image image = state.durable();
   std::vector<Inode> ended;
   HiddenFiles hidden;
+  bool metadata_ended = false;  // the file system's own journal stops at an earlier operation
   auto next = plan.deviations.begin();
   for (const Pending& operation : state.pending()) {
     const Entry& entry = *operation.entry;
-    const bool may_grow = std::ranges::count(ended, entry.inode) == 0;
+    const bool may_grow = !metadata_ended && std::ranges::count(ended, entry.inode) == 0;
     if (next == plan.deviations.end() || next->operation != entry.sequence) {
       if (entry.changes_names()) {
         hidden.ChangeNames(entry, image);
@@ -219,8 +222,10 @@ DiskState Crash(const DiskState& state, const CrashPlan& plan) {
       const bool whole_blocks = operation.sync_dropped || !state.profile().torn_blocks;
       Persist(operation, whole_blocks ? Extent::kBlocks : Extent::kSectors, nullptr, may_grow,
               image);
-    } else if (PersistInPart(state.profile(), operation, *next++, may_grow, image)) {
-      ended.push_back(entry.inode);
+    } else {
+      if (PersistInPart(state.profile(), operation, *next++, may_grow, image))
+        ended.push_back(entry.inode);
+      metadata_ended = metadata_ended || IsOrderedMetadata(state.profile(), operation);
     }
   }
   if (plan.damage) Inflict(*plan.damage, state.durable(), image);

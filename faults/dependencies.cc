@@ -5,7 +5,7 @@ namespace {
 
 // An operation requires each earlier one that provides a thing that it needs.
 enum class Thing : uint8_t {
-  kAnyName,
+  kAnyMetadata,
   kAnyAppend,
   kName,       // for one inode
   kVacancy,    // of a name, which a file that must not vanish has left
@@ -14,6 +14,8 @@ enum class Thing : uint8_t {
   kShrinking,  // of the file
   kData,       // of the file
   kNewBlocks,  // the same, but not in place
+  kNewLength,  // of the file, from an append
+  kCutBlock,   // of the file: a truncation that keeps a part of its last block
 };
 
 uint64_t Key(Thing thing, Inode inode = {}) {
@@ -24,19 +26,31 @@ uint64_t Key(Thing thing, const DirectoryName& name, Inode inode = {}) {
   return Mix(Mix(Key(thing, inode), static_cast<uint64_t>(name.directory)), Hash(name.name));
 }
 
+bool IsMetadata(const Pending& operation) {
+  return operation.entry->kind == Entry::Kind::kResize ? operation.changes_length()
+                                                       : !operation.entry->changes_data();
+}
+
+// What ext4 starts to write when the file is renamed over another: the data that has no place on
+// the disk yet.
+bool IsDelayed(const Pending& operation) {
+  return operation.entry->kind == Entry::Kind::kWrite && !operation.entry->reserved &&
+         (operation.is_append() || !operation.in_place);
+}
+
 template <typename Visit>
 void ForEachProvided(const Pending& operation, const Visit& visit) {
   const Entry& entry = *operation.entry;
   if (operation.stranded) return;
+  if (IsMetadata(operation)) visit(Key(Thing::kAnyMetadata));
   if (entry.changes_data()) {
     visit(Key(Thing::kData, entry.inode));
     if (entry.file_length_after < entry.file_length_before)
       visit(Key(Thing::kShrinking, entry.inode));
     if (operation.is_append()) visit(Key(Thing::kAnyAppend));
-    if (operation.is_append() || !operation.in_place) visit(Key(Thing::kNewBlocks, entry.inode));
+    if (IsDelayed(operation)) visit(Key(Thing::kNewBlocks, entry.inode));
     return;
   }
-  visit(Key(Thing::kAnyName));
   if (!entry.removed.name.empty()) visit(Key(Thing::kEmptying, entry.removed.directory));
   if (entry.added.name.empty()) return;
   visit(Key(Thing::kName, entry.added, entry.inode));
@@ -52,6 +66,8 @@ void ForEachProvided(const Pending& operation, const Visit& visit) {
 template <typename Visit>
 void ForEachNeeded(const Profile& profile, const Pending& operation, const Visit& visit) {
   const Entry& entry = *operation.entry;
+  if (IsOrderedMetadata(profile, operation)) visit(Key(Thing::kAnyMetadata));
+  if (entry.changes_traits()) return;
   if (entry.changes_data()) {
     if (!profile.reordered_writes) visit(Key(Thing::kData, entry.inode));
     // Where blocks are never written in place, a new one is found through the metadata of its time.
@@ -64,27 +80,52 @@ void ForEachNeeded(const Profile& profile, const Pending& operation, const Visit
   for (const Inode inode : entry.reached_through) visit(Key(Thing::kPathTo, inode));
   if (entry.kind == Entry::Kind::kUnlink && entry.traits.is_directory)
     visit(Key(Thing::kEmptying, entry.inode));
-  if (!profile.reordered_directory) visit(Key(Thing::kAnyName));
+
   if (!profile.directory_before_append) visit(Key(Thing::kAnyAppend));
-  if (entry.replaced && !profile.rename_before_data) visit(Key(Thing::kNewBlocks, entry.inode));
+  if (entry.replaced && !entry.exchanges && !profile.rename_before_data)
+    visit(Key(profile.rename_before_blocks ? Thing::kNewLength : Thing::kNewBlocks, entry.inode));
 }
 
 }  // namespace
 
-void EarlierOperations::Add(const Pending& earlier) {
-  ForEachProvided(earlier, [&](uint64_t key) { provided_.insert(key); });
+bool IsOrderedMetadata(const Profile& profile, const Pending& operation) {
+  return !profile.reordered_metadata && IsMetadata(operation);
 }
 
-bool EarlierOperations::AnyRequiredBy(const Pending& later) const {
+void EarlierOperations::Add(const Pending& earlier, Fate fate) {
+  const Entry& entry = *earlier.entry;
+  ForEachProvided(earlier, [&](uint64_t key) { provided_.insert(key); });
+  const bool ends_early = fate == Fate::kLost || fate == Fate::kCut || fate == Fate::kTornAndCut;
+  if (ends_early && earlier.is_append() && IsDelayed(earlier))
+    provided_.insert(Key(Thing::kNewLength, entry.inode));
+  if (entry.kind == Entry::Kind::kResize && !entry.blocks.empty())
+    provided_.insert(Key(Thing::kCutBlock, entry.inode));
+}
+
+bool EarlierOperations::ForceLossOf(const Pending& later, std::optional<Fate> planned) const {
+  if (provided_.empty()) return false;
+  const Entry& entry = *later.entry;
+  // The zeros that a truncation puts into its last block are data, and wait for no journal.
+  if (entry.kind == Entry::Kind::kResize && planned == Fate::kZeroed) return false;
+  // An append that cannot lengthen its file leaves nothing, unless it also lands on old bytes.
+  if (!profile_.reordered_metadata && later.is_append() &&
+      entry.offset >= entry.file_length_before && provided_.contains(Key(Thing::kAnyMetadata)) &&
+      !provided_.contains(Key(Thing::kCutBlock, entry.inode)))
+    return true;
   bool required = false;
-  if (!provided_.empty())
-    ForEachNeeded(profile_, later,
-                  [&](uint64_t key) { required = required || provided_.contains(key); });
+  ForEachNeeded(profile_, later,
+                [&](uint64_t key) { required = required || provided_.contains(key); });
   return required;
 }
 
 void LaterOperations::Add(const Pending& later) {
   ForEachNeeded(profile_, later, [&](uint64_t key) { needed_.insert(key); });
+  if (!profile_.reordered_metadata && later.is_append()) needed_.insert(Key(Thing::kAnyMetadata));
+}
+
+bool LaterOperations::AnyRequiresLengthOf(const Pending& earlier) const {
+  return earlier.is_append() && IsDelayed(earlier) &&
+         needed_.contains(Key(Thing::kNewLength, earlier.entry->inode));
 }
 
 bool LaterOperations::AnyRequires(const Pending& earlier) const {

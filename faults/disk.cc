@@ -125,7 +125,8 @@ Disk::Result Disk::Allocate(Inode inode, uint64_t offset, uint64_t length) {
   if (start.mishap == Mishap::kNoSpace) length = length / 2 / kBlockBytes * kBlockBytes;
   const bool allocates = length > 0 && (start.error == 0 || start.mishap == Mishap::kNoSpace);
   if (allocates)
-    cache_.Resize(inode, std::max(cache().Get(inode).content.length(), offset + length));
+    cache_.Resize(inode, std::max(cache().Get(inode).content.length(), offset + length),
+                  /*allocates=*/true);
   return End(start.error);
 }
 

@@ -12,13 +12,14 @@ constexpr uint64_t kSectorsPerBlock = kBlockBytes / kSectorBytes;
 // What an entry does that no crash can take back.
 void Establish(const Entry& entry, Image& image) {
   if (entry.kind == Entry::Kind::kCreate) image.Add(entry.traits);
-  if (entry.kind == Entry::Kind::kAccess) image.Edit(entry.inode).access = entry.traits.access;
+
   if (!entry.added.name.empty()) image.Edit(entry.inode).label = entry.text;
 }
 
 // Making a file with no name changes no directory.
 bool CanBeLost(const Entry& entry) {
-  return entry.changes_data() || !entry.added.name.empty() || !entry.removed.name.empty();
+  return entry.changes_data() || entry.changes_traits() || !entry.added.name.empty() ||
+         !entry.removed.name.empty();
 }
 
 // Whether the file's block would come out just as the entry has it. Sharing that saves a copy.
@@ -31,18 +32,33 @@ bool BecomesBlockOf(const Entry& entry, size_t block, Extent extent, const FileC
   return block + 1 < entry.blocks.size() || file.block(index).Shares(entry.edges_before[1]);
 }
 
-void Supersede(Pending& earlier, const Entry& durable, uint64_t durable_length) {
-  const uint64_t first = durable.offset / kBlockBytes;
-  const uint64_t end =
-      durable.kind == Entry::Kind::kResize ? UINT64_MAX : first + durable.blocks.size();
-  earlier.durable_length = durable_length;
-  earlier.length_settled |=
-      durable.kind == Entry::Kind::kResize || earlier.entry->file_length_after <= durable_length;
-  earlier.superseded.resize(earlier.entry->blocks.size());
-  for (size_t i = 0; i < earlier.superseded.size(); ++i) {
-    const uint64_t block = earlier.entry->offset / kBlockBytes + i;
-    if (block >= first && block < end) earlier.superseded[i] = true;
+BlockRange BlocksOf(const Entry& entry) {
+  return {entry.offset / kBlockBytes, entry.offset / kBlockBytes + entry.blocks.size()};
+}
+
+// Tells a pending write that its file now has this durable length, and that these of its blocks
+// have a durable version that is at least as new.
+void Supersede(Pending& write, BlockRange blocks, uint64_t durable_length) {
+  write.durable_length = durable_length;
+  write.length_settled |= write.entry->file_length_after <= durable_length;
+  write.superseded.resize(write.entry->blocks.size());
+  for (size_t i = 0; i < write.superseded.size(); ++i) {
+    if (blocks.Has(write.entry->offset / kBlockBytes + i)) write.superseded[i] = true;
   }
+}
+
+bool IsSuperseded(const Pending& write) {
+  return !write.superseded.empty() && std::ranges::count(write.superseded, false) == 0;
+}
+
+// The blocks that a sync writes. msync takes whole pages, and so its range has whole blocks.
+BlockRange RangeOf(const Profile& profile, const Entry& sync) {
+  if (sync.scope != SyncScope::kRange || !profile.ranged_syncs) return {0, UINT64_MAX};
+  return {sync.offset / kBlockBytes, sync.end() / kBlockBytes};
+}
+
+bool LiesWithin(const Entry& write, BlockRange range) {
+  return BlocksOf(write).first >= range.first && BlocksOf(write).end <= range.end;
 }
 
 void CopyWrittenSectors(const Entry& entry, size_t block, const std::vector<bool>* kept,
@@ -69,7 +85,10 @@ void Persist(const Pending& operation, Extent extent, const std::vector<bool>* k
     ChangeNames(entry, image);
     return;
   }
-  FileContent& file = image.Edit(entry.inode).content;
+  if (entry.changes_traits()) return ChangeTraits(entry, image);
+  Node& node = image.Edit(entry.inode);
+  SetTime(entry, node);
+  FileContent& file = node.content;
   const bool grows = entry.end() > file.length();
   if (grows ? may_grow && !operation.length_settled : entry.kind == Entry::Kind::kResize) {
     file.Resize(entry.file_length_after);
@@ -103,7 +122,7 @@ void DiskState::Apply(const EntryPtr& entry) {
   if (!CanBeLost(*entry)) return;
   if (entry->kind == Entry::Kind::kCreate && !entry->traits.is_directory)
     new_files_.insert(entry->inode);
-  if (entry->replaced && !profile_->synced_file_missing && profile_->reordered_directory)
+  if (entry->replaced && !profile_->synced_file_missing && profile_->reordered_metadata)
     ForgetLogOf(*entry);
   Pending& operation = pending_.emplace_back(Pending{entry});
   operation.of_new_file = entry->changes_names() && new_files_.contains(entry->inode);
@@ -135,8 +154,13 @@ std::vector<bool> DiskState::Covered(const Entry& sync) const {
   for (size_t i = pending_.size(); i-- > 0;) {
     const Entry& entry = *pending_[i].entry;
     if (entry.sequence >= sync.covers_before) continue;
-    covered[i] = sync.scope == SyncScope::kEverything || entry.owner() == sync.inode;
-    if (!covered[i] || entry.kind != Entry::Kind::kWrite) continue;
+    const bool left_it = entry.kind == Entry::Kind::kRename &&
+                         entry.removed.directory == sync.inode &&
+                         !profile_->source_sync_misses_rename;
+    covered[i] = sync.scope == SyncScope::kEverything || entry.owner() == sync.inode || left_it;
+    // The data can be read without them.
+    if (sync.data_only && entry.changes_traits()) covered[i] = false;
+    if (!covered[i] || entry.kind != Entry::Kind::kWrite || !profile_->ranged_syncs) continue;
     if (sync.scope == SyncScope::kLastWrite) covered[i] = std::exchange(wants_write, false);
     if (sync.scope == SyncScope::kRange)
       covered[i] = entry.offset < sync.end() && sync.offset < entry.end();
@@ -161,6 +185,8 @@ void DiskState::Log(std::vector<bool> chosen) {
   }
 }
 
+// Btrfs does not commit a transaction at an fsync. It writes the file and its names to a log, which
+// recovery replays. A rename over that file takes it out of the log again.
 void DiskState::ForgetLogOf(const Entry& rename) {
   std::vector<bool> logged;
   for (const Pending& operation : pending_) {
@@ -193,34 +219,67 @@ void DiskState::SettleNames(std::vector<bool>& chosen) {
   }
 }
 
-void DiskState::MakeDurable(Pending& operation, std::vector<Pending*>& left_behind) {
+// The length is metadata, and is written. The data is not.
+void DiskState::SettleLength(Pending& append, const std::vector<Pending*>& left_behind) {
+  if (!append.changes_length()) return;
+  FileContent& file = durable_.Edit(append.entry->inode).content;
+  file.Resize(std::max(file.length(), append.entry->file_length_after));
+  append.length_settled = true;
+  for (Pending* earlier : left_behind) Supersede(*earlier, {}, file.length());
+}
+
+// `left_behind` are the earlier writes to its file that stay pending.
+void DiskState::MakeDurable(Pending& operation, BlockRange range,
+                            std::vector<Pending*>& left_behind) {
   const Entry& entry = *operation.entry;
-  if (operation.stranded) {
-    // The length is metadata, and is written. The data is not.
-    if (operation.changes_length())
-      durable_.Edit(entry.inode).content.Resize(entry.file_length_after);
-    operation.length_settled = true;
-    return;
-  }
+  if (operation.stranded) return SettleLength(operation, left_behind);
   const auto length = [&] { return durable_.Get(entry.inode).content.length(); };
-  // A write takes the length along as far as its last block, and no further.
-  const uint64_t block_end = (entry.offset / kBlockBytes + entry.blocks.size()) * kBlockBytes;
-  if (const uint64_t needed = std::min(block_end, entry.file_length_after);
-      entry.kind == Entry::Kind::kWrite && needed > length())
-    durable_.Edit(entry.inode).content.Resize(needed);
-  Persist(operation, Extent::kBlocks, nullptr, true, durable_);
-  if (entry.kind == Entry::Kind::kWrite || entry.file_length_after < entry.file_length_before) {
+  BlockRange written;
+  Pending part = operation;
+  if (entry.kind == Entry::Kind::kWrite) {
+    written = {std::max(BlocksOf(entry).first, range.first),
+               std::min(BlocksOf(entry).end, range.end)};
+    // A write takes the length along as far as its last block, and no further.
+    if (const uint64_t needed = std::min(written.end * kBlockBytes, entry.file_length_after);
+        needed > length())
+      durable_.Edit(entry.inode).content.Resize(needed);
+    if (!LiesWithin(entry, range)) {
+      Supersede(part, {0, range.first}, 0);
+      Supersede(part, {range.end, UINT64_MAX}, 0);
+      part.length_settled = true;
+    }
+  } else if (entry.file_length_after < entry.file_length_before) {
+    written = {entry.offset / kBlockBytes, UINT64_MAX};
+  }
+  Persist(part, Extent::kBlocks, nullptr, true, durable_);
+  if (entry.changes_data()) {
     std::erase_if(left_behind, [&](Pending* earlier) {
-      Supersede(*earlier, entry, length());
-      if (std::ranges::count(earlier->superseded, false) == 0) earlier->entry = nullptr;
+      Supersede(*earlier, written, length());
+      earlier->length_settled |= entry.kind == Entry::Kind::kResize;
+      if (IsSuperseded(*earlier)) earlier->entry = nullptr;
       return earlier->entry == nullptr;
     });
+  }
+  if (entry.kind == Entry::Kind::kWrite && !LiesWithin(entry, range)) {
+    Supersede(operation, written, length());
+    if (!IsSuperseded(operation)) return;
   }
   operation.entry = nullptr;
 }
 
-void DiskState::MakeDurable(std::vector<bool> chosen) {
+std::vector<bool> DiskState::RequiredLengths(const std::vector<bool>& chosen) const {
+  std::vector<bool> required(pending_.size());
+  LaterOperations later(*profile_);
+  for (size_t i = pending_.size(); !profile_->rename_before_data && i-- > 0;) {
+    if (chosen[i]) later.Add(pending_[i]);
+    required[i] = !chosen[i] && later.AnyRequiresLengthOf(pending_[i]);
+  }
+  return required;
+}
+
+void DiskState::MakeDurable(std::vector<bool> chosen, BlockRange range) {
   SettleNames(chosen);
+  const std::vector<bool> lengths = RequiredLengths(chosen);
   // For each file that has a chosen operation: its writes so far that stay pending.
   std::map<Inode, std::vector<Pending*>> left_behind;
   for (size_t i = 0; i < pending_.size(); ++i) {
@@ -230,7 +289,8 @@ void DiskState::MakeDurable(std::vector<bool> chosen) {
     Pending& operation = pending_[i];
     const auto file = left_behind.find(operation.entry->inode);
     if (file == left_behind.end()) continue;
-    if (chosen[i]) MakeDurable(operation, file->second);
+    if (chosen[i]) MakeDurable(operation, range, file->second);
+    if (lengths[i]) SettleLength(operation, file->second);
     if (operation.entry && operation.entry->kind == Entry::Kind::kWrite)
       file->second.push_back(&operation);
   }
@@ -238,10 +298,12 @@ void DiskState::MakeDurable(std::vector<bool> chosen) {
 }
 
 void DiskState::Sync(const Entry& sync) {
+  if (sync.scope == SyncScope::kFlagged && profile_->sync_flag_ignored) return;
   std::vector<bool> covered = Covered(sync);
+  if (sync.scope == SyncScope::kOutside) return MakeDurable(std::move(covered));
   if (!profile_->synced_file_missing && sync.scope != SyncScope::kEverything &&
       sync.outcome != SyncOutcome::kFailed) {
-    if (profile_->reordered_directory && sync.outcome == SyncOutcome::kDone) {
+    if (profile_->reordered_metadata && sync.outcome == SyncOutcome::kDone) {
       std::vector<bool> logged;
       logged.reserve(pending_.size());
       for (const Pending& operation : pending_)
@@ -253,12 +315,14 @@ void DiskState::Sync(const Entry& sync) {
     }
   }
   if (sync.outcome != SyncOutcome::kFailed) Close(covered);
-  if (sync.outcome == SyncOutcome::kDone) return MakeDurable(std::move(covered));
+  if (sync.outcome == SyncOutcome::kDone)
+    return MakeDurable(std::move(covered), RangeOf(*profile_, sync));
   for (size_t i = 0; i < pending_.size(); ++i) {
     if (!covered[i]) continue;
     Pending& operation = pending_[i];
     if (sync.outcome == SyncOutcome::kFailed) {
-      operation.stranded = operation.entry->kind == Entry::Kind::kWrite;
+      operation.stranded |= operation.entry->kind == Entry::Kind::kWrite &&
+                            LiesWithin(*operation.entry, RangeOf(*profile_, sync));
     } else {
       operation.sync_dropped |= !operation.stranded;
     }

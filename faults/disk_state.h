@@ -45,6 +45,14 @@ struct Pending {
   bool in_place = false;
 };
 
+// Blocks of a file, by their indexes.
+struct BlockRange {
+  bool Has(uint64_t index) const { return index >= first && index < end; }
+
+  uint64_t first = 0;
+  uint64_t end = 0;
+};
+
 // A value. Follows the rules of one profile.
 class DiskState {
  public:
@@ -76,8 +84,12 @@ class DiskState {
   void ForgetLogOf(const Entry& rename);
   void SettleNames(std::vector<bool>& chosen);
   void CoverNamesOf(const Entry& sync, std::vector<bool>& covered) const;
-  void MakeDurable(std::vector<bool> chosen);
-  void MakeDurable(Pending& operation, std::vector<Pending*>& left_behind);
+  // Of each chosen write, only the blocks in the range become durable.
+  void MakeDurable(std::vector<bool> chosen, BlockRange range = {0, UINT64_MAX});
+  void MakeDurable(Pending& operation, BlockRange range, std::vector<Pending*>& left_behind);
+  // For each operation: a chosen one cannot persist without its length.
+  std::vector<bool> RequiredLengths(const std::vector<bool>& chosen) const;
+  void SettleLength(Pending& append, const std::vector<Pending*>& left_behind);
 
   const Profile* profile_;
   Image durable_;

@@ -4,13 +4,33 @@
 
 namespace unplug::faults {
 
+void SetTime(const Entry& entry, Node& node) {
+  if (entry.modified && (!node.modified || node.modified->version <= entry.sequence))
+    node.modified = {*entry.modified, entry.sequence + 1, entry.kind == Entry::Kind::kTime};
+}
+
 void ChangeNames(const Entry& entry, Image& image) {
-  if (!entry.removed.name.empty())
-    image.Edit(entry.removed.directory).entries.erase(entry.removed.name);
-  if (entry.exchanges)
-    image.Edit(entry.removed.directory).entries[entry.removed.name] = *entry.replaced;
-  if (!entry.added.name.empty())
-    image.Edit(entry.added.directory).entries[entry.added.name] = entry.inode;
+  if (!entry.removed.name.empty()) {
+    Node& directory = image.Edit(entry.removed.directory);
+    directory.entries.erase(entry.removed.name);
+    if (entry.exchanges) directory.entries[entry.removed.name] = *entry.replaced;
+    SetTime(entry, directory);
+  }
+  if (!entry.added.name.empty()) {
+    Node& directory = image.Edit(entry.added.directory);
+    directory.entries[entry.added.name] = entry.inode;
+    SetTime(entry, directory);
+  }
+}
+
+void ChangeTraits(const Entry& entry, Image& image) {
+  Node& node = image.Edit(entry.inode);
+  if (entry.kind == Entry::Kind::kAccess) node.access = entry.traits.access;
+  if (entry.kind == Entry::Kind::kAttribute) {
+    node.attributes.erase(entry.text);
+    node.attributes.insert(entry.traits.attributes.begin(), entry.traits.attributes.end());
+  }
+  SetTime(entry, node);
 }
 
 std::string Describe(const Entry& entry, const std::string& label) {
@@ -34,6 +54,13 @@ std::string Describe(const Entry& entry, const std::string& label) {
       return fmt::format("rename {} to {}", entry.removed.name, entry.text);
     case Entry::Kind::kAccess:
       return fmt::format("set the mode or owner of {}", label);
+    case Entry::Kind::kAttribute:
+      return fmt::format("{} the attribute {} of {}",
+                         entry.traits.attributes.empty() ? "remove" : "set", entry.text, label);
+    case Entry::Kind::kTime:
+      return fmt::format("set the time of {}", label);
+    case Entry::Kind::kReserve:
+      return fmt::format("reserve {} bytes at {} of {}", entry.length, entry.offset, label);
     case Entry::Kind::kPromise:
       return fmt::format("promise: {}", entry.text);
     case Entry::Kind::kSync:

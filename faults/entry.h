@@ -22,7 +22,9 @@ enum class SyncScope : uint8_t {
   kInode,       // fsync, fdatasync: a file's data and length, or a directory's entries
   kLastWrite,   // O_SYNC and its kin: the inode's latest covered write alone
   kEverything,  // sync, syncfs
-  kRange,       // msync: the writes that touch the entry's range
+  kRange,       // msync: the blocks in the entry's range
+  kFlagged,     // as kInode, where the profile heeds chattr for names and lengths
+  kOutside,     // what the inode holds so far was durable before it was moved onto this disk
 };
 
 enum class SyncOutcome : uint8_t { kDone, kFailed, kDropped };
@@ -37,11 +39,16 @@ struct Entry {
     kRename,
     kSync,
     kPromise,
-    kAccess,  // chmod, chown; no crash takes these
+    kAccess,     // chmod, chown
+    kAttribute,  // sets or removes the extended attribute that `text` names
+    kTime,       // utimes
+    kReserve,    // fallocate sets blocks aside; a crash has nothing of that to take
   };
 
   bool changes_data() const { return kind == Kind::kWrite || kind == Kind::kResize; }
   bool changes_names() const { return kind >= Kind::kCreate && kind <= Kind::kRename; }
+  bool changes_traits() const { return kind >= Kind::kAccess && kind <= Kind::kTime; }
+  bool changes_anything() const { return changes_data() || changes_names() || changes_traits(); }
   uint64_t end() const { return offset + length; }
   // The file or directory whose sync makes it durable. For a rename, that is the new directory.
   Inode owner() const {
@@ -52,6 +59,8 @@ struct Entry {
   Kind kind{};
   Sequence sequence = 0;
   Inode inode{};
+  // The user does not care what becomes of it, so it is harmed only where another loss forces that.
+  bool ignored = false;
 
   // Data. `blocks` are those that it touched, from the one at `offset` on, as they stood after it:
   // the kernel writes cached sectors, not system calls. A resize has an offset at the new length.
@@ -61,12 +70,16 @@ struct Entry {
   uint64_t file_length_after = 0;
   std::vector<Block> blocks;
   std::array<Block, 2> edges_before;  // a write's first and last block, as they stood before it
-  bool mapped = false;  // stores through a mapping, made at some time since the last look at it
+  bool mapped = false;    // stores through a mapping, made at some time since the last look at it
+  bool reserved = false;  // within blocks that fallocate had set aside
+
+  // The modification time that it gave its file or, for a change of names, its directories.
+  std::optional<int64_t> modified;
 
   // Names.
   DirectoryName removed;
   DirectoryName added;
-  Traits traits;
+  Traits traits;                  // of a new inode; or the new value of the trait that it changes
   std::optional<Inode> replaced;  // what `added` stood for
   bool exchanges = false;         // and that takes the name `removed`
   // It persists only with the names of these: a link's file, and the directories above the new
@@ -85,6 +98,11 @@ struct Entry {
 
 // Performs a create, link, unlink or rename. The inode must exist.
 void ChangeNames(const Entry& entry, Image& image);
+
+// Performs a change of a mode, an owner, an attribute or a time.
+void ChangeTraits(const Entry& entry, Image& image);
+// Gives the node the entry's modification time, unless it has that of a later entry.
+void SetTime(const Entry& entry, Node& node);
 
 // One line for people. `label` names its inode.
 std::string Describe(const Entry& entry, const std::string& label);

@@ -36,6 +36,11 @@ class CrashWalk {
   // Nothing if the state has been seen with the same promises.
   std::optional<CrashState> NewState(CrashPlan plan);
 
+  // Whether the plan leaves another state than a crash that loses nothing.
+  bool Harms(const CrashPlan& plan) const {
+    return Crash(disk_, plan).durable().Hash() != unharmed_;
+  }
+
  private:
   const Journal& journal_;
   std::set<uint64_t>& seen_;

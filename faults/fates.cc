@@ -25,6 +25,10 @@ Series MultiplesBetween(uint64_t step, uint64_t low, uint64_t high) {
 
 // The lengths strictly between the old and the new one at which the file may end.
 Series CutLengths(const Profile& profile, const Pending& operation) {
+  // fallocate lengthens a file one extent at a time, on every file system.
+  if (operation.entry->kind == Entry::Kind::kResize && !operation.entry->reserved &&
+      !profile.partial_truncation)
+    return {};
   const auto [low, high] =
       std::minmax(operation.entry->file_length_before, operation.entry->file_length_after);
   return MultiplesBetween(profile.cut_at_any_byte && operation.is_append() ? 1 : kBlockBytes, low,
@@ -134,6 +138,8 @@ bool CanKeepNoPiece(const Profile& profile, const Pending& operation) {
              operation.entry->file_length_before / kSectorBytes;
 }
 
+}  // namespace
+
 bool Applies(const Profile& profile, const Pending& operation, Fate fate) {
   const Entry& entry = *operation.entry;
   const bool tears =
@@ -156,8 +162,6 @@ bool Applies(const Profile& profile, const Pending& operation, Fate fate) {
   }
   return tears && Pieces(profile, entry).count() > 1;
 }
-
-}  // namespace
 
 size_t SectorCount(const Entry& write) {
   return (write.end() + kSectorBytes - 1) / kSectorBytes - write.offset / kSectorBytes;

@@ -11,6 +11,9 @@ namespace unplug::faults {
 // The sectors that a write touches.
 size_t SectorCount(const Entry& write);
 
+// Whether the operation has any deviation with this fate.
+bool Applies(const Profile& profile, const Pending& operation, Fate fate);
+
 bool IsPossible(const Profile& profile, const Pending& operation, const Deviation& deviation);
 
 // Every possible deviation with this fate, or nothing if there are more than `limit`.

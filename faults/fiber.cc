@@ -6,6 +6,7 @@
 
 #include <boost/context/detail/fcontext.hpp>
 #include <boost/context/protected_fixedsize_stack.hpp>
+#include <cerrno>
 #include <cstring>
 
 // Null unless AddressSanitizer is linked in.
@@ -74,6 +75,7 @@ struct Fiber::Context {
   void* fake_stack = nullptr;
   bool retiring = false;
   ExceptionState exceptions;
+  int error_number = 0;
 };
 
 Fiber::Fiber() : context_(std::make_unique<Context>()) {}
@@ -87,12 +89,18 @@ Fiber::~Fiber() {
   context_->allocator.deallocate(context_->stack);
 }
 
+std::span<std::byte> Fiber::stack() const {
+  return {static_cast<std::byte*>(context_->bottom()), context_->stack.size};
+}
+
 void Fiber::Resume() {
   Context& context = *context_;
   void* own_fake_stack = nullptr;
   SwapExceptionState(context.exceptions);
   AnnounceSwitch(&own_fake_stack, context.bottom(), context.stack.size);
+  std::swap(errno, context.error_number);
   context.inside = raw::jump_fcontext(context.inside, this).fctx;
+  std::swap(errno, context.error_number);
   ConfirmSwitch(own_fake_stack, nullptr, nullptr);
   SwapExceptionState(context.exceptions);
 }

@@ -3,12 +3,13 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <vector>
 
 namespace unplug::faults {
 
 // Runs one job after another on a stack of its own. Works under AddressSanitizer, and a job may be
-// suspended inside a catch block.
+// suspended inside a catch block. It has an errno of its own.
 class Fiber {
  public:
   Fiber();
@@ -20,6 +21,9 @@ class Fiber {
   // The fiber must be idle, and the job must not throw.
   void Assign(std::function<void()> job) { job_ = std::move(job); }
   bool idle() const { return job_ == nullptr; }
+
+  // All of its stack.
+  std::span<std::byte> stack() const;
 
   // From outside: runs the job until it suspends or ends.
   void Resume();

@@ -65,6 +65,10 @@ uint64_t Image::HashBelow(Inode inode, int depth) const {
   uint64_t hash = node.is_directory ? 1 : ContentHash(inode);
   if (node.access)
     hash = Mix(Mix(Mix(hash, node.access->mode), node.access->owner), node.access->group);
+  for (const auto& [name, value] : node.attributes)
+    hash = Mix(Mix(hash, faults::Hash(name)), faults::Hash(value));
+  if (node.modified && (!node.is_directory || node.modified->is_explicit))
+    hash = Mix(hash, node.modified->version);
   if (depth == kMaxDepth) return hash;
   for (const auto& [name, child] : node.entries) {
     hash = Mix(Mix(hash, faults::Hash(name)), HashBelow(child, depth + 1));

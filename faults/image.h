@@ -22,6 +22,17 @@ struct Access {
   friend bool operator==(const Access&, const Access&) = default;
 };
 
+// Extended attributes, by name.
+using Attributes = std::map<std::string, std::string>;
+
+struct ModificationTime {
+  int64_t nanoseconds = 0;  // since 1970
+  // Rises with each journal entry that sets a time. Hashes take this in place of the clock's
+  // reading, so that they are the same in each run of a program.
+  uint64_t version = 0;
+  bool is_explicit = false;  // set by utimes, and not as the side effect of a change
+};
+
 // What a node is made with.
 struct Traits {
   bool is_symlink() const { return !link_target.empty(); }
@@ -29,7 +40,10 @@ struct Traits {
 
   bool is_directory = false;
   std::string link_target;
-  std::optional<Access> access;  // the simulated disk has none
+  // The simulated disk has none of these three.
+  std::optional<Access> access;
+  Attributes attributes;
+  std::optional<ModificationTime> modified;
 };
 
 struct Node : Traits {
@@ -66,7 +80,8 @@ class Image {
   uint64_t FileBytes() const;
   // Of a file's bytes, or of a symlink's target.
   uint64_t ContentHash(Inode inode) const;
-  // Of the names, modes, owners and bytes that can be reached from the root.
+  // Of the names, bytes, modes, owners, attributes and times that can be reached from the root.
+  // A directory's time counts only if it is explicit, since it otherwise follows from its names.
   uint64_t Hash() const { return HashBelow(kRootInode, 0); }
 
  private:

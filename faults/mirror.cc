@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include "faults/descriptor.h"
+#include "faults/real_directory.h"
 
 namespace unplug::faults {
 namespace {
@@ -14,17 +15,6 @@ constexpr size_t kBlocksPerWrite = 256;
 
 bool Lacks(const Node& node, mode_t bits) {
   return node.access && (node.access->mode & bits) != bits;
-}
-
-// Only root can give a file away, and nobody else needs to.
-void SetAccess(int directory, const std::string& name, const Node& node) {
-  if (!node.access) return;
-  if (node.access->owner != geteuid() || node.access->group != getegid() || geteuid() == 0) {
-    std::ignore = fchownat(directory, name.c_str(), node.access->owner, node.access->group,
-                           AT_SYMLINK_NOFOLLOW);
-  }
-  if (!node.is_symlink())
-    Checked(fchmodat(directory, name.c_str(), node.access->mode, 0), "set the mode of", name);
 }
 
 void WriteBlocks(int file, const FileContent& content, uint64_t first, uint64_t end) {
@@ -61,7 +51,7 @@ void Patch(int directory, const std::string& name, const Node& was, const Node& 
     while (end < content.block_count() && end - first < kBlocksPerWrite && differs(end)) ++end;
     if (end > first) WriteBlocks(file.get(), content, first, end);
   }
-  SetAccess(directory, name, node);
+  WriteTraits(directory, name, was, node);
 }
 
 std::string NumberOf(Inode inode) { return std::to_string(static_cast<uint32_t>(inode)); }
@@ -120,7 +110,7 @@ void Mirror::Show(const Image& image) {
   Folder root(root_);
   Prune(root, kRootInode, image);
   Fill(root, kRootInode, false, image);
-  SetAccess(root_, ".", image.Get(kRootInode));
+  WriteTraits(root_, ".", shown_.Get(kRootInode), image.Get(kRootInode));
   shown_ = image;
 }
 
@@ -184,7 +174,7 @@ void Mirror::Fill(Folder& folder, Inode directory, bool is_new, const Image& nex
       Folder inner(folder, name, was);
       Fill(inner, child, !stays, next);
     }
-    if (was.access != node.access) SetAccess(folder.Open(), name, node);
+    if (&was != &node) WriteTraits(folder.Open(), name, was, node);
   }
 }
 

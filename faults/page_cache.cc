@@ -23,9 +23,13 @@ Block BlockAt(const FileContent& file, uint64_t offset) {
 }  // namespace
 
 void PageCache::Record(Entry&& entry, const std::vector<Block>& overwritten) {
-  if (entry.changes_names()) ChangeNames(entry, image_);
-  if (!entry.added.name.empty()) image_.Edit(entry.inode).label = entry.text;
+  if (entry.changes_data() || entry.changes_names() || entry.kind == Entry::Kind::kTime)
+    entry.modified = clock_;
   const EntryPtr recorded = journal_.Append(std::move(entry));
+  if (recorded->changes_names()) ChangeNames(*recorded, image_);
+  if (recorded->changes_traits()) ChangeTraits(*recorded, image_);
+  if (recorded->changes_data()) SetTime(*recorded, image_.Edit(recorded->inode));
+  if (!recorded->added.name.empty()) image_.Edit(recorded->inode).label = recorded->text;
   for (const Listener& listener : listeners_) listener(recorded, overwritten);
 }
 
@@ -101,7 +105,8 @@ void PageCache::Write(Inode inode, uint64_t offset, uint64_t length,
               .length = length,
               .file_length_before = file.length(),
               .edges_before = {BlockAt(file, offset), BlockAt(file, offset + length - 1)},
-              .mapped = mapped};
+              .mapped = mapped,
+              .reserved = IsReserved(inode, offset, offset + length)};
   const std::vector<Block> overwritten =
       listeners_.empty() ? std::vector<Block>() : BlocksIn(file, offset, offset + length);
   fill(file);
@@ -110,25 +115,62 @@ void PageCache::Write(Inode inode, uint64_t offset, uint64_t length,
   Record(std::move(entry), overwritten);
 }
 
-void PageCache::Resize(Inode inode, uint64_t length) {
+void PageCache::Resize(Inode inode, uint64_t length, bool allocates) {
   const uint64_t length_before = image_.Get(inode).content.length();
   if (length == length_before) return;
   FileContent& file = image_.Edit(inode).content;
   file.Resize(length);
+  for (auto [range, end] = reserved_.equal_range(inode); length < length_before && range != end;
+       ++range)
+    range->second.second = std::min(range->second.second, length);
   // Cutting inside a block dirties it.
-  Record(
-      {.kind = Entry::Kind::kResize,
-       .inode = inode,
-       .offset = length,
-       .file_length_before = length_before,
-       .file_length_after = length,
-       .blocks = length < length_before ? BlocksIn(file, length, length) : std::vector<Block>()});
+  Record({.kind = Entry::Kind::kResize,
+          .inode = inode,
+          .offset = length,
+          .file_length_before = length_before,
+          .file_length_after = length,
+          .blocks = length < length_before ? BlocksIn(file, length, length) : std::vector<Block>(),
+          .reserved = allocates});
 }
 
-void PageCache::SetAccess(Inode inode, const Access& access) {
-  image_.Edit(inode).access = access;
-  Record({.kind = Entry::Kind::kAccess, .inode = inode, .traits = {.access = access}});
+void PageCache::Reserve(Inode inode, uint64_t offset, uint64_t length) {
+  const uint64_t start = offset / kBlockBytes * kBlockBytes;
+  const uint64_t end = (offset + length + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
+  auto [range, last] = reserved_.equal_range(inode);
+  while (range != last && (start > range->second.second || end < range->second.first)) ++range;
+  if (range == last) {
+    reserved_.emplace(inode, std::pair(start, end));
+  } else {
+    range->second = {std::min(range->second.first, start), std::max(range->second.second, end)};
+  }
+  Record({.kind = Entry::Kind::kReserve, .inode = inode, .offset = offset, .length = length});
 }
+
+bool PageCache::IsReserved(Inode inode, uint64_t offset, uint64_t end) const {
+  const auto [first, last] = reserved_.equal_range(inode);
+  return std::any_of(first, last, [&](const auto& range) {
+    return range.second.first <= offset && end <= range.second.second;
+  });
+}
+
+void PageCache::SetAccessAndAttributes(Inode inode, const Traits& traits) {
+  if (image_.Get(inode).access != traits.access)
+    Record({.kind = Entry::Kind::kAccess, .inode = inode, .traits = {.access = traits.access}});
+  const Attributes before = image_.Get(inode).attributes;
+  for (const auto& [name, value] : before) {
+    if (!traits.attributes.contains(name))
+      Record({.kind = Entry::Kind::kAttribute, .inode = inode, .text = name});
+  }
+  for (const auto& [name, value] : traits.attributes) {
+    if (before.contains(name) && before.at(name) == value) continue;
+    Record({.kind = Entry::Kind::kAttribute,
+            .inode = inode,
+            .traits = {.attributes = {{name, value}}},
+            .text = name});
+  }
+}
+
+void PageCache::Touch(Inode inode) { Record({.kind = Entry::Kind::kTime, .inode = inode}); }
 
 void PageCache::Relabel(Inode inode, const std::string& label) {
   if (image_.Get(inode).label != label) image_.Edit(inode).label = label;

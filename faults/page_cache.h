@@ -13,7 +13,7 @@ struct Place {
   std::string path;
 };
 
-// Each call makes one entry, and takes for granted that a kernel has allowed it.
+// Each call adds to the journal, and takes for granted that a kernel has allowed it.
 class PageCache {
  public:
   // Sees each entry once it is in the journal, and the image has it. For a write, `overwritten` is
@@ -27,6 +27,9 @@ class PageCache {
   const Image& image() const { return image_; }
   void Listen(Listener listener) { listeners_.push_back(std::move(listener)); }
 
+  // The entries from now on give their files and directories this modification time.
+  void SetClock(std::optional<int64_t> nanoseconds) { clock_ = nanoseconds; }
+
   // An empty place makes a file with no name.
   Inode Create(const Place& place, const Traits& traits);
   void Link(Inode inode, const Place& to);
@@ -34,12 +37,19 @@ class PageCache {
   // The two names trade what they stand for.
   void Exchange(const Place& from, const Place& to);
   void Remove(const Place& place);
+
   // `fill` changes just that range, and lengthens the file as needed.
   void Write(Inode inode, uint64_t offset, uint64_t length,
              const std::function<void(FileContent&)>& fill, bool mapped = false);
-  // Makes no entry if the file has this length.
-  void Resize(Inode inode, uint64_t length);
-  void SetAccess(Inode inode, const Access& access);
+  // Makes no entry if the file has this length. `allocates` says that fallocate does it.
+  void Resize(Inode inode, uint64_t length, bool allocates = false);
+  // Notes that fallocate has set blocks aside for this range. The length stays.
+  void Reserve(Inode inode, uint64_t offset, uint64_t length);
+  // Makes an entry for the mode and owner, and one for each attribute, where they differ.
+  void SetAccessAndAttributes(Inode inode, const Traits& traits);
+  // Gives the inode the clock's time, as utimes does.
+  void Touch(Inode inode);
+
   // For syncs and promises, which change no file.
   void Record(Entry&& entry, const std::vector<Block>& overwritten = {});
   // Makes no entry.
@@ -53,9 +63,13 @@ class PageCache {
   // Adds the directories between the root and the place.
   void AddAncestors(const Place& place, std::vector<Inode>& directories) const;
 
+  bool IsReserved(Inode inode, uint64_t offset, uint64_t end) const;
+
   Journal journal_;
   Image image_;
   std::vector<Listener> listeners_;
+  std::optional<int64_t> clock_;
+  std::multimap<Inode, std::pair<uint64_t, uint64_t>> reserved_;  // each range's start and end
 };
 
 }  // namespace unplug::faults

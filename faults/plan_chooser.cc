@@ -13,12 +13,14 @@ constexpr size_t kPlansPerOperation = 5;
 // Each hole in a run of unaligned writes costs a state a block of its own.
 constexpr size_t kMaxOperationsInSubset = 4096;
 
-// A dropped sync matters only if something that it covered can then be lost.
-bool IsEnabled(FaultSet faults, const Pending& operation, Fate fate) {
-  if (operation.hold != Pending::Hold::kNone) return false;
-  if (fate == Fate::kTornAndCut && !faults.Has(Fault::kTruncate)) return false;
-  return faults.Has(FaultOf(fate)) ||
-         (fate == Fate::kLost && (operation.sync_dropped || operation.stranded));
+template <typename Predicate>
+CrashPlan LoseWhere(const DiskState& state, FaultSet faults, const Predicate& lost) {
+  CrashPlan plan;
+  for (size_t i = 0; i < state.pending().size(); ++i) {
+    if (lost(i) && IsEnabled(faults, state.pending()[i], Fate::kLost))
+      plan.deviations.push_back({state.pending()[i].entry->sequence, Fate::kLost});
+  }
+  return plan;
 }
 
 class Chooser {
@@ -34,7 +36,7 @@ class Chooser {
     const size_t chosen = (number - 2) / 3;
     switch ((number - 2) % 3) {
       case 0:
-        return Alone(chosen);
+        return KeepOnly(state_, faults_, pending_[chosen]);
       case 1:
         return LoseWhere([&](size_t index) { return index == chosen; });
       default:
@@ -112,23 +114,7 @@ class Chooser {
 
   template <typename Predicate>
   CrashPlan LoseWhere(const Predicate& lost) const {
-    CrashPlan plan;
-    for (size_t i = 0; i < pending_.size(); ++i) {
-      if (lost(i) && IsEnabled(faults_, pending_[i], Fate::kLost))
-        plan.deviations.push_back({pending_[i].entry->sequence, Fate::kLost});
-    }
-    return plan;
-  }
-
-  // Keeps one operation, and those that it cannot persist without.
-  CrashPlan Alone(size_t chosen) const {
-    std::vector<bool> kept(pending_.size());
-    LaterOperations later(state_.profile());
-    for (size_t i = chosen + 1; i-- > 0;) {
-      kept[i] = i == chosen || later.AnyRequires(pending_[i]);
-      if (kept[i]) later.Add(pending_[i]);
-    }
-    return LoseWhere([&](size_t index) { return !kept[index]; });
+    return faults::LoseWhere(state_, faults_, lost);
   }
 
   void AddPartial(size_t index, CrashPlan& plan) {
@@ -169,6 +155,34 @@ std::vector<CrashPlan> SamplePowerLosses(Chooser& chooser, size_t count, Random&
 }
 
 }  // namespace
+
+// A dropped sync matters only if something that it covered can then be lost.
+bool IsEnabled(FaultSet faults, const Pending& operation, Fate fate) {
+  if (operation.hold != Pending::Hold::kNone || operation.entry->ignored) return false;
+  if (fate == Fate::kTornAndCut && !faults.Has(Fault::kTruncate)) return false;
+  return faults.Has(FaultOf(fate)) ||
+         (fate == Fate::kLost && (operation.sync_dropped || operation.stranded));
+}
+
+CrashPlan LoseAll(const DiskState& state, FaultSet faults) {
+  CrashPlan plan = LoseWhere(state, faults, [](size_t) { return true; });
+  AddForcedLosses(state, plan);
+  return plan;
+}
+
+CrashPlan KeepOnly(const DiskState& state, FaultSet faults, const Pending& operation) {
+  const std::vector<Pending>& pending = state.pending();
+  const auto chosen = static_cast<size_t>(&operation - pending.data());
+  std::vector<bool> kept(pending.size());
+  LaterOperations later(state.profile());
+  for (size_t i = chosen + 1; i-- > 0;) {
+    kept[i] = i == chosen || later.AnyRequires(pending[i]) || later.AnyRequiresLengthOf(pending[i]);
+    if (kept[i]) later.Add(pending[i]);
+  }
+  CrashPlan plan = LoseWhere(state, faults, [&](size_t index) { return !kept[index]; });
+  AddForcedLosses(state, plan);
+  return plan;
+}
 
 std::optional<std::vector<CrashPlan>> AllPowerLosses(const DiskState& state, FaultSet faults,
                                                      size_t limit) {

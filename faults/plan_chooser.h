@@ -8,6 +8,14 @@
 
 namespace unplug::faults {
 
+// Whether these faults may give the operation this fate. The profile has a say too.
+bool IsEnabled(FaultSet faults, const Pending& operation, Fate fate);
+
+// These two have their forced losses.
+CrashPlan LoseAll(const DiskState& state, FaultSet faults);
+// Loses all but one pending operation, and those that it cannot persist without.
+CrashPlan KeepOnly(const DiskState& state, FaultSet faults, const Pending& operation);
+
 // Every power loss that these faults allow, but for chop and rot; or nothing if the fates of the
 // pending operations combine in more than `limit` ways. Different plans may leave the same state.
 std::optional<std::vector<CrashPlan>> AllPowerLosses(const DiskState& state, FaultSet faults,

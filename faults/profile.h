@@ -20,10 +20,23 @@ struct Profile {
   bool append_zeros = true;
   // An append leaves garbage.
   bool append_garbage = true;
-  // A rename over an existing file persists before the new file's data.
+  // A rename over an existing file persists before the new file's data, and before its length.
   bool rename_before_data = true;
-  // Directory operations persist out of order.
-  bool reordered_directory = true;
+  // It persists with that length, and still before the data. ext4 starts to write the data at the
+  // rename and does not wait, so there this is a narrow window.
+  bool rename_before_blocks = true;
+  // Changes of names, lengths, modes and attributes persist out of order. ext4 and xfs put them all
+  // into one journal. The length of an append enters it late, so it can only fall behind.
+  bool reordered_metadata = true;
+  // A truncation stops between the old length and the new one.
+  bool partial_truncation = true;
+  // A rename between directories is lost although the directory that the file left was fsynced.
+  bool source_sync_misses_rename = true;
+  // msync and a synchronous write leave the rest of their file unsynced.
+  bool ranged_syncs = true;
+  // A change of a name or a length is lost although chattr has made its directory or file
+  // synchronous. Every file system heeds that flag for writes.
+  bool sync_flag_ignored = true;
   // A new file is missing although the file itself was fsynced.
   bool synced_file_missing = true;
   // An append is cut at any byte, and not only at a block boundary.
@@ -37,22 +50,32 @@ inline constexpr std::array kProfiles = {
     Profile{.name = "ext4",
             .append_garbage = false,
             .rename_before_data = false,
-            .reordered_directory = false,
+            .reordered_metadata = false,
+            .partial_truncation = false,
+            .source_sync_misses_rename = false,
+            .sync_flag_ignored = false,
             .synced_file_missing = false,
             .cut_at_any_byte = false},
     Profile{.name = "ext4-writeback",
-            .reordered_directory = false,
+            .reordered_metadata = false,
+            .partial_truncation = false,
+            .source_sync_misses_rename = false,
+            .sync_flag_ignored = false,
             .synced_file_missing = false,
             .cut_at_any_byte = false},
     Profile{.name = "xfs",
             .append_garbage = false,
-            .reordered_directory = false,
+            .reordered_metadata = false,
+            .partial_truncation = false,
+            .source_sync_misses_rename = false,
             .synced_file_missing = false,
             .cut_at_any_byte = false},
     Profile{.name = "btrfs",
             .torn_blocks = false,
             .append_zeros = false,
             .append_garbage = false,
+            .source_sync_misses_rename = false,
+            .ranged_syncs = false,
             .synced_file_missing = false,
             .cut_at_any_byte = false,
             .failed_data_stays_cached = false},

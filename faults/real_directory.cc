@@ -3,11 +3,15 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/limits.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/xattr.h>
 
 #include <algorithm>
+#include <chrono>
 #include <climits>
+#include <cstring>
 #include <filesystem>
 
 #include "faults/mirror.h"
@@ -150,6 +154,46 @@ bool IsMountPoint(int directory, const std::string& name) {
          (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
 }
 
+std::string PathBelow(int directory, const std::string& name) {
+  return fmt::format("/proc/self/fd/{}/{}", directory, name);
+}
+
+// Leaves out those that we may not read.
+Attributes ReadAttributes(const std::string& path, bool follows) {
+  const auto list = follows ? listxattr : llistxattr;
+  const auto get = follows ? getxattr : lgetxattr;
+  Attributes attributes;
+  if (list(path.c_str(), nullptr, 0) <= 0) return attributes;
+  std::string names(XATTR_LIST_MAX, '\0');
+  std::string value(XATTR_SIZE_MAX, '\0');
+  const ssize_t size = list(path.c_str(), names.data(), names.size());
+  for (ssize_t at = 0; at < size; at += static_cast<ssize_t>(std::strlen(&names[at])) + 1) {
+    if (const ssize_t length = get(path.c_str(), &names[at], value.data(), value.size());
+        length >= 0)
+      attributes[&names[at]] = value.substr(0, length);
+  }
+  return attributes;
+}
+
+Traits TraitsOf(const struct stat& status, Attributes attributes) {
+  return {.is_directory = S_ISDIR(status.st_mode),
+          .access = Access{status.st_mode & ALLPERMS, status.st_uid, status.st_gid},
+          .attributes = std::move(attributes),
+          .modified = ModificationTime{ModificationTimeOf(status)}};
+}
+
+// Those outside "user." take rights that we may lack, as an owner does.
+void WriteAttributes(const std::string& path, const Attributes& was, const Attributes& wanted) {
+  for (const auto& [name, value] : was) {
+    if (!wanted.contains(name)) lremovexattr(path.c_str(), name.c_str());
+  }
+  for (const auto& [name, value] : wanted) {
+    if (lsetxattr(path.c_str(), name.c_str(), value.data(), value.size(), 0) != 0 &&
+        name.starts_with("user."))
+      ThrowErrno("give a file of a crash state the attribute", name);
+  }
+}
+
 }  // namespace
 
 Image MapDirectory(const std::string& path) {
@@ -179,6 +223,10 @@ Descriptor ResetDirectory(const std::string& path) {
   }
   Descriptor directory = OpenDirectory(path);
   EmptyDirectory(directory.get());
+  Attributes left = ReadAttributes(directory.path(), true);
+  std::erase_if(left,
+                [](const auto& attribute) { return attribute.first.starts_with("security."); });
+  WriteAttributes(PathBelow(directory.get(), "."), left, {});
   return directory;
 }
 
@@ -216,13 +264,48 @@ std::vector<std::string> ListNames(int directory) {
   return std::move(*names);
 }
 
-Access AccessOf(const struct stat& status) {
-  return {status.st_mode & ALLPERMS, status.st_uid, status.st_gid};
+int64_t ModificationTimeOf(const struct stat& status) {
+  // 64 bits of nanoseconds reach about 292 years to either side of 1970.
+  constexpr int64_t kMaxSeconds = INT64_MAX / std::nano::den - 1;
+  return std::clamp<int64_t>(status.st_mtim.tv_sec, -kMaxSeconds, kMaxSeconds) * std::nano::den +
+         status.st_mtim.tv_nsec;
+}
+
+timespec ToTimespec(int64_t nanoseconds) {
+  const std::chrono::nanoseconds time(nanoseconds);
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
+  return {seconds.count(), (time - seconds).count()};
+}
+
+Traits ReadTraits(int node) {
+  struct stat status{};
+  Checked(fstat(node, &status), "look at a file");
+  return TraitsOf(status, ReadAttributes(fmt::format("/proc/self/fd/{}", node), true));
+}
+
+void WriteTraits(int directory, const std::string& name, const Traits& was, const Traits& wanted) {
+  if (const std::optional<Access>& access = wanted.access) {
+    // Only root can give a file away, and nobody else needs to.
+    if (access->owner != geteuid() || access->group != getegid() || geteuid() == 0)
+      std::ignore =
+          fchownat(directory, name.c_str(), access->owner, access->group, AT_SYMLINK_NOFOLLOW);
+    if (!was.attributes.empty() || !wanted.attributes.empty()) {
+      if (!wanted.is_symlink()) fchmodat(directory, name.c_str(), S_IRWXU, 0);
+      WriteAttributes(PathBelow(directory, name), was.attributes, wanted.attributes);
+    }
+  }
+  if (wanted.modified) {
+    const std::array times = {timespec{0, UTIME_OMIT}, ToTimespec(wanted.modified->nanoseconds)};
+    Checked(utimensat(directory, name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW),
+            "set the time of", name);
+  }
+  if (wanted.access && !wanted.is_symlink())
+    Checked(fchmodat(directory, name.c_str(), wanted.access->mode, 0), "set the mode of", name);
 }
 
 std::optional<Traits> ReadTraits(int directory, const std::string& name, struct stat& status) {
   if (fstatat(directory, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return std::nullopt;
-  Traits traits{.is_directory = S_ISDIR(status.st_mode), .access = AccessOf(status)};
+  Traits traits = TraitsOf(status, ReadAttributes(PathBelow(directory, name), false));
   if (S_ISLNK(status.st_mode)) {
     std::array<char, PATH_MAX> target{};
     traits.link_target.assign(
@@ -268,7 +351,7 @@ Image ReadDirectory(int root, BlockStore& store, std::map<FileId, Inode>& inodes
   Checked(fstat(root, &status), "read a folder");
   Reader reader{store, inodes};
   inodes[IdOf(status)] = kRootInode;
-  reader.image.Edit(kRootInode).access = AccessOf(status);
+  static_cast<Traits&>(reader.image.Edit(kRootInode)) = ReadTraits(root);
   reader.Read(root, kRootInode, "", 0);
   return std::move(reader.image);
 }
@@ -281,7 +364,7 @@ void EmptyDirectory(int directory) {
   fchmod(directory, S_IRWXU);
   for (const std::string& name : TryListNames(directory).value_or(std::vector<std::string>())) {
     if (unlinkat(directory, name.c_str(), 0) == 0) continue;
-    const std::string path = fmt::format("/proc/self/fd/{}/{}", directory, name);
+    const std::string path = PathBelow(directory, name);
     while (IsMountPoint(directory, name) &&
            umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0) {
     }
@@ -294,6 +377,10 @@ void EmptyDirectory(int directory) {
             .get());
     unlinkat(directory, name.c_str(), AT_REMOVEDIR);
   }
+}
+
+std::string RealPath(const std::string& path) {
+  return ReadLink(Descriptor(open(path.c_str(), O_PATH | O_CLOEXEC)).path()).value_or("");
 }
 
 std::optional<std::string> ReadLink(const std::string& path) {

@@ -37,7 +37,12 @@ std::vector<std::string> ListNames(int directory);
 
 // Nothing if the name is not there, or stands for what images leave out.
 std::optional<Traits> ReadTraits(int directory, const std::string& name, struct stat& status);
-Access AccessOf(const struct stat& status);
+// Of the node that the descriptor stands for, which may be of O_PATH. A symlink has no target here.
+Traits ReadTraits(int node);
+int64_t ModificationTimeOf(const struct stat& status);
+timespec ToTimespec(int64_t nanoseconds);
+// Gives the name the owner, attributes, mode and time of `wanted`. It has the attributes of `was`.
+void WriteTraits(int directory, const std::string& name, const Traits& was, const Traits& wanted);
 
 // Calls visit(index, bytes) for those blocks from `first` to before `end` that are not holes. The
 // last one is filled up with zeros.
@@ -47,7 +52,7 @@ void ForEachBlock(int file, uint64_t first, uint64_t end,
 std::vector<uint64_t> ChangedBlocks(int file, const FileContent& content, uint64_t first,
                                     uint64_t end);
 
-// With modes, owners, symlinks and hard links. `inodes` gets the identity of each node.
+// With all traits, and with hard links. `inodes` gets the identity of each node.
 Image ReadDirectory(int root, BlockStore& store, std::map<FileId, Inode>& inodes);
 
 // Words for the first name or byte in which the directory differs from the image.
@@ -60,5 +65,7 @@ Descriptor ResetDirectory(const std::string& path);
 
 // Where a symlink points, or nothing.
 std::optional<std::string> ReadLink(const std::string& path);
+// The path with no symlink in it, or an empty one if it leads nowhere.
+std::string RealPath(const std::string& path);
 
 }  // namespace unplug::faults

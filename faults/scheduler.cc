@@ -55,11 +55,15 @@ std::optional<Failure> Scheduler::Run(std::function<void()> main) {
                          ? steps_ + kFairTurnSteps
                          : std::min({next_switch_, next_stall_, schedule_.step_budget + 1});
     Task& task = tasks_[current_];
-    void* const outer_owner = std::exchange(current_owner, owner_);
+    void* const outer_owner = current_owner;
+    if (task.locals) task.locals->Swap();
+    current_owner = owner_;
     task.fiber->Resume();
+    if (task.locals) task.locals->Swap();
     current_owner = outer_owner;
     if (task.fiber->idle()) {
       task.state = State::kEnded;
+      task.locals.reset();
       fibers_.Return(std::move(task.fiber));
       WakeAll(&task);
     }
@@ -69,6 +73,7 @@ std::optional<Failure> Scheduler::Run(std::function<void()> main) {
 
 TaskId Scheduler::Spawn(std::string name, std::function<void()> body) {
   Task& task = tasks_.emplace_back(Task{std::move(name), fibers_.Take()});
+  if (is_process_) task.locals.emplace();
   task.priority = static_cast<int64_t>(random_.Between(1, 1'000'000));
   task.fiber->Assign([this, body = std::move(body)] { RunBody(body); });
   Wake(task);

@@ -11,6 +11,7 @@
 
 #include "faults/fiber.h"
 #include "faults/hash.h"
+#include "faults/thread_locals.h"
 
 namespace unplug::faults {
 
@@ -70,7 +71,8 @@ class Scheduler {
   // The rest is for use inside a task.
 
   // For code that no exception may pass through. From now on, Run returns as soon as there is a
-  // failure or the main task has ended, and leaves the other tasks where they are.
+  // failure or the main task has ended, and leaves the other tasks where they are. Each task that
+  // is spawned has its own thread_local variables.
   void RunAsProcess(void* owner);
 
   TaskId Spawn(std::string name, std::function<void()> body);
@@ -109,6 +111,9 @@ class Scheduler {
 
   TaskId current() const { return current_; }
   const std::string& NameOf(TaskId task) const { return tasks_.at(task).name; }
+  bool HasEnded(TaskId task) const { return tasks_.at(task).state == State::kEnded; }
+  // Of a task that has not ended.
+  std::span<std::byte> StackOf(TaskId task) const { return tasks_.at(task).fiber->stack(); }
   uint64_t steps() const { return steps_; }
   // Each step takes a microsecond, and the clock jumps when all tasks sleep.
   uint64_t now_us() const { return steps_ + skipped_us_; }
@@ -130,6 +135,7 @@ class Scheduler {
     uint64_t stalled_until = 0;
     bool cancel = false;
     std::source_location where;
+    std::optional<ThreadLocals> locals;
   };
 
   struct Place {

@@ -26,8 +26,15 @@ add_library(tutorial_sources OBJECT EXCLUDE_FROM_ALL
 target_link_libraries(tutorial_sources PRIVATE unplug_flags unplug::unplug)
 
 add_executable(kernel_tests kernel/model_test.cc)
-target_link_libraries(kernel_tests PRIVATE unplug_process GTest::gtest_main)
+target_link_libraries(kernel_tests PRIVATE unplug_process GTest::gmock_main)
+add_executable(random_calls kernel/random_calls.cc)
+target_link_libraries(random_calls PRIVATE unplug_options)
+add_dependencies(kernel_tests random_calls)
+target_compile_definitions(kernel_tests PRIVATE UNPLUG_RANDOM_CALLS="$<TARGET_FILE:random_calls>")
 gtest_discover_tests(kernel_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES LABELS system)
+
+add_executable(faulty_programs support/faulty_programs.cc)
+target_link_libraries(faulty_programs PRIVATE unplug_flags)
 
 # Each script gets this build's program, and the release build's.
 foreach(label IN ITEMS end_to_end system)

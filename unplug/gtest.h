@@ -14,7 +14,7 @@ namespace detail {
 // A failure that only a worker process had recorded would be lost with it.
 class FailureForwarder final : public ::testing::ScopedFakeTestPartResultReporter {
  public:
-  FailureForwarder() : ScopedFakeTestPartResultReporter(INTERCEPT_ONLY_CURRENT_THREAD, nullptr) {}
+  FailureForwarder() : ScopedFakeTestPartResultReporter(INTERCEPT_ALL_THREADS, nullptr) {}
 
   void ReportTestPartResult(const ::testing::TestPartResult& result) override {
     if (!result.failed()) return;

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""store.py write | check"""
+"""store.py write [nosync] | check"""
 import os
 import sys
 from pathlib import Path
@@ -11,13 +11,13 @@ def value_of(key: str) -> bytes:
     return key.encode() * 100
 
 
-def write() -> None:
+def write(sync: bool) -> None:
     # Opening again turns the log into a table, and starts a new log and a new manifest.
     for session in range(2):
         database = plyvel.DB("db", create_if_missing=True)
         for row in range(3):
             key = f"{session}-{row}"
-            database.put(key.encode(), value_of(key), sync=True)
+            database.put(key.encode(), value_of(key), sync=sync)
             print(key, flush=True)
         database.close()
 
@@ -25,10 +25,10 @@ def write() -> None:
 def check() -> None:
     database = plyvel.DB("db", create_if_missing=True)
     for key in Path(os.environ["UNPLUG_ACKS"]).read_text().split():
-        assert database.get(key.encode()) == value_of(key), f"the synced write {key} is lost"
+        assert database.get(key.encode()) == value_of(key), f"the write {key} is lost"
 
 
 if sys.argv[1] == "write":
-    write()
+    write("nosync" not in sys.argv)
 else:
     check()

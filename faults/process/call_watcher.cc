@@ -2,10 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "faults/process/criu.h"
 #include "faults/real_directory.h"
@@ -17,7 +20,7 @@ using Kind = FileCall::Kind;
 
 constexpr uint64_t kCheapMappedBytes = 256 * kBlockBytes;
 constexpr size_t kCheapMappedFiles = 16;
-constexpr size_t kMaxFilesOutside = 8;
+
 constexpr uint64_t kNoAppend = 0x20;  // RWF_NOAPPEND
 
 bool IsFile(const std::string& path) {
@@ -37,8 +40,61 @@ std::string PastSymlinks(const Tracee& tracee, std::string path) {
   return path;
 }
 
+// Whether chattr has given the open file one of these flags.
+bool HasFlag(int file, int wanted) {
+  int flags = 0;
+  return ioctl(file, FS_IOC_GETFLAGS, &flags) == 0 && (flags & wanted) != 0;
+}
+
+bool HasSynchronousNames(const std::optional<Scribe::Name>& name) {
+  return name && HasFlag(Descriptor(open(name->folder->path().c_str(), O_RDONLY | O_CLOEXEC)).get(),
+                         FS_SYNC_FL | FS_DIRSYNC_FL);
+}
+
+// The real path of a name, which need not be there, and is not followed if it is a symlink.
+std::string RealPathOfName(std::string path) {
+  path.erase(path.find_last_not_of('/') + 1);
+  const size_t name = path.rfind('/') + 1;
+  return std::filesystem::path(RealPath(path.substr(0, name))) / path.substr(name);
+}
+
+// Where a write goes, and whether it waits for the disk.
+struct WriteMode {
+  WriteMode(const Tracee& tracee, const FileCall& call) {
+    const Tracee::OpenFile open = tracee.Describe(call.descriptor);
+    appends = (call.flags & RWF_APPEND) != 0 ||
+              ((open.flags & O_APPEND) != 0 && (call.flags & kNoAppend) == 0);
+    syncs = (open.flags & O_DSYNC) != 0 || (call.flags & (RWF_SYNC | RWF_DSYNC)) != 0;
+    data_only = (open.flags & O_SYNC) != O_SYNC && (call.flags & RWF_SYNC) == 0;
+    offset = call.offset.value_or(open.position);
+  }
+
+  bool appends;
+  bool syncs;
+  bool data_only;
+  uint64_t offset;  // unless it appends
+};
+
+std::optional<CallWatcher::Watch> OnDataOutside(const Tracee& tracee, const FileCall& call,
+                                                const struct stat& status, OutsideFiles& outside) {
+  if (!S_ISREG(status.st_mode)) return std::nullopt;
+  if (call.kind != Kind::kWrite) {
+    outside.WillChange(call.path, status, call.offset.value_or(0),
+                       call.kind == Kind::kRewrite ? call.length : 0);
+    return std::nullopt;
+  }
+  const WriteMode mode(tracee, call);
+  // Only some calls tell their length beforehand.
+  const uint64_t length = call.length > 0 ? call.length : UINT64_MAX;
+  outside.WillChange(call.path, status, mode.offset, mode.appends ? 0 : length);
+  if (!mode.syncs) return std::nullopt;
+  return CallWatcher::Watch{.finish = [&outside, id = IdOf(status)](auto) { outside.Sync(id); },
+                            .outside = true};
+}
+
 bool Overlap(const Tracee::Mapping& mapping, const FileCall& call) {
-  return mapping.start < *call.offset + call.length && *call.offset < mapping.end;
+  return call.length > 0 && mapping.start < *call.offset + call.length &&
+         *call.offset < mapping.end;
 }
 
 }  // namespace
@@ -48,8 +104,8 @@ CallWatcher::CallWatcher(const std::string& directory, BlockStore& store, Memory
     : scribe_(directory, store, std::move(memory.cache)),
       tasks_(tasks),
       origins_(std::move(memory.origins)),
-      stacks_(std::move(memory.stacks)),
-      files_outside_(std::move(memory.files_outside)) {
+      stacks_(std::move(memory.stacks)) {
+  scribe_.outside() = std::move(memory.outside);
   Attribute({});
   for (const auto& [inode, mapped] : memory.mapped) {
     const std::string path = directory + '/' + scribe_.cache().image().Get(inode).label;
@@ -63,7 +119,7 @@ CallWatcher::CallWatcher(const std::string& directory, BlockStore& store, Memory
 
 CallWatcher::Memory CallWatcher::Remember() {
   LookAtMappings(true);
-  Memory memory{scribe_.cache(), stacks_, origins_, files_outside_};
+  Memory memory{scribe_.cache(), stacks_, origins_, scribe_.outside()};
   for (const auto& [inode, mapped] : mapped_)
     memory.mapped[inode] = {mapped.writable, mapped.origin};
   for (const pid_t task : tasks_) {
@@ -92,7 +148,11 @@ void CallWatcher::FindNameless(const Memory& memory, const std::map<pid_t, pid_t
 Origin CallWatcher::OriginOf(const Tracee& tracee, std::string_view call) {
   const auto [program, is_new] = programs_.try_emplace(tracee.task());
   if (is_new) program->second = tracee.ProgramName();
-  return {call, stacks_ ? stacks_->Capture(tracee.task()) : StackId{}, program->second};
+  return {.call = call,
+          .stack = stacks_ ? stacks_->Capture(tracee.task()) : StackId{},
+          .program = program->second,
+          .task = tracee.task(),
+          .time = std::chrono::steady_clock::now()};
 }
 
 void CallWatcher::Forget(pid_t task) {
@@ -110,7 +170,7 @@ void CallWatcher::Attribute(const Origin& origin) {
 std::optional<CallWatcher::Watch> CallWatcher::Begin(const Tracee& tracee, const FileCall& call,
                                                      const struct stat& status) {
   std::optional<Watch> watch = Choose(tracee, call, status);
-  if (!watch) return std::nullopt;
+  if (!watch || watch->outside) return watch;
   watch->origin = OriginOf(tracee, call.name);
   watch->origin.exclusive = call.kind == Kind::kOpen && (call.flags & O_EXCL) != 0;
   const std::optional<Inode> inode = scribe_.Identify(call.path, status);
@@ -120,7 +180,7 @@ std::optional<CallWatcher::Watch> CallWatcher::Begin(const Tracee& tracee, const
 }
 
 void CallWatcher::Finish(const Watch& watch, Result result) {
-  if (watch.exclusive) being_changed_.reset();
+  if (watch.exclusive && !watch.outside) being_changed_.reset();
   watch.finish(result);
   Attribute(watch.origin);
 }
@@ -138,8 +198,9 @@ std::optional<CallWatcher::Watch> CallWatcher::Choose(const Tracee& tracee, cons
     case Kind::kLink:
     case Kind::kRename:
       return OnName(call);
-    case Kind::kAccess:
-      return OnAccess(call);
+    case Kind::kTraits:
+    case Kind::kTime:
+      return OnTraits(call);
     case Kind::kSync:
     case Kind::kSyncAll:
     case Kind::kSyncRange:
@@ -154,14 +215,18 @@ std::optional<CallWatcher::Watch> CallWatcher::Choose(const Tracee& tracee, cons
   }
 }
 
+void CallWatcher::RecordImpliedSync(Inode inode) {
+  scribe_.cache().Record({.kind = Entry::Kind::kSync,
+                          .inode = inode,
+                          .scope = SyncScope::kFlagged,
+                          .covers_before = journal().next_sequence(),
+                          .text = "as chattr asks"});
+}
+
 std::optional<CallWatcher::Watch> CallWatcher::OnData(const Tracee& tracee, const FileCall& call,
                                                       const struct stat& status) {
   const std::optional<Scribe::File> file = scribe_.Open(call.path, status);
-  if (!file) {
-    NoteOutside(call.path, status);
-    return std::nullopt;
-  }
-  LookAtMappings(call.kind != Kind::kWrite);
+  if (!file) return OnDataOutside(tracee, call, status, scribe_.outside());
   Watch watch;
   if (call.kind == Kind::kWrite) {
     watch = OnWrite(tracee, call, *file);
@@ -170,44 +235,56 @@ std::optional<CallWatcher::Watch> CallWatcher::OnData(const Tracee& tracee, cons
       if (result.value_or(0) == 0) scribe_.MatchBytes(*file, call.offset.value_or(0), call.length);
     };
   } else {
-    watch.finish = [this, file](Result) { scribe_.MatchLength(*file); };
+    watch.syncs = HasFlag(file->reader->get(), FS_SYNC_FL);
+    watch.finish = [this, file, call, syncs = watch.syncs](Result result) {
+      const bool allocates = call.length > 0;
+      if (allocates && result == 0) scribe_.cache().Reserve(file->inode, *call.offset, call.length);
+      scribe_.MatchLength(*file, allocates);
+      if (syncs && result >= 0) RecordImpliedSync(file->inode);
+    };
   }
+  // A store may reach the disk before a write that is made durable after it.
+  LookAtMappings(call.kind != Kind::kWrite || watch.syncs);
   if (watch.exclusive) being_changed_ = file->inode;
   return watch;
 }
 
 CallWatcher::Watch CallWatcher::OnWrite(const Tracee& tracee, const FileCall& call,
                                         const Scribe::File& file) {
-  const Tracee::OpenFile open = tracee.Describe(call.descriptor);
-  const bool appends = (call.flags & RWF_APPEND) != 0 ||
-                       ((open.flags & O_APPEND) != 0 && (call.flags & kNoAppend) == 0);
-  const bool syncs = (open.flags & O_DSYNC) != 0 || (call.flags & (RWF_SYNC | RWF_DSYNC)) != 0;
-  const uint64_t offset = call.offset.value_or(open.position);
+  WriteMode mode(tracee, call);
+  mode.syncs = mode.syncs || HasFlag(file.reader->get(), FS_SYNC_FL);
+  const auto offset = [=, this] {
+    return mode.appends ? scribe_.cache().image().Get(file.inode).content.length() : mode.offset;
+  };
   const auto finish = [=, this](Result result) {
     if (!result) return scribe_.MatchBytes(file);
     if (*result <= 0) return;
-    PageCache& cache = scribe_.cache();
-    scribe_.Wrote(file, appends ? cache.image().Get(file.inode).content.length() : offset, *result);
-    if (!syncs) return;
-    cache.Record({.kind = Entry::Kind::kSync,
-                  .inode = file.inode,
-                  .scope = SyncScope::kLastWrite,
-                  .data_only = (open.flags & O_SYNC) != O_SYNC && (call.flags & RWF_SYNC) == 0,
-                  .covers_before = journal().next_sequence(),
-                  .text = "a synchronous write"});
+    scribe_.Wrote(file, offset(), *result);
+    if (!mode.syncs) return;
+    scribe_.cache().Record({.kind = Entry::Kind::kSync,
+                            .inode = file.inode,
+                            .scope = SyncScope::kLastWrite,
+                            .data_only = mode.data_only,
+                            .covers_before = journal().next_sequence(),
+                            .text = "a synchronous write"});
   };
-  return {finish, !call.input || IsFile(tracee.PathOfDescriptor(*call.input)),
-          appends ? scribe_.cache().image().Get(file.inode).content.length() : offset};
+  return {.finish = finish,
+          .exclusive = !call.input || IsFile(tracee.PathOfDescriptor(*call.input)),
+          .offset = offset(),
+          .syncs = mode.syncs};
 }
 
 std::optional<CallWatcher::Watch> CallWatcher::OnOpen(const Tracee& tracee, const FileCall& call,
                                                       const struct stat& status) {
+  const auto note_outside = [this, tracee](Result result) {
+    struct stat made{};
+    if (result >= 0 && stat(tracee.PathOfDescriptor(*result).c_str(), &made) == 0)
+      scribe_.outside().Made(tracee.PathOfDescriptor(*result), made);
+  };
   if ((call.flags & O_TMPFILE) == O_TMPFILE) {
-    if (!scribe_.Identify("", status)) return std::nullopt;
+    if (!scribe_.Identify("", status)) return Watch{.finish = note_outside, .outside = true};
     return Watch{[this, tracee](Result result) {
-      struct stat made{};
-      if (result >= 0 && stat(tracee.PathOfDescriptor(*result).c_str(), &made) == 0)
-        scribe_.AddNameless(made);
+      if (result >= 0) scribe_.AddNameless(tracee.PathOfDescriptor(*result));
     }};
   }
   if (status.st_mode != 0) {
@@ -215,57 +292,106 @@ std::optional<CallWatcher::Watch> CallWatcher::OnOpen(const Tracee& tracee, cons
     return OnData(tracee, call, status);
   }
   if ((call.flags & O_CREAT) == 0) return std::nullopt;
-  return OnName({.kind = Kind::kName, .path = PastSymlinks(tracee, call.path)});
+  std::optional<Watch> watch =
+      OnName({.kind = Kind::kName, .path = PastSymlinks(tracee, call.path)});
+  if (watch && watch->outside) watch->finish = note_outside;
+  return watch;
+}
+
+std::optional<CallWatcher::Watch> CallWatcher::OnNameOutside(const FileCall& call) {
+  if (call.fallible == Call::kRemove) return std::nullopt;
+  const std::string from = call.kind == Kind::kRename ? RealPathOfName(call.source) : "";
+  const auto finish = [this, kind = call.kind, from,
+                       to = RealPathOfName(call.path)](Result result) {
+    struct stat status{};
+    if (result != 0 || lstat(to.c_str(), &status) != 0) return;
+    if (kind == Kind::kRename) return scribe_.outside().Renamed(from, to);
+    if (kind == Kind::kName) scribe_.outside().Forget(status);
+    scribe_.outside().Named(to);
+  };
+  return Watch{.finish = finish, .outside = true};
 }
 
 std::optional<CallWatcher::Watch> CallWatcher::OnName(const FileCall& call) {
   const std::optional<Scribe::Name> to = scribe_.Resolve(call.path);
   const std::optional<Scribe::Name> from =
       call.kind == Kind::kRename ? scribe_.Resolve(call.source) : std::nullopt;
-  if (!to && !from) return std::nullopt;
+  if (!to && !from) return OnNameOutside(call);
   LookAtMappings(true);
-  if (call.kind == Kind::kRename)
-    return Watch{[=, this](Result) { scribe_.MatchRename(from, to); }};
-  if (call.kind == Kind::kName) return Watch{[=, this](Result) { scribe_.MatchName(*to); }};
-  struct stat status{};
-  fstatat(AT_FDCWD, call.source.c_str(), &status, call.follows ? 0 : AT_SYMLINK_NOFOLLOW);
-  const std::optional<Inode> source = scribe_.Identify(call.source, status);
-  return Watch{[=, this](Result) { scribe_.MatchLink(*to, source); }};
+  std::optional<Inode> source;
+  if (struct stat status{};
+      call.kind == Kind::kLink &&
+      fstatat(AT_FDCWD, call.source.c_str(), &status, call.follows ? 0 : AT_SYMLINK_NOFOLLOW) == 0)
+    source = scribe_.Identify(call.source, status);
+  const bool syncs = HasSynchronousNames(to) || HasSynchronousNames(from);
+  const auto finish = [=, this, kind = call.kind](Result result) {
+    if (kind == Kind::kRename) scribe_.MatchRename(from, to);
+    if (kind == Kind::kName) scribe_.MatchName(*to);
+    if (kind == Kind::kLink) scribe_.MatchLink(*to, source);
+    if (syncs && result >= 0) RecordImpliedSync((to ? to : from)->name.directory);
+  };
+  return Watch{.finish = finish, .syncs = syncs};
 }
 
-std::optional<CallWatcher::Watch> CallWatcher::OnAccess(const FileCall& call) {
+std::optional<CallWatcher::Watch> CallWatcher::OnTraits(const FileCall& call) {
   const auto handle = std::make_shared<const Descriptor>(
       open(call.path.c_str(), O_PATH | O_CLOEXEC | (call.follows ? 0 : O_NOFOLLOW)));
   struct stat status{};
   fstat(handle->get(), &status);
   const std::optional<Inode> inode = scribe_.Identify(handle->path(), status);
-  if (!inode) return std::nullopt;
-  return Watch{[=, this](Result) { scribe_.MatchAccess(*inode, handle->get()); }};
+  if (!inode) {
+    scribe_.outside().WillChangeTraits(handle->path(), status);
+    return std::nullopt;
+  }
+  if (call.kind == Kind::kTraits)
+    return Watch{[=, this](Result) { scribe_.MatchTraits(*inode, handle->get()); }};
+  // Or a store from before would seem to come later, and bring its own time.
+  LookAtMappings(true);
+  return Watch{[=, this](Result) { scribe_.MatchTime(*inode, handle->get()); }};
+}
+
+std::vector<Entry> CallWatcher::SyncsOfRange(const Tracee& tracee, const FileCall& call) {
+  std::vector<Entry> syncs;
+  const auto is_synced = [&](const Tracee::Mapping& mapping) {
+    return Overlap(mapping, call) && tracee.CanSync(mapping);
+  };
+  if (scribe_.outside().has_mapped()) {
+    for (const Tracee::Mapping& mapping : tracee.SharedMappings("")) {
+      if (is_synced(mapping)) scribe_.outside().SyncMapped(mapping.inode);
+    }
+  }
+  if (mapped_.empty()) return syncs;
+  const uint64_t end = (*call.offset + call.length + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
+  for (const Tracee::Mapping& mapping : tracee.SharedMappings(scribe_.directory())) {
+    const auto file = std::ranges::find(mapped_, mapping.inode,
+                                        [](const auto& entry) { return entry.second.number; });
+    if (file == mapped_.end() || !is_synced(mapping)) continue;
+    const uint64_t start = std::max(mapping.start, *call.offset);
+    syncs.push_back({.inode = file->first,
+                     .offset = mapping.offset + start - mapping.start,
+                     .length = std::min(mapping.end, end) - start,
+                     .scope = SyncScope::kRange});
+  }
+  return syncs;
 }
 
 std::optional<CallWatcher::Watch> CallWatcher::OnSync(const Tracee& tracee, const FileCall& call,
                                                       const struct stat& status) {
   std::vector<Entry> syncs;
-  if (call.kind == Kind::kSync) {
-    if (const std::optional<Inode> inode = scribe_.Identify(call.path, status))
-      syncs.push_back({.inode = *inode});
+  if (call.kind == Kind::kSyncRange) {
+    syncs = SyncsOfRange(tracee, call);
   } else if (call.kind == Kind::kSyncAll) {
     struct stat root{};
     stat(scribe_.directory().c_str(), &root);
-    if (call.path.empty() || status.st_dev == root.st_dev || scribe_.Identify(call.path, status))
+    if (call.path.empty() || status.st_dev == root.st_dev || scribe_.Identify(call.path, status)) {
       syncs.push_back({.scope = SyncScope::kEverything});
-  } else if (!mapped_.empty()) {
-    for (const Tracee::Mapping& mapping : tracee.SharedMappings(scribe_.directory())) {
-      const auto file = std::ranges::find(mapped_, mapping.inode,
-                                          [](const auto& entry) { return entry.second.number; });
-      if (file == mapped_.end() || !Overlap(mapping, call)) continue;
-      const uint64_t start = std::max(mapping.start, *call.offset);
-      const uint64_t pages = (*call.offset + call.length + kBlockBytes - 1) / kBlockBytes;
-      syncs.push_back({.inode = file->first,
-                       .offset = mapping.offset + start - mapping.start,
-                       .length = std::min(mapping.end, pages * kBlockBytes) - start,
-                       .scope = SyncScope::kRange});
+      // Only a file of the same file system can be moved in.
+      scribe_.outside().SyncAll();
     }
+  } else if (const std::optional<Inode> inode = scribe_.Identify(call.path, status)) {
+    syncs.push_back({.inode = *inode});
+  } else {
+    scribe_.outside().Sync(IdOf(status));
   }
   if (syncs.empty()) return std::nullopt;
   LookAtMappings(true);
@@ -283,14 +409,14 @@ std::optional<CallWatcher::Watch> CallWatcher::OnSync(const Tracee& tracee, cons
       scribe_.cache().Record(std::move(sync));
     }
   };
-  return Watch{finish, false};
+  return Watch{.finish = finish, .exclusive = false, .syncs = true};
 }
 
 std::optional<CallWatcher::Watch> CallWatcher::OnMap(const Tracee& tracee, const FileCall& call,
                                                      const struct stat& status) {
   const bool writable = (call.flags & PROT_WRITE) != 0;
   const std::optional<Scribe::File> file = scribe_.Open(call.path, status);
-  if (!file && writable) NoteOutside(call.path, status);
+  if (!file && writable) scribe_.outside().WillMapWritable(call.path, status);
   if (!file || (tracee.Describe(call.descriptor).flags & O_ACCMODE) != O_RDWR) return std::nullopt;
   if (mapped_.size() >= kCheapMappedFiles) LookAtMappings(true);
   MappedFile& mapped = mapped_[file->inode];
@@ -332,15 +458,8 @@ void CallWatcher::LookAtMappings(bool all) {
   });
 }
 
-void CallWatcher::NoteOutside(const std::string& path, const struct stat& status) {
-  if (!S_ISREG(status.st_mode) || status.st_nlink == 0 || files_outside_.size() == kMaxFilesOutside)
-    return;
-  const std::string real =
-      ReadLink(Descriptor(open(path.c_str(), O_PATH | O_CLOEXEC)).path()).value_or("");
-  const auto is_under = [&](const std::string& folder) { return real.starts_with(folder + '/'); };
-  if (!real.empty() && !is_under("/proc") && !is_under("/sys") && !is_under("/dev/shm") &&
-      !is_under(scribe_.directory()))
-    files_outside_.insert(real);
+void CallWatcher::MarkOverlapped(Sequence promise) {
+  origins_.at(promise - journal().start().next_sequence()).overlapped = true;
 }
 
 void CallWatcher::Promise(std::string words, const Origin& origin) {
@@ -351,7 +470,7 @@ void CallWatcher::Promise(std::string words, const Origin& origin) {
 
 Recording CallWatcher::Conclude() {
   LookAtMappings(true);
-  return {journal(), std::move(origins_), stacks_, files_outside_};
+  return {journal(), std::move(origins_), stacks_, scribe_.outside().Remaining()};
 }
 
 }  // namespace unplug::faults

@@ -17,8 +17,10 @@ class CallWatcher {
     // No other call may start before it has finished, or what is then read back could be theirs.
     // Never for a call that may wait for another task.
     bool exclusive = true;
-    uint64_t offset = 0;  // of a write
-    Origin origin;        // with the file that the call names
+    uint64_t offset = 0;   // of a write
+    Origin origin;         // with the file that the call names
+    bool syncs = false;    // it returns only once something is durable
+    bool outside = false;  // it leaves the disk alone, and has no origin
   };
 
   // All that another watcher needs to go on, with a copy of the directory and of the tasks.
@@ -37,7 +39,7 @@ class CallWatcher {
     PageCache cache;
     std::shared_ptr<Stacks> stacks;
     std::vector<Origin> origins;
-    std::set<std::string> files_outside;
+    OutsideFiles outside;
     std::map<Inode, Mapped> mapped;
     std::vector<Nameless> nameless;
   };
@@ -56,7 +58,7 @@ class CallWatcher {
 
   const Journal& journal() { return scribe_.cache().journal(); }
 
-  // Nothing if the call leaves the directory alone. `status` is that of its path, or zeros.
+  // Nothing if the call needs no look once it has returned. `status` is that of its path, or zeros.
   std::optional<Watch> Begin(const Tracee& tracee, const FileCall& call, const struct stat& status);
   void Finish(const Watch& watch, Result result);
   Origin OriginOf(const Tracee& tracee, std::string_view call);
@@ -64,6 +66,9 @@ class CallWatcher {
   void Forget(pid_t task);
 
   void Promise(std::string words, const Origin& origin);
+  void MarkOverlapped(Sequence promise);
+  // Journals the stores that have been made through mappings.
+  void CatchUp() { LookAtMappings(true); }
 
   // The tasks have all gone.
   Recording Conclude();
@@ -85,7 +90,10 @@ class CallWatcher {
   std::optional<Watch> OnOpen(const Tracee& tracee, const FileCall& call,
                               const struct stat& status);
   std::optional<Watch> OnName(const FileCall& call);
-  std::optional<Watch> OnAccess(const FileCall& call);
+  std::optional<Watch> OnNameOutside(const FileCall& call);
+  std::optional<Watch> OnTraits(const FileCall& call);
+  // The syncs that an msync makes, one for each mapping of a file on the disk.
+  std::vector<Entry> SyncsOfRange(const Tracee& tracee, const FileCall& call);
   std::optional<Watch> OnSync(const Tracee& tracee, const FileCall& call,
                               const struct stat& status);
   std::optional<Watch> OnMap(const Tracee& tracee, const FileCall& call, const struct stat& status);
@@ -93,7 +101,8 @@ class CallWatcher {
 
   // Journals the stores that have been made through mappings. Unless `all`, only if that is cheap.
   void LookAtMappings(bool all);
-  void NoteOutside(const std::string& path, const struct stat& status);
+  // For a call that has the effect of an fsync, by an attribute of its file or directory.
+  void RecordImpliedSync(Inode inode);
   // Gives this origin to the entries that have none yet.
   void Attribute(const Origin& origin);
 
@@ -104,7 +113,6 @@ class CallWatcher {
   std::map<pid_t, std::string> programs_;
   std::map<Inode, MappedFile> mapped_;
   std::optional<Inode> being_changed_;  // by an exclusive call
-  std::set<std::string> files_outside_;
 };
 
 }  // namespace unplug::faults

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/falloc.h>
 #include <linux/fs.h>
+#include <linux/openat2.h>
 #include <seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -36,9 +37,9 @@ FileCall OnPathAt(const Tracee& task, const Arguments& a) {
   return {.kind = TheKind, .path = task.PathAt(a[Index], a[Index + 1])};
 }
 
-template <size_t FlagsIndex>
-FileCall AccessAt(const Tracee& task, const Arguments& a) {
-  FileCall call = OnPathAt<Kind::kAccess>(task, a);
+template <size_t FlagsIndex, Kind TheKind = Kind::kTraits>
+FileCall TraitsAt(const Tracee& task, const Arguments& a) {
+  FileCall call = OnPathAt<TheKind>(task, a);
   call.follows =
       (a[FlagsIndex] & AT_SYMLINK_NOFOLLOW) == 0 || call.path == task.PathOfDescriptor(a[0]);
   return call;
@@ -88,7 +89,9 @@ FileCall RewriteAll(const Tracee& task, const Arguments& a) {
 
 FileCall Allocate(const Tracee& task, const Arguments& a) {
   const uint64_t mode = a[1] & kLowWord & ~uint64_t{FALLOC_FL_KEEP_SIZE};
-  if (mode == 0) return OnDescriptor<Kind::kResize>(task, a);
+  if (mode == 0)
+    return {
+        .kind = Kind::kResize, .path = task.PathOfDescriptor(a[0]), .offset = a[2], .length = a[3]};
   FileCall call = RewriteAll(task, a);
   call.offset = a[2];
   if (mode == FALLOC_FL_PUNCH_HOLE || mode == FALLOC_FL_ZERO_RANGE) call.length = a[3];
@@ -97,6 +100,11 @@ FileCall Allocate(const Tracee& task, const Arguments& a) {
 
 FileCall Open(std::string path, uint64_t flags) {
   return {.kind = Kind::kOpen, .path = std::move(path), .flags = flags};
+}
+
+FileCall OpenWithHow(const Tracee& task, const Arguments& a) {
+  const bool in_root = (task.ReadWord(a[2] + offsetof(open_how, resolve)) & RESOLVE_IN_ROOT) != 0;
+  return Open(in_root ? task.PathInRoot(a[0], a[1]) : task.PathAt(a[0], a[1]), task.ReadWord(a[2]));
 }
 
 FileCall Map(const Tracee& task, const Arguments& a) {
@@ -169,8 +177,7 @@ std::vector<Row> NameRows() {
       {"openat",
        [](const Tracee& t, const Arguments& a) { return Open(t.PathAt(a[0], a[1]), a[2]); },
        ChangingOpens(2)},
-      {"openat2", [](const Tracee& t,
-                     const Arguments& a) { return Open(t.PathAt(a[0], a[1]), t.ReadWord(a[2])); }},
+      {"openat2", OpenWithHow},
       {"creat", [](const Tracee& t,
                    const Arguments& a) { return Open(t.PathAt(kHere, a[0]), O_CREAT | O_TRUNC); }},
       {"mkdir", OnPath<Kind::kName>},
@@ -186,26 +193,38 @@ std::vector<Row> NameRows() {
       {"linkat", TwoPathsAt<Kind::kLink>},
       {"rename", TwoPaths<Kind::kRename>},
       {"renameat", TwoPathsAt<Kind::kRename>},
-      {"renameat2", TwoPathsAt<Kind::kRename>},
-      {"chmod", OnPath<Kind::kAccess>},
-      {"fchmod", OnDescriptor<Kind::kAccess>},
-      {"fchmodat", OnPathAt<Kind::kAccess>},
-      {"fchmodat2", AccessAt<3>, {}, 452},
-      {"chown", OnPath<Kind::kAccess>},
-      {"lchown", OnPath<Kind::kAccess, 0, false>},
-      {"fchown", OnDescriptor<Kind::kAccess>},
-      {"fchownat", AccessAt<4>},
-      // Setting an access control list sets the mode.
-      {"setxattr", OnPath<Kind::kAccess>},
-      {"lsetxattr", OnPath<Kind::kAccess, 0, false>},
-      {"fsetxattr", OnDescriptor<Kind::kAccess>}};
+      {"renameat2", TwoPathsAt<Kind::kRename>}};
+}
+
+std::vector<Row> TraitRows() {
+  return {{"chmod", OnPath<Kind::kTraits>},
+          {"fchmod", OnDescriptor<Kind::kTraits>},
+          {"fchmodat", OnPathAt<Kind::kTraits>},
+          {"fchmodat2", TraitsAt<3>, {}, 452},
+          {"chown", OnPath<Kind::kTraits>},
+          {"lchown", OnPath<Kind::kTraits, 0, false>},
+          {"fchown", OnDescriptor<Kind::kTraits>},
+          {"fchownat", TraitsAt<4>},
+
+          {"setxattr", OnPath<Kind::kTraits>},
+          {"lsetxattr", OnPath<Kind::kTraits, 0, false>},
+          {"fsetxattr", OnDescriptor<Kind::kTraits>},
+          {"setxattrat", TraitsAt<2>, {}, 463},
+          {"removexattr", OnPath<Kind::kTraits>},
+          {"lremovexattr", OnPath<Kind::kTraits, 0, false>},
+          {"fremovexattr", OnDescriptor<Kind::kTraits>},
+          {"removexattrat", TraitsAt<2>, {}, 466},
+          {"utime", OnPath<Kind::kTime>},
+          {"utimes", OnPath<Kind::kTime>},
+          {"futimesat", OnPathAt<Kind::kTime>},
+          {"utimensat", TraitsAt<3, Kind::kTime>}};
 }
 
 // By number, without the calls that this architecture lacks.
 const std::map<uint64_t, Row>& Table() {
   static const std::map<uint64_t, Row> kTable = [] {
     std::map<uint64_t, Row> table;
-    for (const std::vector<Row>& rows : {DataRows(), NameRows()}) {
+    for (const std::vector<Row>& rows : {DataRows(), NameRows(), TraitRows()}) {
       for (const Row& row : rows) {
         const int number = row.number != 0 ? row.number : seccomp_syscall_resolve_name(row.name);
         if (number >= 0) table.emplace(number, row);
@@ -261,6 +280,12 @@ FileCall Decode(const Tracee& tracee, uint64_t number, const Arguments& argument
   call.fallible = FallibleAs(call);
   if (call.name == "write" || call.name == "pwrite64") call.length = arguments[2];
   return call;
+}
+
+std::vector<std::string> KnownCalls() {
+  std::vector<std::string> names;
+  for (const auto& [number, row] : Table()) names.emplace_back(row.name);
+  return names;
 }
 
 std::vector<sock_filter> BuildFilter() {

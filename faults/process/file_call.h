@@ -14,13 +14,14 @@ struct FileCall {
   enum class Kind : uint8_t {
     kOther,
     kWrite,    // as many bytes as it returns
-    kResize,   // and changes no byte
+    kResize,   // and changes no byte; with a length, it reserves that range
     kRewrite,  // any bytes in the range, and the length
     kOpen,
     kName,  // makes or removes `path`
     kLink,
     kRename,
-    kAccess,
+    kTraits,  // the mode, the owner or an extended attribute
+    kTime,
     kSync,
     kSyncAll,  // the file system of `path`, or all of them
     kMap,
@@ -45,6 +46,9 @@ struct FileCall {
 };
 
 FileCall Decode(const Tracee& tracee, uint64_t number, const Arguments& arguments);
+
+// The names of all that Decode knows on this architecture.
+std::vector<std::string> KnownCalls();
 
 // A seccomp program that stops at those calls alone.
 std::vector<sock_filter> BuildFilter();

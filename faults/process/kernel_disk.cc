@@ -115,8 +115,8 @@ Descriptor KernelDisk::Mount(const Descriptor& image) const {
       Checked(fsmount(setup.get(), FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID), "mount", path));
 }
 
-Image KernelDisk::Crash(const Journal& journal, Sequence point, Neighbour neighbour,
-                        BlockStore& store, const Meddler& meddle) const {
+Image KernelDisk::Crash(const Image& start, const Work& work, Neighbour neighbour,
+                        BlockStore& store) const {
   Descriptor left;
   {
     const Descriptor image = Copy(blank_);
@@ -124,9 +124,9 @@ Image KernelDisk::Crash(const Journal& journal, Sequence point, Neighbour neighb
     for (const char* name : {"disk", "neighbour"})
       Checked(mkdirat(mount.get(), name, 0755), "make", name);
     const Descriptor disk = OpenFolder(mount, "disk");
-    Mirror(disk.get()).Show(journal.start().durable());
+    Mirror(disk.get()).Show(start);
     Checked(syncfs(disk.get()), "sync the image");
-    Play(journal, point, disk.get(), meddle);
+    work(mount, disk);
     if (neighbour == Neighbour::kCommit && type_ == "btrfs") {
       uint64_t transaction = 0;
       Checked(ioctl(disk.get(), BTRFS_IOC_START_SYNC, &transaction), "start a commit");

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <array>
+#include <functional>
 
 #include "faults/block_store.h"
-#include "faults/process/playback.h"
+#include "faults/image.h"
 
 namespace unplug::faults {
 
@@ -37,10 +38,11 @@ class KernelDisk {
   // Makes the file system in the folder, with room for this much.
   KernelDisk(std::string_view filesystem, std::string folder, uint64_t data_bytes);
 
-  // Plays the journal up to the point, and returns what the file system had sent to its disk by
-  // then. That never shows a torn write, since the disk is copied while it is idle.
-  Image Crash(const Journal& journal, Sequence point, Neighbour neighbour, BlockStore& store,
-              const Meddler& meddle = {}) const;
+  // Gets the root of a mount, whose directory "disk" is the disk under test.
+  using Work = std::function<void(const Descriptor& mount, const Descriptor& disk)>;
+  // Lays `start` out, syncs it, and does the work. Returns what the file system had sent to its
+  // disk by then. That never has a torn block, since the disk is copied while it is idle.
+  Image Crash(const Image& start, const Work& work, Neighbour neighbour, BlockStore& store) const;
 
  private:
   Descriptor Copy(const Descriptor& image) const;

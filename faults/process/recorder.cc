@@ -17,15 +17,24 @@ CallWatcher MakeWatcher(RecorderOptions& options, BlockStore& store, const Snaps
                         const Tracer& tracer) {
   const std::string& directory = options.workplace.directory;
   if (from != nullptr) return {directory, store, from->files, tracer.tasks()};
-  std::shared_ptr<Stacks> stacks = options.with_stacks ? std::make_shared<Stacks>() : nullptr;
-  if (!options.start) return {directory, store, *options.profile, stacks, tracer.tasks()};
-  return {directory, store, {std::move(*options.start), stacks}, tracer.tasks()};
+  if (!options.start) return {directory, store, *options.profile, options.stacks, tracer.tasks()};
+  return {directory, store, {std::move(*options.start), options.stacks}, tracer.tasks()};
 }
 
 bool NeedsStatus(FileCall::Kind kind) {
   using Kind = FileCall::Kind;
   return kind != Kind::kName && kind != Kind::kLink && kind != Kind::kRename &&
-         kind != Kind::kAccess;
+         kind != Kind::kTraits && kind != Kind::kTime;
+}
+
+// Whether there is more to it than the dots, spaces and escape sequences of a progress bar.
+bool HasWords(std::string_view text) {
+  bool in_escape = false;
+  return std::ranges::any_of(text, [&](unsigned char c) {
+    const bool is_word = !in_escape && (std::isalnum(c) != 0 || c >= 0x80);
+    in_escape = c == '\x1b' || (in_escape && std::isalpha(c) == 0);
+    return is_word;
+  });
 }
 
 }  // namespace
@@ -90,7 +99,8 @@ void Recorder::Handle(const Event& event) {
   } else {
     End(event.task, std::nullopt);
     watcher_.Forget(event.task);
-    writers_.erase(event.task);
+    if (event.kind == Event::Kind::kEnd) activity_.Forget(event.task);
+    if (hold_ && hold_->first.task == event.task) hold_.reset();
     std::erase_if(queue_, [&](const Event& call) { return call.task == event.task; });
   }
   for (Process process = 0; event.kind == Event::Kind::kEnd && process < account_.started.size();
@@ -99,7 +109,8 @@ void Recorder::Handle(const Event& event) {
     account_.started[process].status = static_cast<int>(event.value);
     ReadErrors();
     if (process == account_.command && event.value == 0)
-      Promise("the command exits", {kExitCall}, 0);
+      Promise("the command exits", {.call = kExitCall, .time = std::chrono::steady_clock::now()},
+              0);
   }
   ServeQueue();
 }
@@ -107,6 +118,35 @@ void Recorder::Handle(const Event& event) {
 void Recorder::Unpause() {
   pause_ = Pause::kNone;
   ServeQueue();
+}
+
+bool Recorder::Hold(const Event& event, CallWatcher::Watch& watch) {
+  if (!account_.command || StatusOf(*account_.command) || !activity_.OthersCanRun(event.task))
+    return false;
+  watch.origin.can_be_outrun = true;
+  if (released_ == event.task) {
+    released_ = 0;
+    return false;
+  }
+  if (!chooses_hold_ || !chooses_hold_(watch.origin) || hold_) return false;
+  hold_ = {event, watch.origin};
+  watcher_.Finish(watch, -EINTR);
+  return true;
+}
+
+void Recorder::Release() {
+  if (!hold_) return;
+  released_ = hold_->first.task;
+  queue_.push_front(std::exchange(hold_, std::nullopt)->first);
+  ServeQueue();
+}
+
+bool Recorder::CommandIsBusy() const {
+  // Each program that we start leads a session.
+  const pid_t session = NumberOf(account_.command.value());
+  return std::ranges::any_of(tracer_.tasks(), [&](pid_t task) {
+    return getsid(task) == session && Tracee(task).IsBusy();
+  });
 }
 
 void Recorder::ServeQueue() {
@@ -132,6 +172,12 @@ void Recorder::Begin(const Event& event) {
   }
   std::optional<CallWatcher::Watch> watch = watcher_.Begin(tracee, call, status);
   if (!watch) return Tracer::Resume(event.task);
+  if (watch->outside) {
+    in_flight_.emplace(event.task, std::move(*watch));
+    return Tracer::Follow(event.task);
+  }
+  for (const Sequence promise : activity_.NoteWork(event.task)) watcher_.MarkOverlapped(promise);
+  if (watch->syncs && Hold(event, *watch)) return;
   if (call.fallible && pause_ == Pause::kWanted) {
     pause_ = Pause::kHeld;
     return watcher_.Finish(*watch, -EINTR);
@@ -142,11 +188,7 @@ void Recorder::Begin(const Event& event) {
     watcher_.Finish(*watch, 0);
     return Tracer::Refuse(event.task, 0);
   }
-  if (watch->exclusive) {
-    exclusive_ = event.task;
-    account_.writes_overlap_a_promise =
-        std::exchange(writers_[event.task], false) || account_.writes_overlap_a_promise;
-  }
+  if (watch->exclusive) exclusive_ = event.task;
   in_flight_.emplace(event.task, std::move(*watch));
   Tracer::Follow(event.task);
 }
@@ -178,7 +220,11 @@ void Recorder::End(pid_t task, CallWatcher::Result result) {
     account_.bytes_printed += std::max<int64_t>(result.value_or(0), 0);
     ReadOutput(account_.bytes_printed);
   }
-  if (const auto call = in_flight_.extract(task)) watcher_.Finish(call.mapped(), result);
+  if (const auto call = in_flight_.extract(task)) {
+    if (!call.mapped().outside && (result == -ENOSPC || result == -EDQUOT))
+      account_.ran_out_of_space = true;
+    watcher_.Finish(call.mapped(), result);
+  }
   if (exclusive_ == task) exclusive_ = 0;
 }
 
@@ -207,6 +253,10 @@ void Recorder::ReadOutput(uint64_t bytes) {
       }
       account_.line.clear();
     }
+    if (!text.empty() && !account_.line.empty()) {
+      watcher_.CatchUp();
+      account_.line_printed_at = journal().next_sequence();
+    }
   } while (account_.bytes_read < bytes);
 }
 
@@ -221,25 +271,39 @@ Sequence Recorder::Promise(std::string words) {
   return journal().next_sequence() - 1;
 }
 
-void Recorder::Promise(std::string words, const Origin& origin, pid_t task) {
-  account_.writes_overlap_a_promise =
-      account_.writes_overlap_a_promise || (exclusive_ != 0 && exclusive_ != task);
-  for (auto& [writer, promised] : writers_) promised = promised || writer != task;
+void Recorder::Promise(std::string words, Origin origin, pid_t task) {
+  origin.overlapped = hold_ || (exclusive_ != 0 && exclusive_ != task);
+  if (hold_) origin.held_sync = fmt::format("{} of {}", hold_->second.call, hold_->second.file);
   watcher_.Promise(std::move(words), origin);
+  activity_.NotePromise(task, journal().next_sequence() - 1);
+  ++promise_count_;
+}
+
+std::string Recorder::WriterAtWork() const {
+  for (const pid_t task : tracer_.tasks()) {
+    const Tracee tracee(task);
+    if (activity_.HasWorked(task) || tracee.HasOpenForWriting(options_.workplace.directory))
+      return tracee.ProgramName();
+  }
+  return "";
 }
 
 Recording Recorder::Finish() {
   const bool stragglers = !all_ended();
+  const std::string writer = WriterAtWork();
   tracer_.KillAll();
   while (!all_ended()) Work(std::chrono::milliseconds(100));
   Recording recording = watcher_.Conclude();
   recording.refused_calls = account_.refused;
-  recording.writes_overlap_a_promise = account_.writes_overlap_a_promise;
+  recording.ran_out_of_space = account_.ran_out_of_space;
+  recording.killed_writer = writer;
   recording.killed_stragglers = stragglers;
   recording.fallible_calls = std::move(account_.fallible_calls);
   recording.strike = strike_;
   recording.lines_passed_over = account_.lines_passed_over;
-  recording.ends_without_newline = !account_.line.empty() && options_.is_promise(account_.line);
+  // Only now is it known that no more of the last line will come.
+  if (HasWords(account_.line) && options_.is_promise(account_.line))
+    recording.InsertPromise(account_.line_printed_at, account_.line, account_.last_printer.second);
 
   recording.end = recording.journal.start().Cached();
   for (const EntryPtr& entry : recording.journal.entries()) Perform(entry, recording.end);

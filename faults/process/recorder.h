@@ -9,6 +9,7 @@
 #include "faults/process/call_watcher.h"
 #include "faults/process/criu.h"
 #include "faults/process/outlet.h"
+#include "faults/process/task_activity.h"
 #include "faults/process/tracer.h"
 
 namespace unplug::faults {
@@ -24,7 +25,8 @@ struct RecorderOptions {
   std::string scratch;
   // If the caller knows what the directory holds, the journal goes on from there.
   std::optional<PageCache> start;
-  bool with_stacks = true;
+  // Recordings that share these give the same stack the same id. Null for no stacks.
+  std::shared_ptr<Stacks> stacks = std::make_shared<Stacks>();
   bool skips_syncs = false;  // they are journalled, and succeed at once
   // Gets all that the programs print beside their promises, in pieces.
   std::function<void(const std::string&)> on_messages;
@@ -43,10 +45,11 @@ struct Account {
   std::pair<pid_t, Origin> last_printer;
   uint64_t bytes_printed = 0;
   uint64_t bytes_read = 0;
-  std::string line;
+  std::string line;              // so far
+  Sequence line_printed_at = 0;  // the entry that was next when its last piece came
   uint64_t lines_passed_over = 0;
   std::string messages;
-  bool writes_overlap_a_promise = false;
+  bool ran_out_of_space = false;
   std::set<std::string_view> refused;
   Injector injector{{}};
   std::vector<FallibleCall> fallible_calls;
@@ -92,6 +95,15 @@ class Recorder {
   // For one that the programs make by other means than a line. Returns its entry.
   Sequence Promise(std::string words);
 
+  // While the command runs, `chooses` is asked about each sync that another task could outrun. A
+  // sync that it chooses does not start until Release, as on a slow disk. Meanwhile none is held.
+  void HoldSyncs(std::function<bool(const Origin&)> chooses) { chooses_hold_ = std::move(chooses); }
+  bool holds_a_sync() const { return hold_.has_value(); }
+  void Release();
+  // Whether any task that the command has started wants the processor or the disk.
+  bool CommandIsBusy() const;
+  uint64_t promise_count() const { return promise_count_; }
+
   // That call and all later ones then wait for Unpause or TakeSnapshot.
   void PauseAtNextFallibleCall() { pause_ = Pause::kWanted; }
   bool paused() const { return pause_ == Pause::kHeld; }
@@ -108,13 +120,17 @@ class Recorder {
   void Handle(const Tracer::Event& event);
   void ServeQueue();
   void Begin(const Tracer::Event& event);
+  // Returns whether the call is held back.
+  bool Hold(const Tracer::Event& event, CallWatcher::Watch& watch);
   // Returns whether the call has been refused.
   bool Inject(pid_t task, const FileCall& call, const CallWatcher::Watch& watch);
   void End(pid_t task, CallWatcher::Result result);
   // Takes what has been printed, and waits until that is at least `bytes` in all.
   void ReadOutput(uint64_t bytes = 0);
   void ReadErrors();
-  void Promise(std::string words, const Origin& origin, pid_t task);
+  void Promise(std::string words, Origin origin, pid_t task);
+  // The program of a task that is still there and has work on the disk, or nothing.
+  std::string WriterAtWork() const;
   void Restore(const Snapshot& snapshot);
   // Stops every task between two calls.
   void Freeze();
@@ -135,8 +151,11 @@ class Recorder {
   std::deque<Tracer::Event> queue_;  // their calls
   Pause pause_ = Pause::kNone;
   std::map<pid_t, Origin> printing_;
-  // The live tasks that have changed a file, and whether another has promised since.
-  std::map<pid_t, bool> writers_;
+  TaskActivity activity_{tracer_.tasks()};
+  std::function<bool(const Origin&)> chooses_hold_;
+  std::optional<std::pair<Tracer::Event, Origin>> hold_;
+  pid_t released_ = 0;  // the task whose sync has been held, and is to start now
+  uint64_t promise_count_ = 0;
   std::optional<Strike> strike_;
   std::map<pid_t, uint64_t> shortened_;  // the lengths that their writes had
 };

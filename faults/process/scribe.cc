@@ -100,7 +100,14 @@ std::optional<Scribe::Name> Scribe::Resolve(std::string path) const {
   return Name{std::make_shared<const Descriptor>(std::move(folder)), {*directory, name}};
 }
 
+void Scribe::ReadClock(int file) {
+  struct stat status{};
+  fstat(file, &status);
+  cache_.SetClock(ModificationTimeOf(status));
+}
+
 void Scribe::Write(const File& file, uint64_t offset, uint64_t length, bool mapped) {
+  ReadClock(file.reader->get());
   CheckFileLength(offset + length, cache_.image().Get(file.inode).label);
   const auto fill = [&](FileContent& content) {
     constexpr uint64_t kPieceBytes = 64 * kBlockBytes;
@@ -120,10 +127,11 @@ void Scribe::Wrote(const File& file, uint64_t offset, uint64_t length) {
   Write(file, offset, length, false);
 }
 
-void Scribe::MatchLength(const File& file) {
+void Scribe::MatchLength(const File& file, bool allocates) {
   const uint64_t length = LengthOf(file);
   CheckFileLength(length, cache_.image().Get(file.inode).label);
-  cache_.Resize(file.inode, length);
+  ReadClock(file.reader->get());
+  cache_.Resize(file.inode, length, allocates);
 }
 
 void Scribe::MatchBytes(const File& file, uint64_t offset, uint64_t length, bool mapped) {
@@ -146,10 +154,16 @@ void Scribe::MatchBytes(const File& file, uint64_t offset, uint64_t length, bool
   if (!mapped) MatchLength(file);
 }
 
-void Scribe::MatchAccess(Inode inode, int handle) {
-  struct stat status{};
-  if (fstat(handle, &status) == 0 && cache_.image().Get(inode).access != AccessOf(status))
-    cache_.SetAccess(inode, AccessOf(status));
+void Scribe::MatchTraits(Inode inode, int handle) {
+  cache_.SetAccessAndAttributes(inode, ReadTraits(handle));
+}
+
+void Scribe::MatchTime(Inode inode, int handle) {
+  const int64_t time = ReadTraits(handle).modified.value().nanoseconds;
+  const std::optional<ModificationTime>& known = cache_.image().Get(inode).modified;
+  if (known && known->nanoseconds == time) return;
+  cache_.SetClock(time);
+  cache_.Touch(inode);
 }
 
 Place Scribe::PlaceOf(const DirectoryName& name) const {
@@ -176,8 +190,10 @@ Inode Scribe::Create(const Place& place, const Traits& traits, const struct stat
   return inode;
 }
 
-void Scribe::AddNameless(const struct stat& status) {
-  cache_.Relabel(Create({}, {.access = AccessOf(status)}, status), "a file with no name");
+void Scribe::AddNameless(const std::string& path) {
+  const Descriptor handle(open(path.c_str(), O_PATH | O_CLOEXEC));
+  if (struct stat status{}; fstat(handle.get(), &status) == 0)
+    cache_.Relabel(Create({}, ReadTraits(handle.get()), status), "a file with no name");
 }
 
 void Scribe::Forget(std::optional<Inode> inode) {
@@ -194,6 +210,7 @@ void Scribe::Relabel(Inode inode, const std::string& path) {
 }
 
 void Scribe::MatchName(const Name& name) {
+  ReadClock(name.folder->get());
   const std::optional<Inode> cached = cache_.Find(name.name);
   struct stat status{};
   const std::optional<Traits> traits = ReadTraits(name.folder->get(), name.name.name, status);
@@ -203,27 +220,80 @@ void Scribe::MatchName(const Name& name) {
   Forget(cached);
 }
 
-// Nothing is known of how it was written, so it is taken to have been synced.
+void Scribe::NoteSyncedOutside(Inode inode) {
+  cache_.Record({.kind = Entry::Kind::kSync,
+                 .inode = inode,
+                 .scope = SyncScope::kOutside,
+                 .covers_before = cache_.journal().next_sequence(),
+                 .text = "before it was moved in"});
+}
+
+// `synced` is null if all of them are durable.
+void Scribe::BringInBytes(const File& file, const OutsideFiles::Synced* synced) {
+  if (synced != nullptr && synced->lacks_blocks)
+    throw std::runtime_error(
+        fmt::format("\"{}\" was moved in from outside after a large overwrite with no sync, and "
+                    "what it held before is not known; make it on the disk under test",
+                    cache_.image().Get(file.inode).label));
+  const uint64_t length = std::min(LengthOf(file), synced == nullptr ? UINT64_MAX : synced->length);
+  CheckFileLength(length, cache_.image().Get(file.inode).label);
+  if (length > 0) {
+    ReadClock(file.reader->get());
+    cache_.Write(file.inode, 0, length, [&](FileContent& content) {
+      content.Resize(length);
+      ForEachBlock(file.reader->get(), 0, content.block_count(), [&](uint64_t index, Bytes bytes) {
+        content.CopyFrom(store_.Keep(bytes), index);
+      });
+      if (synced == nullptr) return;
+      for (const auto& [index, block] : synced->blocks) content.CopyFrom(block, index);
+    });
+    NoteSyncedOutside(file.inode);
+  }
+  if (synced != nullptr) MatchBytes(file);
+}
+
+void Scribe::BringInNames(Inode directory, int folder, const std::set<std::string>& unsynced) {
+  const bool sync_covers_name = !cache_.journal().start().profile().synced_file_missing;
+  std::array<std::vector<std::string>, 2> durable_and_pending;
+  for (const std::string& name : ListNames(folder)) {
+    struct stat status{};
+    if (!ReadTraits(folder, name, status)) continue;
+    const bool is_pending =
+        unsynced.contains(name) && !(sync_covers_name && outside_.WasSynced(status));
+    durable_and_pending.at(is_pending ? 1 : 0).push_back(name);
+  }
+  const auto bring_in = [&](const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+      const Place place = PlaceOf({directory, name});
+      ReadClock(folder);
+      BringIn(folder, name, place, place.path);
+    }
+  };
+  bring_in(durable_and_pending[0]);
+  if (!durable_and_pending[0].empty()) NoteSyncedOutside(directory);
+  bring_in(durable_and_pending[1]);
+}
+
 Inode Scribe::BringIn(int folder, const std::string& name, const Place& place,
                       const std::string& label) {
   struct stat status{};
   const Traits traits = ReadTraits(folder, name, status).value();
-  const Inode inode = Create(place, traits, status);
+  const OutsideFiles::Synced* synced = outside_.LastSynced(status);
+  const Inode inode =
+      Create(place, synced == nullptr || traits.is_symlink() ? traits : synced->traits, status);
   cache_.Relabel(inode, label);
   if (traits.is_symlink()) return inode;
   const auto opened = std::make_shared<const Descriptor>(OpenToRead(folder, name));
   if (!*opened) ThrowErrno("read", label);
-  if (traits.is_file()) MatchBytes({inode, opened});
-  for (const std::string& inner :
-       traits.is_file() ? std::vector<std::string>() : ListNames(opened->get())) {
-    const Place inside = PlaceOf({inode, inner});
-    if (ReadTraits(opened->get(), inner, status))
-      BringIn(opened->get(), inner, inside, inside.path);
+  if (traits.is_file()) {
+    BringInBytes({inode, opened}, synced);
+  } else {
+    BringInNames(inode, opened->get(),
+                 synced == nullptr ? std::set<std::string>() : synced->new_names);
   }
-  cache_.Record({.kind = Entry::Kind::kSync,
-                 .inode = inode,
-                 .covers_before = cache_.journal().next_sequence(),
-                 .text = "assumed, since it comes from outside"});
+  MatchTraits(inode, opened->get());
+  MatchTime(inode, opened->get());
+  outside_.Forget(status);
   return inode;
 }
 
@@ -235,6 +305,7 @@ void Scribe::MatchLink(const Name& name, std::optional<Inode> source) {
   if (real && real == cached) return;
   const Place place = PlaceOf(name.name);
   const Inode inode = real ? *real : BringIn(name.folder->get(), name.name.name, {}, place.path);
+  ReadClock(name.folder->get());
   cache_.Link(inode, place);
   ++name_counts_.at(inode);
   Forget(cached);
@@ -244,6 +315,7 @@ bool Scribe::MatchMove(const Name& from, const Name& to) {
   const std::optional<Inode> moved = cache_.Find(from.name);
   const std::optional<Inode> replaced = cache_.Find(to.name);
   if (!moved || moved == replaced || Look(to) != moved) return false;
+  ReadClock(to.folder->get());
   const Place old_place = PlaceOf(from.name);
   const Place new_place = PlaceOf(to.name);
   if (replaced && Look(from) == replaced) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "faults/page_cache.h"
+#include "faults/process/outside_files.h"
 #include "faults/real_directory.h"
 
 namespace unplug::faults {
@@ -32,6 +33,7 @@ class Scribe {
 
   const std::string& directory() const { return directory_; }
   PageCache& cache() { return cache_; }
+  OutsideFiles& outside() { return outside_; }
 
   // These three give nothing for what lies outside the directory.
   std::optional<Inode> Identify(const std::string& path, const struct stat& status) const;
@@ -39,17 +41,21 @@ class Scribe {
   std::optional<Name> Resolve(std::string path) const;
 
   void Wrote(const File& file, uint64_t offset, uint64_t length);
-  void MatchLength(const File& file);
+  // `allocates` says that fallocate has changed it.
+  void MatchLength(const File& file, bool allocates = false);
   // The length, and the bytes in a range. Stores through a mapping get an entry for each block.
   void MatchBytes(const File& file, uint64_t offset = 0, uint64_t length = INT64_MAX,
                   bool mapped = false);
-  void MatchAccess(Inode inode, int handle);
+  // The mode, the owner and the attributes; or, after utimes, the time. `handle` may be of O_PATH.
+  void MatchTraits(Inode inode, int handle);
+  void MatchTime(Inode inode, int handle);
   // After a call that makes or removes the name.
   void MatchName(const Name& name);
   // After a call that gives it to a file that exists, which may come from outside.
   void MatchLink(const Name& name, std::optional<Inode> source);
   void MatchRename(const std::optional<Name>& from, const std::optional<Name>& to);
-  void AddNameless(const struct stat& status);
+  // The path leads to a new file of O_TMPFILE.
+  void AddNameless(const std::string& path);
 
  private:
   void RecogniseAllBelow(int folder, Inode directory);
@@ -59,7 +65,14 @@ class Scribe {
   // Returns whether one of our nodes has gone from the one name to the other.
   bool MatchMove(const Name& from, const Name& to);
   Inode Create(const Place& place, const Traits& traits, const struct stat& status);
+  // Journals a file or a tree that has come from outside. What was not synced there is pending.
   Inode BringIn(int folder, const std::string& name, const Place& place, const std::string& label);
+  void BringInBytes(const File& file, const OutsideFiles::Synced* synced);
+  void BringInNames(Inode directory, int folder, const std::set<std::string>& unsynced);
+  // Journals that all that the inode holds so far was durable before it came here.
+  void NoteSyncedOutside(Inode inode);
+  // The next entries get the modification time that this open file has now.
+  void ReadClock(int file);
   void Forget(std::optional<Inode> inode);
   void Relabel(Inode inode, const std::string& path);
   void Write(const File& file, uint64_t offset, uint64_t length, bool mapped);
@@ -68,6 +81,7 @@ class Scribe {
   BlockStore& store_;
   std::map<FileId, Inode> inodes_;  // a number may have been reused since its file lost its names
   PageCache cache_;
+  OutsideFiles outside_;
   std::map<Inode, int> name_counts_;
   std::map<Inode, std::shared_ptr<const Descriptor>> readers_;
 };

@@ -2,14 +2,19 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include <cinttypes>
 #include <climits>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
+#include <thread>
 
 #include "faults/descriptor.h"
+#include "faults/real_directory.h"
 
 namespace unplug::faults {
 
@@ -17,6 +22,69 @@ std::string Tracee::ProgramName() const {
   std::string name;
   std::getline(std::ifstream(folder_ + "/comm"), name);
   return name;
+}
+
+std::string Tracee::StatFields() const {
+  std::string line;
+  std::getline(std::ifstream(folder_ + "/stat"), line, '\0');
+  // The name may hold anything.
+  const size_t name_end = line.rfind(") ");
+  return name_end == std::string::npos ? "X 0" : line.substr(name_end + 2);
+}
+
+pid_t Tracee::Parent() const { return std::atoi(StatFields().substr(1).c_str()); }
+
+bool Tracee::IsBusy() const {
+  const char state = StatFields()[0];
+  return state == 'R' || state == 'D';
+}
+
+bool Tracee::WaitsForChild() const {
+  // A parent that has just started its child may need a moment to get there.
+  constexpr int kLooks = 10;
+  std::string call;
+  for (int look = 0; look < kLooks; ++look) {
+    std::ifstream(folder_ + "/syscall") >> call;
+    if (call != "running") break;
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+  return call == std::to_string(SYS_wait4) || call == std::to_string(SYS_waitid);
+}
+
+bool Tracee::HasOpenForWriting(const std::string& folder) const {
+  std::error_code error;
+  for (std::filesystem::directory_iterator link(folder_ + "/fd", error), end; link != end;
+       link.increment(error)) {
+    struct stat status{};
+    if (ReadLink(link->path()).value_or("").starts_with(folder + '/') &&
+        stat(link->path().c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+        (Describe(std::stoi(link->path().filename())).flags & O_ACCMODE) != O_RDONLY)
+      return true;
+  }
+  return false;
+}
+
+bool Tracee::CanSync(const Mapping& mapping) const {
+  // The link's own mode tells how the file was opened.
+  struct stat link{};
+  const std::string path =
+      fmt::format("{}/map_files/{:x}-{:x}", folder_, mapping.start, mapping.end);
+  return lstat(path.c_str(), &link) == 0 && (link.st_mode & S_IWUSR) != 0;
+}
+
+std::string Tracee::PathInRoot(uint64_t descriptor, uint64_t address) const {
+  const Descriptor root(open(PathOfDescriptor(descriptor).c_str(), O_PATH | O_CLOEXEC));
+  const auto resolve = [&](const std::string& path) {
+    const open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    const Descriptor found(
+        static_cast<int>(syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof(how))));
+    return ReadLink(found.path());
+  };
+  const std::string path = ReadString(address);
+  if (const std::optional<std::string> existing = resolve(path)) return Translate(*existing);
+  const size_t name = path.rfind('/') + 1;
+  const std::optional<std::string> parent = resolve(path.substr(0, name) + '.');
+  return parent ? Translate(*parent + '/' + path.substr(name)) : "";
 }
 
 size_t Tracee::Read(uint64_t address, MutableBytes into) const {

@@ -30,6 +30,12 @@ class Tracee {
 
   pid_t task() const { return task_; }
   std::string ProgramName() const;
+  // The parent of its process. These four also work for a task that is not stopped.
+  pid_t Parent() const;
+  // Whether it wants the processor or the disk, as opposed to sleeping.
+  bool IsBusy() const;
+  bool WaitsForChild() const;
+  bool HasOpenForWriting(const std::string& folder) const;
 
   uint64_t ReadWord(uint64_t address) const;
 
@@ -40,10 +46,16 @@ class Tracee {
   std::string Translate(const std::string& absolute_path) const;
 
   OpenFile Describe(uint64_t descriptor) const;
-  // Those of the files under a folder.
+  // Whether msync does anything to it, which takes a descriptor that was open for writing.
+  bool CanSync(const Mapping& mapping) const;
+  // The same as PathAt, for openat2 with RESOLVE_IN_ROOT, to which the descriptor is the root.
+  std::string PathInRoot(uint64_t descriptor, uint64_t address) const;
+  // Those of the files under a folder; of all files, for an empty one.
   std::vector<Mapping> SharedMappings(const std::string& folder) const;
 
  private:
+  // What follows the name in /proc/N/stat: the state, the parent, and more.
+  std::string StatFields() const;
   // Returns how many it could read.
   size_t Read(uint64_t address, MutableBytes into) const;
   std::string ReadString(uint64_t address) const;

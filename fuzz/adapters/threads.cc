@@ -1,6 +1,5 @@
 // Takes the place of the C library's threads, locks and clock in a test program. A call from inside
 // a task goes to the simulation, and any other to the real function.
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <pthread.h>
 #include <sched.h>
@@ -11,6 +10,10 @@
 #include <cerrno>
 #include <ctime>
 
+#include "fuzz/adapters/kernel_waits.h"
+#include "fuzz/adapters/replace.h"
+#include "fuzz/adapters/thread_identity.h"
+#include "fuzz/adapters/timeouts.h"
 #include "fuzz/library/fixture.h"
 #include "fuzz/library/simulation.h"
 #include "unplug/tasks.h"
@@ -21,32 +24,33 @@ namespace {
 using Mode = Locks::Mode;
 using std::chrono::microseconds;
 
-constexpr uint64_t kForever = faults::Scheduler::kForever;
+constexpr timespec kLongAgo{};
 
-// A sanitizer that is linked into the program must go on seeing the call.
-void* FindReal(const char* name, const char* interceptor) {
-  if (void* function = dlsym(RTLD_DEFAULT, interceptor)) return function;
-  // The condition variables have an older version too.
-  if (void* function = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2")) return function;
-  return dlsym(RTLD_NEXT, name);
-}
-
-microseconds TimeOf(const timespec& time) {
-  const std::chrono::seconds seconds(std::clamp<time_t>(time.tv_sec, 0, time_t{1} << 36));
-  return seconds + std::chrono::ceil<microseconds>(std::chrono::nanoseconds(time.tv_nsec));
-}
-
-uint64_t Until(const timespec* deadline) {
-  return std::max(TimeOf(*deadline) - Now(), microseconds(0)).count();
+int TypeOf(const pthread_mutex_t* mutex) {
+  constexpr int kTypeBits = 3;
+  return mutex->__data.__kind & kTypeBits;
 }
 
 Mode ModeOf(const pthread_mutex_t* mutex) {
-  constexpr int kTypeBits = 3;
-  return (mutex->__data.__kind & kTypeBits) == PTHREAD_MUTEX_RECURSIVE ? Mode::kRecursive
-                                                                       : Mode::kExclusive;
+  return TypeOf(mutex) == PTHREAD_MUTEX_RECURSIVE ? Mode::kRecursive : Mode::kExclusive;
 }
 
-int Lock(const void* lock, Mode mode, uint64_t timeout_us, int otherwise) {
+// Whether glibc answers EDEADLK to an owner that locks it again, where it would otherwise hang.
+bool RefusesOwner(const pthread_mutex_t* mutex) {
+  return TypeOf(mutex) == PTHREAD_MUTEX_ERRORCHECK;
+}
+bool RefusesOwner(const pthread_rwlock_t* /*lock*/) { return true; }
+
+// Whether glibc answers EPERM to this task if it unlocks it.
+bool RefusesUnlock(const pthread_mutex_t* mutex) {
+  return (TypeOf(mutex) == PTHREAD_MUTEX_ERRORCHECK || TypeOf(mutex) == PTHREAD_MUTEX_RECURSIVE) &&
+         !Locks::Current().IsOwner(mutex);
+}
+
+// Returns `otherwise` if the time runs out.
+template <typename AnyLock>
+int Lock(const AnyLock* lock, Mode mode, uint64_t timeout_us, int otherwise) {
+  if (otherwise != EBUSY && RefusesOwner(lock) && Locks::Current().IsOwner(lock)) return EDEADLK;
   return Locks::Current().Lock(lock, mode, timeout_us) ? 0 : otherwise;
 }
 
@@ -56,6 +60,7 @@ int Unlock(const void* lock) {
 }
 
 int Wait(const void* condition, const pthread_mutex_t* mutex, uint64_t timeout_us) {
+  if (RefusesUnlock(mutex)) return EPERM;
   return Locks::Current().Wait(condition, mutex, ModeOf(mutex), timeout_us) ? 0 : ETIMEDOUT;
 }
 
@@ -63,9 +68,6 @@ int Notify(const void* condition, bool all) {
   Locks::Current().Notify(condition, all);
   return 0;
 }
-
-// A task's pthread_t is its id plus one, since std::thread takes zero for none.
-pthread_t HandleOf(faults::TaskId task) { return pthread_t{task} + 1; }
 
 struct Results : std::map<pthread_t, void*> {};
 
@@ -75,6 +77,8 @@ int Create(pthread_t* thread, void* (*start)(void*), void* argument) {
   const std::string name = fmt::format("thread {}", results.size() + 1);
   *thread = HandleOf(simulation.Spawn(name, [&simulation, start, argument] {
     void* result = start(argument);
+    simulation.DestroyThreadLocals();
+    DestroySpecificValues();
     Fixture<Results>()[HandleOf(simulation.scheduler().current())] = result;
   }));
   results[*thread] = nullptr;
@@ -83,10 +87,25 @@ int Create(pthread_t* thread, void* (*start)(void*), void* argument) {
 }
 
 int Join(pthread_t thread, void** result) {
+  if (TaskOf(thread) == Simulation::Current().scheduler().current()) return EDEADLK;
   if (!Fixture<Results>().contains(thread)) return ESRCH;
-  Simulation::Current().scheduler().Join(static_cast<faults::TaskId>(thread - 1));
+  Simulation::Current().scheduler().Join(TaskOf(thread).value());
   if (result != nullptr) *result = Fixture<Results>()[thread];
   return 0;
+}
+
+// Returns `otherwise` if the thread has not ended by the deadline, which may be null for none.
+int JoinBy(pthread_t thread, void** result, const timespec* deadline, int otherwise) {
+  constexpr microseconds kLongestNap(1000);
+  const faults::Scheduler& scheduler = Simulation::Current().scheduler();
+  while (deadline != nullptr && Fixture<Results>().contains(thread) &&
+         !scheduler.HasEnded(TaskOf(thread).value())) {
+    const microseconds left(Until(deadline));
+    // It waits a moment even so, or a loop around it would keep the thread from running.
+    Sleep(std::clamp(left, microseconds(2), kLongestNap));
+    if (left == microseconds(0)) return otherwise;
+  }
+  return Join(thread, result);
 }
 
 time_t ReadSeconds(time_t* copy) {
@@ -112,19 +131,6 @@ int SleepFor(microseconds time) {
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
-// Each is looked up at the start, since a sanitizer may call it while no memory can be allocated.
-#define UNPLUG_REPLACE_AS(type, name, parameters, arguments, specifier, simulated)     \
-  static auto Real_##name() {                                                          \
-    static auto* const real =                                                          \
-        reinterpret_cast<type(*) parameters>(FindReal(#name, "__interceptor_" #name)); \
-    return real;                                                                       \
-  }                                                                                    \
-  [[maybe_unused]] static const auto kEarly_##name = Real_##name();                    \
-  extern "C" type name parameters specifier {                                          \
-    if (Simulation::Find() != nullptr) return simulated;                               \
-    return Real_##name() arguments;                                                    \
-  }
-#define UNPLUG_REPLACE(...) UNPLUG_REPLACE_AS(int, __VA_ARGS__)
 #define UNPLUG_REPLACE_LOCK(kind, verb, mode)                                                    \
   UNPLUG_REPLACE(pthread_##kind##_##verb, (pthread_##kind##_t * lock), (lock), noexcept,         \
                  Lock(lock, mode, kForever, 0))                                                  \
@@ -140,7 +146,8 @@ int SleepFor(microseconds time) {
 UNPLUG_REPLACE_LOCK(mutex, lock, ModeOf(lock))
 UNPLUG_REPLACE_LOCK(rwlock, rdlock, Mode::kShared)
 UNPLUG_REPLACE_LOCK(rwlock, wrlock, Mode::kExclusive)
-UNPLUG_REPLACE(pthread_mutex_unlock, (pthread_mutex_t * lock), (lock), noexcept, Unlock(lock))
+UNPLUG_REPLACE(pthread_mutex_unlock, (pthread_mutex_t * lock), (lock), noexcept,
+               RefusesUnlock(lock) ? EPERM : Unlock(lock))
 UNPLUG_REPLACE(pthread_rwlock_unlock, (pthread_rwlock_t * lock), (lock), noexcept, Unlock(lock))
 
 UNPLUG_REPLACE(pthread_cond_wait, (pthread_cond_t * condition, pthread_mutex_t* mutex),
@@ -165,14 +172,13 @@ UNPLUG_REPLACE(pthread_join, (pthread_t thread, void** result), (thread, result)
                Join(thread, result))
 UNPLUG_REPLACE(pthread_detach, (pthread_t thread), (thread), noexcept, 0)
 
-UNPLUG_REPLACE_AS(pthread_t, pthread_self, (), (), noexcept,
-                  HandleOf(Simulation::Current().scheduler().current()))
-UNPLUG_REPLACE(pthread_setname_np, (pthread_t thread, const char* name), (thread, name), noexcept,
-               0)
-UNPLUG_REPLACE(pthread_setaffinity_np, (pthread_t thread, size_t bytes, const cpu_set_t* cores),
-               (thread, bytes, cores), noexcept, 0)
-UNPLUG_REPLACE(pthread_setschedparam, (pthread_t thread, int policy, const sched_param* priority),
-               (thread, policy, priority), noexcept, 0)
+UNPLUG_REPLACE(pthread_tryjoin_np, (pthread_t thread, void** result), (thread, result), noexcept,
+               JoinBy(thread, result, &kLongAgo, EBUSY))
+UNPLUG_REPLACE(pthread_timedjoin_np, (pthread_t thread, void** result, const timespec* end),
+               (thread, result, end), , JoinBy(thread, result, end, ETIMEDOUT))
+UNPLUG_REPLACE(pthread_clockjoin_np,
+               (pthread_t thread, void** result, clockid_t clock, const timespec* end),
+               (thread, result, clock, end), , JoinBy(thread, result, end, ETIMEDOUT))
 
 UNPLUG_REPLACE_AS(time_t, time, (time_t* copy), (copy), noexcept, ReadSeconds(copy))
 UNPLUG_REPLACE(gettimeofday, (timeval * now, void* zone), (now, zone), noexcept, ReadClock(now))
@@ -192,6 +198,6 @@ UNPLUG_REPLACE(sched_yield, (), (), noexcept, SleepFor(microseconds(2)))
 // NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
 
 // The linker is told to look for this, and so takes the rest too.
-extern "C" void unplug_threads() {}
+extern "C" [[gnu::constructor]] void unplug_threads() { AnnounceThreads(); }
 
 }  // namespace unplug

@@ -10,9 +10,13 @@
 
 namespace unplug::cli {
 
-void WarnOfUnmatched(const std::vector<std::string>& accepted_ids) {
-  for (const std::string& id : accepted_ids)
-    fmt::print(stderr, "warning: --accept {} matched no finding\n", id);
+void Warn(const std::string& words, fuzz::Summary& summary) {
+  if (summary.warnings.insert(words).second) Tell("warning: " + words);
+}
+
+void Accept(const std::set<std::string>& ids, fuzz::Summary& summary) {
+  for (const std::string& id : summary.Accept(ids))
+    Warn(fmt::format("--accept {} matched no finding", id), summary);
 }
 
 Exit Conclude(fuzz::Summary& summary, const std::string& program, bool json) {

@@ -80,7 +80,7 @@ std::string CheckRecorder() {
 
 std::string CheckOverlays() {
   const fuzz::Workshop workshop({});
-  fuzz::Stage stage(workshop.scratch.path(), workshop.workplace, true);
+  fuzz::Stage stage(workshop.scratch.path(), workshop.workplace, fuzz::Isolation::kMounts);
   if (!stage.obstacle().empty()) throw std::runtime_error(stage.obstacle());
   stage.Start(fuzz::Layout::kOverlayInMemory, {}, {faults::Command::Shell(":"), fuzz::Seconds(60)});
   stage.Finish({});
@@ -93,8 +93,7 @@ std::string CheckImages() {
   const faults::ScratchFolder folder;
   faults::BlockStore store(folder.path());
   faults::KernelDisk("ext4", folder.path(), 0)
-      .Crash(faults::Journal(faults::DiskState(faults::kPosix)), 0,
-             faults::KernelDisk::Neighbour::kIdle, store);
+      .Crash({}, [](const auto&...) {}, faults::KernelDisk::Neighbour::kIdle, store);
   return "an image mounts, and each mkfs is there";
 }
 

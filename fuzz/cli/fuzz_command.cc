@@ -12,7 +12,6 @@
 #include "fuzz/cli/progress.h"
 #include "fuzz/core/timeline.h"
 #include "fuzz/core/user_words.h"
-#include "fuzz/targets/postgres/message.h"
 #include "fuzz/targets/postgres/postgres_target.h"
 
 namespace unplug::cli {
@@ -117,14 +116,11 @@ class StoredCampaign {
       reporting.IfDue([&] { out.WriteReports(Presented(out, so_far, false)); });
       return true;
     };
-    if (!options_.resumed) out.SetInterruptedAside();
+    if (!options_.resumed) out.MakeWayForCampaign();
     // At once, so that what an earlier campaign left here is never taken for this one's.
     options_.progress(
         options_.resumed.value_or(fuzz::EmptySummary(*target_, "fuzz", options_.seed)));
-    fuzz::CampaignOptions options = options_;
-    // It is reported all the same, but must not hide what else there is to find.
-    if (flags_.postgres.is_target()) options.accepted.insert(fuzz::postgres::KnownBugId());
-    fuzz::Summary summary = RunWithProgress(*target_, options);
+    fuzz::Summary summary = RunWithProgress(*target_, options_);
     if (!summary.obstacle.empty()) Tell("unplug: " + summary.obstacle);
     for (fuzz::Group& group : summary.findings) {
       if (group.settled) continue;
@@ -132,7 +128,7 @@ class StoredCampaign {
       // A minute is too long to spend on what is known.
       Settle(
           out, group,
-          !flags_.no_shrink && (target_->is_simulated() || !options.accepted.contains(group.id)));
+          !flags_.no_shrink && (target_->is_simulated() || !options_.accepted.contains(group.id)));
     }
     const bool finished = !Interrupted();
     Save(out, summary, finished);
@@ -166,14 +162,19 @@ class StoredCampaign {
     } catch (const fuzz::Interruption&) {
       summary.interrupted = true;
     }
+    // Or what an earlier campaign stored here would be taken for this one's.
+    if (!options_.resumed) {
+      out.MakeWayForCampaign();
+      out.SaveState({stored_flags_, !summary.interrupted, false, summary});
+    }
     return Publish(out, summary);
   }
 
   Exit Publish(const OutputFolder& out, fuzz::Summary summary) const {
     summary = Presented(out, summary, !Interrupted());
+    Accept(options_.accepted, summary);
     out.WriteReports(summary);
     AddToJobSummary(summary);
-    WarnOfUnmatched(summary.Accept(options_.accepted));
     return Conclude(summary, program_, flags_.search.json);
   }
 

@@ -181,6 +181,7 @@ CLI::App* AddReplay(CLI::App& app, ReplayCommand& replay) {
   command
       ->add_option("--stop-at", replay.stop_at, "Under a debugger, stop at this step of the trace")
       ->type_name("STEP");
+  AddAccept(*command, replay.accept);
   AddRunFlags(*command, replay.flags);
   AddJson(*command, replay.json);
   return command;
@@ -214,7 +215,7 @@ CLI::App* AddRun(CLI::App& app, RunCommand& run) {
           "Judge: prints the data, which must be as at the last promise or the next");
   command
       .add_option("--ignore", flags.ignore,
-                  "With neither judge, files are compared; but not these. May be repeated")
+                  "Files that no crash harms and that do not count; may be absolute, and repeated")
       ->type_name("GLOB")
       ->allow_extra_args(false);
   command.add_flag("--allow-loss", flags.allow_loss, "Accept a state of an earlier moment");
@@ -223,9 +224,11 @@ CLI::App* AddRun(CLI::App& app, RunCommand& run) {
   AddText(command, "--faults", "LIST", flags.faults,
           "Of lose, tear, truncate (the default), kill, io-error, fsync-error, drop-fsync, chop, "
           "rot, garbage");
-  AddText(command, "--time", "DURATION", flags.time, "How long to search at most (default: 60s)");
+  AddText(command, "--time", "DURATION", flags.time,
+          "How long to search; exit 3 if that is short of the floor (default: 60s, or until the "
+          "floor)");
   AddText(command, "--max-states", "N", flags.max_states,
-          "How many states to judge at most (default: 20000, or no limit with --time)");
+          "The same in crash states (default: 20000 or until the floor; no limit with --time)");
   AddText(command, "--timeout", "DURATION", flags.timeout,
           "When a judge or the command is taken to hang (default: 30s)");
   command.add_flag("--keep-going", flags.keep_going, "Search on after a finding");
@@ -383,8 +386,7 @@ Exit Run(int argc, char** argv) {
   CLI::App app("If the power fails at the worst moment, is the data still there?", "unplug");
   app.footer(
       "Example:\n  unplug run --setup 'seq 20000 > f' -- gzip f\n  unplug fuzz --time 60s\n\nExit "
-      "codes: 0 nothing found, 1 a finding, 2 bad "
-      "input, 3 no verdict, 130 interrupted");
+      "codes: 0 nothing found, 1 a finding, 2 bad input, 3 no verdict, 130 interrupted");
   app.set_version_flag("--version", "unplug " UNPLUG_VERSION);
   app.require_subcommand(0, 1);
   FuzzCommand fuzz;

@@ -16,7 +16,6 @@
 namespace unplug::cli {
 namespace {
 
-constexpr const char* kStateFile = "/campaign.json";
 constexpr size_t kMaxStateBytes = size_t{256} << 20;
 
 FilePtr Lock(const std::string& path) {
@@ -47,7 +46,8 @@ void OutputFolder::Locate(fuzz::Summary& summary) const {
   for (fuzz::Group& group : summary.findings) PointAt(CasePath(group), group);
 }
 
-void OutputFolder::SetInterruptedAside() const try {
+void OutputFolder::MakeWayForCampaign() const try {
+  std::filesystem::remove(path_ + kRunFile);
   const std::optional<fuzz::CampaignState> state = LoadState(path_);
   if (!state || state->finished || state->summary.runs == 0) return;
   const std::string aside = path_ + "/campaign.interrupted.json";
@@ -60,8 +60,8 @@ void OutputFolder::SetInterruptedAside() const try {
   fmt::print(stderr, "warning: replacing {}\n", error.what());
 }
 
-void OutputFolder::SaveState(const fuzz::CampaignState& state) const {
-  fuzz::WriteFileAtomically(path_ + kStateFile, EncodeState(state));
+void OutputFolder::SaveState(const fuzz::CampaignState& state, const char* file) const {
+  fuzz::WriteFileAtomically(path_ + file, EncodeState(state));
 }
 
 void OutputFolder::WriteReports(const fuzz::Summary& summary) const {
@@ -71,11 +71,11 @@ void OutputFolder::WriteReports(const fuzz::Summary& summary) const {
   fuzz::WriteFileAtomically(path_ + "/summary.json", SummaryJson(summary));
 }
 
-std::optional<fuzz::CampaignState> LoadState(const std::string& folder) try {
-  if (!std::filesystem::exists(folder + kStateFile)) return std::nullopt;
-  return fuzz::DecodeState(fuzz::ReadWholeFile(folder + kStateFile, kMaxStateBytes));
+std::optional<fuzz::CampaignState> LoadState(const std::string& folder, const char* file) try {
+  if (!std::filesystem::exists(folder + file)) return std::nullopt;
+  return fuzz::DecodeState(fuzz::ReadWholeFile(folder + file, kMaxStateBytes));
 } catch (const std::invalid_argument& error) {
-  throw BadInput(fmt::format("{}{}: {}", folder, kStateFile, error.what()));
+  throw BadInput(fmt::format("{}{}: {}", folder, file, error.what()));
 }
 
 void AddToJobSummary(const fuzz::Summary& summary) {

@@ -13,7 +13,6 @@
 #include "fuzz/core/report/words.h"
 #include "fuzz/core/user_words.h"
 #include "fuzz/targets/engine/workload.h"
-#include "fuzz/targets/postgres/message.h"
 #include "fuzz/targets/postgres/postgres_target.h"
 #include "fuzz/targets/postgres/saved_state.h"
 #include "fuzz/targets/program/saved_words.h"
@@ -127,15 +126,10 @@ void PerformAgain(const PostgresReplay& replay, const fuzz::Case& saved,
     last.states_per_point = std::max(last.states_per_point, 2U);
     fuzz::RunResult result = target.Perform(run, fibers, {.has_left = Interrupted});
     if (Interrupted()) throw fuzz::Interruption();
-    if (result.finding && result.finding->id() == postgres::KnownBugId() &&
-        fuzz::SavedWords(saved).id() != postgres::KnownBugId()) {
-      Tell(fmt::format("one run met {}, which is not this case's finding", result.finding->id()));
-      result.finding.reset();
-    }
     for (const char* fault : {"io-error", "fsync-error", "drop-fsync"})
       has_struck = has_struck || fuzz::CountOf(result.tally.faults, fault) > 0;
     summary.Add(summary.runs, run.seed, result);
-    if (!result.finding) continue;
+    if (!result.finding || replay.accepted.contains(result.finding->id())) continue;
     const fuzz::Case anew = fuzz::ParseCase(result.finding->run, target.OperationNames());
     faults::BlockStore store;
     const postgres::Ground& ground = target.ground();
@@ -146,7 +140,6 @@ void PerformAgain(const PostgresReplay& replay, const fuzz::Case& saved,
   }
   if (!has_struck && summary.obstacle.empty())
     summary.obstacle = "no run came to the call that the case makes fail";
-  if (!summary.obstacle.empty()) Tell("unplug: " + summary.obstacle);
 }
 
 }  // namespace
@@ -157,7 +150,6 @@ bool IsPostgresCase(const fuzz::Case& saved) {
 
 void PostgresReplay::Run(const std::string& path, const fuzz::Case& saved,
                          fuzz::Summary& summary) const try {
-  const size_t known = summary.findings.size();
   if (!rerun && saved.settings.contains(postgres::kCommitsSetting)) {
     const fuzz::Settings settings = TargetSettings(
         path, saved, bin, "judging the saved state again (--rerun records anew)", false);
@@ -167,10 +159,11 @@ void PostgresReplay::Run(const std::string& path, const fuzz::Case& saved,
                                            rerun ? "" : "it failed with no crash, so ", kReruns);
     PerformAgain(*this, saved, TargetSettings(path, saved, bin, action, true), summary);
   }
-  if (summary.findings.size() == known) return;
-  PointAt(path, summary.findings.back());
-  summary.findings.back().replay_words +=
-      (rerun ? " --rerun" : "") + (bin.empty() ? "" : " --pg-bin " + fuzz::ShellQuote(bin));
+  for (fuzz::Group& group : summary.findings) {
+    PointAt(path, group);
+    group.replay_words +=
+        (rerun ? " --rerun" : "") + (bin.empty() ? "" : " --pg-bin " + fuzz::ShellQuote(bin));
+  }
 } catch (const fuzz::BadCase& error) {
   throw BadInput(fmt::format("{}: {}", path, error.what()));
 } catch (const fuzz::Interruption&) {

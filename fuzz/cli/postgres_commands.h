@@ -12,14 +12,15 @@ namespace unplug::cli {
 bool IsPostgresCase(const fuzz::Case& saved);
 
 struct PostgresReplay {
-  // Adds what comes of the case to the summary. Throws BadInput.
+  // Fills a summary that EmptyProgramSummary has made. Throws BadInput.
   void Run(const std::string& path, const fuzz::Case& saved, fuzz::Summary& summary) const;
 
   std::string bin;  // in place of the case's
   bool rerun = false;
   std::FILE* trace = nullptr;
   std::function<void(const faults::Image&)> on_failing_state;
-  std::string state_folder;  // into which that writes
+  std::string state_folder;        // into which that writes
+  std::set<std::string> accepted;  // the ids of findings that do not end the reruns
 };
 
 // Returns the summary, with the case's own finding if no smaller run fails.

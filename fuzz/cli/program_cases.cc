@@ -12,7 +12,7 @@ namespace unplug::cli {
 namespace {
 
 constexpr const char* kProgramTarget = "program";
-constexpr const char* kBesideSuffix = ".states";
+
 constexpr off_t kMaxBytesInside = off_t{16} << 20;
 
 }  // namespace
@@ -33,10 +33,10 @@ void WriteProgramCase(const std::string& path, fuzz::Case saved, const ProgramFl
     saved.settings["states"] = fuzz::EncodeArchive(archive.get());
   } else {
     saved.run.knobs["bytes-beside"] = bytes;
-    fuzz::WriteFileAtomically(path + kBesideSuffix, [&](std::FILE* file) {
+    fuzz::WriteFileAtomically(path + kStatesSuffix, [&](std::FILE* file) {
       for (off_t done = 0; done < bytes;)
         faults::Checked(sendfile(fileno(file), archive.get(), &done, bytes - done), "write",
-                        path + kBesideSuffix);
+                        path + kStatesSuffix);
     });
   }
   fuzz::WriteFileAtomically(path, fuzz::FormatCase(saved, {}));
@@ -53,12 +53,12 @@ std::vector<faults::Image> ReadStates(const std::string& path, const fuzz::Case&
   } else {
     const auto bytes = saved.run.knobs.find("bytes-beside");
     archive =
-        faults::Descriptor(open((path + kBesideSuffix).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+        faults::Descriptor(open((path + kStatesSuffix).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     if (bytes == saved.run.knobs.end() ||
         lseek(archive.get(), 0, SEEK_END) != static_cast<off_t>(bytes->second))
       throw fuzz::BadCase(
           fmt::format("its states belong in \"{}{}\", which is missing or is another case's", path,
-                      kBesideSuffix));
+                      kStatesSuffix));
   }
   return fuzz::ReadArchive(archive.get(), workshop.store);
 }

@@ -5,6 +5,9 @@
 
 namespace unplug::cli {
 
+// Of the file beside a case that holds its states, if they are large.
+inline constexpr const char* kStatesSuffix = ".states";
+
 bool IsProgramCase(const fuzz::Case& saved);
 
 // States too large for the case go into a file beside it.

@@ -23,13 +23,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The summary keeps each warning once.
 fuzz::Monitor MonitorFor(fuzz::Summary& summary) {
   fuzz::Monitor monitor = TerminalMonitor();
-  monitor.warn = [&warnings = summary.program_facts->warnings](const std::string& words) {
-    if (std::ranges::count(warnings, words) == 0) Tell("warning: " + warnings.emplace_back(words));
-  };
+  monitor.warn = [&summary](const std::string& words) { Warn(words, summary); };
   return monitor;
+}
+
+// So that unplug report gives the same verdict later.
+void Publish(const OutputFolder& out, const fuzz::Summary& summary,
+             const std::set<std::string>& accepted) {
+  const bool finished = !summary.interrupted;
+  // A search that has found something has not looked for reasons why it could not have passed.
+  const bool complete = finished && summary.outcome() == fuzz::Summary::Outcome::kPassed;
+  out.SaveState({{{"accept", fuzz::JoinLines({accepted.begin(), accepted.end()})}},
+                 finished,
+                 complete,
+                 summary},
+                kRunFile);
+  out.WriteReports(summary);
 }
 
 void RequireSource(const std::string& folder) {
@@ -90,29 +101,27 @@ Exit RunCommand::Run(const std::vector<std::string>& words) const {
                    fuzz::OneLine(ShellWords(all.command), 60), plan.scenario.profile->name));
   // At once, so that what an earlier run left here is never taken for this one's.
   summary.interrupted = true;
-  out.WriteReports(summary);
+  Publish(out, summary, plan.budget.accepted);
 
   const fuzz::Stopwatch watch;
   try {
     fuzz::Workshop workshop(plan.scenario);
     plan.save = [&](fuzz::Group& group, fuzz::Case saved,
                     const std::vector<faults::Image>& states) {
-      const std::string path =
-          fs::path(all.out) / "cases" / fmt::format("{}-{:x}.case", group.id, group.seed);
+      const std::string path = out.CasePath(group);
       WriteProgramCase(path, std::move(saved), all, states, workshop);
       PointAt(path, group);
     };
     plan.Run(workshop, summary);
   } catch (const std::runtime_error& error) {
-    summary.obstacle = error.what();
-    Tell("unplug: " + summary.obstacle);
+    summary.AddObstacle(error.what());
   }
   std::fputs(ClearProgress(), stderr);
   summary.seconds = watch.elapsed().count();
   summary.interrupted = Interrupted();
-  const std::vector<std::string> unmatched = summary.Accept(plan.budget.accepted);
-  if (summary.obstacle.empty()) WarnOfUnmatched(unmatched);
-  out.WriteReports(summary);
+  if (!summary.obstacle.empty()) Tell("unplug: " + summary.obstacle);
+  Accept(plan.budget.accepted, summary);
+  Publish(out, summary, plan.budget.accepted);
   AddToJobSummary(summary);
   return Conclude(summary, words.at(0), all.json);
 }
@@ -126,7 +135,7 @@ void ProgramReplay::Run(const std::string& path, const fuzz::Case& saved,
   }
   if (rerun) RequireSource(flags.from);
   fuzz::Investigation plan = flags.Plan();
-  if (!summary.program_facts) summary.program_facts.emplace();
+
   plan.monitor = MonitorFor(summary);
   fuzz::Workshop workshop(plan.scenario, DiskOf(saved));
   const auto show = [&](const fuzz::SavedFinding& finding, fuzz::Group& group) {
@@ -139,6 +148,7 @@ void ProgramReplay::Run(const std::string& path, const fuzz::Case& saved,
     ShowCommands(path, flags, true);
     plan.progress = ProgressMeter();
     plan.budget.accepted.erase(fuzz::SavedWords(saved).id());
+    plan.budget.accepted.insert(accepted.begin(), accepted.end());
     plan.save = [&](fuzz::Group& group, const fuzz::Case& anew,
                     const std::vector<faults::Image>& states) {
       group.accepted = plan.budget.accepted.contains(group.id);
@@ -161,6 +171,9 @@ void ProgramReplay::Run(const std::string& path, const fuzz::Case& saved,
   if (group) show(finding, summary.findings.emplace_back(std::move(*group)));
 } catch (const fuzz::BadCase& error) {
   throw BadInput(fmt::format("{}: {}", path, error.what()));
+} catch (const fuzz::Inconsistency& error) {
+  summary.AddObstacle(
+      fmt::format("the judge is not deterministic: for one state, it {}", error.what()));
 } catch (const fuzz::Interruption&) {
   summary.interrupted = true;
 }

@@ -15,12 +15,13 @@ struct RunCommand {
 };
 
 struct ProgramReplay {
-  // Adds what comes of the case to the summary. Throws BadInput.
+  // Fills a summary that EmptyProgramSummary has made. Throws BadInput.
   void Run(const std::string& path, const fuzz::Case& saved, fuzz::Summary& summary) const;
 
   bool rerun = false;
   std::FILE* trace = nullptr;
   std::function<void(const faults::Image&)> on_failing_state;
+  std::set<std::string> accepted;
 };
 
 }  // namespace unplug::cli

@@ -17,8 +17,6 @@
 namespace unplug::cli {
 namespace {
 
-// Unless --time is given. It keeps a quick judge from spending a minute on ever less likely states.
-constexpr uint64_t kUsualMaxStates = 20'000;
 // The matcher's stack grows with the line.
 constexpr size_t kBytesMatched = 1024;
 
@@ -58,9 +56,6 @@ void RefuseConflicts(const ProgramFlags& flags) {
     throw BadInput("there is no command to test: put it after --, or give a scenario file");
   if (!flags.check.empty() && !flags.observe.empty())
     throw BadInput("give either --check or --observe, and not both");
-  if (!flags.ignore.empty() && !(flags.check + flags.observe).empty())
-    throw BadInput(
-        "--ignore is for the judge that compares files; leave it out with --check and --observe");
   if (!flags.check.empty() && (flags.allow_loss || flags.allow_partial))
     throw BadInput(
         "--allow-loss and --allow-partial mean nothing to --check, which decides by itself what "
@@ -80,7 +75,7 @@ fuzz::Scenario ScenarioOf(const ProgramFlags& flags) {
                           .picks_promises = !flags.promise.empty() && flags.promise != "none",
                           .check = flags.check,
                           .observe = flags.observe,
-                          .ignore = flags.ignore,
+                          .ignore = fuzz::IgnoreList(flags.ignore),
                           .allow_loss = flags.allow_loss,
                           .allow_partial = flags.allow_partial,
                           .started_in = flags.started_in,
@@ -135,8 +130,8 @@ fuzz::Investigation ProgramFlags::Plan() const {
   fuzz::Investigation plan{ScenarioOf(*this),
                            {options.seed,
                             options.jobs,
-                            options.time,
-                            time.empty() ? kUsualMaxStates : UINT64_MAX,
+                            time.empty() ? std::nullopt : std::optional(options.time),
+                            std::nullopt,
                             keep_going,
                             {accept.begin(), accept.end()}},
                            suggest,

@@ -14,6 +14,7 @@
 #include "fuzz/cli/postgres_commands.h"
 #include "fuzz/cli/program_cases.h"
 #include "fuzz/cli/program_commands.h"
+#include "fuzz/cli/progress.h"
 #include "fuzz/cli/streams.h"
 #include "fuzz/core/debugger.h"
 #include "fuzz/core/replay.h"
@@ -29,7 +30,9 @@ namespace fs = std::filesystem;
 // run, and report a pass.
 bool NamesACase(const std::string& word) {
   const bool was_hashed = fuzz::ParseSeed(word) == faults::Hash(word);
-  const bool like_an_id = word.size() > 5 && word[word.size() - 5] == '-';
+  const size_t dash = word.rfind('-');
+  const bool like_an_id = dash != std::string::npos && dash + 4 < word.size() &&
+                          word.find_first_not_of("0123456789abcdef", dash + 1) == std::string::npos;
   if (was_hashed && (word.starts_with("0x") || like_an_id) && !fs::exists(word)) {
     throw BadInput(fmt::format(
         "\"{}\" is no seed and no case file; use the replay command that the finding printed",
@@ -127,63 +130,120 @@ Cases LoadCases(const ReplayCommand& command) {
   return cases;
 }
 
+// Replays seeds and cases, each to a verdict of its own.
+class Replayer {
+ public:
+  explicit Replayer(const ReplayCommand& command)
+      : command_(command),
+        stop_step_(command.stop_at.empty()
+                       ? 0
+                       : fuzz::ParseCount(command.stop_at, "--stop-at", INT64_MAX)),
+        seed_target_(fuzz::TargetFor(command.flags.Settings())),
+        limits_(command.flags.Limits()),
+        cases_(LoadCases(command)),
+        // With --json, standard output holds the object alone. A worker's own standard error is
+        // captured.
+        story_(Duplicate(command.json ? STDERR_FILENO : STDOUT_FILENO)) {
+    if (stop_step_ > 0 && !fuzz::IsDebugged())
+      throw BadInput("--stop-at needs a debugger: put `gdb -ex run --args` before this command");
+    audience_.on_failing_disk = StateSaver(command.save_state, story_.get());
+    if (!command.trace) return;
+    audience_.narrator = [story = story_.get()](const fuzz::StoryLine& line) {
+      fmt::print(story, "{}\n", FormatLine(line));
+      std::fflush(story);
+    };
+  }
+
+  fuzz::Summary Replay(const std::string& word) const {
+    const auto saved = cases_.of_programs.find(word);
+    fuzz::Summary summary = saved == cases_.of_programs.end() ? ReplayOnEngine(word)
+                                                              : ReplayProgram(word, saved->second);
+    std::fflush(story_.get());
+    if (summary.findings.empty() && summary.obstacle.empty() && summary.tally.crash_states == 0 &&
+        !summary.interrupted)
+      summary.obstacle = "no crash state was explored";
+    return summary;
+  }
+
+ private:
+  fuzz::Summary ReplayProgram(const std::string& path, const fuzz::Case& saved) const {
+    fuzz::Summary summary = fuzz::EmptyProgramSummary("replay", saved.run.seed);
+    std::FILE* steps = command_.trace ? story_.get() : nullptr;
+    const std::set<std::string> accepted(command_.accept.begin(), command_.accept.end());
+    try {
+      IsPostgresCase(saved)
+          ? PostgresReplay{command_.postgres_bin,     command_.rerun,      steps,
+                           audience_.on_failing_disk, command_.save_state, accepted}
+                .Run(path, saved, summary)
+          : ProgramReplay{command_.rerun, steps, audience_.on_failing_disk, accepted}.Run(
+                path, saved, summary);
+    } catch (const BadInput&) {
+      throw;
+    } catch (const std::runtime_error& error) {
+      summary.AddObstacle(error.what());
+    }
+    return summary;
+  }
+
+  fuzz::Summary ReplayOnEngine(const std::string& word) const {
+    const bool is_case = cases_.of_engine.contains(word);
+    const fuzz::EngineTarget& target = is_case ? cases_.of_engine.at(word).target : seed_target_;
+    const fuzz::Replayed replayed = is_case
+                                        ? ReplayAndTell(word, cases_.of_engine.at(word))
+                                        : fuzz::ReplaySeed(target, fuzz::ParseSeed(word), limits_);
+    if (command_.trace || !command_.save_state.empty())
+      fuzz::Performer(target, {}, audience_).Perform(replayed.run);
+    if (stop_step_ > 0) StopAt(stop_step_, target, replayed.run);
+    fuzz::Summary summary = fuzz::EmptySummary(seed_target_, "replay", replayed.run.seed);
+    summary.Add(0, replayed.run.seed, replayed.result);
+    for (fuzz::Group& group : summary.findings) {
+      group.replay_words = fmt::format("{:#x}", replayed.run.seed);
+      if (is_case) PointAt(word, group);
+      group.replay_words += command_.flags.AsWords();
+    }
+    return summary;
+  }
+
+  const ReplayCommand& command_;
+  const uint64_t stop_step_;
+  const fuzz::EngineTarget seed_target_;
+  const fuzz::FaultLimits limits_;
+  const Cases cases_;
+  const FilePtr story_;
+  fuzz::Audience audience_;
+};
+
 }  // namespace
 
 Exit ReplayCommand::Run(const std::string& program) const {
   if ((!save_state.empty() || !stop_at.empty()) && seeds_or_cases.size() > 1)
     throw BadInput("--save-state and --stop-at take one seed or case at a time");
-  const uint64_t stop_step =
-      stop_at.empty() ? 0 : fuzz::ParseCount(stop_at, "--stop-at", INT64_MAX);
-  if (stop_step > 0 && !fuzz::IsDebugged())
-    throw BadInput("--stop-at needs a debugger: put `gdb -ex run --args` before this command");
-  const fuzz::EngineTarget seed_target = fuzz::TargetFor(flags.Settings());
-  const fuzz::FaultLimits limits = flags.Limits();
-  const auto [cases, program_cases] = LoadCases(*this);
-  // With --json, standard output holds the object alone. A worker's own standard error is captured.
-  const FilePtr story = Duplicate(json ? STDERR_FILENO : STDOUT_FILENO);
-  fuzz::Audience audience{.on_failing_disk = StateSaver(save_state, story.get())};
-  if (trace) {
-    audience.narrator = [&](const fuzz::StoryLine& line) {
-      fmt::print(story.get(), "{}\n", FormatLine(line));
-      std::fflush(story.get());
-    };
-  }
-
+  const Replayer replayer(*this);
   const fuzz::Stopwatch watch;
-  const bool only_programs =
-      program_cases.size() == std::set(seeds_or_cases.begin(), seeds_or_cases.end()).size();
-  fuzz::Summary summary = only_programs ? fuzz::EmptyProgramSummary("replay", 0)
-                                        : fuzz::EmptySummary(seed_target, "replay", 0);
+  fuzz::Summary summary;
   for (const std::string& word : seeds_or_cases) {
     if (Interrupted()) break;
-    if (const auto saved = program_cases.find(word); saved != program_cases.end()) {
-      if (summary.runs == 0) summary.seed = saved->second.run.seed;
-      std::FILE* steps = trace ? story.get() : nullptr;
-      IsPostgresCase(saved->second)
-          ? PostgresReplay{postgres_bin, rerun, steps, audience.on_failing_disk, save_state}.Run(
-                word, saved->second, summary)
-          : ProgramReplay{rerun, steps, audience.on_failing_disk}.Run(word, saved->second, summary);
+    fuzz::Summary own = replayer.Replay(word);
+    if (!own.obstacle.empty() && seeds_or_cases.size() > 1)
+      own.obstacle = fmt::format("for {}, {}", word, own.obstacle);
+    if (&word == &seeds_or_cases.front()) {
+      summary = std::move(own);
       continue;
     }
-    const bool is_case = cases.contains(word);
-    const fuzz::EngineTarget& target = is_case ? cases.at(word).target : seed_target;
-    const fuzz::Replayed replayed = is_case
-                                        ? ReplayAndTell(word, cases.at(word))
-                                        : fuzz::ReplaySeed(target, fuzz::ParseSeed(word), limits);
-    if (trace || !save_state.empty()) fuzz::Performer(target, {}, audience).Perform(replayed.run);
-    if (stop_step > 0) StopAt(stop_step, target, replayed.run);
-    if (summary.runs == 0) summary.seed = replayed.run.seed;
-    const size_t known = summary.findings.size();
-    summary.Add(summary.runs, replayed.run.seed, replayed.result);
-    if (summary.findings.size() == known) continue;
-    fuzz::Group& group = summary.findings.back();
-    group.replay_words = fmt::format("{:#x}", replayed.run.seed);
-    if (is_case) PointAt(word, group);
-    group.replay_words += flags.AsWords();
+    for (fuzz::Group& group : own.findings) group.run = summary.runs;
+    summary.Merge(own);
+    // What a search has covered is told only of a single one.
+    if (summary.program_facts) summary.program_facts.emplace();
+    if (!own.program_facts) summary.program_facts.reset();
   }
   summary.seconds = watch.elapsed().count();
-  if (!only_programs) summary.program_facts.reset();
-  std::fflush(story.get());
+  if (!summary.obstacle.empty()) Tell("unplug: " + summary.obstacle);
+  // A case's own accepted findings stay accepted.
+  std::set<std::string> accepted(accept.begin(), accept.end());
+  for (const fuzz::Group& group : summary.findings) {
+    if (group.accepted) accepted.insert(group.id);
+  }
+  Accept(accepted, summary);
   if (trace && !json) fmt::print("\n");
   if (!save_state.empty() && summary.findings.empty())
     fmt::print(stderr, "nothing fails, so no state was saved\n");

@@ -14,6 +14,7 @@ struct ReplayCommand {
 
   RunFlags flags;
   std::vector<std::string> seeds_or_cases;
+  std::vector<std::string> accept;
   std::string save_state;
   std::string stop_at;
   std::string postgres_bin;

@@ -10,8 +10,10 @@
 #include "fuzz/cli/conclusion.h"
 #include "fuzz/cli/guidance.h"
 #include "fuzz/cli/output_folder.h"
+#include "fuzz/cli/program_cases.h"
 #include "fuzz/core/stored_files.h"
 #include "fuzz/core/user_words.h"
+#include "fuzz/targets/program/saved_words.h"
 
 namespace unplug::cli {
 namespace {
@@ -38,6 +40,7 @@ void RequireOneCampaign(const LoadedShard& one, const LoadedShard& other) {
 // One bad folder must not cost the others their report. Its shard then counts as missing.
 std::optional<LoadedShard> LoadShard(const std::string& folder) try {
   std::optional<fuzz::CampaignState> state = LoadState(folder);
+  if (!state && fs::exists(folder + kRunFile)) return std::nullopt;
   if (!state) throw BadInput(fmt::format("\"{}\" has no campaign.json", folder));
   LoadedShard shard{folder, std::move(*state)};
   shard.flags.FillFrom(shard.state.flags);
@@ -73,7 +76,7 @@ Shards LoadShards(const std::vector<std::string>& folders) {
     fmt::print(stderr, "warning: shard {} is there twice, and only the runs of \"{}\" count\n",
                kept->first, kept->second.folder);
   }
-  if (shards.empty()) throw BadInput("none of these is the --out folder of a campaign");
+
   return shards;
 }
 
@@ -93,8 +96,15 @@ fuzz::Summary Merge(const Shards& shards, const std::set<std::string>& accepted)
       continue;
     }
     const LoadedShard& shard = shards.at(number);
-    if (!HasEnded(shard.state, accepted)) account.unfinished.push_back(number);
-    merged.Merge(shard.state.summary);
+    fuzz::Summary summary = shard.state.summary;
+    if (summary.obstacle.empty() && !HasEnded(shard.state, accepted))
+      account.unfinished.push_back(number);
+    if (summary.obstacle.empty() && summary.runs > 0 && summary.findings.empty() &&
+        summary.tally.crash_states == 0)
+      summary.obstacle = "no crash state was explored";
+    if (!summary.obstacle.empty() && account.count > 1)
+      summary.obstacle = fmt::format("in shard {}, {}", number, summary.obstacle);
+    merged.Merge(summary);
   }
   merged.shards = std::move(account);
   flags.shard.clear();
@@ -102,6 +112,44 @@ fuzz::Summary Merge(const Shards& shards, const std::set<std::string>& accepted)
   if (const StoredFlags& stored = shards.begin()->second.state.flags; stored.contains(kTestedBuild))
     merged.target = stored.at(kTestedBuild);
   return merged;
+}
+
+// What unplug run has stored in the folders. A damaged file is a run with no verdict.
+std::vector<fuzz::CampaignState> LoadRuns(const std::vector<std::string>& folders) {
+  std::vector<fuzz::CampaignState> runs;
+  for (const std::string& folder : folders) {
+    try {
+      std::optional<fuzz::CampaignState> run = LoadState(folder, kRunFile);
+      if (!run) continue;
+      for (fuzz::Group& group : run->summary.findings)
+        group.case_path = fs::path(folder) / "cases" / group.CaseName();
+      runs.push_back(std::move(*run));
+    } catch (const BadInput& error) {
+      runs.push_back(
+          {.summary = {.obstacle = fmt::format("a stored run cannot be read: {}", error.what())}});
+    }
+  }
+  return runs;
+}
+
+void MergeRun(const fuzz::CampaignState& run, const std::set<std::string>& accepted,
+              fuzz::Summary& merged) {
+  merged.Merge(run.summary);
+  if (run.summary.obstacle.empty() && !HasEnded(run, accepted))
+    merged.AddObstacle("the search of a program did not come to its end; run it again");
+}
+
+void CopyCase(const fuzz::Group& group, const std::string& destination) {
+  if (!fs::exists(group.case_path)) {
+    fmt::print(stderr, "warning: {} is missing; {} to have it written again\n", group.case_path,
+               group.evidence ? "repeat its run" : "resume its shard");
+    return;
+  }
+  if (const std::string states = group.case_path + kStatesSuffix;
+      fs::exists(states) &&
+      fs::weakly_canonical(states) != fs::weakly_canonical(destination + kStatesSuffix))
+    fs::copy_file(states, destination + kStatesSuffix, fs::copy_options::overwrite_existing);
+  fuzz::WriteFileAtomically(destination, fuzz::ReadWholeFile(group.case_path, fuzz::kMaxCaseBytes));
 }
 
 // Inputs are named for their contents, so one that is there already is the same.
@@ -119,27 +167,37 @@ void MergeCorpus(const fs::path& from, const fs::path& to) {
 
 Exit ReportCommand::Run(const std::string& program) const {
   const Shards shards = LoadShards(folders);
+  const std::vector<fuzz::CampaignState> runs = LoadRuns(folders);
+  if (shards.empty() && runs.empty())
+    throw BadInput("none of these is the --out folder of a campaign or a run");
   std::set<std::string> accepted(accept.begin(), accept.end());
   for (const auto& [number, shard] : shards)
     accepted.insert(shard.flags.accept.begin(), shard.flags.accept.end());
-  fuzz::Summary summary = Merge(shards, accepted);
+  for (const fuzz::CampaignState& run : runs) {
+    for (const std::string& id : fuzz::SplitLines(fuzz::SettingOf(run.flags, "accept")))
+      accepted.insert(id);
+  }
+  fuzz::Summary summary = shards.empty()
+                              ? fuzz::Summary{.command = "report", .seed = runs[0].summary.seed}
+                              : Merge(shards, accepted);
+  if (shards.empty() && runs.size() == 1) summary.program_facts = runs[0].summary.program_facts;
+  for (const fuzz::CampaignState& run : runs) MergeRun(run, accepted, summary);
+  // With no campaign, there is no shard that such a folder could be missed as.
+  if (shards.empty() && runs.size() < folders.size())
+    summary.AddObstacle("a folder holds no result");
+
   const OutputFolder folder(out);
+  const CampaignFlags flags = shards.empty() ? CampaignFlags() : shards.begin()->second.flags;
   for (const fuzz::Group& group : summary.findings) {
-    if (fs::exists(group.case_path)) {
-      fuzz::WriteFileAtomically(folder.CasePath(group),
-                                fuzz::ReadWholeFile(group.case_path, fuzz::kMaxCaseBytes));
-      if (shards.begin()->second.flags.postgres.is_target())
-        SaveScript(ReadCase(group.case_path), folder.CasePath(group));
-    } else {
-      fmt::print(stderr, "warning: {} is missing; resume its shard to have it written again\n",
-                 group.case_path);
-    }
+    CopyCase(group, folder.CasePath(group));
+    if (flags.postgres.is_target() && fs::exists(group.case_path))
+      SaveScript(ReadCase(group.case_path), folder.CasePath(group));
   }
   folder.Locate(summary);
   for (const auto& [number, shard] : shards)
     MergeCorpus(fs::path(shard.folder) / "corpus", fs::path(out) / "corpus");
-  if (shards.begin()->second.flags.guided) ReplayWithSanitizers(summary);
-  WarnOfUnmatched(summary.Accept(accepted));
+  if (flags.guided) ReplayWithSanitizers(summary);
+  Accept(accepted, summary);
   summary.program = fuzz::ShellQuote(program);
   folder.WriteReports(summary);
   AddToJobSummary(summary);

@@ -22,8 +22,10 @@ class Campaign {
         next_(summary_.runs),
         end_(options.shard.ShareOf(options.runs)) {
     const auto ends_it = [&](const Group& group) { return EndsIt(group.smallest); };
-    if (std::ranges::any_of(summary_.findings, ends_it) || seconds_before_ >= options.time.count())
-      end_ = next_;
+    // A run that had no verdict is still owed, even when the time is up.
+    if (seconds_before_ >= options.time.count())
+      end_ = std::min(end_, next_ + (summary_.obstacle.empty() ? 0 : 1));
+    if (std::ranges::any_of(summary_.findings, ends_it)) end_ = next_;
     while (slots_.size() < options.jobs) slots_.emplace_back(target, options);
   }
 
@@ -103,6 +105,13 @@ class Campaign {
   void TakeInOrder() {
     while (summary_.runs < end_ && finished_.contains(summary_.runs)) {
       const auto next = finished_.extract(summary_.runs);
+      summary_.obstacle = next.mapped().obstacle;
+      if (!summary_.obstacle.empty() && !next.mapped().finding) {
+        // It does not count, so that a resume starts with it.
+        summary_.warnings.merge(next.mapped().warnings);
+        end_ = summary_.runs;
+        return;
+      }
       summary_.Add(options_.shard.IndexOf(next.key()), SeedOf(next.key()), next.mapped());
     }
   }

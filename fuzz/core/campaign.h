@@ -43,7 +43,8 @@ uint64_t SeedOfRun(uint64_t campaign_seed, uint64_t index);
 // depend on the jobs, and any summary that `progress` sees can be resumed from.
 //
 // A run whose worker dies or hangs is tried once more. If it then ends well, the first death is a
-// finding that does not repeat, and the campaign goes on.
+// finding that does not repeat, and the campaign goes on. A run with no verdict ends the campaign,
+// and its obstacle stays in the summary until a resume has performed that run again.
 Summary RunCampaign(const Target& target, const CampaignOptions& options);
 
 // With every fault and verdict at zero, and then each of the target's probes.

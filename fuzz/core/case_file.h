@@ -10,7 +10,7 @@
 
 namespace unplug::fuzz {
 
-inline constexpr uint64_t kCaseFormatVersion = 1;
+inline constexpr uint64_t kCaseFormatVersion = 2;
 inline constexpr size_t kMaxCaseBytes = size_t{256} << 20;
 inline constexpr uint32_t kMaxCaseLives = 64;
 inline constexpr uint32_t kMaxCaseClients = 256;

@@ -194,7 +194,7 @@ void ReadFirstLine(Line& line) {
   if (line.Word() != case_words::kMagic)
     throw BadCase(
         fmt::format("it is no case file: it does not start with \"{}\"", case_words::kMagic));
-  if (const uint64_t version = line.Number(); version != kCaseFormatVersion) {
+  if (const uint64_t version = line.Number(); version == 0 || version > kCaseFormatVersion) {
     throw BadCase(fmt::format(
         "it has format version {}, and this unplug reads version {}; use a newer unplug", version,
         kCaseFormatVersion));

@@ -9,14 +9,36 @@ using faults::DiskState;
 std::optional<DiskState> DiskBefore(const CrashChain& chain, size_t index,
                                     const faults::Profile& profile) {
   // Nothing is pending at the very start, so the profile can change freely.
-  const DiskState& start = chain.at(0).journal->start();
-  DiskState disk(profile, start.durable(), start.next_sequence());
+  DiskState own = chain.at(0).journal->start();
+  DiskState disk(profile, own.durable(), own.next_sequence());
   for (size_t i = 0;; ++i) {
     chain[i].journal->Advance(disk, chain[i].point);
     if (i == index) return disk;
     if (!Permits(disk, chain[i].plan)) return std::nullopt;
     disk = Crash(disk, chain[i].plan);
+    if (&profile == &own.profile()) continue;
+    // The next journal tells only what happened on the state that this crash really left.
+    chain[i].journal->Advance(own, chain[i].point);
+    own = Crash(own, chain[i].plan);
+    if (own.Cached().Hash() != disk.Cached().Hash()) return std::nullopt;
   }
+}
+
+bool IsPossibleOn(const faults::Profile& profile, const CrashChain& chain, faults::FaultSet faults,
+                  const FailsAlike& fails_alike) {
+  if (chain.empty()) return true;
+  const std::optional<DiskState> before = DiskBefore(chain, chain.size() - 1, profile);
+  return before && FindLikeCrash(*before, chain.back().plan, faults, fails_alike);
+}
+
+FailsAlike LeavesSameState(const CrashChain& chain) {
+  if (chain.empty()) return {};
+  const DiskState own =
+      DiskBefore(chain, chain.size() - 1, chain[0].journal->start().profile()).value();
+  return [hash = Crash(own, chain.back().plan).Cached().Hash()](const DiskState& before,
+                                                                const faults::CrashPlan& plan) {
+    return Crash(before, plan).Cached().Hash() == hash;
+  };
 }
 
 std::vector<StoryLine> DescribeCrash(const CrashChain& chain, size_t index,

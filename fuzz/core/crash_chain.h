@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "faults/journal.h"
+#include "fuzz/core/possible_on.h"
 #include "fuzz/core/run.h"
 #include "fuzz/core/story.h"
 
@@ -22,6 +23,12 @@ using CrashChain = std::vector<Link>;
 // that lead there.
 std::optional<faults::DiskState> DiskBefore(const CrashChain& chain, size_t index,
                                             const faults::Profile& profile);
+
+// Whether the profile permits the chain, with a last crash that fails alike.
+bool IsPossibleOn(const faults::Profile& profile, const CrashChain& chain, faults::FaultSet faults,
+                  const FailsAlike& fails_alike);
+// For a failure in the life after the chain, which only the very same state is known to lead to.
+FailsAlike LeavesSameState(const CrashChain& chain);
 
 // Crash number `index`, and each thing that it does.
 std::vector<StoryLine> DescribeCrash(const CrashChain& chain, size_t index,

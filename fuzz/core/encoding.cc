@@ -18,23 +18,37 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 // The names of these members are the stored format.
 namespace unplug::faults {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, kind, cause, message, expected, seen, source)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Coverage, points, points_exhausted, likely_plans,
+                                   likely_plans_tried, log10_plans)
 }  // namespace unplug::faults
 
 namespace unplug::fuzz {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoryLine, kind, text, step, task, source, entry, file, in_part)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timeline, lines, left_out)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Tally, crash_states, faults, lying_disk, probes,
-                                                operations, sync_sites, branches)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Tally, crash_states, most_lives, faults, lying_disk,
+                                                probes, operations, sync_sites, branches)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Finding, failure, seed, operations, filesystems,
                                                 story, run, repeats, timeline)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunResult, digest, tally, finding, obstacle,
                                                 warnings)
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Group, id, count, run, seed, smallest, shrunk, timeline, settled)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallAtFault, entry, call, program, operation, file, offset,
+                                   length, fate, rule, stack)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fix, steps, verified, detail)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Confirmation, confirmed, detail)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramEvidence, calls, promise, injected, fix, confirmation,
+                                   judge_output)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Branches, count, restored, possible)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FloorProgress, crashes_judged, crashes_left, runs_left,
+                                   seconds_left)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProgramFacts, invocation, recorded, faults, profile, floor,
+                                   held_syncs, coverage, unsynced_at_exit, branches, layout)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Group, id, count, run, seed, smallest, shrunk, timeline, settled,
+                                   evidence)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary::Sample, seconds, crash_states)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary, command, seed, runs, seconds, digest, tally, findings,
-                                   samples, probe_seconds)
+                                   samples, probe_seconds, obstacle, warnings, program_facts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CampaignState, flags, finished, complete, summary)
 
 namespace {
@@ -57,10 +71,25 @@ void ConvertWideNumbers(json& summary, const Convert& convert) {
   }
 }
 
-// A kind becomes a part of a file's name.
-bool HasPlainKind(const Group& group) {
-  const std::string& kind = group.smallest.failure.kind;
-  return kind.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") == std::string::npos;
+// Both become parts of a file's name.
+bool HasPlainKindAndId(const Group& group) {
+  return (group.smallest.failure.kind + group.id)
+             .find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
+}
+
+// Version 1 had shorter ids, and did not store the lack of a verdict.
+void MigrateFromVersion1(json& stored) {
+  json& summary = stored.at("summary");
+  summary.update({{"obstacle", ""}, {"warnings", json::array()}, {"program_facts", nullptr}});
+  for (json& group : summary.at("findings")) {
+    group["id"] = IdOf(group.at("smallest").at("failure").get<faults::Failure>());
+    group["evidence"] = nullptr;
+  }
+  // With no finding, only a run with no verdict can have ended it early. That run was counted.
+  const auto runs = summary.at("runs").get<uint64_t>();
+  if (stored.at("finished") == true && stored.at("complete") == false &&
+      summary.at("findings").empty() && runs > 0)
+    summary.update({{"obstacle", "the last run had no verdict"}, {"runs", runs - 1}});
 }
 
 }  // namespace
@@ -80,15 +109,17 @@ std::string EncodeState(const CampaignState& state) {
 
 CampaignState DecodeState(const std::string& bytes) try {
   json stored = json::parse(bytes);
-  if (const int version = stored.at("format").get<int>(); version != kCampaignFormatVersion) {
+  const int version = stored.at("format").get<int>();
+  if (version < 1 || version > kCampaignFormatVersion) {
     throw std::invalid_argument(fmt::format(
         "it has format version {}, and this unplug reads version {}; use a newer unplug", version,
         kCampaignFormatVersion));
   }
+  if (version == 1) MigrateFromVersion1(stored);
   ConvertWideNumbers(stored.at("summary"),
                      [](json& text) { text = json::parse(text.get<std::string>()); });
   auto state = stored.get<CampaignState>();
-  if (!std::ranges::all_of(state.summary.findings, HasPlainKind))
+  if (!std::ranges::all_of(state.summary.findings, HasPlainKindAndId))
     throw std::invalid_argument("it is damaged: a finding is of no known kind");
   return state;
 } catch (const json::exception& error) {

@@ -13,9 +13,10 @@ RunResult DecodeResult(const std::string& bytes);
 std::string EncodeLine(const StoryLine& line);
 StoryLine DecodeLine(const std::string& bytes);
 
-inline constexpr int kCampaignFormatVersion = 1;
+inline constexpr int kCampaignFormatVersion = 2;
 
-// All that it takes to resume a campaign, or to merge it with its other shards.
+// All that it takes to resume a campaign, or to merge it with its other shards. The result of
+// unplug run is stored in the same form.
 struct CampaignState {
   std::map<std::string, std::string> flags;  // the command line's business
   bool finished = false;                     // it was not interrupted

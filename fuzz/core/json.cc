@@ -13,6 +13,8 @@ namespace {
 using Ordered = nlohmann::ordered_json;
 
 constexpr int kJsonFormat = 1;
+// For each Summary::Outcome.
+constexpr std::array kVerdicts = {"passed", "failed", "none"};
 
 double Rounded(double seconds) { return std::round(seconds * 1000) / 1000; }
 
@@ -40,7 +42,9 @@ Ordered CallJson(const CallAtFault& call) {
 }
 
 Ordered EvidenceJson(const ProgramEvidence& evidence) {
-  Ordered json = {{"promise", evidence.promise}, {"calls", Ordered::array()}};
+  Ordered json = {{"promise", evidence.promise},
+                  {"calls", Ordered::array()},
+                  {"judge_output", evidence.judge_output}};
   for (const CallAtFault& call : evidence.calls) json["calls"].push_back(CallJson(call));
   if (evidence.injected) json["injected"] = CallJson(*evidence.injected);
   if (const std::optional<Fix>& fix = evidence.fix)
@@ -59,7 +63,14 @@ Ordered FactsJson(const ProgramFacts& facts) {
                   {"coverage", nullptr},
                   {"unsynced", facts.unsynced_at_exit},
                   {"layout", facts.layout.empty() ? Ordered() : Ordered(facts.layout)},
-                  {"warnings", facts.warnings}};
+                  {"held_syncs", facts.held_syncs}};
+  if (const std::optional<FloorProgress>& floor = facts.floor) {
+    json["floor"] = {{"reached", floor->reached()},
+                     {"crashes_judged", floor->crashes_judged},
+                     {"crashes_left", floor->crashes_left},
+                     {"runs_left", floor->runs_left},
+                     {"seconds_left", Rounded(floor->seconds_left)}};
+  }
   if (const std::optional<Branches>& branches = facts.branches) {
     json["branches"] = BranchesJson(branches->count, branches->restored);
     json["branches"]["possible"] = branches->possible;
@@ -116,7 +127,11 @@ std::string SummaryJson(const Summary& summary) {
                   {"faults", tally.faults},
                   {"lying_disk", tally.lying_disk},
                   {"probes", probes},
-                  {"findings", findings}};
+                  {"findings", findings},
+                  {"verdict", kVerdicts.at(static_cast<size_t>(summary.outcome()))},
+                  {"conclusion", summary.Headline()},
+                  {"coverage_in_words", DescribeCoverage(summary)},
+                  {"warnings", summary.warnings}};
   if (const std::optional<Summary::Shards>& shards = summary.shards)
     json["shards"] = {
         {"count", shards->count}, {"missing", shards->missing}, {"unfinished", shards->unfinished}};
@@ -124,7 +139,6 @@ std::string SummaryJson(const Summary& summary) {
     json["target"] = summary.target;
     const uint64_t restored = CountOf(tally.branches, kRestored);
     json["branches"] = BranchesJson(restored + CountOf(tally.branches, kRerun), restored);
-    json["warnings"] = summary.warnings;
   }
   if (summary.program_facts) json.update(FactsJson(*summary.program_facts));
   if (!summary.obstacle.empty()) json["error"] = summary.obstacle;

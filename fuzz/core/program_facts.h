@@ -41,6 +41,7 @@ struct ProgramEvidence {
   std::optional<CallAtFault> injected;  // the call that was made to fail
   std::optional<Fix> fix;
   std::optional<Confirmation> confirmation;
+  std::string judge_output;  // all that the judge printed for the failing state
 };
 
 // The runs in each of which one call fails.
@@ -50,19 +51,32 @@ struct Branches {
   uint64_t possible = 0;
 };
 
+// How far the search is from its floor, which a pass needs.
+struct FloorProgress {
+  bool reached() const { return crashes_left == 0 && runs_left == 0; }
+
+  uint64_t crashes_judged = 0;
+  uint64_t crashes_left = 0;  // several may leave one state
+  uint64_t runs_left = 0;     // with held syncs, or with an injected error
+  double seconds_left = 0;    // an estimate
+};
+
 // Of the whole run.
 struct ProgramFacts {
   bool exhaustive() const {
     return coverage && coverage->exhaustive() &&
            (!branches || branches->count == branches->possible);
   }
-  std::string invocation;  // as a shell takes it
-  std::string recorded;    // in words
+  std::string invocation;           // as a shell takes it
+  std::string recorded;             // in words
+  std::vector<std::string> faults;  // that were asked for
+  std::string profile;
+  std::optional<FloorProgress> floor;
+  uint64_t held_syncs = 0;
   std::optional<faults::Coverage> coverage;
   std::vector<std::string> unsynced_at_exit;
   std::optional<Branches> branches;
   std::string layout;
-  std::vector<std::string> warnings;
 };
 
 }  // namespace unplug::fuzz

@@ -6,6 +6,7 @@ namespace unplug::fuzz {
 
 void Tally::Add(const Tally& other) {
   crash_states += other.crash_states;
+  most_lives = std::max(most_lives, other.most_lives);
   for (Counts Tally::* group : {&Tally::faults, &Tally::lying_disk, &Tally::probes,
                                 &Tally::operations, &Tally::sync_sites, &Tally::branches}) {
     for (const auto& [name, count] : other.*group) (this->*group)[name] += count;
@@ -24,7 +25,7 @@ std::string Finding::expected() const {
 std::string IdOf(const faults::Failure& failure) {
   std::string cause = failure.cause;
   std::erase_if(cause, [](char c) { return c >= '0' && c <= '9'; });
-  return fmt::format("{}-{:04x}", failure.kind, faults::Hash(cause) & 0xffff);
+  return fmt::format("{}-{:012x}", failure.kind, faults::Hash(cause) >> 16);
 }
 
 }  // namespace unplug::fuzz

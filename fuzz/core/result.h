@@ -18,6 +18,7 @@ struct Tally {
   void Add(const Tally& other);
 
   uint64_t crash_states = 0;  // recovered and judged
+  uint64_t most_lives = 0;    // of any one run
   Counts faults;              // that took effect
   Counts lying_disk;          // states by verdict
   Counts probes;

@@ -29,6 +29,7 @@ constexpr const char* kLifeAfterFailedSync = "life-after-failed-fsync";
 
 constexpr uint64_t kThoroughOdds = 16;
 constexpr uint64_t kRecoveryCrashOdds = 16;
+constexpr int kSeedsPerProfile = 3;
 
 faults::Sequence FirstPromise(const Journal& journal) {
   const auto end =
@@ -39,8 +40,9 @@ faults::Sequence FirstPromise(const Journal& journal) {
 class Runner {
  public:
   Runner(const SimulatedTarget& target, const Run& run, faults::FiberPool& fibers,
-         const Audience& audience)
+         const Audience& audience, bool explains = true)
       : target_(target),
+        explains_(explains),
         run_(run),
         fibers_(fibers),
         audience_(audience),
@@ -50,6 +52,7 @@ class Runner {
     std::optional<DiskState> disk(std::in_place, *run_.profile);
     for (; life_ < run_.lives.size() && disk && !result_.finding; ++life_) {
       if (life_ > 0) CountLifeAfter(*disk);
+      result_.tally.most_lives = life_ + 1;
       disk = LiveAndCrash(run_.lives[life_], *disk);
     }
     trial_->Count(result_.tally);
@@ -243,8 +246,8 @@ class Runner {
   }
 
   // The failure that this plan leads to, if it is the wanted one.
-  std::optional<Failure> FailsAlike(const DiskState& before, const CrashPlan& plan, Crash crash,
-                                    const Failure& wanted) {
+  std::optional<Failure> AlikeFailure(const DiskState& before, const CrashPlan& plan, Crash crash,
+                                      const Failure& wanted) {
     const CrashState state(before, plan);
     crash.lied = state.lied;
     std::optional<Failure> failure = Judge(state.disk, crash).failure;
@@ -254,25 +257,47 @@ class Runner {
   // Takes from the last crash each deviation that the failure does not need.
   void Simplify(const DiskState& before, const Crash& crash, Failure& failure) {
     ShrinkPlan(before, chain_.back().plan, Favour::kEarly, [&](const CrashPlan& simpler) {
-      const std::optional<Failure> alike = FailsAlike(before, simpler, crash, failure);
+      const std::optional<Failure> alike = AlikeFailure(before, simpler, crash, failure);
       if (alike) failure = *alike;
       return alike.has_value();
     });
   }
 
-  bool IsPossibleOn(const faults::Profile& profile, const std::optional<Crash>& crash,
-                    const Failure& failure) {
-    if (chain_.empty() || &profile == run_.profile) return true;
-    const std::optional<DiskState> before = DiskBefore(chain_, chain_.size() - 1, profile);
-    CrashPlan plan = chain_.back().plan;
-    if (!before || !PermitsEach(*before, plan)) return false;
-    if (!crash) return Permits(*before, plan);
-    AddForcedLosses(*before, plan);
-    return FailsAlike(*before, plan, *crash, failure).has_value();
+  // The crashes that a target makes by itself are in no chain, and follow from the profile and the
+  // life's seed. So the run is performed anew under the profile, with a few seeds.
+  bool RecursOn(const faults::Profile& profile, Run run, const Failure& failure) const {
+    run.profile = faults::FindProfile(profile.name);
+    for (int attempt = 0; attempt < kSeedsPerProfile; ++attempt, ++run.lives.back().seed) {
+      const Audience nobody;
+      const RunResult result = Runner(target_, run, fibers_, nobody, /*explains=*/false).Perform();
+      if (result.finding && result.finding->id() == IdOf(failure)) return true;
+    }
+    return false;
+  }
+
+  void NameFilesystems(const Run& planned, const std::optional<Crash>& crash, Finding& finding) {
+    FailsAlike fails_alike = LeavesSameState(chain_);
+    if (crash) {
+      fails_alike = [&](const DiskState& before, const CrashPlan& plan) {
+        return AlikeFailure(before, plan, *crash, finding.failure).has_value();
+      };
+    }
+    ListFilesystems(
+        *run_.profile,
+        [&](const faults::Profile& profile) {
+          if (crash || !trial_->has_own_crashes())
+            return IsPossibleOn(profile, chain_, run_.faults, fails_alike);
+          return profile.name == run_.profile->name || RecursOn(profile, planned, finding.failure);
+        },
+        finding);
   }
 
   // `crash` is empty for a failure during a life.
   void Report(Failure failure, const std::optional<Crash>& crash) {
+    if (!explains_) {
+      result_.finding = {std::move(failure)};
+      return;
+    }
     const std::optional<DiskState> before =
         crash ? DiskBefore(chain_, chain_.size() - 1, *run_.profile) : std::nullopt;
     if (before && crash) Simplify(*before, *crash, failure);
@@ -280,13 +305,11 @@ class Runner {
     Finding& finding =
         result_.finding.emplace(Finding{failure, run_.seed, planned.operation_count()});
     finding.run = FormatCase({planned}, target_.OperationNames());
-    for (const faults::Profile& profile : faults::kProfiles) {
-      if (IsPossibleOn(profile, crash, failure)) finding.filesystems.emplace_back(profile.name);
-    }
     for (size_t i = 0; i < chain_.size(); ++i) {
       for (const StoryLine& line : DescribeCrash(chain_, i, *run_.profile))
         finding.story.push_back(FormatLine(line));
     }
+    NameFilesystems(planned, crash, finding);
     Note(faults::Hash(failure.kind));
     if (!before || !crash) return;
     const CrashState state(*before, chain_.back().plan);
@@ -297,6 +320,7 @@ class Runner {
   }
 
   const SimulatedTarget& target_;
+  const bool explains_;  // or else a finding has only its failure
   const Run& run_;
   faults::FiberPool& fibers_;
   const Audience& audience_;

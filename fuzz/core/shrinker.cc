@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "faults/survey.h"
+#include "faults/crash_points.h"
 #include "fuzz/core/nearby.h"
 
 namespace unplug::fuzz {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "fuzz/core/report/words.h"
+
 namespace unplug::fuzz {
 namespace {
 
@@ -63,10 +65,44 @@ std::string Shortfall(const Summary::Shards& shards) {
   return fmt::format("{}", fmt::join(parts, ", and "));
 }
 
+// Such as "a, b and c".
+std::string Listed(const std::vector<std::string>& words) {
+  if (words.size() < 2) return fmt::format("{}", fmt::join(words, ""));
+  return fmt::format("{} and {}", fmt::join(std::span(words).first(words.size() - 1), ", "),
+                     words.back());
+}
+
+// Such as "12 crash states of one life, with the faults lose and tear". The search of a program
+// tries each fault that was asked for wherever it applies. A campaign can claim only those that it
+// met.
+std::string WhatWasJudged(const Summary& summary) {
+  const Tally& tally = summary.tally;
+  const std::optional<ProgramFacts>& facts = summary.program_facts;
+  std::vector<std::string> names = facts ? facts->faults : std::vector<std::string>();
+  for (const std::string_view name : faults::kFaultNames) {
+    if (!facts && CountOf(tally.faults, name) > 0) names.emplace_back(name);
+  }
+  std::string words = Counted(tally.crash_states, "crash state");
+  if (tally.most_lives > 0)
+    words += tally.most_lives == 1 ? " of one life"
+                                   : fmt::format(" of up to {} lives in a row", tally.most_lives);
+  words += names.empty()
+               ? ", in which no fault changed anything"
+               : fmt::format(", with the fault{} {}", names.size() > 1 ? "s" : "", Listed(names));
+  if (facts) words += fmt::format(" on {} rules", facts->profile);
+  if (facts && facts->exhaustive()) words += ", which is exhaustive for this one recording";
+  const uint64_t wrong = CountOf(tally.lying_disk, "silently-wrong");
+  if (wrong > 0)
+    words += fmt::format("; where the disk lied, {} {} silently wrong, which counts as no finding",
+                         Grouped(wrong), wrong == 1 ? "was" : "were");
+  return words;
+}
+
 }  // namespace
 
 std::string Group::CaseName() const {
-  return fmt::format("{}-{:x}.case", smallest.failure.kind, seed);
+  // All findings of a program come from one seed.
+  return fmt::format("{}-{:x}.case", evidence ? id : smallest.failure.kind, seed);
 }
 
 void Summary::Add(uint64_t run, uint64_t run_seed, const RunResult& result) {
@@ -74,13 +110,17 @@ void Summary::Add(uint64_t run, uint64_t run_seed, const RunResult& result) {
   digest += faults::Mix(run_seed, result.digest);
   tally.Add(result.tally);
   warnings.insert(result.warnings.begin(), result.warnings.end());
-  if (obstacle.empty()) obstacle = result.obstacle;
+  AddObstacle(result.obstacle);
   TakeSample();
   for (const auto& [probe, hits] : result.tally.probes) {
     if (hits > 0) probe_seconds.try_emplace(probe, seconds);
   }
   if (const std::optional<Finding>& finding = result.finding)
     Join(findings, {finding->id(), 1, run, finding->seed, *finding});
+}
+
+void Summary::AddObstacle(const std::string& words) {
+  if (obstacle.find(words) == std::string::npos) obstacle += (obstacle.empty() ? "" : "\n") + words;
 }
 
 void Summary::TakeSample() { AddSample(samples, {seconds, tally.crash_states}); }
@@ -97,6 +137,8 @@ void Summary::Merge(const Summary& other) {
   runs += other.runs;
   digest += other.digest;
   tally.Add(other.tally);
+  AddObstacle(other.obstacle);
+  warnings.insert(other.warnings.begin(), other.warnings.end());
   for (const auto& [probe, at] : other.probe_seconds) {
     double& first = probe_seconds.try_emplace(probe, at).first->second;
     first = std::min(first, at);
@@ -127,17 +169,17 @@ std::string Summary::Headline() const {
                        shortfall.empty() ? "" : "; " + shortfall);
   }
   if (interrupted) return fmt::format("Not finished, with nothing found so far{}.", beside);
-  if (!shortfall.empty()) return fmt::format("No verdict: {}.", shortfall);
   if (!obstacle.empty())
-    return fmt::format("No verdict: {}.", obstacle.substr(0, obstacle.find_first_of(":;\n")));
+    return fmt::format("No verdict: {}{}.", obstacle.substr(0, obstacle.find_first_of(":;\n")),
+                       shortfall.empty() ? "" : "; " + shortfall);
+  if (!shortfall.empty()) return fmt::format("No verdict: {}.", shortfall);
   if (tally.crash_states == 0) return "No verdict: no crash state was explored.";
-  if (accepted > 0) return fmt::format("Nothing new found{}.", beside);
-  if (program_facts && !program_facts->coverage) return "Nothing found: the saved state passes.";
-  if (!target.empty() || (program_facts && !program_facts->exhaustive()))
-    return "Nothing found: every promise held, in the crash states that were tried.";
-  if (program_facts)
-    return "Nothing found: every promise held, in every state that these faults can leave.";
-  return "Nothing found: every promise held, in each honest crash state that was tried.";
+  if (program_facts && !program_facts->coverage && accepted == 0)
+    return runs == 1 ? "Nothing found: the saved state passes."
+                     : "Nothing found: the saved states pass.";
+  if (accepted == 0) return fmt::format("Nothing found in {}.", WhatWasJudged(*this));
+  if (program_facts && !program_facts->coverage) return fmt::format("Nothing new found{}.", beside);
+  return fmt::format("Nothing new found{}, in {}.", beside, WhatWasJudged(*this));
 }
 
 std::vector<std::string> Summary::ProbesNeverHit() const {

@@ -26,13 +26,14 @@ struct Group {
   Timeline timeline;     // of the shown one
   bool settled = false;  // nothing has cut its shrinking short
 
+  std::optional<ProgramEvidence> evidence;
+
   // These depend on who shows it, and are not stored.
   bool accepted = false;
   std::string case_path;
   std::string script_path;   // of its SQL, if it has that
   std::string program;       // to replay it with, if the summary's own cannot
   std::string replay_words;  // the replay command's arguments, as a shell takes them
-  std::optional<ProgramEvidence> evidence;
 };
 
 struct Summary {
@@ -56,9 +57,11 @@ struct Summary {
   void Merge(const Summary& other);
   // Marks these groups, and returns the ids that matched none.
   std::vector<std::string> Accept(const std::set<std::string>& ids);
+  // Adds a reason for the lack of a verdict, on a line of its own.
+  void AddObstacle(const std::string& words);
 
   Outcome outcome() const;
-  // One sentence.
+  // The closing sentence of every report. It claims only what was judged.
   std::string Headline() const;
   std::vector<std::string> ProbesNeverHit() const;
   std::string ReplayCommand(const Group& group) const {
@@ -75,15 +78,16 @@ struct Summary {
   std::vector<Sample> samples;                  // a few hundred at most
   std::map<std::string, double> probe_seconds;  // when each was first hit
 
+  std::string obstacle;  // why there can be no verdict
+  std::set<std::string> warnings;
+  std::optional<ProgramFacts> program_facts;
+
   // Not stored.
   bool interrupted = false;  // or still under way
   std::optional<Shards> shards;
   std::string flags;               // those that decide its runs, as a shell takes them
   std::string program = "unplug";  // the same
-  std::string obstacle;            // why there can be no verdict
-  std::set<std::string> warnings;  // of its runs
   std::string target;              // with its version; empty for the engine
-  std::optional<ProgramFacts> program_facts;
 };
 
 }  // namespace unplug::fuzz

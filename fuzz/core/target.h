@@ -40,6 +40,8 @@ class Trial {
 
   // The kinds of the operations that were in flight at this point of the latest life.
   virtual std::vector<uint32_t> OperationsAt(faults::Sequence /*point*/) const { return {}; }
+  // Whether it has crashed a further disk by itself, under the run's profile.
+  virtual bool has_own_crashes() const { return false; }
   // Adds the probes and operations so far.
   virtual void Count(Tally& tally) const = 0;
 };

@@ -91,11 +91,14 @@ class Checker {
       summary.Add(summary.runs, saved.run.seed, replayed.result);
       // One that libFuzzer saved has not been shrunk.
       if (replayed.result.finding) return Failed(summary, saved.digest == 0 ? "" : path, false);
+      if (replayed.result.tally.crash_states == 0)
+        summary.AddObstacle(fmt::format("the case {} no longer leads to any crash state", path));
     }
     if (options_.runs == 0 && !options_.time) return Concluded(summary);
     fuzz::Summary searched = Search(seed);
     searched.runs += summary.runs;
     searched.tally.Add(summary.tally);
+    searched.AddObstacle(summary.obstacle);
     return searched.findings.empty() ? Concluded(searched) : Failed(searched, "", true);
   }
 
@@ -149,13 +152,13 @@ class Checker {
   Result Concluded(const fuzz::Summary& summary) const {
     const fuzz::Counts& counts = summary.tally.operations;
     const bool searched = options_.runs > 0 || options_.time;
-    const auto no_verdict = [&](const char* why) {
+    const auto no_verdict = [&](std::string_view why) {
       return ResultOf(summary, Result::Status::kNoVerdict, fmt::format("No verdict: {}.\n", why));
     };
+    if (!summary.obstacle.empty()) return no_verdict(summary.obstacle);
     if (searched && counts.contains(kFileChanges) && counts.at(kFileChanges) == 0)
       return no_verdict("nothing was written to the simulated disk; use unplug::File for files");
-    if (searched ? summary.tally.crash_states == 0 : summary.runs == 0)
-      return no_verdict("no crash state was explored");
+    if (summary.tally.crash_states == 0) return no_verdict("no crash state was explored");
     Result result =
         ResultOf(summary, Result::Status::kPassed,
                  fmt::format("Nothing found in {} of {}{}.\n",

@@ -29,6 +29,11 @@ bool Locks::Lock(const void* lock, Mode mode, uint64_t timeout_us) {
   }
 }
 
+bool Locks::IsOwner(const void* lock) const {
+  const auto holders = std::ranges::find(held_, lock, &Holders::lock);
+  return holders != held_.end() && holders->owner == Simulation::Current().scheduler().current();
+}
+
 void Locks::Release(const void* lock) {
   Scheduler& scheduler = Simulation::Current().scheduler();
   const auto holders = std::ranges::find(held_, lock, &Holders::lock);

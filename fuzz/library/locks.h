@@ -19,6 +19,8 @@ class Locks {
 
   // False if the time ran out.
   bool Lock(const void* lock, Mode mode, uint64_t timeout_us = faults::Scheduler::kForever);
+  // Whether the running task holds it, and not merely a share of it.
+  bool IsOwner(const void* lock) const;
   // Releasing a lock that is not held is a finding.
   void Unlock(const void* lock);
 

@@ -113,8 +113,22 @@ faults::TaskId Simulation::Spawn(std::string name, std::function<void()> body) {
   return scheduler().Spawn(std::move(name), [this, held] {
     Call(Role::kTask, *held);
     delete held;
+    Call(Role::kTask, [this] { DestroyThreadLocals(); });
     --tasks_;
   });
+}
+
+void Simulation::AtTaskEnd(std::function<void()> destroy) {
+  at_task_end_[scheduler().current()].push_back(std::move(destroy));
+}
+
+void Simulation::DestroyThreadLocals() {
+  // One destructor may make another variable.
+  for (auto& left = at_task_end_[scheduler().current()]; !left.empty();) {
+    const std::function<void()> destroy = std::move(left.back());
+    left.pop_back();
+    destroy();
+  }
 }
 
 void* Simulation::Global(const void* key, std::shared_ptr<void> (*make)(), bool lasts) {
@@ -171,3 +185,18 @@ void detail::FailAt(std::string_view check, std::string_view particulars, std::s
 }
 
 }  // namespace unplug
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" int __cxa_thread_atexit_impl(void (*destroy)(void*), void* variable, void* library);
+
+// The compiler calls this when it has made a thread_local variable. The first task uses the real
+// thread's variables.
+extern "C" int __cxxabiv1::__cxa_thread_atexit(void (*destroy)(void*), void* variable,
+                                               void* library) noexcept {
+  unplug::Simulation* simulation = unplug::Simulation::Find();
+  if (simulation == nullptr || simulation->scheduler().current() == 0)
+    return __cxa_thread_atexit_impl(destroy, variable, library);
+  simulation->AtTaskEnd([=] { destroy(variable); });
+  return 0;
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

@@ -57,6 +57,10 @@ class Simulation {
   [[noreturn]] void FailCheck(faults::Failure failure);
 
   faults::TaskId Spawn(std::string name, std::function<void()> body);
+  // Has `destroy` called when the running task ends, before any that was given earlier.
+  void AtTaskEnd(std::function<void()> destroy);
+  // Does that now.
+  void DestroyThreadLocals();
   // A lock is a step only while there is another task to switch to.
   void StepIfShared() {
     if (tasks_ > 1) scheduler().Step();
@@ -79,6 +83,7 @@ class Simulation {
   Locks locks_;
   std::map<std::string, size_t, std::less<>> probe_numbers_;
   std::map<faults::TaskId, Promiser> promisers_;
+  std::map<faults::TaskId, std::vector<std::function<void()>>> at_task_end_;
   std::vector<std::pair<const void*, std::shared_ptr<void>>> globals_;
 };
 

@@ -39,7 +39,7 @@ refused() {
 }
 refused 'checksum is wrong' 's/^knob buffers /&1/'
 refused 'cut off' '/^end /d'
-refused 'format version 2' '1s/1$/2/'
+refused 'format version 3' '1s/2$/3/'
 refused 'no case file' '1d'
 refused 'line 5: this is no known file system' 's/^fs posix/fs zfs/'
 refused 'knob buffers' 's/^knob buffers .*/knob buffers 0/; s/^end .*/end edited/'

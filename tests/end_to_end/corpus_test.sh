@@ -9,7 +9,7 @@ expect_equal 33 "${#names[@]}"
 for name in "${names[@]}"; do
   saved=$root/corpus/museum/$name.case
   grep -qx "setting bug \"$name\"" "$saved" || fail "$saved is not a case of $name"
-  expect 1 "^$(sed -n 's/^finding \([a-z-]*\) .*/\1/p' "$saved")-[0-9a-f]{4}\$" "$unplug" replay "$saved"
+  expect 1 "^$(sed -n 's/^finding \([a-z-]*\) .*/\1/p' "$saved")-[0-9a-f]{12}\$" "$unplug" replay "$saved"
   [[ ! -s stderr ]] || fail "$name has drifted; run scripts/refresh-corpus.sh"
   expect 0 '^Nothing found' "$unplug" replay "$saved" --bug none
 done

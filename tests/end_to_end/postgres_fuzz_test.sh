@@ -6,7 +6,7 @@ source "$(dirname "$0")/../support/shell.sh"
 
 bin=/usr/lib/postgresql/15/bin
 [[ -x $bin/postgres ]] || skip "postgresql-15 is missing; run scripts/setup.sh test"
-fuzz=(fuzz --target postgres --pg-bin "$bin" --json --seed 1 --accept recovery-failed-4805)
+fuzz=(fuzz --target postgres --pg-bin "$bin" --json --seed 1 --accept recovery-failed-51f082f78b70)
 holds() {
   jq -e "$1" stdout >/dev/null || fail "not $1: $(cat stdout)"
 }
@@ -16,6 +16,11 @@ holds '.runs == 3 and .crash_states > 10 and .faults.lose > 0 and .branches.meth
 expect 0 'going on after 3 runs' "$release" fuzz --resume --runs 4 --json
 holds '.runs == 4 and .branches != null'
 expect 2 'another --pg-set' "$release" fuzz --resume --pg-set fsync=off
+
+# A run with more clients than connections has no verdict, and going on does not change that.
+expect 3 '"verdict": "none"' "$release" "${fuzz[@]}" --runs 3 --pg-set max_connections=4 --faults lose --ops insert
+expect 3 '^No verdict' "$release" fuzz --resume
+expect 3 '^No verdict' "$release" report unplug-out --out merged
 
 expect 1 '"kind"' "$release" "${fuzz[@]}" --runs 200 --no-shrink --pg-set full_page_writes=off --faults tear --ops insert,update,checkpoint
 holds '.findings[-1].story | any(test("torn"))'
@@ -40,7 +45,7 @@ expect 0 '^Nothing found' "$release" replay fixed.case --rerun
 sed 's/^setting commits "acknowledged/setting commits "what/; s/^end .*/end edited/' alone.case >damaged.case
 expect 2 'commits is malformed' "$unplug" replay damaged.case
 
-expect 1 '^bad-page-aa49$' "$unplug" replay "$root/tests/fixtures/postgres-v1.case"
+expect 1 '^bad-page-5b032939ac98$' "$unplug" replay "$root/tests/fixtures/postgres-v1.case"
 
 expect 2 'need --target postgres' "$unplug" fuzz --pg-set fsync=off
 expect 2 'choose from: engine, postgres' "$unplug" fuzz --target mysql

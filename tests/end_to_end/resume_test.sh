@@ -44,13 +44,22 @@ expect 0 'replaces a campaign that was cut off' "$release" fuzz --runs 1 --out k
 expect_equal 900 "$(jq .summary.runs killed/campaign.interrupted.json)"
 head -c 100 alone/campaign.json >killed/campaign.json
 expect 2 'campaign.json: it is damaged' "$release" fuzz --resume --out killed
-jq '.format = 2' alone/campaign.json >killed/campaign.json
-expect 2 'format version 2' "$release" fuzz --resume --out killed
+jq '.format = 3' alone/campaign.json >killed/campaign.json
+expect 2 'format version 3' "$release" fuzz --resume --out killed
 
 # What was stored in each format version still resumes, and merges.
 tar -xzf "$root/tests/fixtures/campaign-v1.tar.gz"
 expect 1 '^lost-commit.*in 5 runs' "$unplug" report campaign-v1 --out merged
 expect 1 '"runs": 7' "$unplug" fuzz --resume --out campaign-v1 --runs 7 --json
+
+tar -xzf "$root/tests/fixtures/campaign-v2.tar.gz"
+expect 1 '^2 findings' "$unplug" report campaign-v2 --out merged
+expect 1 '"runs": 7' "$unplug" fuzz --resume --out campaign-v2 --runs 7 --json
+
+# Version 1 kept no reason for a campaign that had ended with no verdict.
+tar -xzf "$root/tests/fixtures/campaign-v1.tar.gz"
+jq '.complete = false | .summary.findings = []' campaign-v1/campaign.json >alone/campaign.json
+expect 3 'the last run had no verdict' "$unplug" report alone --out merged
 
 # A worker that is killed costs no run, and the campaign goes on.
 "$release" fuzz --runs 300 --seed 9 --jobs 1 --out clean >/dev/null

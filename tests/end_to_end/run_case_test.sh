@@ -47,3 +47,4 @@ expect 2 'is missing' "$unplug" replay "$case"
 # What was stored in each format version still replays.
 expect 1 '^lost-' "$unplug" replay "$root/tests/fixtures/program-v1.case"
 expect 1 '^lost-' "$unplug" replay "$root/tests/fixtures/program-v1.case" --rerun
+expect 1 '^check-failed-' "$unplug" replay "$root/tests/fixtures/program-v2.case"

@@ -30,19 +30,13 @@ run 3 'judge fails with no crash.*did not end' --timeout 0.5s --observe 'sleep 1
 
 run 3 'prints the same at every promise' --observe 'echo ok' "${save[@]}"
 run 3 'two different things' --observe 'cat f; date +%N' "${save[@]}"
-run 0 'also passes an empty directory' --check true "${save[@]}"
-run 0 'also passes an empty directory' --observe 'cat f 2>&1 | grep -c 0 || true' "${save[@]}"
-run 0 'no file counts' --ignore '*' "${save[@]}"
-run 0 'matched none of the 1 line' --promise '^Saved' --setup 'echo 0 > f' -- sh -c "${save[5]}; echo saved"
-run 0 'has no newline' --setup 'echo 0 > f' -- sh -c "${save[5]}; printf saved"
-run 0 'a removed one that comes back' --setup 'echo | tee f g' -- rm f
+run 1 'the line "saved"' --setup 'echo 0 > f' -- sh -c 'echo 1 > t; sync t; mv t f; printf saved; sync .'
 run 0 'none of these --faults changed any state' --faults tear "${save[@]}"
 run 3 'removed or moved the disk' -- sh -c 'echo > f; rm -r "$UNPLUG_DIR"'
 # A pipe makes the program hold its line back until it is true.
 early=(--setup ': > f' -- /usr/bin/python3 -BIc 'import os; f = os.open("f", os.O_WRONLY); os.write(f, b"1"); print("saved"); os.fsync(f)')
 run 1 'the line "saved"' --allow-partial "${early[@]}"
 run 1 'all promises came after the last write' --stdout pipe "${early[@]}"
-run 1 'writes overlap a promise' --setup 'mkfifo a b' -- sh -c '{ : > f; echo > a; read -r x < b; echo > g; } & read -r x < a; echo line; echo > b; wait'
 run 0 'wrote files outside' --setup 'echo 0 > f' -- sh -c "echo > $scratch/elsewhere; ${save[5]}"
 run 0 'left running were killed' --setup 'echo 0 > f' -- sh -c "sleep 100 & ${save[5]}"
 
@@ -79,9 +73,13 @@ mkdir -p project/data
 seq 9 >project/data/f
 printf '\357\273\277from = "data"\r\n\r\ncommand = """\r\ncp f g\r\nsed -i s/1/x/ f\r\nrm g"""\r\nfaults = ["lose", "tear"]\r\nfs = "xfs"\r\n' >project/s.toml
 run 1 '^corrupt' project/s.toml
-run 0 'Nothing found' project/s.toml --fs ext4 --allow-loss
+run 0 'Nothing found' project/s.toml --fs ext4 --faults lose --allow-loss
 
 unshare --mount true || unshare --map-root-user --mount true || skip "judges run side by side only in namespaces"
 # A judge that fails only beside another is no finding.
 run 0 'unreliable until it ran alone' --jobs 2 --setup 'echo 0 > f' \
   --check "test -s f && mkdir $scratch/lock && sleep 0.2 && rmdir $scratch/lock" -- sh -c 'echo 1 > t; sync t; mv t f; sync .'
+# Judges that listen on one port each have a network of their own.
+listen='import socket, time; s = socket.create_server(("127.0.0.1", 47123)); time.sleep(0.1); open("f")'
+run 0 'Nothing found' --jobs 2 --check "/usr/bin/python3 -BIc '$listen'" "${save[@]}"
+! grep warning stderr || fail "the judges shared a port"

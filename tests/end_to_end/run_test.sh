@@ -24,12 +24,12 @@ run 1 ".findings[0].id == \"$id\" and (.unsynced | length == 2)" --setup 'seq 90
 run 0 '.findings == [] and (.exhaustive | not) and .coverage.log10_states > 20' --setup 'seq 20000 > f' -- gzip --synchronous f
 
 # Temporary names are no part of an id, and an accepted finding makes way for the next.
-run 1 '.findings[0] | .kind == "corrupt" and (.filesystems | index("ext4") | not)' --setup 'seq 9 > f' -- sed -i s/1/x/ f
+run 1 '.findings[0] | .kind == "corrupt" and (.story | any(test("on ext4 this takes a narrow window")))' --setup 'seq 9 > f' -- sed -i s/1/x/ f
 id=$(jq -r '.findings[0].id' stdout)
 run 1 '.findings | map([.kind, .accepted]) | sort == [["corrupt", true], ["lost", false]]' --accept "$id" --setup 'seq 9 > f' -- sed -i s/1/x/ f
 run 0 '.exhaustive' --accept "$id" --accept no-0000 --allow-loss --setup 'seq 9 > f' -- sed -i s/1/x/ f
 grep -q 'no-0000 matched no finding' stderr
-run 0 '.exhaustive' --fs ext4 --allow-loss --setup 'seq 9 > f' -- sed -i s/1/x/ f
+run 0 '.exhaustive' --fs ext4 --faults lose --allow-loss --setup 'seq 9 > f' -- sed -i s/1/x/ f
 run 1 '.findings | length == 2 and all(.count > 1)' --keep-going --setup 'seq 9 > f' -- sed -i s/1/x/ f
 
 # Two changes under one promise, for the judge of files and for --observe.
@@ -40,7 +40,7 @@ for judge in --ignore=none '--observe=cat a b'; do
   run 0 '.exhaustive and .warnings == []' "$judge" "${two[@]}" -- sh -c "$replace replace a 1; echo a; replace b 1"
   run 1 '.findings[0] | .kind == "lost" and .promise == "the line \"saved\""' \
     "$judge" "${two[@]}" -- sh -c 'echo 1 > t; sync t; mv t a; echo saved; sync .'
-  run 0 '.exhaustive' --promise '^(done|ok)' "$judge" "${two[@]}" -- sh -c 'echo 1 > t; sync t; mv t a; echo 50%; sync .'
+  run 0 '.exhaustive' --promise '^(done|ok)' "$judge" "${two[@]}" -- sh -c 'echo 1 > t; sync t; mv t a; echo 50%; sync .; echo done'
 done
 run 0 '.findings == []' --ignore '*.log' --ignore cache "${two[@]}" -- sh -c "$replace mkdir cache; date | tee x.log > cache/c; replace a 1"
 

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../support/shell.sh"
 
 flags=(--runs 11 --seed 3 --keep-going --no-shrink --bug page-before-wal)
-expect 1 'wal-rule-.... \(in' "$unplug" fuzz "${flags[@]}" --out whole
+expect 1 'wal-rule-[0-9a-f]{12} \(in' "$unplug" fuzz "${flags[@]}" --out whole
 for shard in 1 2 3; do
   expect 1 wal-rule "$unplug" fuzz "${flags[@]}" --shard $shard/3 --out s$shard
 done

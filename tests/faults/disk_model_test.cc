@@ -66,16 +66,20 @@ TEST(DiskModel, ARenameBetweenDirectoriesIsDurableWithTheNewOne) {
   EXPECT_EQ(move_and_sync("a"), (States{"a/f=x", "b/f=x"}));
 }
 
-TEST(DiskModel, ASynchronousWriteLeavesAnAppendPastItPending) {
+TEST(DiskModel, ARangedSynchronousWriteLeavesAnAppendPastItPending) {
   const Workload workload = [](SmallDisk& disk) {
     disk.Given("f", "a");
     disk.Write("f", 1, "bb");
     disk.Write("f", 1, "c");
     disk.Sync("f", faults::SyncScope::kLastWrite);
   };
-  EXPECT_EQ(CrashStates(*faults::FindProfile("btrfs"), {Fault::kLose, Fault::kTruncate}, workload,
-                        faults::kBlockBytes),
-            (States{"f=ac", "f=acb"}));
+  faults::Profile profile = *faults::FindProfile("btrfs");
+  const auto states = [&] {
+    return CrashStates(profile, {Fault::kLose, Fault::kTruncate}, workload, faults::kBlockBytes);
+  };
+  EXPECT_EQ(states(), (States{"f=acb"}));
+  profile.ranged_syncs = true;
+  EXPECT_EQ(states(), (States{"f=ac", "f=acb"}));
 }
 
 TEST(DiskModel, ADurableFileNeverVanishesInARename) {

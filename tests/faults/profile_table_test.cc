@@ -145,6 +145,79 @@ TEST_P(ProfileTable, ARenameOverAFilePersistsBeforeTheData) {
                {"posix", "ext4-writeback", "xfs", "btrfs"});
 }
 
+TEST_P(ProfileTable, ARenameOverAFilePersistsWithItsLengthAndWithoutItsData) {
+  const States states = CrashStates(*faults::FindProfile(GetParam()),
+                                    {Fault::kLose, Fault::kTruncate}, [](SmallDisk& disk) {
+                                      disk.Given("f", "a");
+                                      disk.Write("t", 0, "b");
+                                      disk->Rename("t", "f");
+                                      disk.Sync(".");
+                                    });
+  EXPECT_EQ(states.contains("f=0"), GetParam() != "btrfs");
+  EXPECT_EQ(states.contains("f="), GetParam() != "ext4");
+}
+
+TEST_P(ProfileTable, ATruncationStopsOnTheWay) {
+  const Workload workload = [](SmallDisk& disk) {
+    disk.Given("f", "ab");
+    disk->Truncate(disk.Open("f"), 0);
+  };
+  ExpectStates({Fault::kTruncate}, workload, {"f=", "f=ab"}, {"f=a"}, {"posix", "btrfs"},
+               faults::kBlockBytes);
+}
+
+TEST_P(ProfileTable, ARenameIsLostAlthoughItsSourceDirectoryWasSynced) {
+  const Workload workload = [](SmallDisk& disk) {
+    disk->MakeDirectory("d");
+    disk.Given("d/f", "a");
+    disk->Rename("d/f", "g");
+    disk.Sync("d");
+  };
+  ExpectStates({Fault::kLose}, workload, {"g=a"}, {"d/f=a"}, {"posix"});
+}
+
+TEST_P(ProfileTable, ALengthPersistsBeforeAnEarlierRename) {
+  const Workload workload = [](SmallDisk& disk) {
+    disk.Given("f", "a");
+    disk.Given("log", "");
+    disk->Rename("f", "g");
+    disk.Write("log", 0, "b");
+  };
+  ExpectStates({Fault::kLose}, workload, {"f=a log=", "g=a log=", "g=a log=b"}, {"f=a log=b"},
+               {"posix", "btrfs"});
+}
+
+TEST_P(ProfileTable, AModeIsLostBehindALaterRename) {
+  faults::PageCache cache(EndOf(
+      Record(*faults::FindProfile(GetParam()), [](SmallDisk& disk) { disk.Given("t", "a"); })));
+  const faults::Inode file = cache.image().Resolve("t").value();
+  cache.SetAccessAndAttributes(file, {.access = {{0755}}});
+  cache.Rename({faults::kRootInode, "t"}, {{faults::kRootInode, "f"}, "f"});
+  cache.Record(
+      {.kind = faults::Entry::Kind::kSync, .covers_before = cache.journal().next_sequence()});
+  EXPECT_EQ(EndOf(cache.journal()).durable().Get(file).access.has_value(),
+            GetParam() != "posix" && GetParam() != "btrfs");
+}
+
+TEST_P(ProfileTable, AnMsyncLeavesTheRestOfAWriteUnsynced) {
+  faults::Journal journal = Record(
+      *faults::FindProfile(GetParam()),
+      [](SmallDisk& disk) {
+        disk.Given("f", "aaa");
+        disk.Write("f", 0, "bbb");
+      },
+      faults::kBlockBytes);
+  journal.Append({.kind = faults::Entry::Kind::kSync,
+                  .inode = journal.entries().back()->inode,
+                  .offset = faults::kBlockBytes,
+                  .length = faults::kBlockBytes,
+                  .scope = faults::SyncScope::kRange,
+                  .covers_before = journal.next_sequence()});
+  EXPECT_EQ(Show(EndOf(journal).durable(), faults::kBlockBytes),
+            GetParam() == "btrfs" ? "f=bbb" : "f=aba");
+  EXPECT_EQ(Show(EndOf(journal).Cached(), faults::kBlockBytes), "f=bbb");
+}
+
 TEST_P(ProfileTable, DirectoryOperationsPersistOutOfOrder) {
   const Workload workload = [](SmallDisk& disk) {
     disk.Open("x");

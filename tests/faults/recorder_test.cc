@@ -97,9 +97,9 @@ os.posix_fallocate(f, 0, 20000)
 os.ftruncate(f, 100)
 os.truncate('f', 50)
 os.open('f', os.O_WRONLY | os.O_TRUNC))")),
-              ElementsAre("write 4096 bytes at 4096 of f", "resize f from 8192 to 20000 bytes",
-                          "resize f from 20000 to 100 bytes", "resize f from 100 to 50 bytes",
-                          "resize f from 50 to 0 bytes"));
+              ElementsAre("write 4096 bytes at 4096 of f", "reserve 20000 bytes at 0 of f",
+                          "resize f from 8192 to 20000 bytes", "resize f from 20000 to 100 bytes",
+                          "resize f from 100 to 50 bytes", "resize f from 50 to 0 bytes"));
 }
 
 TEST_F(Recorded, NamesAreFollowedThroughDescriptorsAndSymlinks) {
@@ -207,14 +207,55 @@ TEST_F(Recorded, AStaticProgramIsFollowed) {
 TEST_F(Recorded, ALineIsAPromiseOnceItsNewlineIsWritten) {
   EXPECT_THAT(
       Entries(Command::Shell("printf a; : > g; printf 'b\\nc\\nd' > /dev/stdout; echo e >&2")),
-      ElementsAre("create g", "promise: ab", "promise: c"));
+      ElementsAre("create g", "promise: ab", "promise: c", "promise: d"));
 }
 
-TEST_F(Recorded, WhatIsMovedInCountsAsSyncedAndWhatIsMovedOutIsGone) {
+TEST_F(Recorded, ALastLineWithNoNewlineIsAPromiseFromWhenItWasPrinted) {
+  EXPECT_THAT(Entries(Command::Shell("printf saved; : > g")),
+              ElementsAre("promise: saved", "create g"));
+  EXPECT_THAT(Entries(Command::Shell("printf '...\\033[0m'; : > h")), ElementsAre("create h"));
+}
+
+TEST_F(Recorded, WhatIsMovedInIsAsUnsyncedAsItWasAndWhatIsMovedOutIsGone) {
   EXPECT_THAT(
       Entries(Command::Shell("echo a > ../new; mv ../new g; mv f ../old; echo b >> ../old")),
-      ElementsAre("create a file with no name", "write 2 bytes at 0 of g", HasSubstr("sync g"),
-                  "link g", "unlink f"));
+      ElementsAre("create a file with no name", "write 2 bytes at 0 of g", "link g", "unlink f"));
+  EXPECT_THAT(Entries(Command::Shell("head -c 4096 /dev/urandom > ../new; sync ../new; echo b >> "
+                                     "../new; chmod 700 ../new; mv ../new h")),
+              ElementsAre("create a file with no name", "write 4096 bytes at 0 of h",
+                          "sync h (before it was moved in)", "write 2 bytes at 4096 of h",
+                          "set the mode or owner of h", "link h"));
+  EXPECT_THAT(
+      Entries(Command::Shell("mkdir ../d; : > ../d/old; sync ../d; : > ../d/new; mv ../d e")),
+      ElementsAre("create a file with no name", "create e/old", "sync e (before it was moved in)",
+                  "create e/new", "link e"));
+}
+
+TEST_F(Recorded, AttributesAndTimesHaveEntriesOfTheirOwn) {
+  EXPECT_THAT(Entries(Python(R"(
+os.setxattr(f, 'user.a', b'1')
+os.removexattr('f', 'user.a')
+os.utime('f', (1, 2))
+os.utime(f, (1, 2)))")),
+              ElementsAre("set the attribute user.a of f", "remove the attribute user.a of f",
+                          "set the time of f"));
+}
+
+TEST_F(Recorded, AnOpenInARootOfItsOwnIsFollowed) {
+  EXPECT_THAT(Entries(Python(R"(
+os.mkdir('d')
+how = (ctypes.c_uint64 * 3)(os.O_WRONLY | os.O_CREAT, 0o644, 0x10)
+assert libc.syscall(437, os.open('d', 0), b'/../g', how, ctypes.c_long(24)) >= 0)")),
+              ElementsAre("mkdir d", "create d/g"));
+}
+
+TEST_F(Recorded, AFileOutsideIsKnownToHaveBeenSynced) {
+  const faults::Recording recording = Record(Command::Shell(
+      "cd ..; echo | tee a b gone c.new >&2; sync a gone c.new .; sync -f .; rm gone; mv c.new c"));
+  std::map<std::string, bool> synced;
+  for (const faults::OutsideFiles::Left& file : recording.files_outside)
+    synced[file.path.substr(file.path.rfind('/') + 1)] = file.was_synced;
+  EXPECT_EQ(synced, (std::map<std::string, bool>{{"a", true}, {"b", false}, {"c", true}}));
 }
 
 TEST_F(Recorded, AsynchronousIoIsRefusedAndAnUnknownCallIsNot) {

@@ -1,8 +1,11 @@
 // A survey that says that it was exhaustive has missed no state.
 #include "faults/survey.h"
 
+#include <gmock/gmock.h>
+
 #include <algorithm>
 
+#include "faults/plan_chooser.h"
 #include "tests/support/property.h"
 #include "tests/support/small_disk.h"
 
@@ -53,22 +56,88 @@ TEST(SurveyProperty, AnExhaustiveOneHasEachStateOfEachPoint) {
       visited.insert(WithPromises(journal, state.disk));
       return true;
     };
-    RC_ASSERT(Survey(journal, faults, random, {visit}).exhaustive());
+    faults::Survey survey(journal, {faults, seed});
+    survey.VisitFloor({visit});
+    survey.VisitRest({visit});
+    RC_ASSERT(survey.coverage().exhaustive());
     RC_ASSERT(visited == all);
   });
+}
+
+// The states of the floor, in their order.
+std::vector<std::string> FloorStates(const faults::Journal& journal,
+                                     const faults::SurveyOptions& options) {
+  std::vector<std::string> visited;
+  faults::Survey(journal, options)
+      .VisitFloor(
+          {[&](const faults::CrashState& state, const faults::DiskState&, faults::Sequence) {
+            visited.push_back(WithPromises(journal, state.disk));
+            return true;
+          }});
+  return visited;
+}
+
+TEST(SurveyProperty, TheFloorHasEachPointWithAllLost) {
+  ExpectProperty([](uint64_t seed) {
+    faults::Random random(seed);
+    const faults::Journal journal = Record(random.Pick(faults::kProfiles), RandomWorkload(seed));
+    const std::vector<std::string> floor = FloorStates(journal, {{Fault::kLose}, seed});
+    faults::DiskState disk = journal.start();
+    for (faults::Sequence point = 0; point <= journal.next_sequence(); ++point) {
+      journal.Advance(disk, point);
+      RC_ASSERT(std::ranges::count(
+                    floor, WithPromises(journal, Crash(disk, LoseAll(disk, {Fault::kLose})))) == 1);
+    }
+  });
+}
+
+TEST(Survey, TheFloorHarmsAndKeepsOneOperationOfEachPlace) {
+  const faults::Journal journal = Record(faults::kPosix, [](SmallDisk& disk) {
+    disk.Given("f", "aaaa");
+    disk.Write("f", 0, "b");
+    disk.Write("f", 1, "c");
+    disk.Write("f", 2, "dd");
+  });
+  const std::vector<std::string> floor = FloorStates(
+      journal, {{Fault::kLose, Fault::kTear}, 1, 3, [](faults::Sequence entry) { return entry; }});
+  EXPECT_THAT(floor, ::testing::IsSupersetOf({"0f=aaaa", "0f=acdd", "0f=badd", "0f=bcaa", "0f=baaa",
+                                              "0f=acaa", "0f=aadd"}));
+  EXPECT_THAT(floor, ::testing::Contains(::testing::AnyOf("0f=bcda", "0f=bcad")));
+}
+
+TEST(Survey, TheOrderDependsOnTheSeedAndSpansTheRun) {
+  const faults::Journal journal = Record(faults::kPosix, [](SmallDisk& disk) {
+    for (int count = 0; count < 400; ++count) {
+      disk.Write("f", 0, "a");
+      disk.Sync("f");
+      disk->Promise("written");
+    }
+  });
+  const auto promises_in_first_states = [&](uint64_t seed) {
+    std::vector<int> counts;
+    for (const std::string& state : FloorStates(journal, {{Fault::kLose}, seed}))
+      counts.push_back(std::stoi(state));
+    return std::vector<int>(counts.begin() + 2, counts.begin() + 32);
+  };
+  const std::vector<int> first = promises_in_first_states(1);
+  EXPECT_NE(first, promises_in_first_states(2));
+  EXPECT_LT(std::ranges::min(first), 100);
+  EXPECT_GT(std::ranges::max(first), 300);
 }
 
 TEST(Survey, OneThatIsCutShortHasTriedTheLikeliestAndSaysSo) {
   const faults::Journal journal =
       Record(faults::kPosix, [](SmallDisk& disk) { disk.Write("f", 0, std::string(100, 'a')); });
-  faults::Random random(1);
   std::vector<std::string> visited;
   const auto visit = [&](const faults::CrashState& state, const faults::DiskState&,
                          faults::Sequence) {
     visited.push_back(Show(state.disk.durable(), faults::kSectorBytes));
-    return visited.size() < 4;
+    return visited.size() < 3;
   };
-  const faults::Coverage coverage = Survey(journal, {Fault::kLose, Fault::kTear}, random, {visit});
+  faults::Survey survey(journal, {{Fault::kLose, Fault::kTear}});
+  survey.VisitFloor({visit});
+  const faults::Coverage coverage = survey.coverage();
+  EXPECT_LT(survey.floor_visited(), survey.floor_size());
   EXPECT_EQ(visited.at(0), "f=");
   EXPECT_FALSE(coverage.exhaustive());
   EXPECT_LT(coverage.likely_plans_tried, coverage.likely_plans);

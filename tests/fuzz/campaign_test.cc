@@ -19,7 +19,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 // A target that is not the engine: it makes a file, and promises that the file is there.
-class ToyTarget final : public SimulatedTarget {
+class ToyTarget : public SimulatedTarget {
  public:
   using Work = std::function<void(faults::Disk&, const Run&)>;
   explicit ToyTarget(Work before_promise) : before_promise_(std::move(before_promise)) {}
@@ -88,6 +88,36 @@ TEST(Campaign, AFindingNamesWhatWasLostAndWhereThatCanHappen) {
   EXPECT_THAT(finding.story,
               ElementsAre(HasSubstr("the power fails"), HasSubstr("create f: lost")));
   EXPECT_THAT(finding.filesystems, ElementsAre("posix"));
+}
+
+// As a standby does, it crashes a disk that is in no chain. That goes wrong on posix and btrfs.
+class TargetWithOwnCrashes final : public ToyTarget {
+ public:
+  TargetWithOwnCrashes() : ToyTarget(SyncDirectory) {}
+  std::unique_ptr<Trial> Start(const Run& run, faults::FiberPool& /*fibers*/,
+                               const Narrator& /*narrator*/) const override {
+    return std::make_unique<OwnTrial>(*run.profile);
+  }
+
+ private:
+  struct OwnTrial final : Trial {
+    explicit OwnTrial(const faults::Profile& profile) : fails(profile.reordered_metadata) {}
+    void Live(faults::Machine& machine, const Life& /*life*/) override {
+      if (fails) machine.scheduler.Fail({"lost", "copy", "the copy is gone"});
+    }
+    Verdict Judge(faults::Machine& /*machine*/, const Crash& /*crash*/) override {
+      return Verdict::kWhole;
+    }
+    bool has_own_crashes() const override { return true; }
+    void Count(Tally& /*tally*/) const override {}
+
+    bool fails;
+  };
+};
+
+TEST(Campaign, AFindingOfATargetsOwnCrashIsTriedOnEachProfile) {
+  const Summary summary = RunCampaign(TargetWithOwnCrashes(), {.seed = 1, .runs = 1});
+  EXPECT_THAT(summary.findings.at(0).smallest.filesystems, ElementsAre("posix", "btrfs"));
 }
 
 TEST(Campaign, TheLowestFailingRunIsReportedWhateverTheJobs) {

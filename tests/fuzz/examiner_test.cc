@@ -62,7 +62,6 @@ TEST(Message, AnIdDoesNotDependOnFilesOrNumbers) {
   EXPECT_EQ(id("could not read block 3 in file \"base/5/1_vm\""),
             id("could not read block 41 in file \"global/7\""));
   EXPECT_NE(id("could not read block 3"), id("could not write block 3"));
-  EXPECT_EQ(KnownBugId(), "recovery-failed-4805");
 }
 
 }  // namespace

@@ -88,7 +88,9 @@ TEST(MirrorProperty, TheDirectoryIsEachImageInTurn) {
     for (const Image& image : RandomImages(seed)) {
       mirror.Show(image);
       std::map<faults::FileId, Inode> inodes;
-      const Image read = ReadDirectory(directory.get(), store, inodes);
+      Image read = ReadDirectory(directory.get(), store, inodes);
+      // A real file always has a time, and these images have none.
+      for (const Inode file : read.Files()) read.Edit(file).modified.reset();
       RC_ASSERT(read.Hash() == image.Hash());
       RC_ASSERT(DistinctFiles(read) == DistinctFiles(image));
       RC_ASSERT(!FirstDifference(directory.get(), image));
@@ -151,6 +153,26 @@ TEST_F(Archive, GivesBackEachImage) {
     RC_ASSERT(std::ranges::equal(images, read, {}, &Image::Hash, &Image::Hash));
     RC_ASSERT(std::ranges::equal(images, read, {}, DistinctFiles, DistinctFiles));
   });
+}
+
+TEST_F(Archive, KeepsTimesAndAttributesAndSoDoesADirectory) {
+  Image image;
+  image.Edit(faults::kRootInode).access = Mode(0700);
+  const faults::Traits traits{.access = Mode(0400),
+                              .attributes = {{"user.tag", std::string("a\0b", 3)}},
+                              .modified = {{-1'500'000'001}}};
+  const Inode file = image.Add(traits);
+  image.Edit(faults::kRootInode).entries["f"] = file;
+  const faults::Descriptor archive = faults::NamelessFile(scratch.path());
+  fuzz::WriteArchive({image}, archive.get());
+  const std::string path = scratch.path() + "/state";
+  const faults::Descriptor directory = faults::ResetDirectory(path);
+  faults::WriteDirectory(fuzz::ReadArchive(archive.get(), store).at(0), path);
+  struct stat status{};
+  const faults::Traits found = faults::ReadTraits(directory.get(), "f", status).value();
+  EXPECT_EQ(found.access, traits.access);
+  EXPECT_EQ(found.attributes, traits.attributes);
+  EXPECT_EQ(found.modified.value().nanoseconds, -1'500'000'001);
 }
 
 TEST_F(Archive, RefusesANameThatCouldReachOutside) {

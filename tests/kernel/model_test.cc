@@ -1,15 +1,19 @@
-// What a real kernel leaves on ext4, XFS and Btrfs is a state that the profile allows. Needs root.
+// What a real kernel leaves on ext4, XFS and Btrfs is a state that the profile allows, and what the
+// profile allows can be had from the kernel. The calls go through the recorder. Needs root.
 // KERNEL_SEQUENCES sets the number of sequences for each file system, and KERNEL_SEED the first.
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
+#include <sys/mount.h>
 
-#include <algorithm>
+#include <sstream>
 
 #include "faults/fates.h"
 #include "faults/page_cache.h"
 #include "faults/process/kernel_disk.h"
+#include "faults/process/recorder.h"
 #include "faults/process/scratch_folder.h"
+#include "faults/process/tool.h"
 
 namespace unplug::testing {
 namespace {
@@ -26,97 +30,22 @@ using faults::kBlockBytes;
 using faults::KernelDisk;
 using faults::Profile;
 
-constexpr std::array kFiles = {"a", "b", "c", "d/e", "d/f", "n/g"};
-constexpr std::array kFolders = {".", "d", "n"};
-constexpr int kMaxWrites = 4;
-
-// File operations, on a disk that starts with the files a, b and d/e.
-class Operations {
- public:
-  Operations() : cache_(DiskState(faults::kPosix, Start())) {}
-
-  const Journal& journal() const { return cache_.journal(); }
-
-  Inode Open(const std::string& path) {
-    const std::optional<Inode> found = Find(path);
-    return found ? *found : cache_.Create(PlaceOf(path), {.access = {{0644}}});
-  }
-
-  void Write(Inode file, uint64_t offset, uint64_t length) {
-    const std::vector<uint8_t> bytes(length, static_cast<uint8_t>('A' + writes_++));
-    cache_.Write(file, offset, length,
-                 [&](faults::FileContent& content) { content.Write(offset, bytes); });
-  }
-
-  void Sync(Inode inode, const char* call, faults::SyncScope scope = faults::SyncScope::kInode) {
-    cache_.Record({.kind = Entry::Kind::kSync,
-                   .inode = inode,
-                   .scope = scope,
-                   .data_only = std::string_view(call) == "fdatasync" ||
-                                scope == faults::SyncScope::kLastWrite,
-                   .covers_before = journal().next_sequence(),
-                   .text = call});
-  }
-
-  void Rename(const std::string& from, const std::string& to) {
-    cache_.Rename(PlaceOf(from).name, PlaceOf(to));
-  }
-
-  void AddAny(faults::Random& random) {
-    const std::string path = random.Pick(kFiles);
-    const std::string other = random.Pick(kFiles);
-    if ((path.starts_with("n/") || other.starts_with("n/")) && !Find("n")) {
-      cache_.Create(PlaceOf("n"), {.is_directory = true, .access = {{0755}}});
-      return;
-    }
-    const uint64_t choice = random.Below(16);
-    if (choice < 6) return AddWrite(Open(path), random);
-    if (choice < 8) return Sync(Open(path), random.OneIn(2) ? "fsync" : "fdatasync");
-    if (choice == 8) return Sync(Find(random.Pick(kFolders)).value_or(faults::kRootInode), "fsync");
-    if (choice == 9) return cache_.Resize(Open(path), random.Below(7) * kBlockBytes / 2);
-    const Inode file = Open(path);
-    if (choice < 13 && Find(other) != file) return Rename(path, other);
-    if (choice == 13 && !Find(other)) return cache_.Link(file, PlaceOf(other));
-    if (choice == 14 && random.OneIn(3))
-      return Sync(faults::kRootInode, "syncfs", faults::SyncScope::kEverything);
-    cache_.Remove(PlaceOf(path));
-    if (path.starts_with("n/") && random.OneIn(2)) cache_.Remove(PlaceOf("n"));
-  }
-
- private:
-  static Image Start() {
-    Image image;
-    image.Edit(faults::kRootInode).access = {0755};
-    const auto add = [&](Inode parent, const std::string& path, uint64_t length) {
-      const Inode inode =
-          image.Add({.is_directory = length == 0, .access = {{length == 0 ? 0755U : 0644U}}});
-      image.Edit(inode).label = path;
-      image.Edit(inode).content.Write(0, std::vector<uint8_t>(length, path.back()));
-      return image.Edit(parent).entries[path.substr(path.size() - 1)] = inode;
-    };
-    add(faults::kRootInode, "a", 3 * kBlockBytes);
-    add(faults::kRootInode, "b", 5000);
-    add(add(faults::kRootInode, "d", 0), "d/e", kBlockBytes);
-    return image;
-  }
-
-  std::optional<Inode> Find(const std::string& path) const { return cache_.image().Resolve(path); }
-
-  faults::Place PlaceOf(const std::string& path) const {
-    return {{Find(path.substr(0, path.size() - 1)).value(), path.substr(path.size() - 1)}, path};
-  }
-
-  void AddWrite(Inode file, faults::Random& random) {
-    if (writes_ == kMaxWrites) return;
-    const uint64_t end = cache_.image().Get(file).content.length();
-    Write(file, random.OneIn(2) ? end : random.Below(8) * kBlockBytes / 2,
-          random.Pick(std::array<uint64_t, 4>{100, 4096, 5000, 8192}));
-    if (random.OneIn(6)) Sync(file, "O_DSYNC", faults::SyncScope::kLastWrite);
-  }
-
-  faults::PageCache cache_;
-  int writes_ = 0;
-};
+// The files a, b and d/e.
+Image Start() {
+  Image image;
+  image.Edit(faults::kRootInode).access = {0755};
+  const auto add = [&](Inode parent, const std::string& path, uint64_t length) {
+    const Inode inode =
+        image.Add({.is_directory = length == 0, .access = {{length == 0 ? 0755U : 0644U}}});
+    image.Edit(inode).content.Write(0, std::vector<uint8_t>(length, path.back()));
+    if (length > 0) image.Edit(inode).attributes = {{"user.tag", "0"}};
+    return image.Edit(parent).entries[path.substr(path.size() - 1)] = inode;
+  };
+  add(faults::kRootInode, "a", 3 * kBlockBytes);
+  add(faults::kRootInode, "b", 5000);
+  add(add(faults::kRootInode, "d", 0), "d/e", kBlockBytes);
+  return image;
+}
 
 // An idle disk has whole blocks, so tears within a block are left out.
 std::vector<Deviation> DeviationsOf(const Profile& profile, const faults::Pending& operation) {
@@ -143,13 +72,35 @@ std::vector<Deviation> DeviationsOf(const Profile& profile, const faults::Pendin
   return all;
 }
 
-bool Reaches(const DiskState& disk, CrashPlan& plan, size_t next, uint64_t wanted) {
+// A time that utimes has set must be the kernel's too, once nothing of its file is unsynced. Any
+// other may be one of several.
+bool AreAlike(const DiskState& disk, const Image& model, Inode inode, const Image& real,
+              Inode other) {
+  const faults::Node& one = model.Get(inode);
+  const faults::Node& two = real.Get(other);
+  const bool is_settled = std::ranges::none_of(
+      disk.pending(),
+      [&](const faults::Pending& operation) { return operation.entry->inode == inode; });
+  if (is_settled && one.is_file() && one.modified && one.modified->is_explicit &&
+      one.modified->nanoseconds != two.modified->nanoseconds)
+    return false;
+  return one.access == two.access && one.attributes == two.attributes &&
+         one.is_directory == two.is_directory &&
+         model.ContentHash(inode) == real.ContentHash(other) &&
+         std::ranges::equal(one.entries, two.entries, [&](const auto& mine, const auto& theirs) {
+           return mine.first == theirs.first &&
+                  AreAlike(disk, model, mine.second, real, theirs.second);
+         });
+}
+
+bool Reaches(const DiskState& disk, CrashPlan& plan, size_t next, const Image& left) {
   if (next == disk.pending().size())
-    return Permits(disk, plan) && Crash(disk, plan).durable().Hash() == wanted;
-  if (Reaches(disk, plan, next + 1, wanted)) return true;
+    return Permits(disk, plan) && AreAlike(disk, Crash(disk, plan).durable(), faults::kRootInode,
+                                           left, faults::kRootInode);
+  if (Reaches(disk, plan, next + 1, left)) return true;
   for (const Deviation& deviation : DeviationsOf(disk.profile(), disk.pending()[next])) {
     plan.deviations.push_back(deviation);
-    if (Reaches(disk, plan, next + 1, wanted)) return true;
+    if (Reaches(disk, plan, next + 1, left)) return true;
     plan.deviations.pop_back();
   }
   return false;
@@ -159,67 +110,68 @@ bool Allows(const Profile& profile, const Journal& journal, const Image& left) {
   DiskState disk(profile, journal.start().durable());
   journal.Advance(disk, journal.next_sequence());
   CrashPlan plan;
-  return Reaches(disk, plan, 0, left.Hash());
+  return Reaches(disk, plan, 0, left);
 }
 
-// The same operations, but with each rename as an unlink of the target, a link and an unlink.
+// The same operations, but with each rename as the removals and the links that it is made of.
 Journal WithRenamesApart(const Journal& journal) {
-  faults::PageCache cache(journal.start());
+  Journal apart(journal.start());
+  const auto unlink = [&](Inode inode, const faults::DirectoryName& name) {
+    apart.Append({.kind = Entry::Kind::kUnlink, .inode = inode, .removed = name});
+  };
+  const auto link = [&](Inode inode, const faults::DirectoryName& name) {
+    apart.Append({.kind = Entry::Kind::kLink, .inode = inode, .added = name});
+  };
   for (const faults::EntryPtr& original : journal.entries()) {
     Entry entry = *original;
-    entry.covers_before = cache.journal().next_sequence();
-    if (entry.kind == Entry::Kind::kCreate) {
-      cache.Create({entry.added, entry.text}, entry.traits);
-    } else if (entry.kind == Entry::Kind::kRename) {
-      if (entry.replaced) cache.Remove({entry.added, entry.text});
-      cache.Record({.kind = Entry::Kind::kLink,
-                    .inode = entry.inode,
-                    .added = entry.added,
-                    .text = entry.text});
-      cache.Remove({entry.removed, entry.removed.name});
-    } else {
-      cache.Record(std::move(entry));
+    entry.covers_before = apart.next_sequence();
+    if (entry.kind != Entry::Kind::kRename && !entry.replaced) {
+      apart.Append(std::move(entry));
+      continue;
     }
+    if (entry.replaced) unlink(*entry.replaced, entry.added);
+    link(entry.inode, entry.added);
+    if (entry.kind == Entry::Kind::kRename) unlink(entry.inode, entry.removed);
+    if (entry.exchanges) link(*entry.replaced, entry.removed);
   }
-  return cache.journal();
+  return apart;
 }
 
-// Two lapses of the kernel that docs/faults.md describes: on btrfs a rename can persist in part,
-// and on ext4 one can overtake the data that it has started to write.
-bool IsKnownLapse(Profile profile, const Journal& journal, const Image& left) {
-  if (profile.name == "btrfs") {
-    profile.synced_file_missing = true;
-    const bool renames =
-        std::ranges::count(journal.entries(), Entry::Kind::kRename, &Entry::kind) > 0;
-    return renames && Allows(profile, WithRenamesApart(journal), left);
-  }
-  profile.rename_before_data = true;
-  return profile.name == "ext4" && Allows(profile, journal, left);
+// On btrfs a rename can persist in part. No program can guard against that, so no profile has it.
+bool IsHalfDoneRename(Profile profile, const Journal& journal, const Image& left) {
+  profile.synced_file_missing = true;
+  const Journal apart = WithRenamesApart(journal);
+  return profile.name == "btrfs" && apart.entries().size() > journal.entries().size() &&
+         Allows(profile, apart, left);
 }
 
 // Each file as runs of equal bytes.
-std::string Show(const Image& image) {
+std::string Show(const Image& image, Inode directory = faults::kRootInode,
+                 const std::string& prefix = "") {
   std::string text;
-  for (const char* path : kFiles) {
-    const faults::FileContent* file = image.FindFile(path);
-    if (file == nullptr) continue;
-    std::vector<uint8_t> bytes(file->length());
-    file->Read(0, bytes);
-    text += fmt::format("\n  {}:", path);
+  for (const auto& [name, inode] : image.Get(directory).entries) {
+    const faults::Node& node = image.Get(inode);
+    text += fmt::format("\n  {}{} ({:o} {}:{}", prefix, name, node.access->mode, node.access->owner,
+                        node.access->group);
+    for (const auto& [attribute, value] : node.attributes)
+      text += fmt::format(" {}={}", attribute, value);
+    text += "):";
+    std::vector<uint8_t> bytes(node.content.length());
+    node.content.Read(0, bytes);
     for (auto run = bytes.begin(), end = run; run != bytes.end(); run = end) {
       end = std::find_if(run, bytes.end(), [&](uint8_t byte) { return byte != *run; });
       text += fmt::format(" {}*{}", end - run, static_cast<char>(std::max<uint8_t>(*run, '0')));
     }
+    text += Show(image, inode, prefix + name + '/');
   }
-  return text + (image.Resolve("n") ? "\n  n/" : "");
+  return text;
 }
 
-std::string Show(const Journal& journal) {
+std::string Show(const faults::Recording& recording) {
   std::string text;
-  Image image = journal.start().durable();
-  for (const faults::EntryPtr& entry : journal.entries()) {
-    Perform(entry, image);
-    text += "\n  " + Describe(*entry, image);
+  for (const faults::EntryPtr& entry : recording.journal.entries()) {
+    const faults::Origin& origin = recording.origins[entry->sequence];
+    text += fmt::format("\n  {} [{}]", Describe(*entry, origin.file), origin.call);
   }
   return text;
 }
@@ -229,23 +181,65 @@ uint64_t Setting(const char* name, uint64_t usual) {
   return value == nullptr ? usual : std::stoull(value);
 }
 
+struct Observation {
+  faults::Recording recording;
+  Image left;
+};
+
 class Kernel : public ::testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     if (geteuid() != 0 && std::getenv("CI") == nullptr)
       GTEST_SKIP() << "mounting an image needs root";
+    // The recorder needs a path to the mount. Nobody else sees that, and it ends with this process.
+    ASSERT_TRUE(unshare(CLONE_NEWNS) == 0 &&
+                mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) == 0);
+    mkdir(mount_point_.c_str(), 0755);
     disk_.emplace(GetParam(), scratch_.path(), 0);
   }
 
   const Profile& profile() const { return *faults::FindProfile(GetParam()); }
 
-  Image Crash(const Journal& journal, KernelDisk::Neighbour neighbour,
-              const faults::Meddler& meddle = {}) {
-    return disk_->Crash(journal, journal.next_sequence(), neighbour, store_, meddle);
+  // Records the command on a new file system, and then cuts the power.
+  Observation Observe(const faults::Command& command, KernelDisk::Neighbour neighbour) {
+    std::optional<faults::Recording> recording;
+    const auto record = [&](const faults::Descriptor& root, const faults::Descriptor& /*disk*/) {
+      faults::Checked(
+          move_mount(root.get(), "", AT_FDCWD, mount_point_.c_str(), MOVE_MOUNT_F_EMPTY_PATH),
+          "mount");
+      faults::Recorder recorder(
+          {.workplace = {mount_point_ + "/disk"}, .profile = &profile(), .stacks = nullptr},
+          store_);
+      const faults::Recorder::Process process =
+          recorder.Start(command, faults::Recorder::Role::kSilent);
+      while (!recorder.StatusOf(process)) recorder.Work(std::chrono::milliseconds(100));
+      EXPECT_EQ(recorder.StatusOf(process), 0) << recorder.messages();
+      recording = recorder.Finish();
+      umount2(mount_point_.c_str(), MNT_DETACH);
+    };
+    Image left = disk_->Crash(Start(), record, neighbour, store_);
+    return {std::move(recording.value()), std::move(left)};
+  }
+
+  // Returns what the kernel leaves of the file at `path`, or "gone". The profile must allow that.
+  std::string Left(const std::string& python, KernelDisk::Neighbour neighbour,
+                   const std::string& path) {
+    const std::string code =
+        "import ctypes, mmap, os\nlibc = ctypes.CDLL(None)\nW = os.O_RDWR | os.O_CREAT\n" + python;
+    const auto [recording, left] =
+        Observe({"/usr/bin/python3", {"python3", "-BISc", code}}, neighbour);
+    EXPECT_TRUE(Allows(profile(), recording.journal, left))
+        << Show(recording) << "\nleft:" << Show(left);
+    const std::string shown = Show(left) + '\n';
+    const size_t start = shown.find("\n  " + path + " (");
+    if (start == std::string::npos) return "gone";
+    const size_t mode = shown.find('(', start);
+    return shown.substr(mode, shown.find('\n', mode) - mode);
   }
 
  private:
   faults::ScratchFolder scratch_;
+  const std::string mount_point_ = scratch_.path() + "/mount";
   faults::BlockStore store_{scratch_.path()};
   std::optional<KernelDisk> disk_;
 };
@@ -255,43 +249,43 @@ INSTANTIATE_TEST_SUITE_P(Each, Kernel, ::testing::Values("ext4", "ext4-writeback
                            return test.param == "ext4-writeback" ? "ext4_writeback" : test.param;
                          });
 
+TEST(RandomCalls, AreAllThatTheRecorderKnows) {
+  // The first two write only to pipes, and the others are refused.
+  std::set<std::string> made = {"vmsplice", "tee", "io_setup", "io_uring_setup"};
+  std::istringstream names(faults::RunTool({UNPLUG_RANDOM_CALLS, {"random_calls"}}).messages);
+  for (std::string name; names >> name;) made.insert(name);
+  EXPECT_THAT(faults::KnownCalls(), ::testing::IsSubsetOf(made));
+}
+
 TEST_P(Kernel, LeavesAStateThatTheProfileAllows) {
-  constexpr std::array<std::pair<const char*, bool Profile::*>, 7> kFlags = {
+  constexpr std::array<std::pair<const char*, bool Profile::*>, 12> kFlags = {
       {{"partial_writes", &Profile::partial_writes},
        {"reordered_writes", &Profile::reordered_writes},
        {"directory_before_append", &Profile::directory_before_append},
        {"append_zeros", &Profile::append_zeros},
        {"rename_before_data", &Profile::rename_before_data},
-       {"reordered_directory", &Profile::reordered_directory},
+       {"rename_before_blocks", &Profile::rename_before_blocks},
+       {"reordered_metadata", &Profile::reordered_metadata},
+       {"partial_truncation", &Profile::partial_truncation},
+       {"source_sync_misses_rename", &Profile::source_sync_misses_rename},
+       {"ranged_syncs", &Profile::ranged_syncs},
+       {"sync_flag_ignored", &Profile::sync_flag_ignored},
        {"synced_file_missing", &Profile::synced_file_missing}}};
   std::map<std::string, int> needed;
   uint64_t lapses = 0;
   const uint64_t first = Setting("KERNEL_SEED", 1);
   const uint64_t sequences = Setting("KERNEL_SEQUENCES", 100);
   for (uint64_t seed = first; seed < first + sequences; ++seed) {
-    faults::Random random(seed);
-    Operations operations;
-    for (const uint64_t length = random.Between(3, 10);
-         operations.journal().next_sequence() < length;)
-      operations.AddAny(random);
-    const Journal& journal = operations.journal();
-
-    // As memory pressure would, which the model says can happen at any time.
-    std::string written_back;
-    const auto write_back = [&](const Entry& entry, int file) {
-      if (entry.kind != Entry::Kind::kWrite || !random.OneIn(3)) return;
-      const uint64_t block = entry.offset / kBlockBytes + random.Below(entry.blocks.size());
-      sync_file_range(file, static_cast<off_t>(block * kBlockBytes), kBlockBytes,
-                      SYNC_FILE_RANGE_WRITE_AND_WAIT);
-      written_back += fmt::format(" block {} after #{};", block, entry.sequence);
-    };
-    const size_t neighbour = random.Below(KernelDisk::kNeighbours.size());
-    const Image left = Crash(journal, KernelDisk::kNeighbours.at(neighbour), write_back);
+    const size_t neighbour = faults::Mix(1, seed) % KernelDisk::kNeighbours.size();
+    const auto [recording, left] =
+        Observe({UNPLUG_RANDOM_CALLS, {"random_calls", std::to_string(seed)}},
+                KernelDisk::kNeighbours.at(neighbour));
+    const Journal& journal = recording.journal;
     if (!Allows(profile(), journal, left)) {
       ++lapses;
-      EXPECT_TRUE(IsKnownLapse(profile(), journal, left))
-          << fmt::format("KERNEL_SEED={}{}\nwritten back:{}\nleft{}:{}", seed, Show(journal),
-                         written_back, KernelDisk::kNeighbourWords.at(neighbour), Show(left));
+      EXPECT_TRUE(IsHalfDoneRename(profile(), journal, left))
+          << fmt::format("KERNEL_SEED={}{}\nleft{}:{}", seed, Show(recording),
+                         KernelDisk::kNeighbourWords.at(neighbour), Show(left));
       continue;
     }
     for (const auto& [name, flag] : kFlags) {
@@ -309,18 +303,74 @@ TEST_P(Kernel, LeavesAStateThatTheProfileAllows) {
   EXPECT_GT(needed["directory_before_append"], 0);
 }
 
-TEST_P(Kernel, ShowsWhetherARenameOvertakesItsData) {
-  Operations operations;
-  const Inode file = operations.Open("c");
-  operations.Write(file, 0, 5000);
-  operations.Rename("c", "a");
-  const Image left = Crash(operations.journal(), KernelDisk::Neighbour::kCommit);
-  EXPECT_TRUE(Allows(profile(), operations.journal(), left)) << Show(left);
+// Each of the rest gets from the kernel one kind of state, or one guarantee, that the profiles
+// have.
+
+constexpr auto kIdle = KernelDisk::Neighbour::kIdle;
+constexpr auto kCommit = KernelDisk::Neighbour::kCommit;
+
+TEST_P(Kernel, LetsARenameOvertakeItsData) {
+  const std::string left =
+      Left("os.write(os.open('c', W, 0o644), b'A' * 5000); os.rename('c', 'a')", kCommit, "a");
   // The others start to write the data at the rename, so they seldom show it.
-  if (GetParam() != "xfs") return;
-  Profile too_strict = profile();
-  too_strict.rename_before_data = false;
-  EXPECT_FALSE(Allows(too_strict, operations.journal(), left)) << Show(left);
+  EXPECT_TRUE(GetParam() != "xfs" || left == "(644 0:0):") << left;
+}
+
+TEST_P(Kernel, LetsARenameOvertakeDataInReservedBlocks) {
+  const std::string left = Left(
+      "f = os.open('c', W, 0o644); os.posix_fallocate(f, 0, 8192); os.write(f, b'A' * 8192); "
+      "os.rename('c', 'a')",
+      kCommit, "a");
+  EXPECT_TRUE(GetParam() == "btrfs" || left == "(644 0:0): 8192*0") << left;
+}
+
+TEST_P(Kernel, LetsAnExchangeOvertakeItsData) {
+  EXPECT_EQ(
+      Left("os.write(os.open('c', W, 0o644), b'A'); libc.renameat2(-100, b'c', -100, b'a', 2)",
+           kCommit, "a"),
+      "(644 0:0):");
+}
+
+TEST_P(Kernel, SyncsOnlyTheRangeOfAnMsync) {
+  const std::string write =
+      "f = os.open('a', W); os.posix_fadvise(f, 0, 0, 4); [os.write(f, b'A' * 4096) for _ in "
+      "range(3)]\n";
+  EXPECT_THAT(Left(write + "mmap.mmap(f, 0).flush(4096, 4096)", kIdle, "a"),
+              ::testing::EndsWith(GetParam() == "btrfs" ? ": 12288*A" : ": 4096*a 4096*A 4096*a"));
+  EXPECT_THAT(Left(write + "mmap.mmap(f, 0).flush(4096, 0)", kIdle, "a"),
+              ::testing::EndsWith(": 12288*a"));
+  EXPECT_THAT(
+      Left(
+          write +
+              "libc.mmap.restype = ctypes.c_void_p; g = os.open('a', os.O_RDONLY)\n"
+              "assert libc.msync(ctypes.c_void_p(libc.mmap(None, 4096, 1, 1, g, 0)), 4096, 4) == 0",
+          kIdle, "a"),
+      ::testing::EndsWith(": 12288*a"));
+}
+
+TEST_P(Kernel, LosesAModeAndAnAttributeUntilAnFsync) {
+  const std::string change = "os.chmod('b', 0o600); os.setxattr('b', 'user.tag', b'1'); ";
+  EXPECT_EQ(Left(change, kIdle, "b"), "(644 0:0 user.tag=0): 5000*b");
+  EXPECT_EQ(Left(change + "os.fsync(os.open('b', W))", kIdle, "b"), "(600 0:0 user.tag=1): 5000*b");
+}
+
+TEST_P(Kernel, HeedsASynchronousDirectoryOnlyOnExt4) {
+  const std::string flag =
+      "d = os.open('d', 0); flags = ctypes.c_int(); libc.ioctl(d, 0x80086601, "
+      "ctypes.byref(flags))\n"
+      "flags.value |= 0x10000; libc.ioctl(d, 0x40086602, ctypes.byref(flags)); os.unlink('d/e')";
+  EXPECT_EQ(Left(flag, kIdle, "d/e") == "gone", GetParam().starts_with("ext4"));
+}
+
+TEST_P(Kernel, KeepsARenameOnceItsSourceDirectoryIsSynced) {
+  EXPECT_NE(Left("os.rename('d/e', 'c'); os.fsync(os.open('d', 0))", kIdle, "c"), "gone");
+}
+
+TEST_P(Kernel, KeepsARenameBeforeASyncedAppendOnlyWithOneJournal) {
+  EXPECT_EQ(
+      Left("os.rename('a', 'c'); f = os.open('b', W | os.O_APPEND); os.write(f, b'A'); os.fsync(f)",
+           kIdle, "c") == "gone",
+      GetParam() == "btrfs");
 }
 
 }  // namespace

@@ -299,6 +299,16 @@ TEST_F(Properties, OneThatCouldNotHaveFailedHasNoVerdict) {
   EXPECT_FALSE(Holds(Digits(Syncs, {.runs = 0})));
 }
 
+TEST_F(Properties, ACaseThatLeadsToNoStateHasNoVerdict) {
+  std::ofstream("idle.case")
+      << "unplug-case 2\nlife seed 1 points 0 states 0\nclient\nend edited\n";
+  for (const uint64_t runs : {0, 10}) {
+    const Result result = Check(Digits(Syncs, {.runs = runs, .cases = {"idle.case"}}));
+    EXPECT_EQ(result.status, Status::kNoVerdict);
+    EXPECT_THAT(result.report, HasSubstr("no longer leads to any crash state"));
+  }
+}
+
 TEST_F(Properties, BadInputHasNoVerdictAndNamesItsCause) {
   const auto refusal = [](const Result& result) {
     return result.status == Status::kNoVerdict ? result.report : "";

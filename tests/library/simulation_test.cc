@@ -1,9 +1,14 @@
 // The files, tasks and threads that a property's code gets.
 #include <gmock/gmock.h>
+#include <semaphore.h>
 #include <unplug/gtest.h>
 #include <unplug/target.h>
 
 #include <condition_variable>
+#include <csignal>
+#include <future>
+#include <latch>
+#include <semaphore>
 #include <shared_mutex>
 #include <thread>
 
@@ -160,6 +165,141 @@ TEST_F(Simulated, AThreadHasAnIdOfItsOwnAndAGlobalCanJoinIt) {
     thread = std::jthread(
         [outer = std::this_thread::get_id()] { EXPECT_NE(std::this_thread::get_id(), outer); });
     EXPECT_EQ(pthread_setname_np(thread.native_handle(), "other"), 0);
+  })));
+}
+
+TEST_F(Simulated, EachThreadHasItsOwnErrno) {
+  EXPECT_TRUE(Holds(Once([] {
+    const auto keep = [](int error) {
+      errno = error;
+      std::this_thread::sleep_for(1ms);
+      EXPECT_EQ(errno, error);
+    };
+    const std::jthread other(keep, ENOENT);
+    keep(EIO);
+  })));
+}
+
+TEST_F(Simulated, EachThreadHasItsOwnSpecificValueWhichEndsWithIt) {
+  EXPECT_TRUE(Holds(Once([] {
+    pthread_key_t key{};
+    ASSERT_EQ(pthread_key_create(&key, [](void* count) { ++*static_cast<int*>(count); }), 0);
+    std::array<int, 2> destructions{};
+    const auto keep = [&](int* own) {
+      EXPECT_EQ(pthread_getspecific(key), nullptr);
+      pthread_setspecific(key, own);
+      std::this_thread::sleep_for(1ms);
+      EXPECT_EQ(pthread_getspecific(key), own);
+    };
+    std::thread other(keep, &destructions.back());
+    keep(&destructions.front());
+    other.join();
+    EXPECT_THAT(destructions, ::testing::ElementsAre(0, 1));
+    pthread_key_delete(key);
+    ASSERT_EQ(pthread_key_create(&key, nullptr), 0);
+    EXPECT_EQ(pthread_getspecific(key), nullptr);
+    pthread_key_delete(key);
+  })));
+}
+
+TEST_F(Simulated, EachThreadHasItsOwnThreadLocalsWhichEndWithIt) {
+  EXPECT_TRUE(Holds(Once([] {
+    const auto shared = std::make_shared<int>();
+    const auto keep = [&](int own) {
+      thread_local int number = 7;
+      thread_local std::shared_ptr<int> held;
+      EXPECT_EQ(std::exchange(number, own), 7);
+      EXPECT_EQ(std::exchange(held, shared), nullptr);
+      std::this_thread::sleep_for(1ms);
+      EXPECT_EQ(number, own);
+    };
+    std::thread one(keep, 1);
+    std::thread two(keep, 2);
+    one.join();
+    two.join();
+    EXPECT_EQ(shared.use_count(), 1);
+  })));
+}
+
+TEST_F(Simulated, LocksThatCheckForErrorsReturnThem) {
+  EXPECT_TRUE(Holds(Once([] {
+    pthread_mutex_t mutex = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+    EXPECT_EQ(pthread_mutex_unlock(&mutex), EPERM);
+    EXPECT_EQ(pthread_mutex_lock(&mutex), 0);
+    EXPECT_EQ(pthread_mutex_lock(&mutex), EDEADLK);
+    EXPECT_EQ(pthread_mutex_trylock(&mutex), EBUSY);
+    std::thread([&] { EXPECT_EQ(pthread_mutex_unlock(&mutex), EPERM); }).join();
+    EXPECT_EQ(pthread_mutex_unlock(&mutex), 0);
+    pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+    EXPECT_EQ(pthread_rwlock_wrlock(&lock), 0);
+    EXPECT_EQ(pthread_rwlock_rdlock(&lock), EDEADLK);
+    EXPECT_EQ(pthread_rwlock_unlock(&lock), 0);
+  })));
+}
+
+TEST_F(Simulated, GlibcCanBeAskedAboutAThread) {
+  EXPECT_TRUE(Holds(Once([] {
+    pthread_attr_t attributes{};
+    ASSERT_EQ(pthread_getattr_np(pthread_self(), &attributes), 0);
+    void* stack = nullptr;
+    size_t bytes = 0;
+    pthread_attr_getstack(&attributes, &stack, &bytes);
+    pthread_attr_destroy(&attributes);
+    EXPECT_LT(static_cast<char*>(__builtin_frame_address(0)) - static_cast<char*>(stack), bytes);
+    std::array<char, 16> name{};
+    EXPECT_EQ(pthread_setname_np(pthread_self(), "writer"), 0);
+    EXPECT_EQ(pthread_getname_np(pthread_self(), name.data(), name.size()), 0);
+    EXPECT_STREQ(name.data(), "writer");
+    int policy = 0;
+    sched_param priority{};
+    clockid_t clock{};
+    cpu_set_t cores{};
+    EXPECT_EQ(pthread_getschedparam(pthread_self(), &policy, &priority), 0);
+    EXPECT_EQ(pthread_getcpuclockid(pthread_self(), &clock), 0);
+    EXPECT_EQ(pthread_getaffinity_np(pthread_self(), sizeof(cores), &cores), 0);
+    EXPECT_EQ(pthread_kill(pthread_self(), 0), 0);
+    EXPECT_EQ(pthread_join(pthread_self(), nullptr), EDEADLK);
+    pthread_t sleeper{};
+    pthread_create(
+        &sleeper, nullptr, [](void* result) { return std::this_thread::sleep_for(1s), result; },
+        nullptr);
+    EXPECT_EQ(pthread_tryjoin_np(sleeper, nullptr), EBUSY);
+    const timespec later{time(nullptr) + 2, 0};
+    EXPECT_EQ(pthread_timedjoin_np(sleeper, nullptr, &later), 0);
+  })));
+}
+
+TEST_F(Simulated, FuturesAndSemaphoresWaitForOtherTasks) {
+  EXPECT_TRUE(Holds(Once([] {
+    std::future<int> answer =
+        std::async(std::launch::async, [] { return std::this_thread::sleep_for(1s), 7; });
+    EXPECT_EQ(answer.wait_for(1ms), std::future_status::timeout);
+    EXPECT_EQ(answer.get(), 7);
+    std::latch ready(1);
+    sem_t posted{};
+    sem_init(&posted, 0, 0);
+    const std::jthread other([&] {
+      std::this_thread::sleep_for(1s);
+      ready.count_down();
+      std::this_thread::sleep_for(1s);
+      sem_post(&posted);
+    });
+    ready.wait();
+    EXPECT_EQ(sem_wait(&posted), 0);
+  })));
+}
+
+TEST_F(Simulated, ASecondTaskWaitsForWhatIsDoneOnce) {
+  EXPECT_TRUE(Holds(Once([] {
+    std::once_flag once;
+    int count = 0;
+    const auto use = [&] {
+      std::call_once(once, [&] { std::this_thread::sleep_for(1ms), ++count; });
+      static const int kSlow = (std::this_thread::sleep_for(1ms), 1);
+      EXPECT_EQ(count, kSlow);
+    };
+    const std::jthread other(use);
+    use();
   })));
 }
 

@@ -9,7 +9,8 @@ for scenario in "$root"/examples/*/*.toml; do
   wanted=$(awk -F ' *[|] *' -v name="\`$name\`" '$2 == name { print $4 }' "$root/docs/examples.md" | tr -d '`')
   [[ -n $wanted ]] || fail "docs/examples.md has no row for $name"
   if [[ $wanted == none ]]; then
-    expect 0 'Nothing found' unplug run "$scenario" --seed 1 --max-states 150
+    # Enough for the floor, and for little more.
+    expect 0 'Nothing found' unplug run "$scenario" --seed 1 --max-states 300
   else
     expect 1 "^$wanted-" unplug run "$scenario" --seed 1
     expect 1 "^$wanted-" unplug replay "$(jq -r '.findings[0].case' unplug-out/summary.json)"

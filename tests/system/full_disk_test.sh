@@ -42,3 +42,10 @@ for megabytes in 20 28 33 44; do
   mount -o remount,size=200m disk
   expect_equal 201000 "$(sql disk/db -c "copy t from 'large'" -c 'select count(*) from t')"
 done
+
+# unplug run cannot tell what a program would have done with more room.
+rm -r disk/db
+mount -o remount,size=4m disk
+expect 3 '^No verdict: .*space' env "TMPDIR=$scratch/disk" "$unplug" run --setup 'echo old > f' \
+  -- sh -c 'head -c 9M /dev/zero > t || rm t; echo new > t; sync t; mv t f; sync .'
+expect_equal '' "$(ls -A disk)"

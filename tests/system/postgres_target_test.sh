@@ -33,7 +33,7 @@ for version in 15 16.0 16.1; do start $version; done
 
 # All that a client or a server could take from its environment points at the bystander.
 tested=(env "TMPDIR=$scratch/tmp" "PGDATA=$scratch/data-15" "PGHOST=$scratch/data-15" PGPORT=5432 PGUSER=postgres PGDATABASE=template1)
-fuzz=(fuzz --target postgres --json --seed 1 --accept recovery-failed-4805)
+fuzz=(fuzz --target postgres --json --seed 1 --accept recovery-failed-51f082f78b70)
 segments() {
   awk '$7 == 0 && $8 == 65534 { print $2 }' /proc/sysvipc/shm
 }
@@ -80,7 +80,7 @@ has_one_client() {
 }
 for seed in $(seq 2 9); do
   expect 1 'could not read block' "${tested[@]}" "$release" fuzz --target postgres --json --seed "$seed" \
-    --accept recovery-failed-4805 --pg-bin "${bins[16.0]}" --ops copy --faults kill --runs 300
+    --accept recovery-failed-51f082f78b70 --pg-bin "${bins[16.0]}" --ops copy --faults kill --runs 300
   ! has_one_client || break
 done
 has_one_client || fail "no case shrank to one client"
@@ -93,7 +93,7 @@ expect 1 'could not read block' "$release" replay "$saved"
 expect 0 '^Nothing found' "$release" replay "$saved" --pg-bin "${bins[16.1]}"
 
 known=$root/corpus/postgres/unlogged-init-fork.case
-expect 1 '^recovery-failed-4805$' "$release" replay "$known" --pg-bin "${bins[18]}"
+expect 1 '^recovery-failed-51f082f78b70$' "$release" replay "$known" --pg-bin "${bins[18]}"
 expect 3 'cannot open a cluster of 18' "$release" replay "$known" --pg-bin "${bins[15]}"
 
 ! grep 'connection received' data-15/log || fail "the bystander got a connection"

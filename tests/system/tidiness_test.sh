@@ -62,7 +62,7 @@ for name in as_root as_nobody no_unshare no_mount; do
   chmod -R a+rwX original outside
   before=$(fingerprint original && fingerprint outside)
   scribble='for f in absolute d/round/g away/h dangling nowhere up/original/f; do echo new >> $f; done 2>/dev/null; true'
-  expect 0 'leads out of --from' "${who[@]}" ./unplug run --out "$name" --max-states 30 --from original --check "$scribble" \
+  expect 0 'leads out of --from' "${who[@]}" ./unplug run --out "$name" --max-states 200 --from original --check "$scribble; grep -q old f" \
     -- sh -c "$scribble; grep -q new f && grep -q new d/g"
   expect_equal "$before" "$(fingerprint original && fingerprint outside)"
 
@@ -86,6 +86,6 @@ done
 
 expect 3 'needs root' "${as_nobody[@]}" ./unplug run --confirm ext4 -- true
 is_nobody='[ "$(id -un)" = nobody ] && [ -O . ] && [ -O f ] && cat "${UNPLUG_ACKS:-/dev/null}" > /dev/stdout'
-expect 0 'Nothing found' "${as_root[@]}" ./unplug run --user nobody --from original --max-states 9 --setup "$is_nobody" --check "$is_nobody" \
+expect 0 'Nothing found' "${as_root[@]}" ./unplug run --user nobody --from original --max-states 50 --setup "$is_nobody" --check "$is_nobody" \
   -- sh -c "$is_nobody && echo > g"
 nothing_is_left

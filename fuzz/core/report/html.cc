@@ -33,15 +33,18 @@ std::string Header(const Summary& summary) {
   if (const std::optional<Summary::Shards>& shards = summary.shards)
     figure(fmt::format("{} of {}", shards->count - shards->missing.size(), shards->count),
            "shards");
+  const std::string limits = DescribeLimits(summary);
   return fmt::format(
-      R"(<header class="{}"><h1>{}</h1><p><code>{}</code></p></header><dl class="figures">{}</dl>)",
+      R"(<header class="{}"><h1>{}</h1><p><code>{}</code></p></header><dl class="figures">{}</dl>{})",
       kClasses.at(static_cast<size_t>(summary.outcome())),
       Markup(summary.Headline(), kMaxTextBytes),
       Markup(program ? program->invocation
                      : fmt::format("unplug fuzz --seed {:#x}{}{}{}", summary.seed, summary.flags,
                                    summary.target.empty() ? "" : "  # ", summary.target),
              kMaxTextBytes),
-      figures);
+      figures,
+      limits.empty() ? ""
+                     : "<pre class=\"limits\">" + Markup(limits, 8 * kMaxTextBytes) + "</pre>");
 }
 
 std::string Facts(const Group& group) {
@@ -65,6 +68,9 @@ std::string Details(const Summary& summary, const Group& group, bool open) {
   if (story.empty() || finding.failure.kind == "sanitizer" || group.evidence)
     story += fmt::format("<pre>{}</pre>", Markup(fmt::format("{}", fmt::join(finding.story, "\n")),
                                                  8 * kMaxTextBytes));
+  if (group.evidence && !group.evidence->judge_output.empty())
+    story += fmt::format("<h3>What the judge printed</h3><pre>{}</pre>",
+                         Markup(group.evidence->judge_output, 8 * kMaxTextBytes));
   return fmt::format(
       R"(<details class="finding{}" id="{}"{}><summary><b>{}</b><span class="tag">{}</span>{}<span class="message">{}</span></summary>)"
       R"(<div class="sides"><div><h3>Expected</h3><p class="expected">{}</p></div><div><h3>Seen</h3><p class="seen">{}</p></div></div>)"
@@ -129,14 +135,11 @@ std::string Recorded(const Summary& summary) {
   const ProgramFacts& facts = *summary.program_facts;
   std::vector<std::string> figures;
   if (!facts.recorded.empty()) figures.push_back(facts.recorded);
-  if (facts.coverage) figures.push_back(DescribeCoverage(facts));
+
   if (facts.branches) figures.push_back(DescribeBranches(*facts.branches));
-  return fmt::format(
-      R"(<section><h2>The recording</h2>{}<div class="panels">{}{}{}</div></section>)",
-      summary.obstacle.empty() ? ""
-                               : "<pre>" + Markup(summary.obstacle, 8 * kMaxTextBytes) + "</pre>",
-      List("Recorded and searched", figures), List("Unsynced at the exit", facts.unsynced_at_exit),
-      List("Warnings", facts.warnings));
+  return fmt::format(R"(<section><h2>The recording</h2><div class="panels">{}{}</div></section>)",
+                     List("Recorded and searched", figures),
+                     List("Unsynced at the exit", facts.unsynced_at_exit));
 }
 
 std::string Search(const Summary& summary) {

@@ -21,9 +21,10 @@ std::string JunitReport(const Summary& summary) {
   const std::string headline = Markup(summary.Headline());
   std::string cases = TestCase(
       "search", summary.seconds,
-      no_verdict ? fmt::format("<error message=\"{}\"/>", headline)
-                 : fmt::format("<system-out>{} runs, {} crash states, seed {:#x}. {}</system-out>",
-                               summary.runs, summary.tally.crash_states, summary.seed, headline));
+      fmt::format("{}<system-out>{} runs, {} crash states, seed {:#x}. {}\n{}</system-out>",
+                  no_verdict ? fmt::format("<error message=\"{}\"/>", headline) : "", summary.runs,
+                  summary.tally.crash_states, summary.seed, headline,
+                  Markup(DescribeLimits(summary))));
   for (const Group& group : summary.findings) {
     const faults::Failure& failure = group.shown().failure;
     cases += TestCase(

@@ -30,6 +30,8 @@ std::string MarkdownReport(const Summary& summary) {
       kMarks.at(static_cast<size_t>(summary.outcome())), Markup(summary.Headline()),
       Grouped(summary.runs), Grouped(summary.tally.crash_states), Duration(summary.seconds),
       ProbesHit(summary), probes, summary.seed);
+  if (const std::string limits = DescribeLimits(summary); !limits.empty())
+    text += CodeBlock(limits);
   size_t shown = 0;
   for (const bool accepted : {false, true}) {
     for (const Group& group : summary.findings) {

@@ -75,6 +75,7 @@ std::string CampaignRows(const Summary& summary) {
   const std::vector<std::string> missed = summary.ProbesNeverHit();
   text += Row("probes", {fmt::format("{} of {} rare paths were reached", ProbesHit(summary),
                                      tally.probes.size())});
+  if (summary.runs > 0) text += Row("coverage", {DescribeCoverage(summary)});
   const bool campaign = summary.command == "fuzz" || summary.command == "report";
   if (campaign && summary.outcome() != Summary::Outcome::kFailed)
     text += Row("never hit", missed.empty() ? std::vector<std::string>{"none"} : missed);
@@ -92,7 +93,10 @@ std::string ProgramRows(const Summary& summary, const ProgramFacts& facts) {
   text +=
       Row("crash states",
           {fmt::format("{} judged in {}", Grouped(tally.crash_states), Duration(summary.seconds))});
-  if (facts.coverage) text += Row("coverage", {DescribeCoverage(facts)});
+  if (facts.coverage) text += Row("coverage", {DescribeCoverage(summary)});
+  if (facts.held_syncs > 0)
+    text += Row("held syncs", {fmt::format("{} held back, to see whether a promise comes first",
+                                           Grouped(facts.held_syncs))});
   if (facts.branches) text += Row("errors", {DescribeBranches(*facts.branches)});
   std::vector<std::string> items;
   for (const std::string_view name : faults::kFaultNames) {
@@ -107,8 +111,13 @@ std::string ProgramRows(const Summary& summary, const ProgramFacts& facts) {
 
 std::string ProgressLine(const Summary& summary) {
   if (summary.program_facts) {
-    return fmt::format("{:.0f}s  {} crash states ({}/s)", summary.seconds,
-                       Grouped(summary.tally.crash_states), Grouped(StatesPerSecond(summary)));
+    const std::optional<FloorProgress>& floor = summary.program_facts->floor;
+    return fmt::format("{:.0f}s  {} crash states ({}/s)  {}", summary.seconds,
+                       Grouped(summary.tally.crash_states), Grouped(StatesPerSecond(summary)),
+                       !floor             ? ""
+                       : floor->reached() ? "the floor is reached"
+                                          : fmt::format("about {} left to the floor",
+                                                        Duration(floor->seconds_left)));
   }
   const size_t probes = summary.tally.probes.size();
   return fmt::format("{:.0f}s  {} runs  {} crash states ({}/s)  probes {}/{}  findings {}",
@@ -120,6 +129,7 @@ std::string ProgressLine(const Summary& summary) {
 std::string FormatSummary(const Summary& summary, bool colour) {
   std::string text =
       summary.program_facts ? ProgramRows(summary, *summary.program_facts) : CampaignRows(summary);
+  for (const std::string& warning : summary.warnings) text += Row("warning", {warning});
   for (const Group& group : summary.findings) {
     text += fmt::format(
         "\n{}{}{}\n{}", group.id,

@@ -69,17 +69,34 @@ std::string DescribeBranches(const Branches& branches) {
                          : "");
 }
 
-std::string DescribeCoverage(const ProgramFacts& facts) {
-  const faults::Coverage& coverage = facts.coverage.value();
-  if (facts.exhaustive()) return "exhaustive: every state that these faults can leave";
+std::string DescribeCoverage(const Summary& summary) {
+  const std::optional<ProgramFacts>& facts = summary.program_facts;
+  if (!facts) {
+    if (summary.runs == 0) return "";
+    return fmt::format("a sample of {}, which reached {} of {}", Counted(summary.runs, "run"),
+                       ProbesHit(summary), Counted(summary.tally.probes.size(), "probe"));
+  }
+  if (!facts->coverage) return "";
+  if (facts->exhaustive())
+    return "exhaustive: every state that these faults can leave of this one recording";
+  const faults::Coverage& coverage = *facts->coverage;
   constexpr double kMaxDigits = 6;
   const std::string all = coverage.log10_plans > kMaxDigits
                               ? fmt::format("10^{:.0f}", coverage.log10_plans)
                               : Grouped(std::llround(std::pow(10, coverage.log10_plans)));
-  return fmt::format("{}% of the likely states, and {} of {} in full; about {} states are possible",
-                     100 * coverage.likely_plans_tried / coverage.likely_plans,
-                     Grouped(coverage.points_exhausted), Counted(coverage.points, "crash point"),
-                     all);
+  return fmt::format(
+      "{} the floor; {}% of the likely states, and {} of {} in full; about {} states are possible",
+      facts->floor && facts->floor->reached() ? "reached" : "short of",
+      100 * coverage.likely_plans_tried / std::max<uint64_t>(coverage.likely_plans, 1),
+      Grouped(coverage.points_exhausted), Counted(coverage.points, "crash point"), all);
+}
+
+std::string DescribeLimits(const Summary& summary) {
+  const std::string coverage = DescribeCoverage(summary);
+  std::string text = coverage.empty() ? "" : fmt::format("coverage: {}\n", coverage);
+  if (!summary.obstacle.empty()) text += fmt::format("no verdict: {}\n", summary.obstacle);
+  for (const std::string& warning : summary.warnings) text += fmt::format("warning: {}\n", warning);
+  return text;
 }
 
 LabelledWords DescribeEvidence(const ProgramEvidence& evidence) {
@@ -90,7 +107,10 @@ LabelledWords DescribeEvidence(const ProgramEvidence& evidence) {
                        confirmation->detail);
   if (const std::optional<Fix>& fix = evidence.fix) {
     for (const std::string& step : fix->steps) facts.emplace_back("fix", step);
-    facts.emplace_back(fix->verified ? "verified" : "no fix", fix->detail);
+    facts.emplace_back(fix->verified        ? "verified"
+                       : fix->steps.empty() ? "no fix"
+                                            : "not verified",
+                       fix->detail);
   }
   return facts;
 }

@@ -25,8 +25,11 @@ inline constexpr std::array kVerdictMeanings = {
 // What a group's count counts.
 inline const char* UnitOf(const Group& group) { return group.evidence ? "crash state" : "run"; }
 
-// How much of its crash states the search of a program has been through.
-std::string DescribeCoverage(const ProgramFacts& facts);
+// How much of the space the search has been through. Empty if there was no search.
+std::string DescribeCoverage(const Summary& summary);
+// The coverage, each reason for the lack of a verdict, and each warning, as lines of plain text.
+// Every report has them beside the closing sentence.
+std::string DescribeLimits(const Summary& summary);
 std::string DescribeBranches(const Branches& branches);
 using LabelledWords = std::vector<std::pair<std::string, std::string>>;
 // The promise, the fix and the confirmation of a program's finding.

@@ -21,6 +21,7 @@ class EngineTrial final : public Trial {
   void Live(faults::Machine& machine, const Life& life) override;
   Verdict Judge(faults::Machine& machine, const Crash& crash) override;
   std::vector<uint32_t> OperationsAt(faults::Sequence point) const override;
+  bool has_own_crashes() const override { return standby_ && standby_->has_crashed(); }
   void Count(Tally& tally) const override;
 
  private:

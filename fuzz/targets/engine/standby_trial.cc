@@ -218,6 +218,7 @@ class StandbyTrial::Companion {
   }
 
   void Crash() {
+    trial_.has_crashed_ = true;
     const faults::ExploreOptions options{trial_.run_.faults & faults::kHonestFaults, 2, 2};
     faults::Explore(*episode_->journal, options, random_,
                     [&](const faults::CrashState& state, const faults::DiskState& before) {

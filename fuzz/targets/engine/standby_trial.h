@@ -31,6 +31,7 @@ class StandbyTrial {
   void Accompany(const Primary& primary, uint64_t seed, const EnvOptions& env_options);
 
   uint64_t crash_states() const { return crash_states_; }
+  bool has_crashed() const { return has_crashed_; }
 
  private:
   struct Episode {
@@ -57,6 +58,7 @@ class StandbyTrial {
   size_t shown_ = 0;
   std::vector<Moment> moments_;  // of the latest life
   uint64_t crash_states_ = 0;
+  bool has_crashed_ = false;
 };
 
 }  // namespace unplug::fuzz

@@ -83,6 +83,7 @@ class Inquest {
         Count(survivor->crash.plan.kind == CrashPlan::Kind::kPowerLoss ? kLifeAfterPowerLoss
                                                                        : kLifeAfterKill);
       }
+      result_.tally.most_lives = trouble_.life + 1;
       survivor = Live(run_.lives[trouble_.life], *survivor);
     }
   }
@@ -228,26 +229,22 @@ class Inquest {
     ShrinkPlan(before, crash.plan, Favour::kEarly, still_fails);
     const faults::Image state = faults::Crash(before, crash.plan).Cached();
     trouble_.chain.push_back(std::move(crash));
-    trouble_.filesystems = FilesystemsOf(expectation, failure);
+    NameFilesystems([&](const DiskState& other, const CrashPlan& plan) {
+      const CrashState like(other, plan);
+      if (like.lied != expectation.lied) return false;
+      const std::optional<faults::Failure> alike = Judge(like, expectation, true).failure;
+      return alike && IdOf(*alike) == IdOf(failure);
+    });
     result_.finding =
         WriteUp(trouble_, course, failure,
                 {supplies_.ground.fresh, state, std::move(expectation), rows_.sent()});
   }
 
-  std::vector<std::string> FilesystemsOf(const Expectation& expectation,
-                                         const faults::Failure& failure) {
-    const CrashChain& chain = trouble_.chain;
-    std::vector<std::string> names;
-    for (const faults::Profile& profile : faults::kProfiles) {
-      const std::optional<DiskState> before = DiskBefore(chain, chain.size() - 1, profile);
-      CrashPlan plan = chain.back().plan;
-      if (!before || !PermitsEach(*before, plan)) continue;
-      AddForcedLosses(*before, plan);
-      const std::optional<faults::Failure> alike =
-          &profile == run_.profile ? failure : Judge({*before, plan}, expectation, true).failure;
-      if (alike && IdOf(*alike) == IdOf(failure)) names.emplace_back(profile.name);
-    }
-    return names;
+  void NameFilesystems(const FailsAlike& fails_alike) {
+    const auto is_possible = [&](const faults::Profile& profile) {
+      return IsPossibleOn(profile, trouble_.chain, run_.faults, fails_alike);
+    };
+    ListFilesystems(*run_.profile, is_possible, trouble_.possible_on);
   }
 
   const Run& run_;

@@ -31,11 +31,6 @@ std::optional<Message> Message::FromLog(const std::string& line) {
                  line.substr(colon + 3), line.substr(kCodeBytes + 1, bar - kCodeBytes - 1)};
 }
 
-std::string KnownBugId() {
-  return IdOf(
-      Message{.text = "could not create file \"\": File exists"}.AsFailure(kRecoveryFailed, ""));
-}
-
 bool Message::is_contention() const {
   return code == "40001" || code == "40P01" || code == "55P03" ||
          text.find("no unpinned buffers available") != std::string::npos;

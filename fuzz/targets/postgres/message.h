@@ -36,9 +36,6 @@ struct Message {
   std::string source;   // PostgreSQL's file and line, to a client
 };
 
-// That of a bug in released versions, which docs/postgres.md describes. Most campaigns meet it.
-std::string KnownBugId();
-
 // The kinds of finding, beside those of the oracle.
 inline constexpr const char* kUnexpectedError = "unexpected-error";
 inline constexpr const char* kPanic = "panic";

@@ -52,7 +52,7 @@ faults::RecorderOptions Server::LayOut(const faults::Image& image, const std::st
           .output = faults::Outlet::Kind::kPipe,
           .criu = criu,
           .scratch = site_.folder.path(),
-          .with_stacks = false,
+          .stacks = nullptr,
           .skips_syncs = true,
           .on_messages = [this](const std::string& text) { unread_ += text; }};
 }

@@ -120,7 +120,8 @@ Finding WriteUp(const Trouble& trouble, const Course& course, const faults::Fail
   const Sequence point =
       crashed ? trouble.chain.back().point : course.recording.journal.next_sequence();
   Case saved{RunUpTo(trouble, course, point, crashed), trouble.ground.settings};
-  Finding finding{failure, trouble.run.seed, saved.run.operation_count(), trouble.filesystems};
+  Finding finding{failure, trouble.run.seed, saved.run.operation_count(),
+                  trouble.possible_on.filesystems};
 
   std::vector<StoryLine> crash;
   const auto tell_strike = [&] {
@@ -143,10 +144,8 @@ Finding WriteUp(const Trouble& trouble, const Course& course, const faults::Fail
     const Statement& statement = course.minutes.statements[*index];
     finding.story.push_back(fmt::format("{} sends {}", statement.client, Opening(statement)));
   }
-  if (finding.id() == KnownBugId())
-    finding.story.push_back(fmt::format(
-        "released versions have such a bug, with unlogged tables; --accept {} passes it",
-        finding.id()));
+  finding.story.insert(finding.story.end(), trouble.possible_on.story.begin(),
+                       trouble.possible_on.story.end());
   finding.timeline = TimelineOf(course, point, crash, failure);
 
   SaveWords(finding, finding.timeline, saved);

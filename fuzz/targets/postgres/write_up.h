@@ -15,7 +15,7 @@ struct Trouble {
   std::optional<faults::Injection> injection;  // of a branch
   CrashChain chain;                            // ends with the crash that fails, if one does
   std::string earlier_script;
-  std::vector<std::string> filesystems;
+  Finding possible_on;  // only its file systems, and its story of them
 };
 
 // For a script, where a crash ends a life.

@@ -1,5 +1,6 @@
 #include "fuzz/targets/program/archive.h"
 
+#include <linux/limits.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -16,7 +17,8 @@ using faults::Image;
 using faults::Inode;
 using faults::kBlockBytes;
 
-enum class Tag : uint8_t { kDirectory, kFile, kSymlink, kHardLink };
+// kDetails comes before the tag of a node that has a time or attributes.
+enum class Tag : uint8_t { kDirectory, kFile, kSymlink, kHardLink, kDetails };
 
 // A block's reference: these two, or else the number of an earlier block, from 2 on.
 constexpr uint64_t kZeroBlock = 0;
@@ -25,6 +27,7 @@ constexpr uint64_t kNewBlock = 1;
 constexpr size_t kBufferBytes = size_t{128} * 1024;
 constexpr uint64_t kMaxImages = 16;
 constexpr uint64_t kMaxNodes = 4'000'000;
+constexpr uint64_t kMaxAttributeBytes = uint64_t{256} << 20;
 constexpr uint64_t kMaxBlocks = uint64_t{32} << 20;
 
 class Writer {
@@ -69,6 +72,21 @@ class Writer {
     pending_.insert(pending_.end(), text.begin(), text.end());
   }
 
+  void WriteDetails(const faults::Traits& traits) {
+    Number(static_cast<uint64_t>(Tag::kDetails));
+    Number(!traits.modified ? 0 : traits.modified->is_explicit ? 2 : 1);
+    if (traits.modified) {
+      const auto time = static_cast<uint64_t>(traits.modified->nanoseconds);
+      for (const uint64_t number : {time >> 32, time & UINT32_MAX, traits.modified->version})
+        Number(number);
+    }
+    Number(traits.attributes.size());
+    for (const auto& [name, value] : traits.attributes) {
+      Text(name);
+      Text(value);
+    }
+  }
+
   void WriteNode(const Image& image, Inode inode) {
     const faults::Node& node = image.Get(inode);
     if (node.is_file()) {
@@ -77,6 +95,7 @@ class Writer {
         return Number(earlier->second);
       }
     }
+    if (node.modified || !node.attributes.empty()) WriteDetails(node);
     Number(static_cast<uint64_t>(node.is_directory ? Tag::kDirectory
                                  : node.is_file()  ? Tag::kFile
                                                    : Tag::kSymlink));
@@ -118,8 +137,9 @@ class Reader {
     std::vector<Image> images(Number(kMaxImages));
     for (Image& image : images) {
       files_.clear();
-      Require(Number() == static_cast<uint64_t>(Tag::kDirectory), "it is no directory");
-      image.Edit(faults::kRootInode).access = ReadAccess();
+      faults::Traits& root = image.Edit(faults::kRootInode);
+      Require(ReadTag(root) == Tag::kDirectory, "it is no directory");
+      root.access = ReadAccess();
       ReadEntries(image, faults::kRootInode, 0);
     }
     Require(at_ == plain_.size() && !Refill() && frame_ended_, "it goes on too long");
@@ -169,11 +189,33 @@ class Reader {
     return number;
   }
 
+  std::string Value(size_t most_bytes) {
+    std::string value(Number(most_bytes), '\0');
+    Fill({reinterpret_cast<uint8_t*>(value.data()), value.size()});
+    return value;
+  }
+
   std::string Text(size_t most_bytes) {
-    std::string text(Number(most_bytes), '\0');
-    Fill({reinterpret_cast<uint8_t*>(text.data()), text.size()});
+    std::string text = Value(most_bytes);
     Require(!text.empty() && text.find('\0') == std::string::npos, "a name is malformed");
     return text;
+  }
+
+  // Reads the details before it, if there are any, into `traits`.
+  Tag ReadTag(faults::Traits& traits) {
+    const auto tag = static_cast<Tag>(Number(static_cast<uint64_t>(Tag::kDetails)));
+    if (tag != Tag::kDetails) return tag;
+    if (const uint64_t kind_of_time = Number(2)) {
+      const uint64_t high = Number();
+      const auto time = static_cast<int64_t>(high << 32 | Number());
+      traits.modified = {time, Number(), kind_of_time == 2};
+    }
+    for (uint64_t count = Number(); count > 0; --count) {
+      const std::string name = Text(XATTR_NAME_MAX);
+      attribute_bytes_ += name.size() + (traits.attributes[name] = Value(XATTR_SIZE_MAX)).size();
+      Require(attribute_bytes_ <= kMaxAttributeBytes, "its attributes are too long");
+    }
+    return static_cast<Tag>(Number(static_cast<uint64_t>(Tag::kSymlink)));
   }
 
   faults::Access ReadAccess() {
@@ -195,12 +237,14 @@ class Reader {
   }
 
   Inode ReadNode(Image& image, int depth) {
-    const auto tag = static_cast<Tag>(Number(static_cast<uint64_t>(Tag::kHardLink)));
+    faults::Traits traits;
+    const Tag tag = ReadTag(traits);
     if (tag == Tag::kHardLink) {
       Require(!files_.empty(), "a hard link comes before its file");
       return files_[Number(files_.size() - 1)];
     }
-    faults::Traits traits{.is_directory = tag == Tag::kDirectory, .access = ReadAccess()};
+    traits.is_directory = tag == Tag::kDirectory;
+    traits.access = ReadAccess();
     if (tag == Tag::kSymlink) traits.link_target = Text(PATH_MAX - 1);
     const Inode inode = image.Add(traits);
     if (tag == Tag::kDirectory) ReadEntries(image, inode, depth + 1);
@@ -238,6 +282,7 @@ class Reader {
   std::vector<faults::Block> blocks_ = std::vector<faults::Block>(kNewBlock + 1);
   uint64_t nodes_ = 0;
   uint64_t block_count_ = 0;
+  uint64_t attribute_bytes_ = 0;
 };
 
 }  // namespace

@@ -47,7 +47,7 @@ faults::Recording Brancher::RecordFirst() {
 
 faults::Recording Brancher::RecordAgain(const Take& take) {
   lseek(STDIN_FILENO, input_position_, SEEK_SET);
-  return RecordScenario(scenario_, workshop_, {monitor_.interrupted}, take);
+  return RecordScenario(scenario_, workshop_, of_reruns_, take);
 }
 
 void Brancher::SnapshotIfDue(faults::Recorder& recorder) {

@@ -15,8 +15,12 @@ void GiveUpCriu(Branching branching, const Monitor& monitor, const faults::CriuE
 class Brancher {
  public:
   Brancher(const Scenario& scenario, Branching branching, Workshop& workshop,
-           const Monitor& monitor)
-      : scenario_(scenario), branching_(branching), workshop_(workshop), monitor_(monitor) {}
+           const Monitor& monitor, std::function<bool()> interrupts_reruns)
+      : scenario_(scenario),
+        branching_(branching),
+        workshop_(workshop),
+        monitor_(monitor),
+        of_reruns_{std::move(interrupts_reruns)} {}
 
   faults::Recording RecordFirst();
   // Another run with no error. Takes snapshots on the way, where they would save time.
@@ -26,14 +30,21 @@ class Brancher {
 
   bool last_was_restored() const { return last_was_restored_; }
 
- private:
+  // Another run from the start, at any time after the first.
   faults::Recording RecordAgain(const Take& take);
+  // Whether such a run gets the standard input that the first had.
+  bool can_rewind_input() const { return input_position_ >= 0; }
+  // Of the first run's command.
+  Seconds length() const { return length_; }
+
+ private:
   void SnapshotIfDue(faults::Recorder& recorder);
 
   const Scenario& scenario_;
   Branching branching_;
   Workshop& workshop_;
   const Monitor& monitor_;
+  const Monitor of_reruns_;  // they warn of nothing
   const off_t input_position_ = lseek(STDIN_FILENO, 0, SEEK_CUR);
   Seconds length_{};  // of the first run's command
   std::string criu_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "faults/survey.h"
+#include "faults/crash_points.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -22,7 +22,7 @@ std::vector<Mishap> MishapsOf(const faults::FallibleCall& call) {
 
 }  // namespace
 
-std::vector<faults::Injection> ChooseInjections(const Court& court, uint64_t seed) {
+Injections ChooseInjections(const Court& court, uint64_t seed) {
   std::map<std::tuple<bool, faults::StackId, Call, Mishap>, std::vector<faults::Injection>> sites;
   std::array<uint32_t, faults::kCallKinds> counts{};
   for (const faults::FallibleCall& call : court.recording().fallible_calls) {
@@ -41,7 +41,8 @@ std::vector<faults::Injection> ChooseInjections(const Court& court, uint64_t see
     injections[1] = injections.back();
     std::ranges::copy(middle, injections.begin() + 2);
   }
-  return faults::InTurns(std::move(sites));
+  const size_t places = sites.size();
+  return {faults::InTurns(std::move(sites)), places};
 }
 
 bool Repeats(Court& first, Court& again) {
@@ -51,7 +52,8 @@ bool Repeats(Court& first, Court& again) {
   if (history.DigestOf(last) != first.history().DigestOf(first.history().last())) return false;
   for (size_t step = 0; step <= kPromisesCompared; ++step) {
     const faults::Sequence moment = history.MomentOf(last * step / kPromisesCompared);
-    if (again.judge().Rule({history.At(moment), moment, moment}).failure) return false;
+    const Ruling ruling = again.judge().Rule({history.At(moment), moment, moment});
+    if (ruling.failure || ruling.in_doubt) return false;
   }
   return true;
 }

@@ -8,14 +8,10 @@ class CheckJudge final : public Judge {
  public:
   using Judge::Judge;
 
-  void Vet(const Monitor& monitor) override {
+  void TryWithNoCrash() override {
     // A failure at a promise in between is the program's: it promised too early.
     RunWithNoCrash(history().last() + 1);
     TryOnStart();
-    if (Run(EmptyScene()).succeeded())
-      monitor.warn(
-          "weak judge: --check also passes an empty directory after the exit, so it may not see "
-          "lost data");
   }
 
  private:
@@ -28,11 +24,14 @@ class CheckJudge final : public Judge {
     return job;
   }
 
-  std::optional<faults::Failure> Examine(const Scene& /*scene*/, const Outcome& outcome) override {
-    if (outcome.succeeded()) return std::nullopt;
-    const std::string seen = Describe(outcome, scenario().judge_timeout());
-    return faults::Failure{kCheckFailed, "", "after a crash, the check " + seen,
-                           "the check exits with status 0", "it " + seen};
+  bool Passes(const Scene& /*scene*/, const Outcome& outcome) override {
+    return outcome.succeeded();
+  }
+
+  faults::Failure Explain(const Scene& scene, const Outcome& outcome) override {
+    const JudgeMessage message = MessageOf(scene, outcome);
+    return {kCheckFailed, message.symptom, "after a crash, the check " + message.headline,
+            "the check exits with status 0", "it " + message.details};
   }
 };
 

@@ -33,6 +33,14 @@ Scene Court::SceneOf(const Incident& incident) {
   return fuzz::SceneOf(faults::CrashState(DiskBefore(incident), incident.plan));
 }
 
+faults::CrashPlan Court::SpareIgnored(const faults::DiskState& before, faults::CrashPlan plan) {
+  const auto is_ignored = [&](const faults::Deviation& deviation) {
+    return FindPending(before, deviation.operation)->entry->ignored;
+  };
+  if (std::erase_if(plan.deviations, is_ignored) > 0) AddForcedLosses(before, plan);
+  return plan;
+}
+
 std::optional<faults::Failure> Court::Try(const Incident& incident) {
   if (!Permits(DiskBefore(incident), incident.plan)) return std::nullopt;
   return judge_->Rule(SceneOf(incident)).failure;
@@ -40,7 +48,7 @@ std::optional<faults::Failure> Court::Try(const Incident& incident) {
 
 std::string Court::PatternOf(faults::Inode inode) const {
   const auto found = patterns_.find(inode);
-  return found == patterns_.end() ? "a temporary file" : found->second;
+  return found == patterns_.end() ? "a file with no name" : found->second;
 }
 
 std::string Court::SignatureOf(faults::Sequence entry) const {
@@ -48,8 +56,14 @@ std::string Court::SignatureOf(faults::Sequence entry) const {
   const faults::Entry& made = recording_.journal.At(entry);
   if (made.kind == Kind::kPromise)
     return recording_.origins[entry].call == faults::kExitCall ? "exit" : "line";
-  const char* what = made.changes_data() ? "data" : made.kind == Kind::kUnlink ? "removal" : "name";
-  return fmt::format("{} of {}", what, PatternOf(made.inode));
+  // By Entry::Kind.
+  constexpr std::array kWords = {"overwrite", "resize",    "creation", "link",
+                                 "removal",   "rename",    "sync",     "",
+                                 "mode",      "attribute", "time",     "reservation"};
+  const bool appends =
+      made.kind == Kind::kWrite && made.file_length_after > made.file_length_before;
+  return fmt::format("{} of {}", appends ? "append" : kWords.at(static_cast<size_t>(made.kind)),
+                     PatternOf(made.inode));
 }
 
 }  // namespace unplug::fuzz

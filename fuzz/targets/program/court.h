@@ -29,7 +29,10 @@ class Court {
   // The reference lasts until it is asked about another point.
   const faults::DiskState& DiskBefore(const Incident& incident);
   Scene SceneOf(const Incident& incident);
-  // Nothing also if the disk does not permit it.
+  // Spares the operations on ignored files, but for the losses that the rest of the plan forces.
+  static faults::CrashPlan SpareIgnored(const faults::DiskState& before, faults::CrashPlan plan);
+  // Judges the state that the crash leaves. Returns no failure if it passes, or if the profile
+  // forbids the crash.
   std::optional<faults::Failure> Try(const Incident& incident);
 
   // Whether an injected error came before the crash.

@@ -1,5 +1,7 @@
 #include "fuzz/targets/program/defect.h"
 
+#include <fmt/core.h>
+
 #include "fuzz/core/plan_shrinker.h"
 
 namespace unplug::fuzz {
@@ -8,31 +10,51 @@ namespace {
 using faults::Deviation;
 using faults::Sequence;
 
-// Each try at a hang takes the whole timeout.
+// For a hang, each try at which takes the whole timeout.
 constexpr Seconds kLongestShrinking{60};
 constexpr size_t kMaxDeviationsToSimplify = 16;
+
+std::string CauseOf(Court& court, const Defect& defect) {
+  const Incident& incident = defect.incident;
+  if (incident.plan.damage) return "damage to " + court.PatternOf(incident.plan.damage->inode);
+  const std::optional<Sequence> last = defect.overtaker();
+  if (incident.plan.deviations.empty())
+    return last ? "a stop after " + court.SignatureOf(*last) : "the start";
+  const Sequence harmed = incident.plan.deviations[0].operation;
+  return fmt::format(
+      "{}{}, before {}", court.SignatureOf(harmed),
+      FindPending(court.DiskBefore(incident), harmed)->stranded ? " whose sync failed" : "",
+      last ? court.SignatureOf(*last) : "nothing");
+}
 
 class DefectShrinker {
  public:
   DefectShrinker(Court& court, Defect defect) : court_(court), best_(std::move(defect)) {}
 
   Defect Run() {
-    for (bool smaller = true; smaller;) {
-      const auto before = std::pair(best_.incident.point, deviations().size());
-      DropDeviations();
-      MoveEarlier();
-      SimplifyFates();
-      smaller = before != std::pair(best_.incident.point, deviations().size());
+    try {
+      for (bool smaller = true; smaller;) {
+        const auto before = std::pair(best_.incident.point, deviations().size());
+        DropDeviations();
+        MoveEarlier();
+        SimplifyFates();
+        smaller = before != std::pair(best_.incident.point, deviations().size());
+      }
+    } catch (const OutOfTime&) {
+      best_.cut_short = true;
     }
-    best_.failure.cause = CauseOf(court_, best_.incident);
+    best_.failure.cause += "; " + CauseOf(court_, best_);
     return std::move(best_);
   }
 
  private:
   const std::vector<Deviation>& deviations() const { return best_.incident.plan.deviations; }
 
-  bool Keep(const Incident& candidate) {
-    if (watch_.elapsed() > kLongestShrinking) return false;
+  bool Keep(Incident candidate) {
+    if (best_.failure.kind == kHang && watch_.elapsed() > kLongestShrinking) return false;
+    const faults::DiskState& before = court_.DiskBefore(candidate);
+    if (!PermitsEach(before, candidate.plan)) return false;
+    candidate.plan = Court::SpareIgnored(before, candidate.plan);
     std::optional<faults::Failure> failure = court_.Try(candidate);
     if (!failure || failure->kind != best_.failure.kind) return false;
     best_.incident = candidate;
@@ -62,14 +84,20 @@ class DefectShrinker {
     return point < best_.incident.point && Keep(candidate);
   }
 
+  // Goes back in growing steps, and so stays within the stretch of points at which this failure
+  // shows. A jump to the middle could land on another bug, and hide this one.
   void MoveEarlier() {
-    if (!deviations().empty()) KeepAt(deviations()[0].operation);
     History& history = court_.history();
     Sequence low = deviations().empty() ? history.MomentOf(history.LastBefore(best_.incident.point))
-                                        : deviations()[0].operation + 1;
-    while (low < best_.incident.point) {
-      const Sequence middle = low + (best_.incident.point - low) / 2;
-      if (!KeepAt(middle)) low = middle + 1;
+                                        : deviations()[0].operation;
+    for (Sequence step = 1; low < best_.incident.point;) {
+      const Sequence point =
+          best_.incident.point - std::min(step, (best_.incident.point - low + 1) / 2);
+      if (KeepAt(point)) {
+        step *= 2;
+      } else {
+        low = point + 1;
+      }
     }
   }
 
@@ -101,14 +129,6 @@ std::optional<Sequence> Defect::overtaker() const {
 
 Defect Shrink(Court& court, Defect defect) {
   return DefectShrinker(court, std::move(defect)).Run();
-}
-
-std::string CauseOf(const Court& court, const Incident& incident) {
-  if (incident.plan.damage) return "damage to " + court.PatternOf(incident.plan.damage->inode);
-  if (!incident.plan.deviations.empty())
-    return court.SignatureOf(incident.plan.deviations[0].operation);
-  return incident.point == 0 ? "the start"
-                             : "a stop after " + court.SignatureOf(incident.point - 1);
 }
 
 }  // namespace unplug::fuzz

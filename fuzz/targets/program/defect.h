@@ -11,14 +11,14 @@ struct Defect {
 
   Incident incident;
   faults::Failure failure;
-  uint64_t count = 1;  // of the states that fail for its cause
+  uint64_t count = 1;      // of the states that fail for its cause
+  bool cut_short = false;  // the time ran out while it was being shrunk
+  std::string judge_output;
 };
 
 // Harms the fewest operations, in the plainest way, at the earliest point at which the kind of
-// failure stays. Gives the failure its cause.
+// failure stays. Then adds the cause to the failure's symptom, which together make its id: the
+// operation that was harmed and the one that overtook it, or else the last before the crash.
 Defect Shrink(Court& court, Defect defect);
-
-// The cause that a failure of this crash would have if it could shrink no further.
-std::string CauseOf(const Court& court, const Incident& incident);
 
 }  // namespace unplug::fuzz

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "faults/fates.h"
+#include "fuzz/core/possible_on.h"
 #include "fuzz/core/report/words.h"
 
 namespace unplug::fuzz {
@@ -113,39 +113,6 @@ std::vector<std::string> StoryOf(Court& court, const Defect& defect,
   return story;
 }
 
-// What that file system has synced is spared, and what it cannot harm in this way is lost.
-bool CanHappenOn(const faults::Profile& profile, Court& court, const Defect& defect) {
-  const faults::Journal& journal = court.recording().journal;
-  faults::DiskState before(profile, journal.start().durable());
-  journal.Advance(before, defect.incident.point, defect.incident.dropped_from);
-  faults::CrashPlan plan{defect.incident.plan.kind, {}, defect.incident.plan.damage};
-  for (const Deviation& deviation : defect.incident.plan.deviations) {
-    if (const faults::Pending* operation = FindPending(before, deviation.operation))
-      plan.deviations.push_back(IsPossible(profile, *operation, deviation)
-                                    ? deviation
-                                    : Deviation{deviation.operation, faults::Fate::kLost});
-  }
-  const auto fails = [&](faults::CrashPlan tried) {
-    AddForcedLosses(before, tried);
-    const std::optional<faults::Failure> failure =
-        court.judge().Rule(SceneOf(faults::CrashState(before, tried))).failure;
-    return failure && failure->kind == defect.failure.kind;
-  };
-  if (fails(plan)) return true;
-  // A cut at an odd byte stands for one at a block boundary, and so on.
-  faults::Random random(0);
-  constexpr int kVariants = 4;
-  for (int variant = 0; variant < kVariants && !plan.deviations.empty(); ++variant) {
-    const faults::Fate fate = defect.incident.plan.deviations.back().fate;
-    const std::optional<Deviation> other = DrawDeviation(
-        profile, *FindPending(before, plan.deviations.back().operation), fate, random);
-    if (fate == faults::Fate::kLost || !other) break;
-    plan.deviations.back() = *other;
-    if (fails(plan)) return true;
-  }
-  return false;
-}
-
 Timeline TimelineOf(Court& court, const Defect& defect, const Group& group) {
   using Kind = StoryLine::Kind;
   const faults::Recording& recording = court.recording();
@@ -206,12 +173,23 @@ Group Explain(Court& court, const Defect& defect, uint64_t seed) {
                       incident.plan.deviations.size() + (incident.plan.damage ? 1 : 0)}};
   group.evidence = {CallsAtFault(court, defect),
                     court.history().NameOf(court.history().LastBefore(incident.point))};
+  group.evidence->judge_output = defect.judge_output;
   Finding& finding = group.smallest;
   finding.story = StoryOf(court, defect, group.evidence->calls);
   if (!group.evidence->calls.empty())
     finding.failure.source = SourceOf(court.recording(), group.evidence->calls[0].entry);
   finding.filesystems = {std::string(court.scenario().profile->name)};
   group.timeline = TimelineOf(court, defect, group);
+  const History& history = court.history();
+  if (const size_t promise = history.LastBefore(incident.point); promise > 0) {
+    const std::string& held = court.recording().origins[history.MomentOf(promise) - 1].held_sync;
+    if (!held.empty())
+      finding.story.push_back(fmt::format("the {} was slow, and {} did not wait for it",
+                                          OneLine(held), history.NameOf(promise)));
+  }
+  if (defect.cut_short)
+    finding.story.emplace_back(
+        "--time ran out before this was shrunk, so a longer search may give it another id");
   if (court.MetError(incident)) {
     const CallAtFault& call =
         group.evidence->injected.emplace(CallOf(court.recording(), *court.recording().strike));
@@ -223,20 +201,39 @@ Group Explain(Court& court, const Defect& defect, uint64_t seed) {
   return group;
 }
 
-std::vector<std::string> FilesystemsOf(Court& court, const Defect& defect) {
-  std::vector<std::string> names;
-  for (const faults::Profile& profile : faults::kProfiles) {
-    if (&profile == court.scenario().profile || CanHappenOn(profile, court, defect))
-      names.emplace_back(profile.name);
-  }
-  return names;
+std::optional<faults::CrashPlan> LikeCrashOn(const faults::Profile& profile, Court& court,
+                                             const Defect& defect, int draws) {
+  const faults::Journal& journal = court.recording().journal;
+  faults::DiskState disk(profile, journal.start().durable());
+  journal.Advance(disk, defect.incident.point, defect.incident.dropped_from);
+  const auto fails_alike = [&](const faults::DiskState& before, const faults::CrashPlan& plan) {
+    const faults::CrashState state(before, Court::SpareIgnored(before, plan));
+    const std::optional<faults::Failure> failure = court.judge().Rule(SceneOf(state)).failure;
+    return failure && failure->kind == defect.failure.kind;
+  };
+  return FindLikeCrash(disk, defect.incident.plan, court.scenario().faults, fails_alike, draws);
+}
+
+void NameFilesystems(Court& court, const Defect& defect, Finding& finding) {
+  constexpr int kDraws = 4;
+  ListFilesystems(
+      *court.scenario().profile,
+      [&](const faults::Profile& profile) {
+        try {
+          return LikeCrashOn(profile, court, defect, kDraws).has_value();
+        } catch (const OutOfTime&) {
+          return false;
+        }
+      },
+      finding);
 }
 
 std::string DescribeRecording(const faults::Recording& recording) {
   const std::vector<faults::EntryPtr>& entries = recording.journal.entries();
   const size_t syncs = std::ranges::count(entries, Entry::Kind::kSync, &Entry::kind);
   const size_t promises = std::ranges::count(entries, Entry::Kind::kPromise, &Entry::kind);
-  return fmt::format("{}, {} and {}", Counted(entries.size() - syncs - promises, "change"),
+  return fmt::format("{}, {} and {}",
+                     Counted(std::ranges::count_if(entries, &Entry::changes_anything), "change"),
                      Counted(syncs, "sync"), Counted(promises, "promise"));
 }
 

@@ -8,8 +8,11 @@ namespace unplug::fuzz {
 
 // With the calls at fault, the broken promise and the timeline. Runs no judge.
 Group Explain(Court& court, const Defect& defect, uint64_t seed);
-// The profiles under which the same crash, or one much like it, fails in the same way.
-std::vector<std::string> FilesystemsOf(Court& court, const Defect& defect);
+// A crash under this profile that is like the defect's, and fails with its kind; or nothing.
+std::optional<faults::CrashPlan> LikeCrashOn(const faults::Profile& profile, Court& court,
+                                             const Defect& defect, int draws);
+// Gives the finding its "possible on".
+void NameFilesystems(Court& court, const Defect& defect, Finding& finding);
 
 // Such as `unlink f`, with the name that the file had then.
 std::string DescribeEntry(const faults::Recording& recording, faults::Sequence entry);

@@ -1,7 +1,6 @@
 // The judge that needs no command: the promised files must be there with their bytes.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 
@@ -22,18 +21,20 @@ struct Fingerprint {
   uint64_t hash = 0;
   uint64_t length = 0;
   bool is_symlink = false;
+  bool is_directory = false;
 
   friend bool operator==(const Fingerprint&, const Fingerprint&) = default;
 };
 
-// The files and symlinks that count, by path.
+// The files, symlinks and directories that count, by path.
 using Manifest = std::map<std::string, Fingerprint>;
 
 std::optional<Fingerprint> Find(const Image& image, const std::string& path) {
   const std::optional<faults::Inode> inode = image.Resolve(path);
-  if (!inode || image.Get(*inode).is_directory) return std::nullopt;
+  if (!inode) return std::nullopt;
   const faults::Node& node = image.Get(*inode);
-  return Fingerprint{image.ContentHash(*inode), node.content.length(), node.is_symlink()};
+  return Fingerprint{image.ContentHash(*inode), node.content.length(), node.is_symlink(),
+                     node.is_directory};
 }
 
 bool Holds(const Image& image, const Manifest& manifest) {
@@ -45,6 +46,8 @@ std::string DescribeProblem(const std::string& path, const Fingerprint& wanted,
                             const std::optional<Fingerprint>& found) {
   const std::string name = OneLine(path);
   if (!found) return fmt::format("\"{}\" is gone", name);
+  if (found->is_directory != wanted.is_directory)
+    return fmt::format("\"{}\" is {} directory", name, found->is_directory ? "a" : "no");
   if (found->is_symlink || wanted.is_symlink) return fmt::format("\"{}\" leads elsewhere", name);
   if (found->length == 0) return fmt::format("\"{}\" is empty", name);
   if (found->length == wanted.length) return fmt::format("\"{}\" has other bytes", name);
@@ -52,51 +55,40 @@ std::string DescribeProblem(const std::string& path, const Fingerprint& wanted,
                      Grouped(wanted.length));
 }
 
+// Whether `longer` has all the bytes of `file`, and more after them.
+bool Extends(const faults::FileContent* longer, const faults::FileContent* file) {
+  if (longer == nullptr || file == nullptr || longer->length() <= file->length()) return false;
+  faults::FileContent start = *longer;
+  start.Resize(file->length());
+  return start.Hash() == file->Hash();
+}
+
 class FileJudge final : public Judge {
  public:
   using Judge::Judge;
 
-  void Vet(const Monitor& monitor) override {
-    const std::shared_ptr<const Manifest> at_exit = ManifestOf(history().last());
-    if (at_exit->empty()) {
-      monitor.warn("weak judge: no file counts at the exit, so an empty directory passes too");
-    } else if (history().last() == 1 && Holds(history().At(0), *at_exit)) {
-      monitor.warn(
-          "weak judge: no file that counts has changed, and a removed one that comes back is not "
-          "seen; use --check");
-    }
-  }
+  void TryWithNoCrash() override {}
 
  private:
   bool SeesPromises() const override { return true; }
   std::optional<Job> JobFor(size_t /*promise*/) const override { return std::nullopt; }
 
-  bool IsIgnored(const std::string& path, const std::string& name) const {
-    return std::ranges::any_of(scenario().ignore, [&](std::string glob) {
-      glob.erase(glob.find_last_not_of('/') + 1);
-      if (glob.starts_with("./")) return fnmatch(glob.c_str() + 2, path.c_str(), 0) == 0;
-      return fnmatch(glob.c_str(), path.c_str(), 0) == 0 ||
-             fnmatch(glob.c_str(), name.c_str(), 0) == 0;
-    });
-  }
-
   void List(const Image& image, faults::Inode directory, const std::string& prefix,
             Manifest& manifest) const {
     for (const auto& [name, child] : image.Get(directory).entries) {
       const std::string path = prefix + name;
-      if (IsIgnored(path, name)) continue;
-      if (image.Get(child).is_directory) {
-        List(image, child, path + '/', manifest);
-      } else {
-        manifest.emplace(path, Find(image, path).value());
-      }
+      if (scenario().ignore.HasOnDisk(path)) continue;
+      manifest.emplace(path, Find(image, path).value());
+      List(image, child, path + '/', manifest);
     }
   }
 
   std::shared_ptr<const Manifest> ManifestOf(size_t promise) {
     if (const auto known = manifests_.find(promise); known != manifests_.end())
       return known->second;
-    if (manifests_.size() == kManifestsKept) manifests_.clear();
+    // That of the start is needed for every state.
+    if (manifests_.size() == kManifestsKept)
+      manifests_.erase(manifests_.upper_bound(0), manifests_.end());
     const auto manifest = std::make_shared<Manifest>();
     List(history().AtPromise(promise), faults::kRootInode, "", *manifest);
     return manifests_[promise] = manifest;
@@ -146,11 +138,58 @@ class FileJudge final : public Judge {
                : kCorrupt;
   }
 
-  std::optional<Failure> Examine(const Scene& scene, const Outcome& /*outcome*/) override {
-    const size_t last = history().LastBefore(scene.point);
+  // Whether the state is that of the promises around it, but for parts of appends that neither has.
+  bool HasOnlyPartialAppends(const Scene& scene, size_t last) {
     const std::array sides = {ManifestOf(last), ManifestOf(last + 1)};
-    if (Holds(scene.image, *sides[0]) || Holds(scene.image, *sides[1])) return std::nullopt;
+    const Image promised = history().AtPromise(last);
+    const std::array later = {history().AtPromise(last + 1), history().At(scene.point)};
+    return std::ranges::all_of(*sides[0], [&](const auto& file) {
+      const auto& [path, wanted] = file;
+      const std::optional<Fingerprint> found = Find(scene.image, path);
+      if (found == wanted || (found && found == Find(later[0], path))) return true;
+      return Extends(scene.image.FindFile(path), promised.FindFile(path)) &&
+             std::ranges::any_of(later, [&](const Image& image) {
+               return Extends(image.FindFile(path), promised.FindFile(path)) &&
+                      found->length <= image.FindFile(path)->length();
+             });
+    });
+  }
 
+  // A file that comes back does no harm as a rule. But where a program has done nothing except
+  // remove files, that is all that its promise can mean. Returns one that is back then.
+  std::optional<std::string> RemovedFileThatIsBack(const Scene& scene, size_t last) {
+    const std::array manifests = {ManifestOf(0), ManifestOf(last), ManifestOf(last + 1)};
+    const auto& [start, promised, next] = manifests;
+    if (promised->size() >= start->size()) return std::nullopt;
+    for (const auto& [path, fingerprint] : *promised) {
+      if (!start->contains(path) || start->at(path) != fingerprint) return std::nullopt;
+    }
+    for (const auto& [path, fingerprint] : *start) {
+      if (!promised->contains(path) && !next->contains(path) &&
+          Find(scene.image, path) == fingerprint)
+        return path;
+    }
+    return std::nullopt;
+  }
+
+  bool HasFilesOfAPromise(const Scene& scene, size_t last) {
+    return Holds(scene.image, *ManifestOf(last)) || Holds(scene.image, *ManifestOf(last + 1));
+  }
+
+  bool Passes(const Scene& scene, const Outcome& /*outcome*/) override {
+    const size_t last = history().LastBefore(scene.point);
+    return HasFilesOfAPromise(scene, last) && !RemovedFileThatIsBack(scene, last);
+  }
+
+  Failure Explain(const Scene& scene, const Outcome& /*outcome*/) override {
+    const size_t last = history().LastBefore(scene.point);
+    if (HasFilesOfAPromise(scene, last)) {
+      const std::string seen =
+          fmt::format("\"{}\" is back", OneLine(RemovedFileThatIsBack(scene, last).value()));
+      return {kLost, "", "a crash can undo a promised removal: " + seen,
+              "the files of " + history().NameOf(last), seen};
+    }
+    const std::array sides = {ManifestOf(last), ManifestOf(last + 1)};
     std::set<std::string> paths;
     std::vector<std::string> problems;
     for (const std::shared_ptr<const Manifest>& side : sides) {
@@ -168,6 +207,7 @@ class FileJudge final : public Judge {
     Failure failure{.kind = Classify(scene, last),
                     .expected = "the files of " + history().NameOf(last),
                     .seen = fmt::format("{}", fmt::join(problems, ", and "))};
+    if (failure.kind == kCorrupt && HasOnlyPartialAppends(scene, last)) failure.kind = kPartial;
     if (*sides[0] != *sides[1]) failure.expected += ", or those of " + history().NameOf(last + 1);
     if (failure.kind == kPartial) {
       failure.message = fmt::format("a crash can leave a change half done, where {}: {}",

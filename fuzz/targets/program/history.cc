@@ -22,11 +22,11 @@ History::History(const faults::Recording& recording)
       known_{{0, journal_->start().durable()}} {
   after_promises_.push_back(0);
   for (const faults::EntryPtr& entry : journal_->entries()) {
-    if (entry->changes_data() || entry->changes_names())
-      after_changes_.push_back(entry->sequence + 1);
+    if (entry->changes_anything()) after_changes_.push_back(entry->sequence + 1);
     if (entry->kind != faults::Entry::Kind::kPromise) continue;
     const bool is_exit = recording.origins[entry->sequence].call == faults::kExitCall;
-    promises_.push_back({entry->sequence + 1, is_exit ? std::nullopt : std::optional(entry->text)});
+    promises_.push_back({entry->sequence + 1, is_exit ? std::nullopt : std::optional(entry->text),
+                         recording.origins[entry->sequence].overlapped});
     after_promises_.push_back(entry->sequence + 1);
   }
   Index();
@@ -69,6 +69,21 @@ std::string History::NameOf(size_t promise) const {
 
 std::string History::Lines(size_t promise) const {
   return lines_.substr(0, line_ends_.at(std::min(promise, last())));
+}
+
+bool History::HasUserAttributes() const {
+  const auto has_any = [](const faults::Traits& traits) {
+    return std::ranges::any_of(traits.attributes, [](const auto& attribute) {
+      return attribute.first.starts_with("user.");
+    });
+  };
+  for (const auto& [moment, image] : known_) {
+    for (uint32_t number = 0; image.Has(faults::Inode{number}); ++number) {
+      if (has_any(image.Get(faults::Inode{number}))) return true;
+    }
+  }
+  return journal_ != nullptr &&
+         std::ranges::any_of(journal_->entries(), has_any, &faults::Entry::traits);
 }
 
 void History::Borrow(History* model) {

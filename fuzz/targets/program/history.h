@@ -13,6 +13,7 @@ class History {
   struct Promise {
     faults::Sequence moment = 0;      // the first entry after it
     std::optional<std::string> line;  // nothing for the exit
+    bool overlapped = false;          // another task was at work on the files meanwhile
   };
 
   // The recording outlives this object.
@@ -32,6 +33,11 @@ class History {
   std::string Lines(size_t promise) const;
   bool HasExited(size_t promise) const { return promise >= exit_; }
 
+  bool IsOverlapped(size_t promise) const {
+    return promise > 0 && promise <= last() && promises_[promise - 1].overlapped;
+  }
+  // Whether any file ever has an extended attribute of the "user." kind.
+  bool HasUserAttributes() const;
   // The same for the same lines and exit up to this promise.
   uint64_t DigestOf(size_t promise) const { return digests_.at(std::min(promise, last())); }
 

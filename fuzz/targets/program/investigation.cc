@@ -10,6 +10,10 @@
 #include "fuzz/targets/program/branches.h"
 #include "fuzz/targets/program/confirmation.h"
 #include "fuzz/targets/program/evidence.h"
+#include "fuzz/targets/program/held_syncs.h"
+#include "fuzz/targets/program/judge_probes.h"
+#include "fuzz/targets/program/obstacles.h"
+#include "fuzz/targets/program/outside_reads.h"
 #include "fuzz/targets/program/saved_finding.h"
 #include "fuzz/targets/program/search.h"
 #include "fuzz/targets/program/suggestion.h"
@@ -17,36 +21,11 @@
 namespace unplug::fuzz {
 namespace {
 
-void WarnOfPromises(Court& court, const Monitor& monitor) {
-  const History& history = court.history();
-  const auto& entries = court.recording().journal.entries();
-  if (history.last() > 1 && history.promises()[0].line &&
-      std::none_of(entries.begin() + static_cast<ptrdiff_t>(history.MomentOf(1)), entries.end(),
-                   [](const faults::EntryPtr& entry) {
-                     return entry->kind != faults::Entry::Kind::kPromise;
-                   })) {
-    monitor.warn(
-        "weak judge: all promises came after the last write, so they test no more than the exit "
-        "does; if the program holds its lines back, make it flush each one");
-  }
-  if (court.scenario().picks_promises && history.Lines(history.last()).empty()) {
-    monitor.warn(
-        fmt::format("weak judge: --promise matched none of the {} that the command printed",
-                    Counted(court.recording().lines_passed_over, "line")));
-  }
-  if (court.recording().ends_without_newline)
-    monitor.warn("the last line of output has no newline, and so is no promise");
-  if (court.recording().writes_overlap_a_promise && court.scenario().check.empty()) {
-    monitor.warn(
-        "writes overlap a promise: another thread or process was writing meanwhile, so the files "
-        "of that moment may not be what was promised; use --check, which is told the promises "
-        "themselves");
-  }
-}
-
 // With errors to inject, the run that has none gets one of these parts.
 constexpr int kPartsOfBudget = 2;
-constexpr uint64_t kMinStatesInBranch = 40;
+constexpr Allowance kLeastForBranch{Seconds(1), 40};
+// After so many runs that a hold has made fail, all holds of its place are given up with it.
+constexpr int kMaxFailuresOfSingleHolds = 8;
 
 class Investigator {
  public:
@@ -55,25 +34,23 @@ class Investigator {
         workshop_(workshop),
         summary_(summary),
         facts_(summary.program_facts.value()),
-        brancher_(plan.scenario, plan.branching, workshop, plan.monitor),
+        brancher_(plan.scenario, plan.branching, workshop, plan.monitor, timed_.interrupted),
         recording_(brancher_.RecordFirst()),
         clerk_(workshop.scratch.path(), workshop.workplace, plan.budget.jobs, plan.monitor),
-        court_(recording_, plan.scenario, clerk_) {}
+        court_(recording_, plan.scenario, clerk_),
+        outside_reads_(UnsyncedFilesOutside(court_)) {}
 
   void Run() {
     facts_.recorded = DescribeRecording(recording_);
     facts_.unsynced_at_exit = UnsyncedAtExit(court_);
-    WarnOfPromises(court_, plan_.monitor);
-    const std::vector<faults::Injection> injections = ChooseInjections(court_, plan_.budget.seed);
-    Budget budget = plan_.budget;
-    if (!injections.empty()) {
-      budget.time /= kPartsOfBudget;
-      budget.states -= budget.states / kPartsOfBudget;
-      facts_.branches = {.possible = injections.size()};
-    }
-    const Stopwatch searching;
-    Examine(court_, budget);
-    if (!injections.empty() && !IsOver()) Branch(injections, searching);
+    WarnOfRecording(court_, plan_.monitor);
+    searching_.emplace();
+    outside_reads_.Start();
+    SearchUntilConsistent();
+    clerk_.Drain();
+    outside_reads_.Stop();
+    // A finding is a verdict, whatever else has gone wrong.
+    if (!has_finding_) AddObstacles();
     // Without lose, that says little for the program.
     if (!plan_.scenario.faults.Has(faults::Fault::kLose) &&
         std::ranges::all_of(summary_.tally.faults,
@@ -84,15 +61,166 @@ class Investigator {
 
  private:
   bool IsOver() const { return has_finding_ && !plan_.budget.keep_going; }
+  Allowance Spent() const {
+    return {searching_->elapsed() - looking_further_, summary_.tally.crash_states};
+  }
+  Allowance LeftOfLimits() const { return plan_.budget.LeftOfLimits(Spent()); }
+  FloorProgress& floor() { return facts_.floor.value(); }
 
-  faults::Recording RecordAgain(const std::optional<faults::Injection>& injection) {
+  void AddObstacles() {
+    if (!floor().reached()) summary_.AddObstacle(DescribeShortfall(floor(), plan_.budget, Spent()));
+    for (const std::string& obstacle : ObstaclesOf(court_)) summary_.AddObstacle(obstacle);
+    if (!outside_reads_.read().empty())
+      summary_.AddObstacle(DescribeReadOutside(outside_reads_.read()));
+    for (const std::string& obstacle : obstacles_) summary_.AddObstacle(obstacle);
+    if (floor().reached() && !judge_can_fail_) summary_.AddObstacle(kJudgeCannotFail);
+  }
+
+  void SearchUntilConsistent() {
+    const Summary before = summary_;
+    for (std::string trouble;;) {
+      try {
+        SearchAll();
+        if (!trouble.empty())
+          plan_.monitor.warn("the judge was unreliable until it ran alone and on plain copies: " +
+                             trouble);
+        return;
+      } catch (const Inconsistency& error) {
+        trouble = fmt::format("for one state, it {}", error.what());
+        // Nothing that it has said can be trusted.
+        summary_.findings.clear();
+        summary_.tally = before.tally;
+        summary_.digest = before.digest;
+        facts_ = *before.program_facts;
+        has_finding_ = false;
+        obstacles_.clear();
+        if (clerk_.BecomeCarefulAfter(error)) continue;
+        throw std::runtime_error(fmt::format(
+            "the judge is not deterministic: {}; make it depend on the files alone, such as by "
+            "sorting its output and leaving out times. If judges disturb each other, give --jobs 1",
+            trouble));
+      }
+    }
+  }
+
+  // The floor comes first: that of the recording, its held syncs, and each error at each place.
+  void SearchAll() {
+    const Injections injections = ChooseInjections(court_, plan_.budget.seed);
+    std::vector<PlannedHold> holds;
+    if (plan_.scenario.faults.Has(faults::Fault::kLose))
+      holds = PlanHolds(court_, plan_.budget.seed);
+    facts_.floor = {.runs_left = injections.in_floor + (holds.empty() ? 0 : 1)};
+    if (!injections.all.empty()) facts_.branches = {.possible = injections.all.size()};
+    clerk_.LimitTime(LeftOfLimits().time);
+    Search search = SearchOf(court_);
+    try {
+      court_.judge().TryWithNoCrash();
+      judge_can_fail_ = RejectsAnyProbe(court_, timed_);
+    } catch (const OutOfTime&) {
+      throw std::runtime_error(
+          "--time ran out while the judge was being tried with no crash; raise that limit, or "
+          "leave it out");
+    }
+    Step(court_, search, [&] { search.ReachFloor(LeftOfLimits()); });
+    const std::span<const faults::Injection> all = injections.all;
+    try {
+      if (!holds.empty() && MayGoOnToFloor()) HoldSyncs(std::move(holds));
+      if (!all.empty() && MayGoOnToFloor())
+        Branch(all.first(injections.in_floor), /*in_floor=*/true);
+      if (floor().reached() && !IsOver()) {
+        Allowance allowance = plan_.budget.LeftToSample(Spent());
+        if (all.size() > injections.in_floor)
+          allowance = {allowance.time / kPartsOfBudget, allowance.states / kPartsOfBudget};
+        Step(court_, search, [&] { search.Sample(allowance); });
+        Branch(all.subspan(injections.in_floor), /*in_floor=*/false);
+      }
+    } catch (const OutOfTime&) {
+      // A run was cut off. If it was one of the floor's, it is still counted as left.
+      EstimateTimeLeft();
+    }
+    AddCoverage(search);
+  }
+
+  bool MayGoOnToFloor() {
+    return !IsOver() && floor().crashes_left == 0 && !LeftOfLimits().is_used_up();
+  }
+
+  Search SearchOf(Court& court) {
+    return {court, {plan_.budget, false, [this] { ShowProgress(); }}, plan_.monitor};
+  }
+
+  void AddCoverage(const Search& search) {
+    const std::optional<faults::Coverage> coverage = search.coverage();
+    if (coverage && facts_.coverage) facts_.coverage->Add(*coverage);
+    if (!facts_.coverage) facts_.coverage = coverage;
+  }
+
+  // No judge may run meanwhile, since it could have the real directory, or read files outside it.
+  faults::Recording RecordAgain(const std::function<faults::Recording()>& record) {
     clerk_.Drain();
+    outside_reads_.Stop();
     ++summary_.runs;
-    return injection ? brancher_.RecordBranch(*injection) : brancher_.RecordTrunk();
+    faults::Recording recording = record();
+    outside_reads_.Start();
+    if (recording.ran_out_of_space) obstacles_.insert(kOutOfSpace);
+    return recording;
+  }
+
+  // Returns whether the run with these holds has ended well, and has been judged.
+  bool RunWithHolds(SyncHolder& holder) {
+    std::optional<faults::Recording> recording;
+    try {
+      recording = RecordAgain([&] {
+        return brancher_.RecordAgain(
+            {.meanwhile = [&](faults::Recorder& recorder) { holder.Tend(recorder); },
+             .stacks = recording_.stacks});
+      });
+    } catch (const std::runtime_error& error) {
+      outside_reads_.Start();
+      if (!holder.performed().empty()) return false;
+      obstacles_.insert(MustRunAgain("to hold its syncs back", error.what()));
+      return true;
+    }
+    Court court(*recording, plan_.scenario, clerk_);
+    History& history = court.history();
+    if (!brancher_.can_rewind_input() && history.last() < court_.history().last())
+      obstacles_.insert(MustRunAgain("to hold its syncs back", "it made fewer promises"));
+    // The command may have met a time-out and gone on, and so have printed what is no promise.
+    const faults::Sequence end = history.MomentOf(history.last() + 1);
+    if (!holder.performed().empty() && court.judge().Rule({history.At(end), end, end}).rejected)
+      return false;
+    Search search = SearchOf(court);
+    bool judged_all = false;
+    Step(court, search, [&] {
+      judged_all = search.LoseAllAt(PointsAfterHeldPromises(*recording), LeftOfLimits());
+    });
+    if (!judged_all && !IsOver()) throw OutOfTime();
+    facts_.held_syncs += holder.performed().size();
+    return true;
+  }
+
+  void HoldSyncs(std::vector<PlannedHold> holds) {
+    for (int failures = 0; !holds.empty(); ++failures) {
+      SyncHolder holder(holds);
+      if (RunWithHolds(holder)) break;
+      // A command that fails only under a hold, as by a time-out, is no finding and no obstacle.
+      const PlannedHold culprit = holder.performed().back();
+      std::erase_if(holds, [&](const PlannedHold& hold) {
+        return hold.stack == culprit.stack &&
+               (hold.occurrence == culprit.occurrence || failures >= kMaxFailuresOfSingleHolds);
+      });
+    }
+    --floor().runs_left;
+  }
+
+  static std::string MustRunAgain(std::string_view purpose, std::string_view trouble) {
+    return fmt::format(
+        "{}, the command must run more than once, with any input from a file; the second time, {}",
+        purpose, trouble);
   }
 
   bool IsRepeatable() try {
-    const faults::Recording recording = RecordAgain(std::nullopt);
+    const faults::Recording recording = RecordAgain([&] { return brancher_.RecordTrunk(); });
     Court again(recording, plan_.scenario, clerk_);
     again.history().Borrow(&court_.history());
     if (Repeats(court_, again)) return true;
@@ -102,57 +230,71 @@ class Investigator {
     return false;
   } catch (const faults::CriuError&) {
     throw;
+  } catch (const Inconsistency&) {
+    throw;
   } catch (const std::runtime_error& error) {
-    throw std::runtime_error(
-        fmt::format("to inject errors, the command must run more than once, with any input from a "
-                    "file; the second time, {}",
-                    error.what()));
+    throw std::runtime_error(MustRunAgain("to inject errors", error.what()));
   }
 
-  void Branch(const std::vector<faults::Injection>& injections, const Stopwatch& searching) {
-    const bool repeatable = IsRepeatable();
-    Branches& branches = *facts_.branches;
+  void Branch(std::span<const faults::Injection> injections, bool in_floor) {
+    if (!repeatable_ && !injections.empty()) repeatable_ = IsRepeatable();
+    Branches* const branches = facts_.branches ? &*facts_.branches : nullptr;
     for (const faults::Injection& injection : injections) {
-      Budget budget = plan_.budget;
-      budget.time -= searching.elapsed();
-      budget.states -= std::min(budget.states, summary_.tally.crash_states - states_before_);
-      if (IsOver() || budget.time <= Seconds() || budget.states == 0) return;
-      const uint64_t left = branches.possible - branches.count;
-      budget.states = std::min(budget.states, std::max(budget.states / left, kMinStatesInBranch));
-      budget.time =
-          std::min(budget.time, std::max(budget.time / static_cast<double>(left), Seconds(1)));
-
-      const faults::Recording recording = RecordAgain(injection);
+      if (in_floor ? !MayGoOnToFloor()
+                   : IsOver() || plan_.budget.LeftToSample(Spent()).is_used_up())
+        return;
+      const Stopwatch watch;
+      const faults::Recording recording =
+          RecordAgain([&] { return brancher_.RecordBranch(injection); });
+      if (in_floor) --floor().runs_left;
       // A program with threads may not get as far this time.
       if (!recording.strike) continue;
-      ++branches.count;
-      branches.restored += brancher_.last_was_restored() ? 1 : 0;
+      // While the floor is not reached, half of the budget is kept for it.
+      const Allowance left = plan_.budget.LeftToSample(Spent(), in_floor ? kPartsOfBudget : 1);
+      const uint64_t runs = branches->possible - branches->count++;
+      const Allowance share{
+          std::min(left.time, std::max(left.time / runs, kLeastForBranch.time)),
+          std::min(left.states, std::max(left.states / runs, kLeastForBranch.states))};
+      branches->restored += brancher_.last_was_restored() ? 1 : 0;
       ++summary_.tally.faults[std::string(NameOf(FaultOf(injection.call, injection.mishap)))];
       Court court(recording, plan_.scenario, clerk_);
-      court.history().Borrow(repeatable ? &court_.history() : nullptr);
-      Examine(court, budget);
+      court.history().Borrow(*repeatable_ ? &court_.history() : nullptr);
+      Search search = SearchOf(court);
+      Step(
+          court, search,
+          [&] {
+            search.ReachFloor(in_floor ? LeftOfLimits() : left);
+            if (search.floor_left() == 0) search.Sample(share);
+          },
+          in_floor);
+      AddCoverage(search);
+      time_of_branch_ = watch.elapsed();
     }
   }
 
-  // What has been found is saved also if the search is interrupted.
-  void Examine(Court& court, const Budget& budget) {
-    SearchResult result;
+  // Performs one step of a search, and takes in what it has found, also if it is interrupted.
+  void Step(Court& court, Search& search, const std::function<void()>& work, bool in_floor = true) {
     std::exception_ptr interruption;
+    step_ = {&search, in_floor, floor().crashes_judged - search.floor_judged()};
     try {
-      SearchUntilConsistent(court, budget, result);
+      work();
     } catch (const Interruption&) {
       interruption = std::current_exception();
+    } catch (const OutOfTime&) {
+      obstacles_.insert(kJudgeCutShort);
     }
+    EstimateTimeLeft();
+    step_.reset();
+    const SearchResult result = search.TakeResult();
     summary_.tally.Add(result.tally);
     summary_.digest += result.digest;
     facts_.layout = clerk_.layout();
-    if (result.coverage && facts_.coverage) facts_.coverage->Add(*result.coverage);
-    if (!facts_.coverage) facts_.coverage = result.coverage;
-
+    judge_can_fail_ = judge_can_fail_ || result.has_rejected;
+    if (result.has_doubt) obstacles_.insert(kPromiseInDoubt);
     std::vector<std::pair<const Defect*, size_t>> added;
     for (const Defect& defect : result.defects) {
       const auto known = std::ranges::find(summary_.findings, IdOf(defect.failure), &Group::id);
-      has_finding_ = has_finding_ || !budget.accepted.contains(IdOf(defect.failure));
+      has_finding_ = has_finding_ || !plan_.budget.accepted.contains(IdOf(defect.failure));
       if (known != summary_.findings.end()) {
         known->count += defect.count;
         continue;
@@ -160,7 +302,10 @@ class Investigator {
       added.emplace_back(&defect, summary_.findings.size());
       Report(court, defect, interruption);
     }
-    if (interruption) std::rethrow_exception(interruption);
+    if (interruption) {
+      AddCoverage(search);
+      std::rethrow_exception(interruption);
+    }
     for (const auto& [defect, index] : added)
       LookFurther(court, *defect, *summary_.findings[index].evidence);
   }
@@ -168,7 +313,7 @@ class Investigator {
   void Report(Court& court, const Defect& defect, std::exception_ptr& interruption) {
     Group& group = summary_.findings.emplace_back(Explain(court, defect, plan_.budget.seed));
     try {
-      if (!interruption) group.smallest.filesystems = FilesystemsOf(court, defect);
+      if (!interruption) NameFilesystems(court, defect, group.smallest);
     } catch (const Interruption&) {
       interruption = std::current_exception();
     }
@@ -177,63 +322,76 @@ class Investigator {
     plan_.save(group, std::move(saved), states);
   }
 
-  void ShowProgress(const SearchResult& result) {
+  // Brings the floor's figures up to date with the step under way.
+  void EstimateTimeLeft() {
+    if (step_ && step_->in_floor) {
+      floor().crashes_judged = step_->judged_elsewhere + step_->search->floor_judged();
+      floor().crashes_left = step_->search->floor_left();
+    }
+    const Seconds per_crash = Spent().time / std::max<uint64_t>(floor().crashes_judged, 1);
+    const Seconds per_run = std::max(brancher_.length(), time_of_branch_);
+    floor().seconds_left = (per_crash * floor().crashes_left + per_run * floor().runs_left).count();
+  }
+
+  void ShowProgress() {
     if (since_progress_.elapsed() < Seconds(0.1)) return;
     since_progress_ = {};
+    EstimateTimeLeft();
     summary_.seconds = watch_.elapsed().count();
-    summary_.tally.crash_states += result.tally.crash_states;
+    const uint64_t before = summary_.tally.crash_states;
+    summary_.tally.crash_states += step_->search->tally().crash_states;
     summary_.TakeSample();
     plan_.progress(summary_);
-    summary_.tally.crash_states -= result.tally.crash_states;
+    summary_.tally.crash_states = before;
   }
 
-  void SearchUntilConsistent(Court& court, const Budget& budget, SearchResult& result) {
-    for (std::string trouble;;) {
-      try {
-        result = {};
-        if (&court == &court_) court.judge().Vet(plan_.monitor);
-        Search(court, {budget, false, [&](const SearchResult& so_far) { ShowProgress(so_far); }},
-               plan_.monitor, result);
-        if (!trouble.empty())
-          plan_.monitor.warn("the judge was unreliable until it ran alone and on plain copies: " +
-                             trouble);
-        return;
-      } catch (const Inconsistency& error) {
-        trouble = fmt::format("for one state, it {}", error.what());
-        if (clerk_.BecomeCareful()) continue;
-        throw std::runtime_error(fmt::format(
-            "the judge is not deterministic: {}; make it depend on the files alone, such as by "
-            "sorting its output and leaving out times",
-            trouble));
-      } catch (const UselessJudge&) {
-        trouble = "it failed with no crash";
-        if (!clerk_.BecomeCareful()) throw;
-      }
-    }
-  }
-
+  // The user's time is for the search, and does not count here.
   void LookFurther(Court& court, const Defect& defect, ProgramEvidence& evidence) {
-    if (!plan_.confirm_on.empty())
+    const Stopwatch watch;
+    if (!plan_.confirm_on.empty()) {
+      clerk_.LimitTime(Seconds::max());
       evidence.confirmation = Confirm(court, defect, plan_.confirm_on, workshop_, plan_.monitor);
-    if (!plan_.suggest || plan_.budget.accepted.contains(IdOf(defect.failure))) return;
-    // One that is verified leaves no finding at all in its recording.
-    if (!fix_.verified || evidence.injected)
-      fix_ = Suggest(court, defect, plan_.budget, plan_.monitor);
-    evidence.fix = fix_;
+    }
+    if (plan_.suggest && !plan_.budget.accepted.contains(IdOf(defect.failure))) {
+      // One that is verified leaves no finding at all in its recording.
+      if (!fix_.verified || &court != &court_)
+        fix_ = Suggest(court, defect, plan_.budget, plan_.monitor);
+      evidence.fix = fix_;
+    }
+    looking_further_ += watch.elapsed();
+    clerk_.LimitTime(LeftOfLimits().time);
   }
+
+  struct StepUnderWay {
+    const Search* search = nullptr;
+    bool in_floor = false;
+    uint64_t judged_elsewhere = 0;  // the floor's crashes of other searches
+  };
 
   const Investigation& plan_;
   Workshop& workshop_;
   Summary& summary_;
   ProgramFacts& facts_;
-  const uint64_t states_before_ = summary_.tally.crash_states;
   Stopwatch watch_;
-  Stopwatch since_progress_;
+  std::optional<Stopwatch> searching_;  // from the end of the first recording
+  Seconds looking_further_{};
+  // For work that the user's --time cuts off.
+  const Monitor timed_{[this] {
+    if (LeftOfLimits().time <= Seconds()) throw OutOfTime();
+    return plan_.monitor.interrupted();
+  }};
   Brancher brancher_;
   faults::Recording recording_;  // with no error
   Clerk clerk_;
   Court court_;
+  OutsideReads outside_reads_;
+  std::optional<StepUnderWay> step_;
+  Stopwatch since_progress_;
+  Seconds time_of_branch_{};
+  std::optional<bool> repeatable_;
+  bool judge_can_fail_ = false;
   bool has_finding_ = false;
+  std::set<std::string> obstacles_;
   Fix fix_;
 };
 
@@ -241,8 +399,16 @@ class Investigator {
 
 void Investigation::Run(Workshop& workshop, Summary& summary) const {
   ++summary.runs;
+  summary.tally.most_lives = 1;
+  ProgramFacts& facts = summary.program_facts.value();
+  facts.profile = scenario.profile->name;
+  for (const faults::Fault fault : faults::kFaults) {
+    if (scenario.faults.Has(fault)) facts.faults.emplace_back(NameOf(fault));
+  }
   try {
     Investigator(*this, workshop, summary).Run();
+  } catch (const OutOfTime&) {
+    summary.AddObstacle(kJudgeCutShort);
   } catch (const Interruption&) {
     summary.interrupted = true;
   }

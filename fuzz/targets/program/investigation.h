@@ -8,8 +8,8 @@
 namespace unplug::fuzz {
 
 struct Investigation {
-  // Fills the summary, also if it is interrupted. Throws std::runtime_error if there can be no
-  // verdict.
+  // Fills a summary that EmptyProgramSummary has made, also if it is interrupted. Throws
+  // std::runtime_error if it cannot even search.
   void Run(Workshop& workshop, Summary& summary) const;
 
   Scenario scenario;

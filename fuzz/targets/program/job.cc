@@ -62,8 +62,9 @@ std::string_view Trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
 }
 
-// The last that speaks of an error, or else the last.
+}  // namespace
 std::string_view TellingLine(std::string_view text) {
+  text = Trimmed(text);
   size_t at = std::string_view::npos;
   for (const std::string_view word : {"error", "Error", "ERROR", "fatal", "FATAL"}) {
     if (const size_t found = text.rfind(word);
@@ -73,8 +74,6 @@ std::string_view TellingLine(std::string_view text) {
   text = text.substr(0, text.find('\n', at));
   return text.substr(text.rfind('\n') + 1);
 }
-
-}  // namespace
 
 std::string Describe(const Outcome& outcome, Seconds timeout) {
   if (outcome.timed_out) return fmt::format("did not end within {:g} s", timeout.count());

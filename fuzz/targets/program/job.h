@@ -14,15 +14,27 @@ enum class Layout : uint8_t {
   kOverlayInMemory,  // the same, with what the command writes kept in memory
 };
 
+// What a job does not share with the rest of the machine.
+enum class Isolation : uint8_t {
+  kNone,
+  kMounts,
+  // Or a judge could reach the server that the judge beside it has started on the same port.
+  kMountsAndNetwork,
+};
+
 inline constexpr size_t kMaxBytesOfJob = size_t{256} << 20;
+
+inline constexpr const char* kOutOfSpace =
+    "the scratch space ran out; make room in $TMPDIR, or set it to a larger file system";
 
 struct Job {
   faults::Command command;
   Seconds timeout{};
   std::optional<std::string> acks;  // for the file $UNPLUG_ACKS
-  bool output_matters = false;
+  bool output_matters = false;      // two runs that print different things disagree
   std::string input;
-  bool keeps_all = false;  // of its output and its errors, up to kMaxBytesOfJob each
+  bool keeps_all = false;       // of its output and its errors, up to kMaxBytesOfJob each
+  bool remembers_text = false;  // also if it succeeds
 };
 
 struct Outcome {
@@ -32,13 +44,15 @@ struct Outcome {
   bool timed_out = false;
   Seconds time{};  // from its start to its end
   uint64_t output_hash = 0;
-  std::string output;   // its start
+  std::string output;   // its start and its end
   std::string errors;   // their end
   std::string problem;  // why it could not be run at all
 };
 
 // Such as `exited with status 1: no such table`.
 std::string Describe(const Outcome& outcome, Seconds timeout);
+// The last line that speaks of an error, or else the last.
+std::string_view TellingLine(std::string_view text);
 // The last few lines of what a program has printed, each indented on a line of its own.
 std::string LastLines(std::string_view text);
 

@@ -71,21 +71,26 @@ class Collector {
   explicit Collector(bool keeps_all) : keeps_all_(keeps_all) {}
 
   void AddErrors(std::string_view text) {
-    keeps_all_ ? KeepAll(errors_, text) : faults::KeepTail(errors_, text);
+    if (keeps_all_) return KeepAll(errors_, text);
+    errors_ += text;
+    errors_.erase(0, errors_.size() - std::min(errors_.size(), kOutputBytesKept));
   }
 
   void AddOutput(std::string_view text) {
-    if (keeps_all_) return KeepAll(rest_, text);
     rest_ += text;
     for (; rest_.size() >= kOutputBytesKept; rest_.erase(0, kOutputBytesKept)) {
-      if (start_.empty()) start_ = rest_.substr(0, kOutputBytesKept);
-      hash_ = faults::Mix(hash_, faults::Hash(std::string_view(rest_).substr(0, kOutputBytesKept)));
+      const std::string_view piece = std::string_view(rest_).substr(0, kOutputBytesKept);
+      hash_ = faults::Mix(hash_, faults::Hash(piece));
+      // The first piece stays, and the latest.
+      if (!keeps_all_) output_.resize(std::min(output_.size(), kOutputBytesKept));
+      KeepAll(output_, piece);
     }
   }
 
-  void Finish(Outcome& outcome) const {
-    outcome.errors = errors_;
-    outcome.output = start_.empty() ? rest_ : start_;
+  void Finish(Outcome& outcome) {
+    outcome.errors = std::move(errors_);
+    KeepAll(output_, rest_);
+    outcome.output = std::move(output_);
     outcome.output_hash = faults::Mix(hash_, faults::Hash(rest_));
   }
 
@@ -96,7 +101,7 @@ class Collector {
 
   bool keeps_all_;
   std::string errors_;
-  std::string start_;
+  std::string output_;  // whole pieces
   std::string rest_;
   uint64_t hash_ = 0;
 };

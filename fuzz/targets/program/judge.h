@@ -5,6 +5,7 @@
 #include "fuzz/core/target.h"
 #include "fuzz/targets/program/clerk.h"
 #include "fuzz/targets/program/history.h"
+#include "fuzz/targets/program/judge_message.h"
 
 namespace unplug::fuzz {
 
@@ -24,8 +25,11 @@ struct Scene {
 };
 
 struct Ruling {
-  std::optional<faults::Failure> failure;  // with no cause yet
+  std::optional<faults::Failure> failure;  // whose cause is only its symptom so far
   Verdict verdict = Verdict::kWhole;
+  bool rejected = false;  // the judge has said no, whether or not that is a failure
+  // It would be a failure, but the files that it was compared with may not be the promised ones.
+  bool in_doubt = false;
 };
 
 // The judge fails where there was no crash, or cannot tell states apart.
@@ -41,35 +45,42 @@ class Judge {
       : scenario_(scenario), history_(history), clerk_(clerk) {}
   virtual ~Judge() = default;
 
-  // Tries it on states with no crash. Throws UselessJudge, or warns that it is weak.
-  virtual void Vet(const Monitor& monitor) = 0;
+  // Tries it on the files of the start and of the end. Throws UselessJudge or Inconsistency.
+  virtual void TryWithNoCrash() = 0;
   // The first of those tries alone.
   void TryOnStart();
+  // Whether it says no to a state that no crash has left. One on which it hangs takes little time.
+  bool Rejects(const Scene& scene);
 
   // Scenes with one key take one run of the command.
   uint64_t KeyOf(const Scene& scene) const;
   // Starts the command, if there is one, so that Rule finds it done.
   void Submit(const Scene& scene);
   Ruling Rule(const Scene& scene);
-  // Asks the clerk for all that decides whether the scene passes.
-  void Repeat(const Scene& scene);
+  // Runs the command on a failing scene several times more, alone and on plain copies, in turn with
+  // states that pass. Returns all that it printed. Throws Inconsistency if any result changes.
+  std::string Recheck(const Scene& scene);
 
  protected:
   // Whether the command is told of the promises so far.
   virtual bool SeesPromises() const = 0;
   virtual std::optional<Job> JobFor(size_t promise) const = 0;
-  // The outcome is a blank success if there is no command.
-  virtual std::optional<faults::Failure> Examine(const Scene& scene, const Outcome& outcome) = 0;
+  // For these two, the outcome is a blank success if there is no command.
+  virtual bool Passes(const Scene& scene, const Outcome& outcome) = 0;
+  // Says how a scene that does not pass has failed.
+  virtual faults::Failure Explain(const Scene& scene, const Outcome& outcome) = 0;
 
   Scene SceneAt(faults::Sequence moment) { return {history_.At(moment), moment, moment}; }
   Scene SceneOfPromise(size_t promise) {
     return {history_.AtPromise(promise), history_.MomentOf(promise), history_.MomentOf(promise)};
   }
-  // With nothing in it, at the end of the recording.
-  Scene EmptyScene();
   Outcome Run(const Scene& scene);
+  // Runs it again, alone and on a plain copy. Throws Inconsistency if that changes the result.
+  Outcome RunAgain(const Scene& scene);
   // Throws UselessJudge if the command fails, unless an injected error can explain that.
   Outcome RunWithNoCrash(size_t promise);
+  // What the command has said of a scene on which it failed.
+  JudgeMessage MessageOf(const Scene& scene, const Outcome& outcome);
   // Words that say what may be wrong with a program whose state is `partial`.
   static std::string PartialAdvice();
 
@@ -81,6 +92,7 @@ class Judge {
   const Scenario& scenario_;
   History& history_;
   Clerk& clerk_;
+  std::optional<DataWords> data_words_;
 };
 
 // The one that the scenario asks for.

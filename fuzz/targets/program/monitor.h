@@ -12,6 +12,9 @@ using Seconds = std::chrono::duration<double>;
 // Unwinds whatever is waiting when the user has had enough.
 class Interruption : public std::exception {};
 
+// The user's --time has run out while a judge or the command was still running.
+class OutOfTime : public std::exception {};
+
 struct Monitor {
   void StopIfInterrupted() const {
     if (interrupted()) throw Interruption();

@@ -6,8 +6,9 @@
 
 namespace unplug::fuzz {
 
-// Counters, hashes and the random part of a name from mkstemp give way to a star. A file that has
-// no name at the start or the end, and never takes one of those, is left out.
+// Counters, hashes and random letters give way to a star. A file goes by the path that it has at
+// the start, or else at the end, or else by one of those that it has had for a while, or else by
+// its last. One that never has a name is left out.
 std::map<faults::Inode, std::string> NamePatterns(const faults::Recording& recording,
                                                   const faults::Image& end,
                                                   const Scenario& scenario);

@@ -25,12 +25,11 @@ class ObserveJudge final : public Judge {
  public:
   using Judge::Judge;
 
-  void Vet(const Monitor& monitor) override {
+  void TryWithNoCrash() override {
     const size_t last = history().last();
     const uint64_t at_end = RunWithNoCrash(last).output_hash;
     TryOnStart();
-    for (const size_t promise : {size_t{0}, last})
-      clerk().Recheck([&] { RunWithNoCrash(promise); }, false);
+    for (const size_t promise : {size_t{0}, last}) RunAgain(SceneOfPromise(promise));
     size_t promise = 0;
     while (promise < last && RunWithNoCrash(promise).output_hash == at_end) ++promise;
     if (promise == last) {
@@ -38,11 +37,6 @@ class ObserveJudge final : public Judge {
           "weak judge: --observe prints the same at every promise, so it cannot see what the "
           "command changes; make it print the data, or use --check");
     }
-    const Outcome empty = Run(EmptyScene());
-    if (empty.succeeded() && empty.output_hash == at_end)
-      monitor.warn(
-          "weak judge: --observe also passes an empty directory after the exit, so it may not see "
-          "lost data");
   }
 
  private:
@@ -55,29 +49,35 @@ class ObserveJudge final : public Judge {
 
   // Whether the command prints this at any of these moments.
   bool Match(const Outcome& outcome, const std::vector<Sequence>& moments) {
-    for (const Sequence moment : moments) {
-      if (keys_.contains(moment) && clerk().Knows(keys_[moment])) continue;
+    const auto submit = [&](Sequence moment) {
+      if (keys_.contains(moment) && clerk().Knows(keys_[moment])) return;
       const Scene scene = SceneAt(moment);
       keys_[moment] = KeyOf(scene);
       Submit(scene);
-    }
+    };
+    std::ranges::for_each(moments, submit);
     return std::ranges::any_of(moments, [&](Sequence moment) {
-      return clerk().Printed(keys_[moment], outcome.output_hash);
+      // The clerk may have forgotten it since.
+      submit(moment);
+      const Outcome& then = clerk().Await(keys_[moment]);
+      return then.succeeded() && then.output_hash == outcome.output_hash;
     });
   }
 
-  std::optional<Failure> Examine(const Scene& scene, const Outcome& outcome) override {
+  bool Passes(const Scene& scene, const Outcome& outcome) override {
+    const size_t last = history().LastBefore(scene.point);
+    return outcome.output_hash == RunWithNoCrash(last).output_hash ||
+           outcome.output_hash == RunWithNoCrash(last + 1).output_hash;
+  }
+
+  Failure Explain(const Scene& scene, const Outcome& outcome) override {
     const size_t last = history().LastBefore(scene.point);
     const Outcome promised = RunWithNoCrash(last);
-    if (outcome.succeeded() && (outcome.output_hash == promised.output_hash ||
-                                outcome.output_hash == RunWithNoCrash(last + 1).output_hash))
-      return std::nullopt;
-
     const std::string name = history().NameOf(last);
     if (!outcome.succeeded()) {
-      const std::string seen = Describe(outcome, scenario().judge_timeout());
-      return Failure{kCorrupt, "", "after a crash, --observe " + seen, "it succeeds, as at " + name,
-                     "it " + seen};
+      const JudgeMessage message = MessageOf(scene, outcome);
+      return {kCorrupt, message.symptom, "after a crash, --observe " + message.headline,
+              "it succeeds, as at " + name, "it " + message.details};
     }
     const size_t offset =
         std::ranges::mismatch(promised.output, outcome.output).in1 - promised.output.begin();

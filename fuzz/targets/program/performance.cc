@@ -91,7 +91,7 @@ class Performance {
         command_{FindProgram(scenario, workshop.workplace.directory), scenario.command},
         hint_(HintAtArguments(scenario, workshop.workplace.directory)),
         recorder_({workshop.workplace, scenario.profile, scenario.output, scenario.is_promise,
-                   take.injections, take.criu, workshop.scratch.path()},
+                   take.injections, take.criu, workshop.scratch.path(), std::nullopt, take.stacks},
                   workshop.store, take.from) {}
 
   faults::Recording Run() {
@@ -101,18 +101,25 @@ class Performance {
       if (!recorder_.has_struck()) throw;
     }
     faults::Recording recording = recorder_.Finish();
-    const auto changes = [](const faults::EntryPtr& entry) {
-      return entry->changes_data() || entry->changes_names();
+    // The judge of files sees no mode, attribute or time.
+    const bool sees_traits = !(scenario_.check + scenario_.observe).empty();
+    const auto changes = [&](const faults::EntryPtr& entry) {
+      return entry->changes_anything() && (sees_traits || !entry->changes_traits());
     };
     if (!recording.strike && std::ranges::none_of(recording.journal.entries(), changes)) {
+      if (std::ranges::any_of(recording.journal.entries(), &faults::Entry::changes_traits))
+        throw std::runtime_error(
+            "the command changed only modes, attributes or times, which the judge of files does "
+            "not compare; use --check");
+      std::vector<std::string> outside;
+      for (const faults::OutsideFiles::Left& file : recording.files_outside)
+        outside.push_back(file.path);
       throw std::runtime_error(fmt::format(
           "the command wrote nothing to the disk under test, so there is no crash to explore; its "
           "files must lie in its working folder, $UNPLUG_DIR{}{}",
-          recording.files_outside.empty()
-              ? ""
-              : fmt::format(", and it wrote outside: {}", fmt::join(recording.files_outside, ", ")),
-          hint_));
+          outside.empty() ? "" : ", and it wrote outside: " + SomePaths(outside), hint_));
     }
+    scenario_.ignore.MarkEntries(recording);
     return recording;
   }
 
@@ -129,6 +136,7 @@ class Performance {
                                           : recorder_.Start(command_, Recorder::Role::kCommand);
     const int status = Await(command, "the command", take_.meanwhile);
     recorder_.Unpause();
+    recorder_.Release();
     if (status != 0)
       Fail(fmt::format("the command failed with no crash: it {}", faults::DescribeStatus(status)));
     if (has_server) StopServer();
@@ -220,20 +228,15 @@ faults::Recording RecordScenario(const Scenario& scenario, Workshop& workshop,
     faults::Mirror(faults::ResetDirectory(workshop.workplace.directory).get())
         .Show(take.from->files.cache.image());
   }
-  faults::Recording recording = Performance(scenario, workshop, monitor, take).Run();
-  if (!recording.files_outside.empty()) {
-    monitor.warn(Printable(fmt::format(
-        "the command wrote files outside the disk under test, which no crash touches: {}",
-        fmt::join(recording.files_outside, ", "))));
-  }
-  if (!recording.refused_calls.empty()) {
-    monitor.warn(fmt::format(
-        "{} got ENOSYS, since such I/O cannot be recorded; the run shows the program's fallback",
-        fmt::join(recording.refused_calls, " and ")));
-  }
-  if (recording.killed_stragglers)
-    monitor.warn("processes that the command left running were killed a second after its exit");
-  return recording;
+  return Performance(scenario, workshop, monitor, take).Run();
+}
+
+std::string SomePaths(const std::vector<std::string>& paths) {
+  constexpr size_t kMaxPaths = 8;
+  const size_t shown = std::min(paths.size(), kMaxPaths);
+  return OneLine(
+      fmt::format("{}{}", fmt::join(std::span(paths).first(shown), ", "),
+                  shown < paths.size() ? fmt::format(" and {} more", paths.size() - shown) : ""));
 }
 
 }  // namespace unplug::fuzz

@@ -14,11 +14,15 @@ struct Take {
   const faults::Snapshot* from = nullptr;
   // Called again and again while the command runs.
   std::function<void(faults::Recorder&)> meanwhile;
+  std::shared_ptr<faults::Stacks> stacks = std::make_shared<faults::Stacks>();
 };
 
-// Warns of what the recording cannot show. Throws std::runtime_error if a program is missing, fails
+// Throws std::runtime_error if a program is missing, fails
 // or hangs, or if no file was changed; but after an injected error, none of that is wrong.
 faults::Recording RecordScenario(const Scenario& scenario, Workshop& workshop,
                                  const Monitor& monitor, const Take& take = {});
+
+// The first few, with commas between them.
+std::string SomePaths(const std::vector<std::string>& paths);
 
 }  // namespace unplug::fuzz

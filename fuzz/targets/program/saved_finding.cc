@@ -16,6 +16,7 @@ enum Saved : uint8_t { kStart, kAtLastPromise, kAtNextPromise, kCrashState, kCou
 // Each promise is a line that starts with one of these.
 constexpr char kLineMark = '>';
 constexpr std::string_view kExitMark = "exit";
+constexpr const char* kOutputSetting = "finding-judge-output";
 
 }  // namespace
 
@@ -36,6 +37,7 @@ std::vector<faults::Image> SaveFinding(Court& court, const Defect& defect, const
     promises.push_back(promise.line ? kLineMark + *promise.line : std::string(kExitMark));
   SaveWords(finding, group.timeline, saved);
   saved.settings["promises"] = JoinLines(promises);
+  saved.settings[kOutputSetting] = defect.judge_output;
   return {history.At(0), history.AtPromise(last), history.AtPromise(last + 1), scene.image};
 }
 
@@ -60,7 +62,8 @@ SavedFinding::SavedFinding(const Case& saved, const std::vector<faults::Image>& 
       std::move(promises), last + 1,
       std::map<faults::Sequence, faults::Image>{
           {0, images[kStart]}, {last, images[kAtLastPromise]}, {last + 1, images[kAtNextPromise]}});
-  group_.evidence = {.promise = history_->NameOf(last)};
+  group_.evidence = {.promise = history_->NameOf(last),
+                     .judge_output = SettingOf(saved.settings, kOutputSetting)};
 }
 
 std::optional<Group> SavedFinding::JudgeAgain(const Scenario& scenario, Clerk& clerk) {
@@ -69,8 +72,9 @@ std::optional<Group> SavedFinding::JudgeAgain(const Scenario& scenario, Clerk& c
   judge->TryOnStart();
   const std::optional<faults::Failure> failure = judge->Rule(scene_).failure;
   if (!failure) return std::nullopt;
-  // Without the other moments, a state that was lost or partial can only look corrupt.
   Group group = group_;
+  group.evidence->judge_output = judge->Recheck(scene_);
+  // Without the other moments, a state that was lost or partial can only look corrupt.
   faults::Failure& shown = group.smallest.failure;
   if (failure->seen != shown.seen) {
     shown = {failure->kind,     shown.cause,   failure->message,

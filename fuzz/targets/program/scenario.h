@@ -9,6 +9,7 @@
 #include "faults/process/command.h"
 #include "faults/process/outlet.h"
 #include "faults/profile.h"
+#include "fuzz/targets/program/ignore_list.h"
 #include "fuzz/targets/program/monitor.h"
 
 namespace unplug::fuzz {
@@ -35,7 +36,7 @@ struct Scenario {
   // With neither command, files are compared.
   std::string check;
   std::string observe;
-  std::vector<std::string> ignore;
+  IgnoreList ignore;
   bool allow_loss = false;
   bool allow_partial = false;
 
@@ -54,13 +55,37 @@ enum class Branching : uint8_t {
   kFromStart,
 };
 
-struct Budget {
-  uint64_t seed = 0;
-  size_t jobs = 1;
+// What one part of a search may spend.
+struct Allowance {
+  bool is_used_up() const { return time <= Seconds() || states == 0; }
+
   Seconds time = Seconds::max();
   uint64_t states = UINT64_MAX;
+};
+
+struct Budget {
+  // What is left of the user's limits. Only they can stop a search short of its floor.
+  Allowance LeftOfLimits(const Allowance& spent) const {
+    return Left({time.value_or(Seconds::max()), states.value_or(UINT64_MAX)}, spent);
+  }
+  // What is left for states beyond the floor, of one of so many equal parts of the budget.
+  Allowance LeftToSample(const Allowance& spent, uint64_t parts = 1) const {
+    // The count keeps a quick judge from spending a minute on ever less likely states.
+    const Allowance usual{Seconds(60), time ? UINT64_MAX : 20'000};
+    return Left({time.value_or(usual.time) / parts, states.value_or(usual.states) / parts}, spent);
+  }
+
+  uint64_t seed = 0;
+  size_t jobs = 1;
+  std::optional<Seconds> time;  // these two are the user's limits
+  std::optional<uint64_t> states;
   bool keep_going = false;
   std::set<std::string> accepted;
+
+ private:
+  static Allowance Left(const Allowance& whole, const Allowance& spent) {
+    return {whole.time - spent.time, whole.states - std::min(whole.states, spent.states)};
+  }
 };
 
 }  // namespace unplug::fuzz

@@ -16,7 +16,7 @@ using faults::Checked;
 using faults::Descriptor;
 using faults::ResetDirectory;
 
-Stage::Stage(const std::string& scratch, const faults::Workplace& workplace, bool isolate)
+Stage::Stage(const std::string& scratch, const faults::Workplace& workplace, Isolation isolation)
     : folder_(scratch + "/stage-XXXXXX"), directory_(workplace.directory) {
   if (mkdtemp(folder_.data()) == nullptr) faults::ThrowErrno("make a folder in", scratch);
   const std::string memory = folder_ + "/memory";
@@ -30,7 +30,7 @@ Stage::Stage(const std::string& scratch, const faults::Workplace& workplace, boo
   {
     const Descriptor theirs(ends[1]);
     process_ = Checked(fork(), "start a process");
-    if (process_ == 0) ServeAsStage(theirs.get(), folder_, workplace, isolate);
+    if (process_ == 0) ServeAsStage(theirs.get(), folder_, workplace, isolation);
   }
   obstacle_ = ReceiveMessage(descriptor()).value_or("its process died");
   if (!obstacle_.empty()) return;
@@ -75,7 +75,7 @@ Outcome Stage::Finish(const Monitor& monitor) {
 
 Outcome RunInPlace(const Job& job, const std::string& scratch, const faults::Workplace& workplace,
                    const Monitor& monitor) {
-  Stage stage(scratch, workplace, false);
+  Stage stage(scratch, workplace, Isolation::kNone);
   stage.Start(Layout::kAsItIs, {}, job);
   return stage.Finish(monitor);
 }

@@ -10,9 +10,9 @@ namespace unplug::fuzz {
 // std::runtime_error.
 class Stage {
  public:
-  // Makes its own folder in `scratch`. If it can `isolate` itself, it has its own view of the
+  // Makes its own folder in `scratch`. If it can isolate itself, it has its own view of the
   // workplace's directory; otherwise it uses the real one.
-  Stage(const std::string& scratch, const faults::Workplace& workplace, bool isolate);
+  Stage(const std::string& scratch, const faults::Workplace& workplace, Isolation isolation);
   Stage(const Stage&) = delete;
   Stage& operator=(const Stage&) = delete;
   ~Stage();

@@ -2,9 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <net/if.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/statvfs.h>
 
 #include <fstream>
 
@@ -40,6 +44,27 @@ void Isolate(const faults::Workplace& workplace) {
   Checked(mkdir(kMemoryCopyFolder, 0700), "make a folder");
 }
 
+// The new network has only its loopback device. Does nothing if the system allows none.
+void TakeOwnNetwork() {
+  if (unshare(CLONE_NEWNET) != 0) return;
+  const Descriptor handle(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ifreq loopback{};
+  std::ranges::copy(std::string_view("lo"), loopback.ifr_name);
+  loopback.ifr_flags = IFF_UP;
+  Checked(ioctl(handle.get(), SIOCSIFFLAGS, &loopback), "start the loopback device");
+}
+
+// What a job does on a full file system says nothing about the state that it was given.
+void RequireRoom(const std::string& path) {
+  struct statvfs space{};
+  if (statvfs(path.c_str(), &space) != 0 || space.f_blocks == 0) return;
+  const uint64_t blocks = geteuid() == 0 ? space.f_bfree : space.f_bavail;
+  // Some file systems refuse a write before their last blocks are taken.
+  const uint64_t few = std::min<uint64_t>((1 << 20) / space.f_frsize, space.f_blocks / 64);
+  if (blocks <= few || (space.f_files > 0 && space.f_ffree == 0))
+    throw std::runtime_error(kOutOfSpace);
+}
+
 // Works in the stage's folder, so that no path in a mount option needs escaping.
 class StageProcess {
  public:
@@ -59,6 +84,8 @@ class StageProcess {
     }
     if (isolated_) Mount(layout);
     Outcome outcome = RunJob(job, workplace_, socket);
+    RequireRoom(workplace_.directory);
+    RequireRoom(".");
     if (layout == Layout::kOverlay || layout == Layout::kOverlayInMemory) {
       Unmount();
     } else if (layout != Layout::kAsItIs) {
@@ -94,10 +121,10 @@ class StageProcess {
     const std::string work = in_memory ? "memory/work" : "work";
     ResetDirectory(work);
     const Descriptor top = ResetDirectory(upper);
-    struct stat root{};
-    Checked(stat(kLowerFolder, &root), "look at a state");
-    std::ignore = fchown(top.get(), root.st_uid, root.st_gid);
-    fchmod(top.get(), root.st_mode);
+    // The overlay's own root is that of the upper layer.
+    const Descriptor lower(Checked(open(kLowerFolder, O_PATH | O_CLOEXEC), "look at a state"));
+    faults::WriteTraits(top.get(), ".", faults::ReadTraits(top.get()),
+                        faults::ReadTraits(lower.get()));
     // Only root may rename directories of the lower layer. The syncs of a judge are of no use.
     const std::array extras = {",redirect_dir=on,volatile", ",userxattr,volatile", ""};
     return std::any_of(
@@ -126,17 +153,18 @@ void CloseAllBut(int kept) {
 // An exception must end the child here, and not unwind into its copy of the parent's stack.
 // NOLINTNEXTLINE(bugprone-exception-escape)
 void ServeAsStage(int socket, const std::string& folder, const faults::Workplace& workplace,
-                  bool isolate) noexcept {
+                  Isolation isolation) noexcept {
   // It ends when the socket closes, and only after it has killed what it started.
   setsid();
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   CloseAllBut(socket);
-  std::string obstacle = isolate ? "" : "not asked for";
+  std::string obstacle = isolation == Isolation::kNone ? "not asked for" : "";
   try {
     Checked(chdir(folder.c_str()), "enter", folder);
-    if (isolate) Isolate(workplace);
+    if (isolation != Isolation::kNone) Isolate(workplace);
+    if (isolation == Isolation::kMountsAndNetwork) TakeOwnNetwork();
   } catch (const std::system_error& error) {
     obstacle = error.what();
   }

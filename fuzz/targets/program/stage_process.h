@@ -14,6 +14,6 @@ inline constexpr const char* kSpareFolder = "spare";
 // For a new child. Its first message is empty if it has mounts of its own, and otherwise says why
 // not. Then it answers jobs until the socket closes.
 [[noreturn]] void ServeAsStage(int socket, const std::string& folder,
-                               const faults::Workplace& workplace, bool isolate) noexcept;
+                               const faults::Workplace& workplace, Isolation isolation) noexcept;
 
 }  // namespace unplug::fuzz

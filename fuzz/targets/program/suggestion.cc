@@ -50,6 +50,14 @@ std::string WhyNoSyncHelps(Court& court, const Incident& incident) {
   const std::string start =
       fmt::format("no sync can help: a crash {} \"{}\" leaves",
                   incident.plan.deviations.empty() ? "just after" : "during", what);
+  const auto later = std::span(court.recording().journal.entries()).subspan(incident.point);
+  if (last.changes_traits() ||
+      (last.changes_names() && std::ranges::any_of(later, [&](const faults::EntryPtr& entry) {
+         return entry->changes_traits() && entry->inode == last.inode;
+       })))
+    return start +
+           " a file without its mode, attributes or time. Set them, and fsync the file, before it "
+           "gets its name";
   if (!last.changes_data()) {
     return start +
            " some names changed and others not. Promise after each change, or switch all "
@@ -94,10 +102,12 @@ class Adviser {
     }
     if (remedy)
       return {{}, false, fmt::format("{} rounds of adding syncs did not remove it", kMaxRounds)};
-    return {steps_, true,
-            fmt::format("with {} in the journal, {}{} passed{}", steps_.size() == 1 ? "it" : "them",
-                        searched_.coverage->exhaustive() && remainder_.empty() ? "all " : "",
-                        Counted(searched_.tally.crash_states, "crash state"), remainder_)};
+    return {steps_, reached_floor_,
+            fmt::format(
+                "with {} in the journal, {}{} passed{}{}", steps_.size() == 1 ? "it" : "them",
+                exhaustive_ && remainder_.empty() ? "all " : "", Counted(states_, "crash state"),
+                reached_floor_ ? "" : ", but the limit ended that search short of its floor",
+                remainder_)};
   }
 
  private:
@@ -129,15 +139,30 @@ class Adviser {
   std::optional<Remedy> Probe(const std::vector<AddedSync>& syncs, uint64_t most_states) {
     const AmendedRecording amended = WithSyncs(court_, syncs);
     Court court(amended.recording, court_.scenario(), court_.clerk());
-    SearchOptions options{budget_, true};
-    options.budget.states = std::min(budget_.states, most_states);
     steps_ = amended.steps;
-    searched_ = {};
-    Search(court, options, monitor_, searched_);
-    if (searched_.defects.empty() ||
-        budget_.accepted.contains(IdOf(searched_.defects.back().failure)))
+    Search search(court, {budget_, /*hasty=*/true}, monitor_);
+    const Stopwatch watch;
+    const auto within_glance = [&](Allowance allowance) {
+      allowance.states = std::min(allowance.states,
+                                  most_states - std::min(most_states, search.tally().crash_states));
+      return allowance;
+    };
+    court.clerk().LimitTime(budget_.time.value_or(Seconds::max()));
+    try {
+      search.ReachFloor(within_glance(budget_.LeftOfLimits({Seconds(), 0})));
+      if (search.floor_left() == 0)
+        search.Sample(
+            within_glance(budget_.LeftToSample({watch.elapsed(), search.tally().crash_states})));
+      reached_floor_ = search.floor_left() == 0;
+    } catch (const OutOfTime&) {
+      reached_floor_ = false;
+    }
+    exhaustive_ = search.coverage()->exhaustive();
+    const SearchResult result = search.TakeResult();
+    states_ = result.tally.crash_states;
+    if (result.defects.empty() || budget_.accepted.contains(IdOf(result.defects.back().failure)))
       return std::nullopt;
-    return RemedyFor(court, searched_.defects.back());
+    return RemedyFor(court, result.defects.back());
   }
 
   void Prune() {
@@ -160,7 +185,9 @@ class Adviser {
   std::string remainder_;
   // Of the latest probe.
   std::vector<std::string> steps_;
-  SearchResult searched_;
+  uint64_t states_ = 0;
+  bool reached_floor_ = false;
+  bool exhaustive_ = false;
 };
 
 }  // namespace
@@ -172,6 +199,13 @@ Fix Suggest(Court& court, const Defect& defect, const Budget& budget, const Moni
             "no added sync can help: check the result of that call, and promise nothing that "
             "depends on it. After a failed fsync, stop or write the data again, since a second "
             "fsync succeeds and writes nothing"};
+  }
+  const faults::Sequence point = defect.incident.point;
+  if (point > 0 && !court.recording().origins[point - 1].held_sync.empty()) {
+    return {{},
+            false,
+            fmt::format("no added sync is needed: let the {} return before the reply is sent",
+                        OneLine(court.recording().origins[point - 1].held_sync))};
   }
   return Adviser(court, budget, monitor).Run(defect);
 }

@@ -1,0 +1,75 @@
+// What recorded programs do to files outside the disk under test.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "faults/real_directory.h"
+
+namespace unplug::faults {
+
+// No crash touches these files, and yet they matter twice. One that is moved onto the disk arrives
+// as unsynced as it was. One that stays outside may hold data that the search never puts to the
+// test. Paths are as we can open them, and each `status` is that of its path.
+class OutsideFiles {
+ public:
+  // A file or directory as it was at its last sync, where that differs from what it is now.
+  struct Synced {
+    Traits traits;
+    uint64_t length = 0;
+    std::map<uint64_t, Block> blocks;  // by index: those that may have been overwritten since
+    bool lacks_blocks = false;         // they were too many to keep
+    std::set<std::string> new_names;   // of a directory: those that it did not have then
+  };
+  // A regular file that the programs have changed, and that is still there.
+  struct Left {
+    std::string path;
+    bool was_synced = false;
+  };
+
+  // These three come before the call.
+  void WillChange(const std::string& path, const struct stat& status, uint64_t offset,
+                  uint64_t length);
+  void WillMapWritable(const std::string& path, const struct stat& status);
+  void WillChangeTraits(const std::string& path, const struct stat& status);
+
+  // These three come after it. A new file may have the number of one that is gone.
+  void Made(const std::string& path, const struct stat& status);
+  void Named(const std::string& real_path);
+  void Renamed(const std::string& real_from, const std::string& real_to);
+
+  void Sync(FileId id);
+  // For msync, whose mapping tells no more than the file's number.
+  void SyncMapped(ino_t number);
+  // For sync and syncfs, which say nothing of which files the programs care for.
+  void SyncAll();
+
+  bool has_mapped() const { return has_mapped_; }
+  // Null if all of it is durable.
+  const Synced* LastSynced(const struct stat& status) const;
+  bool WasSynced(const struct stat& status) const;
+  // It is on the disk under test from now on.
+  void Forget(const struct stat& status) { files_.erase(IdOf(status)); }
+  std::vector<Left> Remaining() const;
+
+ private:
+  struct File {
+    std::string path;  // real
+    bool changed = false;
+    bool mapped = false;
+    bool was_synced = false;
+    std::optional<Synced> synced;
+  };
+
+  // Null for a device, a pipe, or a file of the kernel's. Otherwise it has `synced`.
+  File* Track(const std::string& path, const struct stat& status);
+  void Clean(File& file);
+
+  std::map<FileId, File> files_;
+  bool has_mapped_ = false;
+};
+
+}  // namespace unplug::faults

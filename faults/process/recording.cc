@@ -1,0 +1,23 @@
+#include "faults/process/recording.h"
+
+namespace unplug::faults {
+
+void Recording::InsertPromise(Sequence at, std::string words, Origin origin) {
+  Journal longer(journal.start());
+  const auto copy = [&](Sequence first, Sequence stop) {
+    for (Sequence next = first; next < stop; ++next) {
+      Entry entry = journal.At(next);
+      if (entry.covers_before > at) ++entry.covers_before;
+      longer.Append(std::move(entry));
+    }
+  };
+  copy(journal.start().next_sequence(), at);
+  longer.Append({.kind = Entry::Kind::kPromise, .text = std::move(words)});
+  copy(at, journal.next_sequence());
+  origins.insert(origins.begin() + static_cast<ptrdiff_t>(at - journal.start().next_sequence()),
+                 std::move(origin));
+  journal = std::move(longer);
+  if (strike && strike->next_entry >= at) ++strike->next_entry;
+}
+
+}  // namespace unplug::faults
