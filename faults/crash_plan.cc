@@ -49,6 +49,16 @@ bool PersistInPart(const Profile& profile, const Pending& operation, const Devia
       Persist(operation, extent, nullptr, may_grow, image);
     return end_at(deviation.length);
   }
+  if (deviation.fate == Fate::kStale) {
+    Persist(operation, extent,
+            entry.kind == Entry::Kind::kWrite ? &deviation.kept_sectors : nullptr, may_grow, image);
+    const StaleTail& tail = *operation.stale_tail;
+    const uint64_t index = tail.begin / kBlockBytes;
+    image.Edit(entry.inode)
+        .content.CopyFrom(tail.block, index, tail.begin % kBlockBytes,
+                          tail.end - index * kBlockBytes);
+    return deviation.length < entry.file_length_after && end_at(deviation.length);
+  }
   if (entry.kind == Entry::Kind::kResize) {
     image.Edit(entry.inode).content.CopyFrom(entry.blocks.at(0), entry.offset / kBlockBytes);
     return false;
@@ -62,7 +72,8 @@ bool PersistInPart(const Profile& profile, const Pending& operation, const Devia
                std::max({entry.offset, entry.file_length_before, operation.durable_length}),
                entry.end(), entry.sequence);
   }
-  if (deviation.fate != Fate::kTorn || profile.append_zeros || !operation.is_append()) return false;
+  if (deviation.fate != Fate::kTorn || MayEndInZeros(profile, operation) || !operation.is_append())
+    return false;
   const uint64_t kept_end =
       (entry.offset / kSectorBytes + (kept.rend() - std::find(kept.rbegin(), kept.rend(), true))) *
       kSectorBytes;
@@ -138,6 +149,9 @@ std::string DescribeFate(const Deviation& deviation) {
       return "left as zeros";
     case Fate::kGarbage:
       return "left as garbage";
+    case Fate::kStale:
+      return fmt::format("ends at {}, with old bytes that a truncation had cut off",
+                         deviation.length);
     case Fate::kTorn:
     case Fate::kTornAndCut:
       break;
@@ -157,8 +171,8 @@ const char* RuleFor(const Pending& operation) {
 }
 
 Fault FaultOf(Fate fate) {
-  constexpr std::array kByFate = {Fault::kLose,     Fault::kTear,    Fault::kTruncate,
-                                  Fault::kTruncate, Fault::kGarbage, Fault::kTear};
+  constexpr std::array kByFate = {Fault::kLose,    Fault::kTear, Fault::kTruncate, Fault::kTruncate,
+                                  Fault::kGarbage, Fault::kTear, Fault::kTruncate};
   return kByFate.at(static_cast<size_t>(fate));
 }
 
@@ -223,9 +237,10 @@ DiskState Crash(const DiskState& state, const CrashPlan& plan) {
       Persist(operation, whole_blocks ? Extent::kBlocks : Extent::kSectors, nullptr, may_grow,
               image);
     } else {
-      if (PersistInPart(state.profile(), operation, *next++, may_grow, image))
+      if (PersistInPart(state.profile(), operation, *next, may_grow, image))
         ended.push_back(entry.inode);
-      metadata_ended = metadata_ended || IsOrderedMetadata(state.profile(), operation);
+      if (next++->fate != Fate::kStale && IsOrderedMetadata(state.profile(), operation))
+        metadata_ended = true;
     }
   }
   if (plan.damage) Inflict(*plan.damage, state.durable(), image);

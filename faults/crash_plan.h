@@ -6,7 +6,8 @@
 //   cut      the file ends inside the range by which it changed the length
 //   both     a torn append whose file ends at its old length, or at a block boundary after that
 //   zeroed   an append's length persists without its data, or only a truncation's zeros do
-//   garbage  an append's length persists, with stale bytes in the data's place
+//   stale    a greater length persists, over bytes that an unsynced truncation had cut off
+//   garbage  an append's length persists, with other files' bytes in the data's place
 // and an operation that requires one of these is lost with it. A lying disk may also chop a file or
 // damage a sector.
 #pragma once
@@ -20,19 +21,23 @@
 
 namespace unplug::faults {
 
-enum class Fate : uint8_t { kLost, kTorn, kCut, kZeroed, kGarbage, kTornAndCut };
-inline constexpr std::array kFates = {Fate::kLost,   Fate::kTorn,    Fate::kCut,
-                                      Fate::kZeroed, Fate::kGarbage, Fate::kTornAndCut};
+enum class Fate : uint8_t { kLost, kTorn, kCut, kZeroed, kGarbage, kTornAndCut, kStale };
+inline constexpr std::array kFates = {Fate::kLost,    Fate::kTorn,       Fate::kCut,  Fate::kZeroed,
+                                      Fate::kGarbage, Fate::kTornAndCut, Fate::kStale};
 
 Fault FaultOf(Fate fate);
 
 struct Deviation {
-  bool is_cut() const { return fate == Fate::kCut || fate == Fate::kTornAndCut; }
-  bool is_torn() const { return fate == Fate::kTorn || fate == Fate::kTornAndCut; }
+  bool is_cut() const {
+    return fate == Fate::kCut || fate == Fate::kTornAndCut || fate == Fate::kStale;
+  }
+  bool is_torn() const {
+    return fate == Fate::kTorn || fate == Fate::kTornAndCut || fate == Fate::kStale;
+  }
 
   Sequence operation = 0;
   Fate fate{};
-  uint64_t length = 0;             // for a cut
+  uint64_t length = 0;             // for a cut, which a stale tail may also have
   std::vector<bool> kept_sectors;  // for a tear, from the write's first sector on
 };
 

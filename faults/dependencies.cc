@@ -80,7 +80,6 @@ void ForEachNeeded(const Profile& profile, const Pending& operation, const Visit
   for (const Inode inode : entry.reached_through) visit(Key(Thing::kPathTo, inode));
   if (entry.kind == Entry::Kind::kUnlink && entry.traits.is_directory)
     visit(Key(Thing::kEmptying, entry.inode));
-
   if (!profile.directory_before_append) visit(Key(Thing::kAnyAppend));
   if (entry.replaced && !entry.exchanges && !profile.rename_before_data)
     visit(Key(profile.rename_before_blocks ? Thing::kNewLength : Thing::kNewBlocks, entry.inode));
@@ -94,6 +93,8 @@ bool IsOrderedMetadata(const Profile& profile, const Pending& operation) {
 
 void EarlierOperations::Add(const Pending& earlier, Fate fate) {
   const Entry& entry = *earlier.entry;
+  // All of that has persisted. It is an earlier truncation's zeros that have not.
+  if (entry.kind == Entry::Kind::kResize && fate == Fate::kStale) return;
   ForEachProvided(earlier, [&](uint64_t key) { provided_.insert(key); });
   const bool ends_early = fate == Fate::kLost || fate == Fate::kCut || fate == Fate::kTornAndCut;
   if (ends_early && earlier.is_append() && IsDelayed(earlier))

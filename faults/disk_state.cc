@@ -12,7 +12,6 @@ constexpr uint64_t kSectorsPerBlock = kBlockBytes / kSectorBytes;
 // What an entry does that no crash can take back.
 void Establish(const Entry& entry, Image& image) {
   if (entry.kind == Entry::Kind::kCreate) image.Add(entry.traits);
-
   if (!entry.added.name.empty()) image.Edit(entry.inode).label = entry.text;
 }
 
@@ -118,6 +117,7 @@ void Perform(const EntryPtr& entry, Image& image) {
 void DiskState::Apply(const EntryPtr& entry) {
   next_sequence_ = entry->sequence + 1;
   if (entry->kind == Entry::Kind::kSync) Sync(*entry);
+  if (entry->kind == Entry::Kind::kReserve) NoteReservation(*entry);
   Establish(*entry, durable_);
   if (!CanBeLost(*entry)) return;
   if (entry->kind == Entry::Kind::kCreate && !entry->traits.is_directory)
@@ -128,6 +128,52 @@ void DiskState::Apply(const EntryPtr& entry) {
   operation.of_new_file = entry->changes_names() && new_files_.contains(entry->inode);
   operation.in_place = entry->kind == Entry::Kind::kWrite &&
                        entry->end() <= durable_.Get(entry->inode).content.length();
+  if (entry->kind == Entry::Kind::kWrite && !profile_->append_zeros) NoteCompany(operation);
+  if (operation.changes_length() && profile_->stale_tails) NoteTail(operation);
+}
+
+void DiskState::NoteReservation(const Entry& reservation) {
+  if (reservation.length > 0 && !profile_->append_zeros)
+    with_reserved_blocks_.insert(reservation.inode);
+  if (reservation.end() % kBlockBytes == 0) return;
+  for (Pending& operation : pending_) {
+    const Entry& entry = *operation.entry;
+    if (entry.inode == reservation.inode && operation.is_append() &&
+        entry.file_length_before < reservation.end() && reservation.end() < entry.file_length_after)
+      operation.allocated_length = reservation.end();
+  }
+}
+
+// Whenever btrfs has written any data of a file, it stores the length that the file has by then.
+void DiskState::NoteCompany(Pending& write) {
+  const Entry& entry = *write.entry;
+  write.length_may_lead = with_reserved_blocks_.contains(entry.inode);
+  const auto [last, is_first] = last_writes_.try_emplace(entry.inode, entry.sequence);
+  const Sequence before = std::exchange(last->second, entry.sequence);
+  const auto earlier = std::ranges::lower_bound(
+      pending_, before, {}, [](const Pending& operation) { return operation.entry->sequence; });
+  if (!is_first && earlier->entry->sequence == before)
+    write.length_may_lead = earlier->length_may_lead = true;
+}
+
+void DiskState::NoteTail(Pending& operation) {
+  const Entry& entry = *operation.entry;
+  const auto tail = stale_tails_.extract(entry.inode);
+  const uint64_t length = entry.file_length_after;
+  if (length > entry.file_length_before) {
+    if (tail) operation.stale_tail = tail.mapped();
+    return;
+  }
+  const FileContent& file = durable_.Get(entry.inode).content;
+  const uint64_t end =
+      std::min({file.length(), entry.file_length_before, (length / kBlockBytes + 1) * kBlockBytes});
+  const auto has_freed_block = [&](const Pending& earlier) {
+    return earlier.entry->inode == entry.inode && earlier.entry->kind == Entry::Kind::kResize &&
+           earlier.entry->file_length_after <= length - length % kBlockBytes;
+  };
+  if (length % kBlockBytes != 0 && length < end && std::ranges::none_of(pending_, has_freed_block))
+    stale_tails_[entry.inode] =
+        std::make_shared<StaleTail>(StaleTail{file.block(length / kBlockBytes), length, end});
 }
 
 void DiskState::CoverNamesOf(const Entry& sync, std::vector<bool>& covered) const {
@@ -299,6 +345,10 @@ void DiskState::MakeDurable(std::vector<bool> chosen, BlockRange range) {
 
 void DiskState::Sync(const Entry& sync) {
   if (sync.scope == SyncScope::kFlagged && profile_->sync_flag_ignored) return;
+  if (sync.outcome != SyncOutcome::kFailed) {
+    stale_tails_.erase(sync.inode);
+    if (sync.scope == SyncScope::kEverything) stale_tails_.clear();
+  }
   std::vector<bool> covered = Covered(sync);
   if (sync.scope == SyncScope::kOutside) return MakeDurable(std::move(covered));
   if (!profile_->synced_file_missing && sync.scope != SyncScope::kEverything &&

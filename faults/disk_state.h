@@ -1,6 +1,7 @@
 // What is durable, and what is only in the page cache, after some entries of a journal.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
 #include <vector>
@@ -11,6 +12,15 @@
 namespace unplug::faults {
 
 using EntryPtr = std::shared_ptr<const Entry>;
+
+// The bytes that a truncation has cut off inside a block. The kernel puts zeros there, but those
+// are data like any other, and need a sync.
+struct StaleTail {
+  Block block;  // as it is on the disk
+  // Offsets in the file.
+  uint64_t begin = 0;
+  uint64_t end = 0;
+};
 
 // An operation that is not part of the durable image yet.
 struct Pending {
@@ -43,6 +53,12 @@ struct Pending {
   bool of_new_file = false;
   // A write within the length that was durable when it happened.
   bool in_place = false;
+  // Its length can get ahead of its data on any profile; see Profile::append_zeros.
+  bool length_may_lead = false;
+  // A later fallocate ends here, within this append, and may have stored that as the length.
+  uint64_t allocated_length = 0;
+  // What it lengthens its file over, if anything.
+  std::shared_ptr<const StaleTail> stale_tail;
 };
 
 // Blocks of a file, by their indexes.
@@ -76,6 +92,9 @@ class DiskState {
   void HonourDroppedSyncs();
 
  private:
+  void NoteReservation(const Entry& reservation);
+  void NoteCompany(Pending& write);
+  void NoteTail(Pending& operation);
   void Sync(const Entry& sync);
   std::vector<bool> Covered(const Entry& sync) const;
   // Adds the operations that the chosen ones require.
@@ -94,7 +113,11 @@ class DiskState {
   const Profile* profile_;
   Image durable_;
   std::vector<Pending> pending_;
-  std::set<Inode> new_files_;  // whose making is pending
+  std::set<Inode> new_files_;                                      // whose making is pending
+  std::map<Inode, std::shared_ptr<const StaleTail>> stale_tails_;  // past the ends of their files
+  // These two are kept only for a profile without append_zeros.
+  std::map<Inode, Sequence> last_writes_;
+  std::set<Inode> with_reserved_blocks_;
   Sequence next_sequence_;
 };
 

@@ -60,6 +60,8 @@ std::string Describe(const Entry& entry, const std::string& label) {
     case Entry::Kind::kTime:
       return fmt::format("set the time of {}", label);
     case Entry::Kind::kReserve:
+      if (entry.length == 0)
+        return fmt::format("clear a range up to {} of {}", entry.offset, label);
       return fmt::format("reserve {} bytes at {} of {}", entry.length, entry.offset, label);
     case Entry::Kind::kPromise:
       return fmt::format("promise: {}", entry.text);

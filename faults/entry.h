@@ -42,7 +42,9 @@ struct Entry {
     kAccess,     // chmod, chown
     kAttribute,  // sets or removes the extended attribute that `text` names
     kTime,       // utimes
-    kReserve,    // fallocate sets blocks aside; a crash has nothing of that to take
+    // fallocate sets blocks aside; a crash has nothing of that to take. With no length, it has
+    // punched or zeroed a range up to the offset.
+    kReserve,
   };
 
   bool changes_data() const { return kind == Kind::kWrite || kind == Kind::kResize; }

@@ -133,12 +133,41 @@ class Pieces {
 
 // With none of its pieces, an append that also overwrites is neither lost nor zeroed.
 bool CanKeepNoPiece(const Profile& profile, const Pending& operation) {
-  return profile.append_zeros && operation.is_append() &&
+  return MayEndInZeros(profile, operation) && operation.is_append() &&
          operation.entry->offset / kSectorBytes <
              operation.entry->file_length_before / kSectorBytes;
 }
 
+bool IsInStaleBlock(const Pending& write, size_t sector) {
+  return (write.entry->offset + sector * kSectorBytes) / kBlockBytes ==
+         write.stale_tail->begin / kBlockBytes;
+}
+
+// A stale tail shows where its block is not written. Of the write's other sectors, all or none are.
+Deviation StaleDeviation(const Pending& operation, bool keeps_rest) {
+  const Entry& entry = *operation.entry;
+  Deviation stale{entry.sequence, Fate::kStale, entry.file_length_after};
+  for (size_t i = 0; entry.kind == Entry::Kind::kWrite && i < SectorCount(entry); ++i)
+    stale.kept_sectors.push_back(keeps_rest && !IsInStaleBlock(operation, i));
+  return stale;
+}
+
+bool IsPossibleTail(const Profile& profile, const Pending& operation, const Deviation& stale) {
+  const Entry& entry = *operation.entry;
+  const bool is_whole = stale.length == entry.file_length_after;
+  if (entry.kind != Entry::Kind::kWrite) return is_whole && stale.kept_sectors.empty();
+  for (size_t i = 0; i < stale.kept_sectors.size(); ++i) {
+    if (stale.kept_sectors[i] && IsInStaleBlock(operation, i)) return false;
+  }
+  return (is_whole || TornCuts(entry).Has(stale.length)) &&
+         Pieces(profile, entry).AreWhole(stale.kept_sectors);
+}
+
 }  // namespace
+
+bool MayEndInZeros(const Profile& profile, const Pending& append) {
+  return profile.append_zeros || append.length_may_lead;
+}
 
 bool Applies(const Profile& profile, const Pending& operation, Fate fate) {
   const Entry& entry = *operation.entry;
@@ -150,12 +179,16 @@ bool Applies(const Profile& profile, const Pending& operation, Fate fate) {
     case Fate::kCut:
       return operation.changes_length();
     case Fate::kZeroed:
-      // A truncation inside a block zeroes the rest of that block.
-      return operation.changes_length() && !entry.blocks.empty() && profile.append_zeros;
+      // A truncation inside a block zeroes the rest of that block, in place if any write is.
+      return operation.changes_length() && !entry.blocks.empty() &&
+             (operation.is_append() ? MayEndInZeros(profile, operation) : profile.torn_blocks);
+    case Fate::kStale:
+      return operation.stale_tail && operation.changes_length() &&
+             (!operation.is_append() || MayEndInZeros(profile, operation));
     case Fate::kGarbage:
       return operation.is_append() && profile.append_garbage;
     case Fate::kTornAndCut:
-      return tears && operation.is_append() && profile.append_zeros &&
+      return tears && operation.is_append() && MayEndInZeros(profile, operation) &&
              TornCuts(entry).count() > 0 && Pieces(profile, entry).count() > 1;
     case Fate::kTorn:
       break;
@@ -170,11 +203,15 @@ size_t SectorCount(const Entry& write) {
 bool IsPossible(const Profile& profile, const Pending& operation, const Deviation& deviation) {
   const Entry& entry = *operation.entry;
   if (!Applies(profile, operation, deviation.fate)) return false;
+  if (deviation.fate == Fate::kStale) return IsPossibleTail(profile, operation, deviation);
+  const bool is_allocated = deviation.length != 0 && deviation.length == operation.allocated_length;
   if (deviation.fate == Fate::kCut) {
-    return deviation.length == entry.file_length_before ||
+    return deviation.length == entry.file_length_before || is_allocated ||
            CutLengths(profile, operation).Has(deviation.length);
   }
-  if (deviation.fate == Fate::kTornAndCut && !TornCuts(entry).Has(deviation.length)) return false;
+  if (deviation.fate == Fate::kTornAndCut && !is_allocated &&
+      !TornCuts(entry).Has(deviation.length))
+    return false;
   return !deviation.is_torn() || Pieces(profile, entry).AreWhole(deviation.kept_sectors);
 }
 
@@ -191,6 +228,11 @@ std::optional<std::vector<Deviation>> ListDeviations(const Profile& profile,
     all.push_back({entry.sequence, fate, entry.file_length_before});
     for (uint64_t i = 0; i < lengths.count; ++i)
       all.push_back({entry.sequence, fate, lengths.At(i)});
+    if (operation.allocated_length != 0)
+      all.push_back({entry.sequence, fate, operation.allocated_length});
+  } else if (fate == Fate::kStale) {
+    all.push_back(StaleDeviation(operation, /*keeps_rest=*/false));
+    if (entry.blocks.size() > 1) all.push_back(StaleDeviation(operation, /*keeps_rest=*/true));
   } else if (fate == Fate::kTornAndCut) {
     for (uint64_t i = 0; i < TornCuts(entry).count(); ++i) {
       if (!pieces.List(TornCuts(entry).At(i), 0, limit, all)) return std::nullopt;
@@ -221,7 +263,10 @@ std::optional<Deviation> DrawDeviation(const Profile& profile, const Pending& op
   const Entry& entry = *operation.entry;
   const Pieces pieces(profile, entry);
   if (!Applies(profile, operation, fate)) return std::nullopt;
+  if (fate == Fate::kStale) return StaleDeviation(operation, /*keeps_rest=*/random.OneIn(2));
   if (fate == Fate::kCut) {
+    if (operation.allocated_length != 0 && random.OneIn(2))
+      return Deviation{entry.sequence, fate, operation.allocated_length};
     const Series lengths = CutLengths(profile, operation);
     const uint64_t index = random.Below(lengths.count + 1);
     return Deviation{entry.sequence, fate,

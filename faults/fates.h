@@ -11,6 +11,9 @@ namespace unplug::faults {
 // The sectors that a write touches.
 size_t SectorCount(const Entry& write);
 
+// Whether the append's length can persist without its last bytes.
+bool MayEndInZeros(const Profile& profile, const Pending& append);
+
 // Whether the operation has any deviation with this fate.
 bool Applies(const Profile& profile, const Pending& operation, Fate fate);
 

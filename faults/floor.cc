@@ -17,7 +17,8 @@ std::vector<std::pair<Kind, Fate>> CrashesOf(const Profile& profile, FaultSet fa
                                              const Pending& operation) {
   std::vector<std::pair<Kind, Fate>> crashes;
   if (operation.entry->ignored) return crashes;
-  for (const Fate fate : {Fate::kLost, Fate::kTorn, Fate::kCut, Fate::kZeroed, Fate::kGarbage}) {
+  for (const Fate fate :
+       {Fate::kLost, Fate::kTorn, Fate::kCut, Fate::kZeroed, Fate::kStale, Fate::kGarbage}) {
     if (IsEnabled(faults, operation, fate) && Applies(profile, operation, fate))
       crashes.emplace_back(Kind::kHarmOnly, fate);
   }

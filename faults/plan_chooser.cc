@@ -122,6 +122,7 @@ class Chooser {
     // One piece of garbage weakens the verdict on the whole state, so it is kept rare.
     if (random_.OneIn(4) || (faults_ & kHonestFaults).empty()) fates.push_back(Fate::kGarbage);
     if (pending_[index].is_append()) fates.push_back(Fate::kTornAndCut);
+    if (pending_[index].stale_tail) fates.push_back(Fate::kStale);
     random_.Shuffle(fates);
     for (const Fate fate : fates) {
       if (!IsEnabled(faults_, pending_[index], fate)) continue;

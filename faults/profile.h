@@ -16,7 +16,8 @@ struct Profile {
   bool torn_blocks = true;
   // A later directory operation persists before an earlier append.
   bool directory_before_append = true;
-  // An append leaves zeros at the end of the file.
+  // An append leaves zeros at the end of the file. Otherwise it can do so only where another write
+  // to the file, or one into reserved blocks, may be done first and take the length along.
   bool append_zeros = true;
   // An append leaves garbage.
   bool append_garbage = true;
@@ -30,6 +31,9 @@ struct Profile {
   bool reordered_metadata = true;
   // A truncation stops between the old length and the new one.
   bool partial_truncation = true;
+  // A truncation inside a block persists without its zeros, so that the old bytes are back once the
+  // file is longer again. Only ext4's ordered mode writes the zeros first.
+  bool stale_tails = true;
   // A rename between directories is lost although the directory that the file left was fsynced.
   bool source_sync_misses_rename = true;
   // msync and a synchronous write leave the rest of their file unsynced.
@@ -52,6 +56,7 @@ inline constexpr std::array kProfiles = {
             .rename_before_data = false,
             .reordered_metadata = false,
             .partial_truncation = false,
+            .stale_tails = false,
             .source_sync_misses_rename = false,
             .sync_flag_ignored = false,
             .synced_file_missing = false,

@@ -233,14 +233,21 @@ std::optional<CallWatcher::Watch> CallWatcher::OnData(const Tracee& tracee, cons
   } else if (call.kind == Kind::kRewrite) {
     watch.finish = [this, file, call](Result result) {
       if (result.value_or(0) == 0) scribe_.MatchBytes(*file, call.offset.value_or(0), call.length);
+      if (result == 0 && call.length != INT64_MAX)
+        scribe_.cache().Record({.kind = Entry::Kind::kReserve,
+                                .inode = file->inode,
+                                .offset = *call.offset + call.length});
     };
   } else {
     watch.syncs = HasFlag(file->reader->get(), FS_SYNC_FL);
     watch.finish = [this, file, call, syncs = watch.syncs](Result result) {
       const bool allocates = call.length > 0;
       if (allocates && result == 0) scribe_.cache().Reserve(file->inode, *call.offset, call.length);
+      const auto length = [&] { return scribe_.cache().image().Get(file->inode).content.length(); };
+      const uint64_t before = length();
       scribe_.MatchLength(*file, allocates);
-      if (syncs && result >= 0) RecordImpliedSync(file->inode);
+      // Even ext4 heeds the flag only where it may have blocks to free.
+      if (syncs && result >= 0 && !allocates && length() <= before) RecordImpliedSync(file->inode);
     };
   }
   // A store may reach the disk before a write that is made durable after it.

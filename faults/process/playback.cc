@@ -72,6 +72,7 @@ class Player {
       case Kind::kResize:
         return ftruncate(Of(entry.inode), static_cast<off_t>(entry.file_length_after));
       case Kind::kReserve:
+        if (entry.length == 0) return 0;
         return fallocate(Of(entry.inode), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(entry.offset),
                          static_cast<off_t>(entry.length));
       case Kind::kCreate:

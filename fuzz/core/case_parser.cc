@@ -115,7 +115,7 @@ void ReadDeviation(Line& line, faults::CrashPlan& plan) {
   deviation = {line.Number(), line.OneOf<faults::Fate>(case_words::kFates, "fate")};
   line.Require(deviation.operation >= least, "entries must come in rising order");
   if (deviation.is_cut()) deviation.length = line.Number();
-  if (!deviation.is_torn()) return;
+  if (!deviation.is_torn() || (deviation.fate == faults::Fate::kStale && line.empty())) return;
   for (const char kept : line.Word()) {
     line.Require(kept == '0' || kept == '1', "a 0 or a 1 is expected for each sector");
     deviation.kept_sectors.push_back(kept == '1');

@@ -18,7 +18,8 @@ inline constexpr Words<8> kCalls = {"read", "write", "allocate", "truncate",
 inline constexpr Words<6> kMishaps = {"no-space", "io-error",    "interrupted",
                                       "short",    "unsupported", "dropped"};
 inline constexpr Words<3> kCrashes = {"power-loss", "kill", "kill-and-evict"};
-inline constexpr Words<6> kFates = {"lost", "torn", "cut", "zeroed", "garbage", "torn-and-cut"};
+inline constexpr Words<7> kFates = {"lost",    "torn",         "cut",  "zeroed",
+                                    "garbage", "torn-and-cut", "stale"};
 inline constexpr Words<5> kDamages = {"chop", "flip-bit", "scramble", "zero-sector", "tear-sector"};
 
 // Folds a line, without the white space around it, into the checksum that ends the file.

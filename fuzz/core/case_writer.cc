@@ -46,7 +46,7 @@ class Writer {
     Line(1, "crash {} before {}", Word(case_words::kCrashes, crash.plan.kind), crash.point);
     for (const faults::Deviation& deviation : crash.plan.deviations) {
       std::string detail = deviation.is_cut() ? fmt::format(" {}", deviation.length) : "";
-      if (deviation.is_torn()) detail += ' ';
+      if (!deviation.kept_sectors.empty()) detail += ' ';
       for (const bool kept : deviation.kept_sectors) detail += kept ? '1' : '0';
       Line(2, "entry {} {}{}", deviation.operation, Word(case_words::kFates, deviation.fate),
            detail);

@@ -77,6 +77,28 @@ TEST_P(ProfileTable, AnAppendLeavesZeros) {
   ExpectStates({Fault::kTruncate}, workload, {"f=a", "f=ab"}, {"f=a0"}, all_but_btrfs_, 1);
 }
 
+TEST_P(ProfileTable, AnAppendBesideAnotherWriteLeavesZeros) {
+  const Workload workload = [](SmallDisk& disk) {
+    disk.Given("f", "a");
+    disk.Write("f", 0, "c");
+    disk.Write("f", 1, "b");
+  };
+  ExpectStates({Fault::kTruncate}, workload, {"f=c", "f=cb", "f=c0"}, {}, {}, faults::kBlockBytes);
+}
+
+TEST_P(ProfileTable, WhatATruncationCutOffComesBackUntilASync) {
+  for (const bool syncs : {false, true}) {
+    const States states =
+        CrashStates(*faults::FindProfile(GetParam()), {Fault::kTruncate}, [&](SmallDisk& disk) {
+          disk.Given("f", "ab");
+          disk->Truncate(disk.Open("f"), faults::kSectorBytes);
+          if (syncs) disk.Sync("f");
+          disk->Truncate(disk.Open("f"), 3 * faults::kSectorBytes);
+        });
+    EXPECT_EQ(states.contains("f=ab0"), !syncs && GetParam() != "ext4");
+  }
+}
+
 TEST_P(ProfileTable, ALostAppendLeavesZerosBeforeALaterOne) {
   const Workload workload = [](SmallDisk& disk) {
     disk.Given("f", "a");

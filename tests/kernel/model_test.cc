@@ -50,11 +50,15 @@ Image Start() {
 // An idle disk has whole blocks, so tears within a block are left out.
 std::vector<Deviation> DeviationsOf(const Profile& profile, const faults::Pending& operation) {
   std::vector<Deviation> all;
-  for (const Fate fate : {Fate::kLost, Fate::kCut, Fate::kZeroed}) {
+  for (const Fate fate : {Fate::kLost, Fate::kCut, Fate::kZeroed, Fate::kStale}) {
     const std::vector<Deviation> some = ListDeviations(profile, operation, fate, SIZE_MAX).value();
     all.insert(all.end(), some.begin(), some.end());
   }
   const Entry& entry = *operation.entry;
+  std::set<uint64_t> lengths = {entry.file_length_after, operation.allocated_length};
+  for (uint64_t length = entry.file_length_before; length < entry.file_length_after;
+       length += kBlockBytes - length % kBlockBytes)
+    lengths.insert(length);
   for (uint64_t blocks = 0;
        entry.kind == Entry::Kind::kWrite && blocks + 1 < 1U << entry.blocks.size(); ++blocks) {
     Deviation torn{entry.sequence, Fate::kTorn};
@@ -63,10 +67,12 @@ std::vector<Deviation> DeviationsOf(const Profile& profile, const faults::Pendin
           (blocks >> (entry.offset % kBlockBytes + sector * faults::kSectorBytes) / kBlockBytes &
            1) != 0);
     if (IsPossible(profile, operation, torn)) all.push_back(torn);
-    torn.fate = Fate::kTornAndCut;
-    for (torn.length = entry.file_length_before; torn.length < entry.file_length_after;
-         torn.length += kBlockBytes - torn.length % kBlockBytes) {
-      if (IsPossible(profile, operation, torn)) all.push_back(torn);
+    for (const Fate fate : {Fate::kTornAndCut, Fate::kStale}) {
+      torn.fate = fate;
+      for (const uint64_t length : lengths) {
+        torn.length = length;
+        if (IsPossible(profile, operation, torn)) all.push_back(torn);
+      }
     }
   }
   return all;
@@ -258,7 +264,7 @@ TEST(RandomCalls, AreAllThatTheRecorderKnows) {
 }
 
 TEST_P(Kernel, LeavesAStateThatTheProfileAllows) {
-  constexpr std::array<std::pair<const char*, bool Profile::*>, 12> kFlags = {
+  constexpr std::array<std::pair<const char*, bool Profile::*>, 13> kFlags = {
       {{"partial_writes", &Profile::partial_writes},
        {"reordered_writes", &Profile::reordered_writes},
        {"directory_before_append", &Profile::directory_before_append},
@@ -267,6 +273,7 @@ TEST_P(Kernel, LeavesAStateThatTheProfileAllows) {
        {"rename_before_blocks", &Profile::rename_before_blocks},
        {"reordered_metadata", &Profile::reordered_metadata},
        {"partial_truncation", &Profile::partial_truncation},
+       {"stale_tails", &Profile::stale_tails},
        {"source_sync_misses_rename", &Profile::source_sync_misses_rename},
        {"ranged_syncs", &Profile::ranged_syncs},
        {"sync_flag_ignored", &Profile::sync_flag_ignored},
@@ -329,6 +336,23 @@ TEST_P(Kernel, LetsAnExchangeOvertakeItsData) {
       Left("os.write(os.open('c', W, 0o644), b'A'); libc.renameat2(-100, b'c', -100, b'a', 2)",
            kCommit, "a"),
       "(644 0:0):");
+}
+
+TEST_P(Kernel, BringsBackWhatATruncationCutOffButInOrderedMode) {
+  const std::string left = Left("os.truncate('a', 2048); os.truncate('a', 8192)", kCommit, "a");
+  // The other two write the zeros as the file grows. They need an append, as in the sequences.
+  if (GetParam().starts_with("ext4")) {
+    EXPECT_THAT(left,
+                ::testing::EndsWith(GetParam() == "ext4" ? ": 2048*a 6144*0" : ": 4096*a 4096*0"));
+  }
+}
+
+TEST_P(Kernel, LetsAnOverwriteTakeAlongTheLengthOfAnAppendOnBtrfs) {
+  const std::string left = Left(
+      "f = os.open('a', W); os.write(f, b'A' * 4096); os.pwrite(f, b'B' * 4096, 12288)\n"
+      "libc.sync_file_range(f, ctypes.c_long(0), ctypes.c_long(4096), 7)",
+      kCommit, "a");
+  EXPECT_TRUE(GetParam() != "btrfs" || left.ends_with(": 4096*A 8192*a 4096*0")) << left;
 }
 
 TEST_P(Kernel, SyncsOnlyTheRangeOfAnMsync) {
