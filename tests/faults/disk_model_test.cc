@@ -79,7 +79,7 @@ TEST(DiskModel, ARangedSynchronousWriteLeavesAnAppendPastItPending) {
   };
   EXPECT_EQ(states(), (States{"f=acb"}));
   profile.ranged_syncs = true;
-  EXPECT_EQ(states(), (States{"f=ac", "f=acb"}));
+  EXPECT_EQ(states(), (States{"f=ac", "f=ac0", "f=acb"}));
 }
 
 TEST(DiskModel, ADurableFileNeverVanishesInARename) {

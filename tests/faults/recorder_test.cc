@@ -97,9 +97,10 @@ os.posix_fallocate(f, 0, 20000)
 os.ftruncate(f, 100)
 os.truncate('f', 50)
 os.open('f', os.O_WRONLY | os.O_TRUNC))")),
-              ElementsAre("write 4096 bytes at 4096 of f", "reserve 20000 bytes at 0 of f",
-                          "resize f from 8192 to 20000 bytes", "resize f from 20000 to 100 bytes",
-                          "resize f from 100 to 50 bytes", "resize f from 50 to 0 bytes"));
+              ElementsAre("write 4096 bytes at 4096 of f", "clear a range up to 8192 of f",
+                          "reserve 20000 bytes at 0 of f", "resize f from 8192 to 20000 bytes",
+                          "resize f from 20000 to 100 bytes", "resize f from 100 to 50 bytes",
+                          "resize f from 50 to 0 bytes"));
 }
 
 TEST_F(Recorded, NamesAreFollowedThroughDescriptorsAndSymlinks) {
