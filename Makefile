@@ -79,6 +79,7 @@ bench: all
 	build/release/bin/extension_bench
 	build/release/bin/free_space_bench
 	bench/redo_bench.sh $(UNPLUG)
+	bench/scaling_bench.sh $(UNPLUG)
 	bench/load_memory_bench.sh $(UNPLUG)
 	build/release/bin/physical_log_bench
 	bench/server_bench.sh $(UNPLUG)

@@ -26,7 +26,7 @@ class FullTable {
     engine_.directory.OpenOrCreate(SegmentPath({id.number, Fork::kMain, last}))
         .Truncate(uint64_t{blocks - last * segment_blocks} * kPageBytes);
     relation_.emplace(engine_.directory, engine_.control.geometry, id,
-                      Relation::SegmentCounts{last + 1});
+                      Relation::StoredForks{{{.segment_count = last + 1}}});
     map().RecordRange(BlockNumber{0}, blocks, kWantedBytes / 2);
   }
 

@@ -66,7 +66,7 @@ void MeasureRun(const PostgresTarget& target, uint64_t seed, Totals& totals) {
   totals.ours += watch.elapsed();
 
   const faults::Workplace workplace{site.data, ground.installation.user};
-  Stage stage(site.folder.path(), workplace, true);
+  Stage stage(site.folder.path(), workplace, Isolation::kMounts);
   for (const faults::Image& state : states)
     totals.bare += RecoverBare(stage, state, RecoveryJob(ground.installation, {}, tables, false));
   totals.states += static_cast<double>(states.size());

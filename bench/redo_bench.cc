@@ -17,12 +17,15 @@ uint64_t Redo(Env& env) {
   DataDirectory directory(env);
   const Control control = LoadControl(directory).value();
   WalSegments segments(directory, control.geometry.wal_segment_bytes);
-  Wal wal(directory, segments, {}, SecureDirectory(directory, control, segments));
+  WalSurvey survey = SurveyWal(directory, control);
+  SecureDirectory(directory, control, segments, survey.end.lsn);
+  Wal wal(directory, segments, {}, survey.end);
   PhysicalLog physical_log(directory, control, wal);
-  RelationStore store(directory, control.geometry);
+  RelationStore store(directory, control.geometry, std::move(survey.inventory));
   BufferPool pool(directory, control.geometry, wal, physical_log, DatabaseOptions().buffers);
   Transactions transactions(directory, control, wal);
   Replayer(directory, control, store, pool, transactions).CatchUp();
+  segments.DiscardTail(control.redo, survey.end.lsn, survey.is_clean);
   return wal.end() - control.redo;
 }
 

@@ -48,6 +48,20 @@ std::set<Sequence> ChoosePoints(const Journal& journal, const ExploreOptions& op
   return chosen;
 }
 
+// Moves rot into the latest write to one of the files that were written last. That is a small part
+// of a disk, and the part in which recovery must tell damage from a crash.
+void AimAtLateWrite(const Journal& journal, Sequence point, Random& random, Damage& damage) {
+  constexpr size_t kMaxFiles = 3;
+  if (damage.kind == Damage::Kind::kChop || damage.kind == Damage::Kind::kTearSector) return;
+  std::set<Inode> files;
+  for (const size_t wanted = random.Between(1, kMaxFiles);
+       files.size() < wanted && point-- > journal.start().next_sequence();) {
+    const Entry& entry = journal.At(point);
+    if (entry.kind == Entry::Kind::kWrite && entry.length > 0 && files.insert(entry.inode).second)
+      damage = {damage.kind, entry.inode, entry.offset + random.Below(entry.length)};
+  }
+}
+
 }  // namespace
 
 std::optional<std::string> SiteNear(const Journal& journal, Sequence point) {
@@ -101,6 +115,7 @@ void Explore(const Journal& journal, const ExploreOptions& options, Random& rand
     walk.MoveTo(point);
     for (CrashPlan& plan :
          ChoosePlans(walk.disk(), options.faults, options.states_per_point, random)) {
+      if (plan.damage && random.OneIn(2)) AimAtLateWrite(journal, point, random, *plan.damage);
       const std::optional<CrashState> state = walk.NewState(std::move(plan));
       if (state && !visit(*state, walk.disk())) return;
     }

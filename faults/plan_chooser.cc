@@ -106,7 +106,10 @@ class Chooser {
     constexpr std::array kRots = {Damage::Kind::kFlipBit, Damage::Kind::kScramble,
                                   Damage::Kind::kZeroSector};
     const Damage::Kind kind = chop ? Damage::Kind::kChop : random_.Pick(kRots);
-    return Damage{kind, file, random_.Below(LengthOf(file))};
+    // A cut between two pages leaves no page that fails its checksum.
+    const uint64_t unit =
+        chop ? random_.Pick(std::array<uint64_t, 4>{1, 1, kBlockBytes, 4 * kBlockBytes}) : 1;
+    return Damage{kind, file, random_.Below(LengthOf(file)) / unit * unit};
   }
 
  private:

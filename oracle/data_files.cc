@@ -17,11 +17,14 @@ uint32_t Crc(Bytes first, Bytes second) {
 
 std::optional<Control> ReadControl(const faults::FileContent* file) {
   std::array<uint8_t, sizeof(Control)> bytes{};
-  if (file == nullptr || file->Read(0, bytes) < bytes.size()) return std::nullopt;
+  const size_t length = file == nullptr ? 0 : file->Read(0, bytes);
   const auto control = Load<Control>(bytes);
-  const bool sound = control.magic == kControlMagic && IsKnownVersion(control.version) &&
-                     control.crc == Crc(Bytes(bytes).subspan(kControlCrcStart), {}) &&
-                     IsValid(control.geometry);
+  const bool sound =
+      control.magic == kControlMagic && IsKnownVersion(control.version) &&
+      length >= ControlBytes(control.version) &&
+      control.crc ==
+          Crc(Bytes(bytes).first(ControlBytes(control.version)).subspan(kControlCrcStart), {}) &&
+      IsValid(control.geometry);
   return sound ? std::optional(control) : std::nullopt;
 }
 

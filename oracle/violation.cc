@@ -9,6 +9,7 @@ faults::Failure Violation::failure() const {
   const std::map<std::string_view, const char*> rules = {
       {"lost-commit", "every acknowledged commit is there"},
       {"partial-commit", "a transaction is there wholly or not at all"},
+      {"silent-damage", "the same rows, or an error that names the damaged file"},
       {"phantom-row", "only rows that a commit put there"},
       {"snapshot", "a scan returns exactly its snapshot"},
       {"wal-rule", "nothing is written ahead of what must be durable before it"},

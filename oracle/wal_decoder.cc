@@ -7,14 +7,15 @@
 namespace unplug::oracle {
 namespace {
 
-constexpr std::array kTypeNames = {"insert",      "delete",     "prune",           "free-slots",
-                                   "all-visible", "hint-image", "create",          "truncate",
-                                   "commit",      "first-page", "index-insert",    "index-remove",
-                                   "index-split", "index-link", "index-half-dead", "index-unlink"};
+constexpr std::array kTypeNames = {
+    "insert",      "delete",     "prune",           "free-slots",   "all-visible",  "hint-image",
+    "create",      "truncate",   "commit",          "first-page",   "index-insert", "index-remove",
+    "index-split", "index-link", "index-half-dead", "index-unlink", "flush-mark"};
 static_assert(kTypeNames.size() == Raw(kLastRecordType));
 
 size_t BodyBytes(RecordType type) {
   if (type == RecordType::kCreate) return sizeof(RelationId);
+  if (type == RecordType::kFlushMark) return sizeof(Lsn);
   return type == RecordType::kTruncate ? sizeof(Truncation) : 0;
 }
 
@@ -43,6 +44,8 @@ std::string Describe(const LogRecord& record) {
   std::string line = fmt::format("{:#010x} {:5} bytes  {}", Raw(record.start),
                                  record.end - record.start, NameOf(record.type));
   if (record.txn != kNoTxn) line += fmt::format(", transaction {}", Raw(record.txn));
+  if (record.type == RecordType::kFlushMark)
+    return line + fmt::format(", durable up to {:#x}", Raw(Load<Lsn>(record.body)));
   if (!record.body.empty())
     line += fmt::format(", relation {}", Load<RelationId>(record.body).number);
   if (record.type == RecordType::kTruncate)

@@ -38,9 +38,14 @@ Pin BufferClient::Read(ForkFile& file, BlockNumber block, Ring* ring) {
   pool_.Count(ring, io ? IoCount::kReads : IoCount::kHits);
   if (io) {
     file.Read(block, pin.page());
-    if (file.checksummed()) {
-      if (!IsSoundPage(file.PageAt(block), pin.page())) throw pin.Corruption("fails its checksum");
-      if (PageLsn(pin.page()) > pool_.wal().end()) throw pin.Corruption("is newer than the WAL");
+    if (const char* damage = file.DamageOf(block, pin.page())) {
+      pool_.directory().Refuse(pin.Corruption(damage));
+      if (!IsSoundPage(file.PageAt(block), pin.page())) Zero(pin.page());
+    }
+    const Lsn newest = pool_.wal().EndOfLife(Load<PageHeader>(pin.page()).life);
+    if (file.checksummed() && PageLsn(pin.page()) > newest) {
+      pool_.directory().Refuse(pin.Corruption("is newer than the WAL"));
+      SetPageLsn(pin.page(), newest);
     }
     io->FinishFill();
   }

@@ -165,7 +165,10 @@ void BufferPool::WritePage(const Pin& pin, IoContext context) {
     // One that reached it ahead of its before-image could be torn beyond repair.
     if (!env().HasBug(Bug::kPageBeforePhysicalLog)) physical_log_.Flush(pin.buffer().before_image_);
   }
-  if (tag.file->checksummed()) SealPage(pin.buffer().page_id(), copy);
+  if (tag.file->checksummed() && !IsNewPage(copy)) {
+    Store(copy, offsetof(PageHeader, life), static_cast<uint32_t>(wal_.crash_ends().size()));
+    SealPage(pin.buffer().page_id(), copy);
+  }
   // A page may hold a change that was never logged only once the engine has stopped.
   halt().Check();
   tag.file->Write(tag.block, copy);

@@ -43,6 +43,7 @@ class BufferPool {
   BufferPool(BufferPool& shared, uint32_t buffer_count);
 
   Env& env() const { return directory_.env(); }
+  DataDirectory& directory() const { return directory_; }
   Halt& halt() const { return directory_.halt(); }
   Wal& wal() const { return wal_; }
   const Geometry& geometry() const { return geometry_; }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/heap/heap_inserter.h"
+#include "engine/storage/page.h"
 
 namespace unplug::engine {
 namespace {
@@ -15,22 +16,6 @@ std::vector<RelationPtr> RelationsOf(const Tables& tables) {
   return relations;
 }
 
-void Apply(const Tables& changes, Tables& tables) {
-  for (const auto& [name, table] : changes) {
-    if (table) {
-      tables[name] = table;
-    } else {
-      tables.erase(name);
-    }
-  }
-}
-
-TablePtr Lookup(const std::string& name, const Tables& changes, const Tables& tables) {
-  if (const auto changed = changes.find(name); changed != changes.end()) return changed->second;
-  const auto found = tables.find(name);
-  return found == tables.end() ? nullptr : found->second;
-}
-
 }  // namespace
 
 Catalog::Catalog(Env& env, RelationStore& store, uint32_t salt)
@@ -38,31 +23,45 @@ Catalog::Catalog(Env& env, RelationStore& store, uint32_t salt)
   store.RequireFiles(relation_->id());
 }
 
-Catalog::Version Catalog::latest() {
+std::vector<RelationPtr> Catalog::Relations() {
   const LatchGuard guard(latch_, LatchMode::kShared);
-  return tables_.read();
+  return RelationsOf(tables_.read()->tables());
 }
 
 void Catalog::Load(BufferClient& client, Transactions& transactions) {
-  auto tables =
-      std::make_shared<const Tables>(ReadTables({client, transactions, *relation_}, store_));
-  const std::vector<RelationPtr> now = RelationsOf(*tables);
+  auto tables = std::make_shared<TableMap>();
+  tables->Apply(ReadTables({client, transactions, *relation_}, store_));
+  const std::vector<RelationPtr> now = RelationsOf(tables->tables());
   const std::set<RelationPtr> kept(now.begin(), now.end());
-  for (const RelationPtr& relation : RelationsOf(*latest())) {
+  for (const RelationPtr& relation : Relations()) {
     if (!kept.contains(relation)) store_.Drop(relation);
   }
   const LatchGuard guard(latch_);
   tables_.write() = std::move(tables);
 }
 
+void Catalog::RefuseIfPartlyLost(BufferClient& client) {
+  if (!store_.HasUnopenedPages()) return;
+  ForkFile& file = relation_->main();
+  BlockNumber block{0};
+  for (; block < file.size(); ++block) {
+    Pin pin = client.Read(file, block);
+    pin.Lock(LatchMode::kShared);
+    if (IsNewPage(pin.page())) break;
+  }
+  if (block < file.size() || block == BlockNumber{0})
+    client.pool().directory().Refuse(
+        file.Corruption(block, "is missing or zeroed, and there are files that no table owns"));
+}
+
 void Catalog::DropOrphans() {
   std::set<uint32_t> live = {kCatalogNumber};
-  for (const RelationPtr& relation : RelationsOf(*latest())) live.insert(relation->id().number);
+  for (const RelationPtr& relation : Relations()) live.insert(relation->id().number);
   store_.DropOrphans(live);
 }
 
 void Catalog::ResetUnlogged(BufferClient& client) {
-  for (const RelationPtr& relation : RelationsOf(*latest())) {
+  for (const RelationPtr& relation : Relations()) {
     if (relation->persistence() == Persistence::kUnlogged) ResetRelation(client, *relation);
   }
 }
@@ -72,36 +71,63 @@ TablePtr CatalogEditor::Find(const std::string& name) {
   return table ? table : FindPermanent(name);
 }
 
+template <typename Read>
+auto CatalogEditor::ReadCommitted(const Read& read) {
+  if (frozen_) return read(*frozen_);
+  const LatchGuard guard(catalog_.latch_, LatchMode::kShared);
+  return read(*catalog_.tables_.read());
+}
+
+void CatalogEditor::Freeze() {
+  const LatchGuard guard(catalog_.latch_);
+  frozen_ = catalog_.tables_.read();
+  catalog_.are_kept_.write() = true;
+}
+
 TablePtr CatalogEditor::FindTemporary(const std::string& name) const {
-  return Lookup(name, temporary_changes_, temporary_);
+  return temporary_changes_.Find(name).value_or(temporary_.Find(name).value_or(nullptr));
 }
 
 TablePtr CatalogEditor::FindPermanent(const std::string& name) {
-  return Lookup(name, changes_, *(frozen_ ? frozen_ : catalog_.latest()));
+  if (const std::optional<TablePtr> changed = changes_.Find(name)) return *changed;
+  return ReadCommitted([&](const TableMap& tables) { return tables.Find(name).value_or(nullptr); });
 }
 
 std::vector<TablePtr> CatalogEditor::FindAll(const std::function<bool(const Table&)>& wanted) {
   std::vector<TablePtr> found;
-  const auto add = [&](const Tables& changes, const Tables& tables) {
-    Tables chosen;
-    for (const auto& [name, table] : tables) {
+  const auto add = [&](const TableMap& changes, const TableMap& committed) {
+    Tables chosen = changes.tables();
+    for (const auto& [name, table] : committed.tables()) {
       if (wanted(*table)) chosen.emplace(name, table);
     }
-    Apply(changes, chosen);
     for (const auto& [name, table] : chosen) {
-      if (wanted(*table)) found.push_back(table);
+      if (table && wanted(*table)) found.push_back(table);
     }
   };
   add(temporary_changes_, temporary_);
-  add(changes_, *(frozen_ ? frozen_ : catalog_.latest()));
+  ReadCommitted([&](const TableMap& tables) { add(changes_, tables); });
   return found;
+}
+
+std::vector<TablePtr> CatalogEditor::FindOwnersOfIndex(const std::string& name, bool temporary) {
+  std::vector<std::string> names;
+  const auto add = [&](const TableMap& tables) { tables.FindOwners(name, names); };
+  add(temporary ? temporary_changes_ : changes_);
+  temporary ? add(temporary_) : ReadCommitted(add);
+  std::vector<TablePtr> owners;
+  for (const std::string& owner : std::set(names.begin(), names.end())) {
+    // This transaction may have dropped the table, or the index.
+    const TablePtr table = temporary ? FindTemporary(owner) : FindPermanent(owner);
+    if (table && table->FindIndex(name) != nullptr) owners.push_back(table);
+  }
+  return owners;
 }
 
 bool CatalogEditor::Made(const Table& table) const {
   return std::ranges::count(made_, table.relation) > 0;
 }
 
-Tables& CatalogEditor::ChangesLike(const Table& table) {
+TableMap& CatalogEditor::ChangesLike(const Table& table) {
   return table.persistence == Persistence::kTemporary ? temporary_changes_ : changes_;
 }
 
@@ -125,8 +151,9 @@ TablePtr CatalogEditor::Replace(const TablePtr& old, Table table) {
     inserter.Insert(Describe(table), &table.catalog_rows);
     inserter.Finish();
   }
-  TablePtr& changed = ChangesLike(table)[table.name];
-  return changed = std::make_shared<const Table>(std::move(table));
+  TablePtr changed = std::make_shared<const Table>(std::move(table));
+  ChangesLike(*changed).Put(changed->name, changed);
+  return changed;
 }
 
 void CatalogEditor::Drop(const TablePtr& table) {
@@ -134,16 +161,17 @@ void CatalogEditor::Drop(const TablePtr& table) {
   for (const RowId row : table->catalog_rows)
     access_.HeapOf(catalog_.relation()).Delete(access_.txn, row);
   std::ranges::copy(table->Relations(), std::back_inserter(dropped_));
-  ChangesLike(*table)[table->name] = nullptr;
+  ChangesLike(*table).Put(table->name, nullptr);
 }
 
 void CatalogEditor::Publish() {
-  Apply(temporary_changes_, temporary_);
-  if (!changes_.empty()) {
+  temporary_.Apply(temporary_changes_.tables());
+  if (!changes_.tables().empty()) {
     const LatchGuard guard(catalog_.latch_);
-    auto tables = std::make_shared<Tables>(*catalog_.tables_.read());
-    Apply(changes_, *tables);
-    catalog_.tables_.write() = std::move(tables);
+    std::shared_ptr<TableMap>& tables = catalog_.tables_.write();
+    if (std::exchange(catalog_.are_kept_.write(), false))
+      tables = std::make_shared<TableMap>(*tables);
+    tables->Apply(changes_.tables());
   }
   Finish(dropped_);
 }
@@ -154,7 +182,9 @@ void CatalogEditor::Discard() {
   Finish(made_);
 }
 
-void CatalogEditor::DropTemporaryTables() { Finish(RelationsOf(std::exchange(temporary_, {}))); }
+void CatalogEditor::DropTemporaryTables() {
+  Finish(RelationsOf(std::exchange(temporary_, {}).tables()));
+}
 
 void CatalogEditor::Finish(const std::vector<RelationPtr>& unwanted) {
   for (const RelationPtr& relation : unwanted) {
@@ -167,8 +197,7 @@ void CatalogEditor::Finish(const std::vector<RelationPtr>& unwanted) {
     access_.buffers.shared().pool().wal().CountDrop(pages * kPageBytes);
   }
   frozen_.reset();
-  changes_.clear();
-  temporary_changes_.clear();
+  changes_ = temporary_changes_ = {};
   made_.clear();
   dropped_.clear();
 }

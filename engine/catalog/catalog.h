@@ -9,7 +9,7 @@
 
 #include "engine/catalog/access.h"
 #include "engine/catalog/first_page.h"
-#include "engine/catalog/table.h"
+#include "engine/catalog/table_map.h"
 
 namespace unplug::engine {
 
@@ -19,16 +19,16 @@ inline constexpr const char* kCatalogLockName = "";
 // Holds the latest committed tables, whatever a reader's snapshot.
 class Catalog {
  public:
-  using Version = std::shared_ptr<const Tables>;
-
   Catalog(Env& env, RelationStore& store, uint32_t salt);
 
   Relation& relation() const { return *relation_; }
-  Version latest();
 
-  // These three are for the task that recovers or replays.
+  // These four are for the task that recovers or replays.
   // Reads the catalog heap, and drops the relations of the tables that have gone from it.
   void Load(BufferClient& client, Transactions& transactions);
+  // For a directory with no inventory to tell a lost page from an unused one. Refuses a catalog
+  // with a zero page, or with none, if there are pages of a relation that no table owns.
+  void RefuseIfPartlyLost(BufferClient& client);
   // Drops the relations that no table owns.
   void DropOrphans();
   void ResetUnlogged(BufferClient& client);
@@ -36,10 +36,14 @@ class Catalog {
  private:
   friend class CatalogEditor;
 
+  std::vector<RelationPtr> Relations();
+
   RelationStore& store_;
   RelationPtr relation_;
   Latch latch_;
-  Guarded<Version> tables_{latch_, std::make_shared<const Tables>()};
+  // A commit changes them in place, unless a standby's readers may have kept them.
+  Guarded<std::shared_ptr<TableMap>> tables_{latch_, std::make_shared<TableMap>()};
+  Guarded<bool> are_kept_{latch_};
 };
 
 // One session's view: the catalog, its transaction's changes, and on top its temporary tables. For
@@ -54,10 +58,13 @@ class CatalogEditor {
   TablePtr FindPermanent(const std::string& name);
   // In the order of their names, the temporary ones first.
   std::vector<TablePtr> FindAll(const std::function<bool(const Table&)>& wanted);
+  // The temporary or the permanent tables that have an index of this name, in the order of their
+  // names.
+  std::vector<TablePtr> FindOwnersOfIndex(const std::string& name, bool temporary);
   // Whether this transaction made the table's relation.
   bool Made(const Table& table) const;
   // Keeps to the tables as they are now, until the transaction ends.
-  void Freeze() { frozen_ = catalog_.latest(); }
+  void Freeze();
 
   // Puts `table` in the place of `old`, which may be null. Makes the relations that it lacks, and
   // drops those that only `old` has.
@@ -71,17 +78,20 @@ class CatalogEditor {
   void DropTemporaryTables();
 
  private:
-  Tables& ChangesLike(const Table& table);
+  // Returns what `read` makes of the committed tables that this session sees.
+  template <typename Read>
+  auto ReadCommitted(const Read& read);
+  TableMap& ChangesLike(const Table& table);
   void EnsureRelation(RelationPtr& relation, Persistence persistence, RelationKind kind);
   void Finish(const std::vector<RelationPtr>& unwanted);
 
   Catalog& catalog_;
   const Access& access_;
-  Catalog::Version frozen_;
-  Tables temporary_;
+  std::shared_ptr<const TableMap> frozen_;
+  TableMap temporary_;
   // Null for a dropped table.
-  Tables changes_;
-  Tables temporary_changes_;
+  TableMap changes_;
+  TableMap temporary_changes_;
   std::vector<RelationPtr> made_;
   std::vector<RelationPtr> dropped_;
 };

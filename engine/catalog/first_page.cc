@@ -53,7 +53,8 @@ void ResetRelation(BufferClient& client, Relation& relation) {
     pin.Lock(LatchMode::kShared);
     CopyInto(page, 0, pin.page());
   }
-  if (IsNewPage(page)) throw init.Corruption(BlockNumber{0}, "is missing");
+  if (IsNewPage(page))
+    client.pool().directory().Refuse(init.Corruption(BlockNumber{0}, "is missing"));
   for (const Fork fork : kDataForks) EmptyFork(client.pool(), relation.fork(fork));
   // An empty heap needs no page, and so no room on a full disk.
   if (IsIndexPage(page)) WriteFirstPage(client, relation.main(), relation.main(), page);

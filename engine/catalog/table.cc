@@ -158,15 +158,17 @@ RowBatch Describe(const Table& table) {
 
 Tables ReadTables(const Heap& catalog_heap, RelationStore& store) {
   const Schema schema = CatalogSchema();
+  const auto refuse = [&](RowId row, std::string_view problem) {
+    catalog_heap.client().pool().directory().Refuse(
+        catalog_heap.file().Corruption(row.block, problem));
+  };
   std::map<std::string, Table> read;
   Transaction txn;
   for (HeapScan scan(catalog_heap, schema, txn, txn.BeginCommand(), HeapScan::Hints::kLeave);
        scan.Next();) {
     Table& table = read[std::string(scan.row()[kCatalogTable].text)];
-    if (!AddRow(store, scan.row(), table)) {
-      throw catalog_heap.file().Corruption(scan.row_id().block,
-                                           "contradicts the rest of the catalog");
-    }
+    if (!AddRow(store, scan.row(), table))
+      refuse(scan.row_id(), "contradicts the rest of the catalog");
     table.catalog_rows.push_back(scan.row_id());
   }
   catalog_heap.transactions().Abort(txn);
@@ -177,11 +179,11 @@ Tables ReadTables(const Heap& catalog_heap, RelationStore& store) {
     const auto is_its_own = [&](const RelationPtr& relation) {
       return numbers.insert(relation->id().number).second;
     };
-    if (std::ranges::count(table.schema, "", &Column::name) > 0 ||
+    if (!table.relation || std::ranges::count(table.schema, "", &Column::name) > 0 ||
         (!table.parent.empty() && !table.partition_key) ||
         !std::ranges::all_of(table.Relations(), is_its_own)) {
-      throw catalog_heap.file().Corruption(table.catalog_rows[0].block,
-                                           "describes a table only in part");
+      refuse(table.catalog_rows[0], fmt::format("describes the table \"{}\" only in part", name));
+      continue;
     }
     for (const RelationPtr& relation : table.Relations())
       relation->set_persistence(table.persistence);

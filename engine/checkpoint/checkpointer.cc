@@ -10,16 +10,20 @@ Control Checkpointer::MakeDurable(const CheckpointScope& scope,
   const WalPosition redo = wal.BeginCheckpoint(replayed);
   pool_.physical_log().BeginCheckpoint(redo.lsn);
   Control control = control_;
+  control.version = kFormatVersion;
   control.redo = redo.lsn;
   control.redo_previous_crc = redo.previous_crc;
   control.next_txn = transactions_.next_id();
 
   wal.commit_gate().WaitForHolders();
+  control.commit_count = transactions_.commit_log().CountBeforeRedo();
   control.commit_log_pages = transactions_.commit_log().WriteOut();
   pool_.WriteDirty(scope);
   // A truncation may have discarded pages before they could be written.
   wal.truncation_gate().WaitForHolders();
+  ByteBuffer inventory = store_.StoreInventory(scope);
   store_.SyncRequested(scope);
+  WriteInventory(directory_, std::move(inventory), wal.crash_ends(), control);
 
   // The next record links to the one before the redo point, and new ones are appended after it.
   wal.Flush(redo.lsn);
@@ -43,6 +47,7 @@ Control Checkpointer::Perform(Occasion occasion, std::optional<WalPosition> repl
   // The images in a standby's WAL follow its primary's redo points, and not its own.
   control.physical_log = replayed || physical_log_ ? 1 : 0;
   WriteControl(directory_, control);
+  control_ = control;
 
   pool_.wal().FinishCheckpoint(control.redo);
   pool_.physical_log().FinishCheckpoint(control.physical_log != 0);
@@ -59,6 +64,13 @@ void Checkpointer::Run(Occasion occasion) {
 void Checkpointer::RunThen(const std::function<void(const Control&)>& then) {
   const LatchGuard guard(latch_);
   then(Perform(Occasion::kRunning, std::nullopt));
+}
+
+void Checkpointer::NoteDurableWal() {
+  const LatchGuard guard(latch_);
+  if (control_.wal_floor == pool_.wal().durable()) return;
+  control_.wal_floor = pool_.wal().durable();
+  WriteControlLazily(directory_, control_);
 }
 
 void Checkpointer::RestartPoint(WalPosition replayed) {

@@ -34,6 +34,9 @@ class Checkpointer {
   void RunThen(const std::function<void(const Control&)>& then);
   // A standby's checkpoint, between two records.
   void RestartPoint(WalPosition replayed);
+  // For a standby, whose flush marks are its primary's: has the control file say how far its own
+  // WAL is durable, so that damage before that is not taken for a torn end.
+  void NoteDurableWal();
 
  private:
   Control Perform(Occasion occasion, std::optional<WalPosition> replayed);
@@ -44,7 +47,7 @@ class Checkpointer {
   BufferPool& pool_;
   Transactions& transactions_;
   Latch latch_;
-  const Control control_;
+  Control control_;  // as it was last written; guarded by the latch
   const bool physical_log_;
 };
 

@@ -32,6 +32,13 @@ size_t CountOutsideQuotes(std::string_view record, char wanted) {
   return count;
 }
 
+// Always in quotes, since any word may be one of SQL's own.
+std::string QuoteName(std::string_view name) {
+  std::string quoted = "\"";
+  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
 }  // namespace
 
 CopyReader::CopyReader(CopyInput& input, const CopyOptions& options, const Schema& schema,
@@ -73,15 +80,7 @@ void CopyReader::ReadHeader() {
                 dialect_.columns.size(),
                 hint.empty() ? "; if this line is a title above the header, remove it" : hint);
   }
-  header_in_other_order_ =
-      !FieldsAreColumnNames() &&
-      std::ranges::all_of(dialect_.columns,
-                          [&](size_t column) {
-                            return std::ranges::any_of(fields_, [&](const Field& field) {
-                              return EqualIgnoringCase(field.data, schema_[column].name);
-                            });
-                          }) &&
-      fields_.size() == dialect_.columns.size();
+  if (fields_.size() == dialect_.columns.size()) RefuseOtherOrder();
   if (dialect_.header != CopyHeader::kMatch) return;
   if (fields_.size() != dialect_.columns.size()) ThrowFieldCount();
   for (size_t i = 0; i < fields_.size(); ++i) {
@@ -91,6 +90,33 @@ void CopyReader::ReadHeader() {
     throw Error(ErrorCode::kBadCopyData, "field {} of the header is \"{}\", and \"{}\" is expected",
                 i + 1, Excerpt(fields_[i].data), name);
   }
+}
+
+void CopyReader::RefuseOtherOrder() const {
+  const auto names = [&](size_t field, size_t column) {
+    std::string_view name = fields_[field].data;
+    name.remove_prefix(std::min(name.size(), name.find_first_not_of(' ')));
+    return EqualIgnoringCase(name.substr(0, name.find_last_not_of(' ') + 1), schema_[column].name);
+  };
+  // Each field that names the column of another changes places with that one, unless that is right.
+  std::vector<size_t> order = dialect_.columns;
+  size_t misplaced = 0;
+  for (size_t field = 0; field < order.size(); ++field) {
+    for (size_t other = 0; other < order.size() && !names(field, order[field]); ++other) {
+      if (names(field, order[other]) && !names(other, order[other]))
+        std::swap(order[field], order[other]);
+    }
+    if (order[field] != dialect_.columns[field] && names(field, order[field])) ++misplaced;
+  }
+  // One alone may be a header's own word for something else.
+  if (misplaced < 2) return;
+  std::string list;
+  for (const size_t column : order)
+    list += (list.empty() ? "" : ", ") + QuoteName(schema_[column].name);
+  throw Error(ErrorCode::kBadCopyData,
+              "the header has the columns in another order; to load them by their names, put ({}) "
+              "after the table's name",
+              list);
 }
 
 void CopyReader::ThrowFieldCount() const {
@@ -144,8 +170,6 @@ std::string CopyReader::DelimiterHint() const {
 
 std::string CopyReader::LikelyCause() const {
   if (std::string hint = DelimiterHint(); !hint.empty()) return hint;
-  if (header_in_other_order_)
-    return "; the header has another order, so list the columns after the table's name";
   if (fields_.size() == dialect_.columns.size() + 1 && fields_.back().data.empty())
     return "; the line ends with a delimiter";
   if (dialect_.format == CopyFormat::kText && reader_->record().starts_with('"'))

@@ -25,6 +25,7 @@ class CopyReader {
 
  private:
   void ReadHeader();
+  void RefuseOtherOrder() const;
   [[noreturn]] void ThrowFieldCount() const;
   [[gnu::always_inline]] inline void Convert(const Field& field, size_t column);
   bool FieldsAreColumnNames() const;
@@ -42,7 +43,6 @@ class CopyReader {
   Row row_;
   std::vector<Field> fields_;
   uint64_t records_ = 0;  // begun, without the header
-  bool header_in_other_order_ = false;
   const Column* converting_ = nullptr;
 };
 

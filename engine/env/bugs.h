@@ -63,7 +63,19 @@ namespace unplug::engine {
   BUG(kImageRestoreRacesReader, "image-restore-races-reader",                                      \
       "a standby's reader sees a page before redo has filled it")                                  \
   BUG(kPageBeforePhysicalLog, "page-before-physical-log",                                          \
-      "a page is written ahead of its before-image")
+      "a page is written ahead of its before-image")                                               \
+  BUG(kWalDamageEndsLog, "wal-damage-ends-log", "any bad record is taken for the WAL's torn end")  \
+  BUG(kFlushNotMarked, "flush-not-marked", "the WAL never says how far it was durable")            \
+  BUG(kCutWalEndsLog, "cut-wal-ends-log", "the WAL ends where a segment is cut or missing")        \
+  BUG(kCutTableIsShorter, "cut-table-is-shorter", "a table ends where its file has been cut")      \
+  BUG(kLostPageIsUnused, "lost-page-is-unused",                                                    \
+      "a page that reads as zeros is taken for an unused one")                                     \
+  BUG(kInventoryOutlivesTruncation, "inventory-outlives-truncation",                               \
+      "recovery looks for pages that a logged truncation has removed")                             \
+  BUG(kCommitsNotCounted, "commits-not-counted",                                                   \
+      "the commit log may hold a commit whose records the WAL has lost")                           \
+  BUG(kSegmentBeforeControlName, "segment-before-control-name",                                    \
+      "start-up makes a segment before a new control file's name is durable")
 
 #define UNPLUG_BUG_ID(id, name, description) id,
 enum class Bug : uint8_t { kNone, UNPLUG_BUGS(UNPLUG_BUG_ID) };

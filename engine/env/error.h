@@ -32,6 +32,7 @@ namespace unplug::engine {
   CODE(kReadOnly, "25006")                                                                 \
   CODE(kFailedTransaction, "25P02")                                                        \
   CODE(kNoSuchStatement, "26000")                                                          \
+  CODE(kNotAdmitted, "28000")                                                              \
   CODE(kStillNeeded, "2BP01")                                                              \
   CODE(kNoSuchPortal, "34000")                                                             \
   CODE(kWriteConflict, "40001")                                                            \

@@ -16,9 +16,10 @@
 #include <filesystem>
 #include <thread>
 
-#include "engine/env/descriptor.h"
+#include "engine/env/descriptor_pool.h"
 #include "engine/env/error.h"
 #include "engine/env/sleep_notice.h"
+#include "engine/format/file_names.h"
 
 namespace unplug::engine {
 namespace {
@@ -37,14 +38,19 @@ IoResult SyncDirectoryAt(int base, const std::string& path) {
 
 class PosixFile final : public File {
  public:
-  explicit PosixFile(Descriptor descriptor) : file_(std::move(descriptor)) {}
+  PosixFile(DescriptorPool& pool, Descriptor descriptor, std::string lasting_path)
+      : file_(pool, std::move(descriptor), std::move(lasting_path)) {}
 
   IoResult Read(uint64_t offset, MutableBytes into) override {
-    return Result(pread(file_.get(), into.data(), into.size(), static_cast<off_t>(offset)));
+    return Result(file_.Use([&](int file) {
+      return pread(file, into.data(), into.size(), static_cast<off_t>(offset));
+    }));
   }
 
   IoResult Write(uint64_t offset, Bytes data) override {
-    return Result(pwrite(file_.get(), data.data(), data.size(), static_cast<off_t>(offset)));
+    return Result(file_.Change([&](int file) {
+      return pwrite(file, data.data(), data.size(), static_cast<off_t>(offset));
+    }));
   }
 
   IoResult WriteZeros(uint64_t offset, uint64_t length) override {
@@ -57,36 +63,42 @@ class PosixFile final : public File {
       length -= vector.iov_len;
       ++count;
     }
-    return Result(pwritev(file_.get(), vectors.data(), count, static_cast<off_t>(offset)));
+    return Result(file_.Change([&](int file) {
+      return pwritev(file, vectors.data(), count, static_cast<off_t>(offset));
+    }));
   }
 
   IoResult Allocate(uint64_t offset, uint64_t length) override {
-    return Result(
-        fallocate(file_.get(), 0, static_cast<off_t>(offset), static_cast<off_t>(length)));
+    return Result(file_.Change([&](int file) {
+      return fallocate(file, 0, static_cast<off_t>(offset), static_cast<off_t>(length));
+    }));
   }
 
   IoResult Truncate(uint64_t length) override {
-    return Result(ftruncate(file_.get(), static_cast<off_t>(length)));
+    return Result(
+        file_.Change([&](int file) { return ftruncate(file, static_cast<off_t>(length)); }));
   }
 
   IoResult Size() override {
     struct stat status{};
-    return fstat(file_.get(), &status) < 0 ? -errno : status.st_size;
+    return file_.Use([&](int file) { return fstat(file, &status); }) < 0 ? -errno : status.st_size;
   }
 
   void StartWriteback(uint64_t offset, uint64_t length) override {
     // Without the flags that wait, it leaves any error for the sync to report.
-    sync_file_range(file_.get(), static_cast<off_t>(offset), static_cast<off_t>(length),
-                    SYNC_FILE_RANGE_WRITE);
+    file_.Use([&](int file) {
+      return sync_file_range(file, static_cast<off_t>(offset), static_cast<off_t>(length),
+                             SYNC_FILE_RANGE_WRITE);
+    });
   }
 
   IoResult Sync(const char* /*site*/) override {
     AnnounceSleep();
-    return Result(fdatasync(file_.get()));
+    return Result(file_.Sync());
   }
 
  private:
-  Descriptor file_;
+  DescriptorPool::Member file_;
 };
 
 class PosixTask final : public Task {
@@ -100,7 +112,9 @@ class PosixTask final : public Task {
 class PosixEnv final : public Env {
  public:
   PosixEnv(std::string directory, int lock)
-      : directory_(std::move(directory)), root_(OpenDirectoryAt(AT_FDCWD, directory_)) {
+      : directory_(std::move(directory)),
+        root_(OpenDirectoryAt(AT_FDCWD, directory_)),
+        descriptors_(root_.get()) {
     if (root_.get() < 0) {
       throw Error(ErrorCode::kForeignDirectory, "{}",
                   SystemError("open the data directory", directory_, errno).what());
@@ -113,14 +127,17 @@ class PosixEnv final : public Env {
 
   IoResult Open(const std::string& path, OpenMode mode, std::unique_ptr<File>& file) override {
     const int flags = O_RDWR | O_CLOEXEC | (mode == OpenMode::kCreate ? O_CREAT : 0);
-    Descriptor descriptor(openat(root_.get(), path.c_str(), flags, 0666));
+    Descriptor descriptor(openat(root_.get(), path.c_str(), flags, S_IRUSR | S_IWUSR));
     if (descriptor.get() < 0) return -errno;
-    file = std::make_unique<PosixFile>(std::move(descriptor));
+    // The other files are few, and some are renamed or removed while they are open.
+    const bool is_segment =
+        ParseSegmentName(std::string_view(path).substr(path.rfind('/') + 1)).has_value();
+    file = std::make_unique<PosixFile>(descriptors_, std::move(descriptor), is_segment ? path : "");
     return 0;
   }
 
   IoResult MakeDirectory(const std::string& path) override {
-    return Result(mkdirat(root_.get(), path.c_str(), 0777));
+    return Result(mkdirat(root_.get(), path.c_str(), S_IRWXU));
   }
 
   IoResult List(const std::string& path, std::vector<std::string>& names) override {
@@ -174,12 +191,13 @@ class PosixEnv final : public Env {
  private:
   std::string directory_;
   Descriptor root_;
+  DescriptorPool descriptors_;
 };
 
 }  // namespace
 
 std::unique_ptr<Env> OpenPosixEnv(const std::string& directory) {
-  if (mkdir(directory.c_str(), 0777) < 0 && errno != EEXIST) {
+  if (mkdir(directory.c_str(), S_IRWXU) < 0 && errno != EEXIST) {
     throw Error(ErrorCode::kForeignDirectory, "{}",
                 SystemError("create the data directory", directory, errno).what());
   }

@@ -9,9 +9,10 @@
 
 namespace unplug::format {
 
-// Version 1 is version 2 without indexes, init forks, partitions, standbys and the physical log, so
-// start-up migrates it by changing the number.
-inline constexpr uint32_t kFormatVersion = 2;
+// Version 1 is version 2 without indexes, init forks, partitions, standbys and the physical log.
+// Version 2 is version 3 without the inventory and flush marks. Start-up takes an inventory of
+// either, and the checkpoint that records it changes the number.
+inline constexpr uint32_t kFormatVersion = 3;
 constexpr bool IsKnownVersion(uint32_t version) {
   return version >= 1 && version <= kFormatVersion;
 }
@@ -56,7 +57,18 @@ struct Control {
   uint8_t standby = 0;       // 1 if its WAL comes from a primary
   uint8_t physical_log = 0;  // 1 if the pages written since `redo` have their images there
   uint16_t reserved = 0;
+  // From version 3 on. They mean nothing while `inventory_file` is 0, as it is until the first
+  // checkpoint of a directory that is new, seeded or of an earlier version.
+  uint32_t inventory_file = 0;  // which of the two, 1 or 2
+  uint32_t inventory_crc = 0;
+  uint64_t inventory_bytes = 0;
+  uint64_t commit_count = 0;  // of the commit records before `redo`, since the database was made
+  uint64_t crash_count = 0;   // the inventory ends with an Lsn for each
 };
+
+constexpr size_t ControlBytes(uint32_t version) {
+  return version < 3 ? offsetof(Control, inventory_file) : sizeof(Control);
+}
 
 inline constexpr size_t kControlCrcStart = offsetof(Control, redo);
 static_assert(sizeof(Control) <= kSectorBytes);

@@ -36,6 +36,8 @@ inline std::string SegmentPath(const SegmentName& name) {
                      name.segment);
 }
 
+inline std::string InventoryPath(uint32_t number) { return fmt::format("inventory.{}", number); }
+
 inline std::string WalSegmentPath(uint64_t segment) {
   return fmt::format("{}/{:016x}", kWalDirectory, segment);
 }

@@ -18,7 +18,7 @@ struct PageHeader {
   Lsn lsn;
   uint16_t lower;  // bytes in [lower, upper) are free, and left out of page images
   uint16_t upper;
-  uint32_t reserved;
+  uint32_t life;  // how many crashes the directory had recovered from when the page was written
 };
 
 inline constexpr uint32_t kPageAllVisible = 1;

@@ -20,16 +20,20 @@ enum class RecordType : uint8_t {
   kTruncate,    // body: Truncation
   kCommit,
   kFirstPage,  // an image: of a new index's root, or of an init fork
-  // From here on each block is an index page's, and holds an IndexEdit or an image.
+  // In the next six, each block is an index page's, and holds an IndexEdit or an image.
   kIndexInsert,
   kIndexRemove,
   kIndexSplit,     // images: the left half, the right half, and the root if it was the root
   kIndexLink,      // the parent gets its link, and the left half's split is finished
   kIndexHalfDead,  // the parent loses its link, and the leaf is marked
   kIndexUnlink,    // the left sibling loses its link, and the leaf is deleted
+  // Ends each write of the WAL. body: the Lsn up to which the WAL was durable before that write
+  kFlushMark,
 };
-inline constexpr RecordType kLastRecordType = RecordType::kIndexUnlink;
-constexpr bool IsIndexChange(RecordType type) { return type >= RecordType::kIndexInsert; }
+inline constexpr RecordType kLastRecordType = RecordType::kFlushMark;
+constexpr bool IsIndexChange(RecordType type) {
+  return type >= RecordType::kIndexInsert && type <= RecordType::kIndexUnlink;
+}
 
 // A record is this header, its blocks, its body, and zeros up to a multiple of kRecordAlignment.
 struct RecordHeader {
@@ -45,6 +49,7 @@ struct RecordHeader {
 inline constexpr size_t kRecordAlignment = 8;
 inline constexpr size_t kMaxRecordBlocks = 3;
 inline constexpr size_t kMaxRecordBytes = size_t{20} * 1024;
+inline constexpr size_t kFlushMarkBytes = sizeof(RecordHeader) + sizeof(Lsn);
 
 constexpr size_t PaddedRecordBytes(size_t length) {
   return (length + kRecordAlignment - 1) / kRecordAlignment * kRecordAlignment;

@@ -49,16 +49,22 @@ void Replayer::CatchUp(const Wrapper& wrapper) {
   env.Report({.kind = EventKind::kRedoStart, .lsn = position_.lsn});
   while (position_.lsn < client_.pool().wal().end()) {
     const std::optional<WalRecord> record = reader.Next();
-    if (!record) throw reader.Corruption("the WAL changed while it was being replayed");
+    if (!record) {
+      // Start-up has read this far, so this is new, or is damage that a listener has heard of.
+      if (!directory_.has_damage_listener() || !reader.SkipToRecord(ListWalSegments(directory_)))
+        throw reader.Corruption("the WAL changed while it was being replayed");
+      continue;
+    }
     if (!HasSoundBody(*record)) throw reader.Corruption("a record is malformed");
     const auto apply = [&] { Replay(*record, reader.position().lsn); };
     wrapper ? wrapper(*record, apply) : apply();
     position_ = reader.position();
   }
   env.Report({.kind = EventKind::kRedoEnd, .lsn = position_.lsn});
-  if (missing_.empty()) return;
-  const PageId& page = *missing_.begin();
-  throw store_.Open(page.relation)->fork(page.fork).Corruption(page.block, "is missing");
+  for (const PageId& page : missing_)
+    directory_.Refuse(
+        store_.Open(page.relation)->fork(page.fork).Corruption(page.block, "is missing"));
+  missing_.clear();
 }
 
 void Replayer::Replay(const WalRecord& record, Lsn end) {
@@ -126,8 +132,11 @@ void Replayer::ReplayBlock(const WalRecord& record, const RecordBlock& block, Ls
   } else if (block.content == BlockContent::kChange && PageLsn(pin.page()) >= end) {
     client_.env().Hit(Probe::kRedoSkipsCurrentPage);
   } else {
-    if (!ApplyBlock(client_.pool().geometry(), record, block, pin.page()))
-      throw pin.Corruption("does not match its WAL record");
+    if (!ApplyBlock(client_.pool().geometry(), record, block, pin.page())) {
+      directory_.Refuse(pin.Corruption("does not match its WAL record"));
+      if (!HasSoundLayout(block.page.fork, pin.page())) Zero(pin.page());
+      return;
+    }
     SetPageLsn(pin.page(), end);
     client_.env().Report({.kind = EventKind::kRedoPage, .page = block.page});
   }

@@ -13,8 +13,8 @@ namespace unplug::engine {
 bool ApplyBlock(const Geometry& geometry, const WalRecord& record, const RecordBlock& block,
                 MutableBytes page);
 
-// Logs nothing, so it can be interrupted anywhere and run again, and so can each record. Throws
-// kCorrupt if a record does not fit its page.
+// Logs nothing, so it can be interrupted anywhere and run again, and so can each record. Refuses a
+// record that does not fit its page.
 class Replayer {
  public:
   // Gets each record, and must call `apply` for it.

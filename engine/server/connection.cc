@@ -70,11 +70,13 @@ bool Connection::Greet(const std::function<void()>& on_following) {
       host_.Cancel(target, fields.Int32());
       return false;
     } else if (code == kSeedRequest || code == kFollowRequest) {
+      host_.Admit(wire_.stream());
       const Host::Seat seat(host_, client, nullptr);
       if (code == kFollowRequest && on_following) on_following();
       ServeStandby(host_, code, fields, wire_);
       return false;
     } else {
+      host_.Admit(wire_.stream());
       conversation_.emplace(host_, client, wire_);
       conversation_->Begin(ReadOptions(fields, code, wire_));
       return true;

@@ -18,7 +18,7 @@ void Conversation::Begin(const std::vector<std::pair<std::string, std::string>>&
     wire_.Send(Message{'S'}.Text(name).Text(interpreter_.settings().Show(name)));
   }
   wire_.Send(Message{'S'}.Text("integer_datetimes").Text("on"));
-  wire_.Send(Message{'S'}.Text("DateStyle").Text("ISO, MDY"));
+  wire_.Send(Message{'S'}.Text("DateStyle").Text(kDateStyle));
   wire_.Send(Message{'K'}.Int32(client_).Int32(seat_.secret()));
   SendReady();
 }
@@ -85,6 +85,8 @@ void Conversation::Handle(const Message& message) {
 void Conversation::SendReady() {
   skipping_ = false;
   ForgetPortalsOutsideTransaction();
+  for (const auto& [name, value] : interpreter_.settings().TakeReports())
+    wire_.Send(Message{'S'}.Text(name).Text(value));
   wire_.Send(Message{'Z'}.Byte("ITE"[Raw(interpreter_.state())]));
   wire_.Flush();
 }

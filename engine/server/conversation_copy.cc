@@ -1,4 +1,6 @@
 // COPY's data, from and to the client.
+#include <unistd.h>
+
 #include "engine/server/conversation.h"
 
 namespace unplug::engine {
@@ -6,8 +8,8 @@ namespace {
 
 template <typename Open>
 auto OpenFile(const Open& open, Stream& client, const std::string& path) {
-  // Whoever can connect could otherwise read and write the files of the server's user.
-  if (!open || !client.IsOwnUser()) {
+  // A guest could otherwise read and write the files of the server's user.
+  if (!open || client.PeerUser() != geteuid()) {
     throw Error(
         ErrorCode::kForbidden,
         "the server opens files only for its own user; use STDIN or STDOUT, as psql's \\copy does");

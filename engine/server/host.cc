@@ -1,5 +1,7 @@
 #include "engine/server/host.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 namespace unplug::engine {
@@ -21,6 +23,17 @@ Host::Seat::Seat(Host& host, uint32_t client, Session* session)
 Host::Seat::~Seat() {
   const LatchGuard guard(host_.latch_);
   host_.seats_.write().erase(client_);
+}
+
+void Host::Admit(Stream& stream) const {
+  const std::optional<uid_t> user = stream.PeerUser();
+  if (!user)
+    throw Error(
+        ErrorCode::kNotAdmitted,
+        "the kernel does not tell the server whose connection this is; start it with --socket-dir");
+  if (user != geteuid() && !guests_.contains(*user))
+    throw Error(ErrorCode::kNotAdmitted,
+                "the server lets in only its own user; start it with --allow-user {}", *user);
 }
 
 bool Host::Offer(uint32_t client, Message& message, Wire& wire) const {

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <map>
+#include <set>
 
 #include "engine/server/hooks.h"
 #include "engine/session/session.h"
@@ -36,15 +37,19 @@ class Host {
     const int32_t secret_;
   };
 
-  Host(Database& database, Hooks hooks, uint32_t max_clients, CopyFiles files = {})
+  Host(Database& database, Hooks hooks, uint32_t max_clients, CopyFiles files = {},
+       std::set<uid_t> guests = {})
       : database_(database),
         hooks_(std::move(hooks)),
         files_(std::move(files)),
+        guests_(std::move(guests)),
         max_clients_(max_clients),
         latch_(database.env()) {}
 
   Database& database() const { return database_; }
   const CopyFiles& files() const { return files_; }
+  // Throws kNotAdmitted unless the other end belongs to our own user, or to a guest.
+  void Admit(Stream& stream) const;
   uint32_t NumberClient() { return ++clients_so_far_; }
   // False if a hook has answered the message.
   bool Offer(uint32_t client, Message& message, Wire& wire) const;
@@ -60,6 +65,7 @@ class Host {
   Database& database_;
   const Hooks hooks_;
   const CopyFiles files_;
+  const std::set<uid_t> guests_;
   const uint32_t max_clients_;
   std::atomic<uint32_t> clients_so_far_{0};
   std::atomic<bool> draining_{false};

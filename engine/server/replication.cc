@@ -80,11 +80,15 @@ void SeedFrom(Stream& primary, Env& env) {
     const auto offset = static_cast<uint64_t>(fields.Int64());
     writer.Put(path, offset, AsBytes(fields.Rest()));
   }
-  if (message.body.size() != sizeof(Control) ||
-      !IsValid(Load<Control>(AsBytes(message.body)).geometry)) {
-    throw Error(ErrorCode::kProtocol, "the primary's control file is malformed");
-  }
-  writer.Finish(Load<Control>(AsBytes(message.body)));
+  // That of a primary of an earlier release is shorter.
+  const size_t length = message.body.size();
+  message.body.resize(sizeof(Control));
+  const auto control = Load<Control>(AsBytes(message.body));
+  if (!IsKnownVersion(control.version) || length != ControlBytes(control.version) ||
+      !IsValid(control.geometry))
+    throw Error(ErrorCode::kProtocol,
+                "the primary's control file is malformed, or of a later release");
+  writer.Finish(control);
 }
 
 void Follow(Stream& primary, Database& database, const std::function<void()>& on_message) {

@@ -19,6 +19,8 @@ struct ServerOptions {
   // For a client that stops inside a message or a COPY, or takes no more of a result.
   std::chrono::milliseconds stall_limit{60'000};
   CopyFiles files;
+  // The users beside our own who may connect.
+  std::set<uid_t> guests;
 };
 
 // A connection begins on a thread of its own, so that a request to cancel waits for nobody. A
@@ -30,7 +32,7 @@ class Server {
   Server(Database& database, Listener& listener, Hooks hooks, const ServerOptions& options)
       : listener_(listener),
         options_(options),
-        host_(database, std::move(hooks), options.max_clients, options.files) {}
+        host_(database, std::move(hooks), options.max_clients, options.files, options.guests) {}
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   // Rolls back and disconnects the clients, and gives standbys the rest of the WAL.

@@ -1,5 +1,8 @@
 #include "engine/server/socket.h"
 
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -9,8 +12,6 @@
 
 #include <cerrno>
 #include <cstring>
-#include <fstream>
-#include <sstream>
 #include <system_error>
 #include <thread>
 
@@ -54,7 +55,35 @@ void SetOption(const Descriptor& descriptor, int level, int name, const T& value
   setsockopt(descriptor.get(), level, name, &value, sizeof(value));
 }
 
-// The kernel tells a Unix socket's peer outright, and lists a TCP socket's among all connections.
+// Asks the kernel about the socket at `own` that is connected to `other`.
+std::optional<uid_t> OwnerOfSocket(const sockaddr_in& own, const sockaddr_in& other) {
+  struct {
+    nlmsghdr header{.nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST};
+    inet_diag_req_v2 body{.sdiag_family = AF_INET, .sdiag_protocol = IPPROTO_TCP};
+  } request;
+  request.header.nlmsg_len = sizeof(request);
+  request.body.id = {own.sin_port,
+                     other.sin_port,
+                     {own.sin_addr.s_addr},
+                     {other.sin_addr.s_addr},
+                     0,
+                     {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}};
+  struct {
+    nlmsghdr header;
+    inet_diag_msg body;
+  } answer{};
+  const Descriptor kernel(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
+  if (send(kernel.get(), &request, sizeof(request), 0) < 0 ||
+      recv(kernel.get(), &answer, sizeof(answer), 0) < 0 ||
+      answer.header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
+    return std::nullopt;
+  // A socket that has been closed has no inode, and is said to be root's. If there is none at all,
+  // the answer may be about one that listens on that port.
+  if (answer.body.idiag_inode == 0 || answer.body.id.idiag_dport != other.sin_port)
+    return std::nullopt;
+  return answer.body.idiag_uid;
+}
+
 std::optional<uid_t> UserOfPeer(const Descriptor& descriptor) {
   sockaddr_in near{};
   sockaddr_in far{};
@@ -70,20 +99,7 @@ std::optional<uid_t> UserOfPeer(const Descriptor& descriptor) {
   }
   if (getpeername(descriptor.get(), reinterpret_cast<sockaddr*>(&far), &length) != 0)
     return std::nullopt;
-  // State 01 is an open connection. One that is closing can be listed as root's.
-  const std::string wanted =
-      fmt::format(": {:08X}:{:04X} {:08X}:{:04X} 01 ", far.sin_addr.s_addr, ntohs(far.sin_port),
-                  near.sin_addr.s_addr, ntohs(near.sin_port));
-  std::ifstream connections("/proc/net/tcp");
-  for (std::string line; std::getline(connections, line);) {
-    const size_t at = line.find(wanted);
-    if (at == std::string::npos) continue;
-    std::istringstream rest(line.substr(at + wanted.size()));
-    std::string skipped;
-    uid_t user = 0;
-    if (rest >> skipped >> skipped >> skipped >> user) return user;
-  }
-  return std::nullopt;
+  return OwnerOfSocket(far, near);
 }
 
 // Whether it is such a socket as ours, and nobody listens on it any more.
@@ -179,13 +195,14 @@ void Socket::Write(std::string_view bytes) {
   }
 }
 
-bool Socket::IsOwnUser() {
-  return is_own_user_ = is_own_user_ || UserOfPeer(descriptor_) == geteuid();
+std::optional<uid_t> Socket::PeerUser() {
+  if (!peer_user_) peer_user_ = UserOfPeer(descriptor_);
+  return peer_user_;
 }
 
 void Socket::Cut() { shutdown(descriptor_.get(), SHUT_RDWR); }
 
-Listener::Listener(Address address)
+Listener::Listener(Address address, bool has_guests)
     : address_(std::move(address)), descriptor_(NewSocket(address_)) {
   const bool local = !address_.directory.empty();
   if (local && address_.port == 0)
@@ -200,6 +217,7 @@ Listener::Listener(Address address)
     throw Error(in_use ? ErrorCode::kInUse : ErrorCode::kBadOption, "could not listen on {}: {}{}",
                 address_.Describe(), LastError(), in_use ? "; choose another with --port" : "");
   }
+  if (local && has_guests) chmod(address_.Describe().c_str(), DEFFILEMODE);
   sockaddr_in bound{};
   socklen_t length = sizeof(bound);
   if (!local && getsockname(descriptor_.get(), reinterpret_cast<sockaddr*>(&bound), &length) == 0)

@@ -32,7 +32,7 @@ class Socket final : public Stream {
   size_t Read(MutableBytes into) override;
   void AwaitData() override { Await(POLLIN, -1); }
   void Write(std::string_view bytes) override;
-  bool IsOwnUser() override;
+  std::optional<uid_t> PeerUser() override;
   // May be called from any thread. Ends the calls in progress, and all later ones.
   void Cut();
   int descriptor() const { return descriptor_.get(); }
@@ -45,15 +45,15 @@ class Socket final : public Stream {
 
   Descriptor descriptor_;
   const std::chrono::milliseconds stall_limit_;
-  bool is_own_user_ = false;  // once it is known
-  bool stalled_ = false;      // in a write, so that another would only wait again
+  std::optional<uid_t> peer_user_;  // once it is known
+  bool stalled_ = false;            // in a write, so that another would only wait again
 };
 
-// Removes its Unix socket when destroyed. Only its owner can open that.
+// Removes its Unix socket when destroyed. Only its owner can open that, unless it `has_guests`.
 class Listener {
  public:
   // Port 0 takes a free one. Throws kInUse or kBadOption.
-  explicit Listener(Address address);
+  explicit Listener(Address address, bool has_guests = false);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();

@@ -1,6 +1,8 @@
 // The framing of PostgreSQL's protocol 3.
 #pragma once
 
+#include <sys/types.h>
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,8 +27,8 @@ class Stream {
   // Waits, for however long, until a Read would not.
   virtual void AwaitData() {}
   virtual void Write(std::string_view bytes) = 0;
-  // Whether the other end belongs to the user that we run as.
-  virtual bool IsOwnUser() { return false; }
+  // The user to whom the other end belongs, or nothing if that cannot be told.
+  virtual std::optional<uid_t> PeerUser() = 0;
 };
 
 // Builds its body from left to right.

@@ -3,26 +3,30 @@
 #include <algorithm>
 
 #include "engine/recovery/redo.h"
-#include "engine/recovery/startup.h"
 #include "engine/storage/control_file.h"
 
 namespace unplug::engine {
 
 Database::Database(Env& env, const DatabaseOptions& options)
     : options_(options),
-      directory_(env),
+      directory_(env, options.on_damage),
       control_(OpenControl()),
+      survey_(SurveyWal(directory_, control_)),
       segments_(directory_, control_.geometry.wal_segment_bytes, options.wal_keep_bytes),
-      wal_(directory_, segments_, options.wal, SecureDirectory(directory_, control_, segments_)),
+      wal_(directory_, segments_, options.wal, survey_.end, std::move(survey_.crash_ends)),
       physical_log_(directory_, control_, wal_),
-      store_(directory_, control_.geometry),
+      store_(directory_, control_.geometry, std::move(survey_.inventory)),
       pool_(directory_, control_.geometry, wal_, physical_log_, options.buffers,
             options.extension_blocks),
       transactions_(directory_, control_, wal_),
       locks_(env),
       catalog_(env, store_, control_.catalog_salt),
       checkpointer_(directory_, control_, store_, pool_, transactions_, options.wal.physical_log) {
+  if (control_.inventory_file == 0)
+    transactions_.commit_log().TakeCount(std::exchange(survey_.commits, {}));
   if (control_.standby != 0) {
+    SecureDirectory(directory_, control_, segments_, survey_.end.lsn);
+    segments_.DiscardTail(control_.redo, survey_.end.lsn, survey_.is_clean);
     standby_.emplace(directory_, control_, store_, pool_, transactions_, catalog_, checkpointer_);
   } else {
     Recover();
@@ -44,18 +48,41 @@ Control Database::OpenControl() {
 
 void Database::Recover() {
   Replayer replayer(directory_, control_, store_, pool_, transactions_);
+  const auto read_catalog = [&] {
+    transactions_.commit_log().CheckCount();
+    catalog_.Load(replayer.client(), transactions_);
+    if (control_.version < kFormatVersion) catalog_.RefuseIfPartlyLost(replayer.client());
+  };
+  // A refusal must destroy nothing. So whatever can be read without redo is read before the first
+  // write, which would cost the unlogged tables, and nothing is discarded before all has been read.
+  if (survey_.is_clean) read_catalog();
+  SecureDirectory(directory_, control_, segments_, survey_.end.lsn);
   const bool restored = replayer.RestoreBeforeImages();
   replayer.CatchUp();
-  catalog_.Load(replayer.client(), transactions_);
+  if (!survey_.is_clean) read_catalog();
   catalog_.DropOrphans();
-  const bool replayed = wal_.end() != control_.redo;
-  if (control_.shut_down == 0 || replayed) {
+  if (!survey_.is_clean) {
     catalog_.ResetUnlogged(replayer.client());
   } else if (std::ranges::count(store_.all(), Persistence::kUnlogged, &Relation::persistence) > 0) {
     env().Hit(Probe::kUnloggedKept);
   }
-  // The WAL counts page images from its end, so the control file must start from there too.
-  if (replayed || restored || !store_.dropped().empty()) checkpointer_.Run();
+  segments_.DiscardTail(control_.redo, survey_.end.lsn, survey_.is_clean);
+  // The WAL counts page images from its end, so the control file must start from there too. And
+  // that end must be on record before new records hide it.
+  if (!survey_.is_clean || restored || !store_.dropped().empty() || control_.inventory_file == 0)
+    checkpointer_.Run();
+}
+
+void Database::ReadAllPages() {
+  BufferClient client(pool_);
+  Ring ring(pool_);
+  for (const RelationPtr& relation : store_.all()) {
+    for (const Fork fork : {Fork::kMain, Fork::kVisibility, Fork::kInit}) {
+      ForkFile& file = relation->fork(fork);
+      for (BlockNumber block{0}; !relation->dropped() && block < file.size(); ++block)
+        client.Read(file, block, &ring).Release();
+    }
+  }
 }
 
 void Database::Checkpoint() {

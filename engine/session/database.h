@@ -6,6 +6,7 @@
 
 #include "engine/catalog/catalog.h"
 #include "engine/checkpoint/background_work.h"
+#include "engine/recovery/startup.h"
 #include "engine/standby/seeding.h"
 #include "engine/standby/standby.h"
 #include "engine/standby/wal_sender.h"
@@ -30,6 +31,7 @@ struct DatabaseOptions {
   uint64_t wal_keep_bytes = 0;
   // The most by which a file grows at once.
   uint32_t extension_blocks = kMaxExtensionBlocks;
+  DamageListener on_damage;
 };
 
 // Clients work through a Session each, and all sessions end before Close or destruction.
@@ -47,6 +49,9 @@ class Database {
   void Checkpoint();
   // Takes a last checkpoint, which spares the next open its recovery and keeps unlogged tables.
   void Close();
+
+  // Reads each page of each table, index and visibility map, and so meets any damage to them.
+  void ReadAllPages();
 
   // Whether an error has stopped the engine, so that only opening it again can help.
   bool stopped() { return directory_.halt().stopped(); }
@@ -77,6 +82,7 @@ class Database {
   const DatabaseOptions options_;
   DataDirectory directory_;
   const Control control_;
+  WalSurvey survey_;
   WalSegments segments_;
   Wal wal_;
   PhysicalLog physical_log_;

@@ -39,8 +39,8 @@ std::vector<TablePtr> Session::OpenFamily(const TablePtr& head) {
 }
 
 TablePtr Session::PeekOwnerOfIndex(const std::string& name) {
-  const std::vector<TablePtr> owners =
-      catalog_.FindAll([&](const Table& table) { return table.FindIndex(name) != nullptr; });
+  std::vector<TablePtr> owners = catalog_.FindOwnersOfIndex(name, /*temporary=*/true);
+  if (owners.empty()) owners = catalog_.FindOwnersOfIndex(name, /*temporary=*/false);
   const auto owner = std::ranges::find_if(owners, [&](const TablePtr& table) {
     return std::ranges::count(owners, table->parent, &Table::name) == 0;
   });
@@ -49,11 +49,8 @@ TablePtr Session::PeekOwnerOfIndex(const std::string& name) {
 
 bool Session::IsNameTaken(const std::string& name, Persistence persistence) {
   const bool temporary = persistence == Persistence::kTemporary;
-  const auto has_it = [&](const Table& table) {
-    return (table.persistence == Persistence::kTemporary) == temporary &&
-           (table.name == name || table.FindIndex(name) != nullptr);
-  };
-  return !catalog_.FindAll(has_it).empty();
+  return (temporary ? catalog_.FindTemporary(name) : catalog_.FindPermanent(name)) != nullptr ||
+         !catalog_.FindOwnersOfIndex(name, temporary).empty();
 }
 
 void Session::ClaimName(const std::string& name, Persistence persistence) {

@@ -97,6 +97,7 @@ std::string Script::Take(size_t length) {
   std::string statement = unused_.substr(0, length);
   unused_.erase(0, length);
   scanned_ = 0;
+  opener_.clear();
   statement_line_ =
       unused_line_ + CountLineEnds(std::string_view(statement).substr(0, StartOf(statement)));
   unused_line_ += CountLineEnds(statement);
@@ -110,10 +111,13 @@ std::optional<std::string> Script::NextStatement() {
   for (bool may_end = true;;) {
     for (size_t bytes = kFirstScanBytes; may_end; bytes *= 4) {
       const size_t cut = unused_.find(';', scanned_ + bytes);
-      const StatementEnd end =
-          FindStatementEnd(unused_.substr(scanned_, cut == kNone ? cut : cut + 1 - scanned_));
-      if (end.length > 0) return Take(scanned_ + end.length);
-      scanned_ += end.resume_at;
+      const StatementEnd end = FindStatementEnd(
+          opener_ + unused_.substr(scanned_, cut == kNone ? cut : cut + 1 - scanned_));
+      if (end.length > 0) return Take(scanned_ + end.length - opener_.size());
+      if (end.resume_at >= opener_.size()) {
+        scanned_ += end.resume_at - opener_.size();
+        opener_ = end.opener;
+      }
       may_end = cut != kNone;
     }
     if (unused_.size() > kMaxStatementBytes) return Take(unused_.size());

@@ -36,6 +36,7 @@ class Script {
   InputWindow window_;
   std::string unused_;
   size_t scanned_ = 0;  // no statement ends before this place in it
+  std::string opener_;  // of the comment or the quotation in which that place lies
   uint64_t lines_read_ = 0;
   uint64_t unused_line_ = 1;
   uint64_t statement_line_ = 1;

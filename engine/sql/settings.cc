@@ -20,9 +20,19 @@ constexpr std::array<std::string_view, 6> kIgnored = {"application_name", "clien
                                                       "datestyle",        "extra_float_digits",
                                                       "intervalstyle",    "timezone"};
 
+// Those of them of which PostgreSQL tells its client, as it spells them then.
+constexpr std::array kReported = {"application_name", "DateStyle", "IntervalStyle", "TimeZone"};
+
 std::string Lowered(std::string name) {
   for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return name;
+}
+
+// PostgreSQL takes any spelling with the same letters and digits. asyncpg adds quotes.
+std::string PlainEncodingName(std::string name) {
+  std::erase_if(name, [](unsigned char c) { return std::isalnum(c) == 0; });
+  // SQL_ASCII asks for the bytes as they are.
+  return name == "unicode" || name == "sqlascii" ? "utf8" : name;
 }
 
 std::string OnOrOff(bool value) { return value ? "on" : "off"; }
@@ -123,10 +133,13 @@ void SessionSettings::Set(const std::string& any_case, const std::optional<std::
               : options.local_buffers);
   } else if (std::ranges::count(kIgnored, name) > 0) {
     ignored_[name] = value.value_or("");
+    const auto* reported = std::ranges::find(kReported, name, Lowered);
+    // Drivers insist on the whole style, and on ISO.
+    if (reported != kReported.end())
+      reports_[*reported] = name == "datestyle" ? kDateStyle : ignored_[name];
   } else if (const std::optional<std::string> constant = ShowConstant(name)) {
     std::string wanted = Lowered(value.value_or(*constant));
-    // SQL_ASCII asks for the bytes as they are.
-    if (wanted == "utf-8" || wanted == "unicode" || wanted == "sql_ascii") wanted = "utf8";
+    if (name.ends_with("_encoding")) wanted = PlainEncodingName(wanted);
     if (wanted != Lowered(*constant))
       throw Unsupported(fmt::format("a {} other than {}", name, *constant));
   } else if (ShowDatabaseOption(options, name)) {
@@ -141,7 +154,7 @@ void SessionSettings::ResetAll() {
   for (const char* name : {"synchronous_commit", "enable_indexscan", "work_mem", "copy_batch_rows"})
     Set(name, std::nullopt);
   if (!session_.buffers().has_local_pool()) Set("temp_buffers", std::nullopt);
-  ignored_.clear();
+  for (const auto& [name, value] : ignored_) Set(name, std::nullopt);
 }
 
 std::string SessionSettings::Show(const std::string& any_case) const {

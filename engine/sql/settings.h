@@ -10,6 +10,7 @@
 namespace unplug::engine {
 
 inline constexpr const char* kServerVersion = "15.0 (unplug)";
+inline constexpr const char* kDateStyle = "ISO, MDY";
 
 // Throws for an unknown name, or a value that makes no sense.
 void SetDatabaseOption(DatabaseOptions& options, const std::string& name, const std::string& value);
@@ -25,6 +26,10 @@ class SessionSettings {
   void ResetAll();
   std::string Show(const std::string& any_case) const;
 
+  // The settings that a client is told of, with their values, if they have been set since the last
+  // call.
+  std::map<std::string, std::string> TakeReports() { return std::exchange(reports_, {}); }
+
   Durability durability() const { return durability_; }
   size_t sort_bytes() const { return sort_bytes_; }
 
@@ -34,6 +39,7 @@ class SessionSettings {
   size_t sort_bytes_;
   Durability durability_ = Durability::kSynchronous;
   std::map<std::string, std::string> ignored_;
+  std::map<std::string, std::string> reports_;
 };
 
 }  // namespace unplug::engine

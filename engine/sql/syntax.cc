@@ -76,6 +76,22 @@ size_t ByteOfCharacter(const std::string& text, size_t characters_before) {
   return at;
 }
 
+// For a comment or a quotation that is not closed.
+std::string OpenerOf(std::string_view token) {
+  if (token.starts_with('$')) return std::string(token.substr(0, token.find('$', 1) + 1));
+  if (!token.starts_with("/*")) return std::string(token.substr(0, token.find_first_of("'\"") + 1));
+  // Comments nest.
+  constexpr std::string_view kLevel = "/* ";
+  std::string opener;
+  for (size_t at = 0; at < token.size(); ++at) {
+    const std::string_view pair = token.substr(at, 2);
+    if (pair == "/*") opener += kLevel;
+    if (pair == "*/") opener.resize(opener.size() - kLevel.size());
+    if (pair == "/*" || pair == "*/") ++at;
+  }
+  return opener;
+}
+
 bool IsSet(const ProtobufCMessage& node, const ProtobufCFieldDescriptor& field) {
   const auto load = [&]<typename T>(unsigned offset, T value) {
     std::memcpy(static_cast<void*>(&value), reinterpret_cast<const char*>(&node) + offset,
@@ -185,15 +201,17 @@ StatementEnd FindStatementEnd(const std::string& text) {
   Tokens tokens = Scan(text, error, place);
   // More text cannot mend any other bad token. The parser then says what is wrong.
   const bool hopeless = !tokens && !error.starts_with("unterminated");
+  const size_t bad_token = tokens ? text.size() : ByteOfCharacter(text, place - 1);
   // A whole statement may come before the bad or unfinished token.
-  if (!tokens) tokens = Scan(text.substr(0, ByteOfCharacter(text, place - 1)), error, place);
+  if (!tokens) tokens = Scan(text.substr(0, bad_token), error, place);
   StatementEnd end{hopeless ? text.size() : 0};
   for (size_t i = 0; tokens && i < tokens->n_tokens; ++i) {
     const PgQuery__ScanToken& token = *tokens->tokens[i];
     if (static_cast<int>(token.token) == ';') return {static_cast<size_t>(token.end)};
     end.resume_at = token.start;
   }
-  return end;
+  if (hopeless || bad_token == text.size()) return end;
+  return {0, text.size(), OpenerOf(std::string_view(text).substr(bad_token))};
 }
 
 bool NamesAStandardStream(const std::string& text) {

@@ -40,6 +40,9 @@ class Statement {
 struct StatementEnd {
   size_t length = 0;     // of the first statement with its semicolon; zero if it is not whole
   size_t resume_at = 0;  // if not: the search can go on from here once there is more text
+  // If the text ends inside a comment or a quotation: what opens such a one. It must then be put
+  // before the text from `resume_at` on.
+  std::string opener;
 };
 StatementEnd FindStatementEnd(const std::string& text);
 

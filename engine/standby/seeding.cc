@@ -32,6 +32,8 @@ void SendFork(BufferClient& client, ForkFile& file, SeedSink& sink) {
     CopyInto(page, 0, pin.page());
     pin.Release();
     const PageId id = file.PageAt(block);
+    // The standby counts its own crashes, from none.
+    Store(page, offsetof(PageHeader, life), uint32_t{0});
     SealPage(id, page);
     sink.Put(SegmentPath({id.relation.number, id.fork, Raw(block) / segment_blocks}),
              uint64_t{Raw(block) % segment_blocks} * kPageBytes, page);
@@ -104,6 +106,8 @@ void SeedWriter::Finish(const Control& control) {
   Control own = control;
   own.standby = own.physical_log = 1;
   own.shut_down = 0;
+  // The pages were copied after the primary's was taken.
+  own.inventory_file = 0;
   FinishCreation(directory_, own);
   directory_.env().Hit(Probe::kStandbySeeded);
 }

@@ -6,7 +6,7 @@ namespace {
 // Whether a reader could be misled if it ran while the record is applied.
 bool ExcludesReaders(RecordType type) {
   return type == RecordType::kPrune || type == RecordType::kAllVisible ||
-         type == RecordType::kTruncate || type >= RecordType::kIndexSplit;
+         type == RecordType::kTruncate || (IsIndexChange(type) && type >= RecordType::kIndexSplit);
 }
 
 }  // namespace
@@ -25,9 +25,11 @@ Standby::Standby(DataDirectory& directory, const Control& control, RelationStore
       replayer_(directory, control, store, pool, transactions) {
   const bool restored = replayer_.RestoreBeforeImages();
   CatchUp();
+  transactions_.commit_log().CheckCount();
   catalog_.Load(replayer_.client(), transactions_);
   appended_ = replayer_.position();
-  if (restored || appended_.lsn != control.redo) checkpointer_.RestartPoint(appended_);
+  if (restored || appended_.lsn != control.redo || control.inventory_file == 0)
+    checkpointer_.RestartPoint(appended_);
   first_followed_ = transactions.next_id();
   serving_ = true;
 }
@@ -43,6 +45,7 @@ void Standby::Receive(Bytes bytes) {
   Append(partial_, bytes);
   AppendWholeRecords();
   CatchUp();
+  checkpointer_.NoteDurableWal();
   if (pool_.wal().checkpoint_due()) checkpointer_.RestartPoint(replayer_.position());
 }
 

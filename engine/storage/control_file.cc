@@ -12,16 +12,16 @@ namespace {
 using Sector = std::array<uint8_t, kSectorBytes>;
 
 uint32_t ControlCrc(const Control& control) {
-  return Crc32c(BytesOf(control).subspan(kControlCrcStart));
+  return Crc32c(BytesOf(control).first(ControlBytes(control.version)).subspan(kControlCrcStart));
 }
 
+// Syncs it unless `site` is null.
 void WriteSector(const DiskFile& file, Control control, const char* site) {
-  control.version = kFormatVersion;
   control.crc = ControlCrc(control);
   Sector sector{};
   Store(sector, 0, control);
   file.Write(0, sector);
-  file.Sync(site);
+  if (site != nullptr) file.Sync(site);
 }
 
 // Whether all that the directory holds is what an interrupted creation can leave.
@@ -100,8 +100,11 @@ Control DecodeControl(const DataDirectory& directory, Bytes bytes) {
         "release that wrote it, or a later one",
         directory.env().Locate(kControlFile), version, kFormatVersion);
   }
-  if (bytes.size() < sizeof(Control)) throw directory.Corruption(kControlFile, "it is cut short");
-  const auto control = Load<Control>(bytes);
+  if (bytes.size() < ControlBytes(version))
+    throw directory.Corruption(kControlFile, "it is cut short");
+  Sector sector{};
+  CopyInto(sector, 0, bytes.first(ControlBytes(version)));
+  const auto control = Load<Control>(sector);
   if (control.crc != ControlCrc(control) || !IsValid(control.geometry)) {
     throw directory.Corruption(kControlFile, "its checksum or its sizes are wrong");
   }
@@ -133,6 +136,11 @@ void WriteControl(DataDirectory& directory, const Control& control) {
   directory.halt().Check();
   // The sync guards against a crash that goes back to a redo point whose WAL is already recycled.
   directory.halt().Critical([&] { WriteSector(directory.Open(kControlFile), control, "control"); });
+}
+
+void WriteControlLazily(DataDirectory& directory, const Control& control) {
+  directory.halt().Check();
+  directory.halt().Critical([&] { WriteSector(directory.Open(kControlFile), control, nullptr); });
 }
 
 }  // namespace unplug::engine

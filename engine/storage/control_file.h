@@ -27,5 +27,7 @@ Control LoadOrCreateControl(DataDirectory& directory, const Geometry& geometry);
 
 // Overwrites the control file in place and syncs it. A failure stops the engine.
 void WriteControl(DataDirectory& directory, const Control& control);
+// The same with no sync, for a change that may be lost.
+void WriteControlLazily(DataDirectory& directory, const Control& control);
 
 }  // namespace unplug::engine

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "engine/format/file_names.h"
+
 namespace unplug::engine {
 namespace {
 
@@ -43,8 +45,9 @@ std::optional<DiskFile> DataDirectory::OpenIfPresent(const std::string& path) {
 
 DiskFile DataDirectory::Open(const std::string& path) {
   std::optional<DiskFile> file = OpenIfPresent(path);
-  if (!file) throw Corruption(path, "the file is missing");
-  return std::move(*file);
+  if (file) return std::move(*file);
+  Refuse(Corruption(path, "the file is missing"));
+  return OpenOrCreate(path);
 }
 
 DiskFile DataDirectory::OpenOrCreate(const std::string& path, Where where) {
@@ -65,7 +68,10 @@ std::vector<std::string> DataDirectory::List(const std::string& path) {
     names.clear();
     return env_.List(path, names);
   });
-  if (result < 0) throw Corruption(path, "the directory is missing");
+  if (result < 0) {
+    Refuse(Corruption(path, "the directory is missing"));
+    EnsureDirectory(path);
+  }
   std::sort(names.begin(), names.end());
   return names;
 }
@@ -90,8 +96,14 @@ void DataDirectory::RenameDurably(const std::string& directory, const std::strin
 }
 
 Error DataDirectory::Corruption(const std::string& path, std::string_view problem) const {
-  return {ErrorCode::kCorrupt, "\"{}\" is corrupt: {}; restore the directory from a backup",
-          env_.Locate(path), problem};
+  return {ErrorCode::kCorrupt, "\"{}\" is corrupt: {}{}{}",
+          env_.Locate(path),   problem,
+          kAdviceToRestore,    path == kControlFile ? "" : kAdviceToSalvage};
+}
+
+void DataDirectory::Refuse(const Error& damage) const {
+  if (!on_damage_) throw damage;
+  on_damage_(damage);
 }
 
 size_t DiskFile::Read(uint64_t offset, MutableBytes into) const {

@@ -2,6 +2,7 @@
 // that name the file, and a failed sync stops the engine.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,10 +15,20 @@ namespace unplug::engine {
 
 class DiskFile;
 
+// Hears of damage that would otherwise be thrown. The engine then goes on as well as it can, and
+// writes what it makes of the files over them. So this is only for a copy of a directory.
+using DamageListener = std::function<void(const Error& damage)>;
+
+// These end the message of each kCorrupt error; but a salvage needs the control file.
+inline constexpr std::string_view kAdviceToRestore = "; restore the directory from a backup";
+inline constexpr std::string_view kAdviceToSalvage =
+    ", or copy what is left with unplug engine salvage";
+
 // Shared by all of one engine's subsystems, and outlives them.
 class DataDirectory {
  public:
-  explicit DataDirectory(Env& env) : env_(env), halt_(env) {}
+  explicit DataDirectory(Env& env, DamageListener on_damage = {})
+      : env_(env), halt_(env), on_damage_(std::move(on_damage)) {}
 
   Env& env() const { return env_; }
   Halt& halt() { return halt_; }
@@ -38,6 +49,9 @@ class DataDirectory {
 
   // The error for bad bytes in a file.
   Error Corruption(const std::string& path, std::string_view problem) const;
+  // Throws the error, unless there is a listener. The caller then works around the damage.
+  void Refuse(const Error& damage) const;
+  bool has_damage_listener() const { return on_damage_ != nullptr; }
 
  private:
   friend class DiskFile;
@@ -50,6 +64,7 @@ class DataDirectory {
 
   Env& env_;
   Halt halt_;
+  const DamageListener on_damage_;
 };
 
 // An open file. Safe to use from several tasks at once, except that syncs must take turns.

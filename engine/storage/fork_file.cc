@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "engine/format/file_names.h"
+#include "engine/storage/checksum.h"
+#include "engine/storage/page.h"
 
 namespace unplug::engine {
 namespace {
@@ -13,26 +15,32 @@ constexpr uint32_t kMaxZeroWriteBlocks = 8;
 }  // namespace
 
 ForkFile::ForkFile(DataDirectory& directory, const Geometry& geometry, RelationId relation,
-                   Fork fork, uint32_t segment_count)
+                   Fork fork, uint32_t segment_count, ForkInventory inventory)
     : directory_(directory),
       segment_blocks_(geometry.segment_blocks),
       relation_(relation),
       fork_(fork),
       extension_latch_(directory.env(), WaitEvent::kExtension),
       segments_latch_(directory.env()),
-      segments_(segments_latch_, segment_count) {
+      segments_(segments_latch_, segment_count),
+      inventory_latch_(directory.env()),
+      inventory_(inventory_latch_, std::move(inventory)) {
   for (uint32_t number = segment_count; number-- > 0;) {
     const Segment* segment = Find(number, IfMissing::kNull);
     const uint64_t bytes = segment == nullptr ? 0 : segment->file->Size();
     if (bytes == 0) continue;
     const uint64_t blocks = (bytes + kPageBytes - 1) / kPageBytes;
-    const uint64_t total = uint64_t{number} * segment_blocks_ + blocks;
-    if (blocks > segment_blocks_ || total > UINT32_MAX) {
-      throw directory_.Corruption(PathOf(number), "it is longer than a segment can be");
-    }
-    size_ = static_cast<BlockNumber>(total);
+    const uint64_t total =
+        uint64_t{number} * segment_blocks_ + std::min<uint64_t>(blocks, segment_blocks_);
+    if (checksummed() && (blocks > segment_blocks_ || total > UINT32_MAX))
+      directory_.Refuse(
+          directory_.Corruption(PathOf(number), "it is longer than a segment can be"));
+    size_ = static_cast<BlockNumber>(std::min<uint64_t>(total, UINT32_MAX));
     break;
   }
+  // A file that has been cut keeps its size, so that a scan comes to the lost pages and says so.
+  if (!directory_.env().HasBug(Bug::kCutTableIsShorter))
+    size_ = std::max(size_.load(), inventory_.alone().end());
 }
 
 Error ForkFile::Corruption(BlockNumber block, std::string_view problem) const {
@@ -82,12 +90,28 @@ void ForkFile::Read(BlockNumber block, MutableBytes page) {
   Zero(page.subspan(count));
 }
 
+const char* ForkFile::DamageOf(BlockNumber block, Bytes page) {
+  if (!checksummed()) return nullptr;
+  if (!IsSoundPage(PageAt(block), page)) return "fails its checksum";
+  if (IsNewPage(page) && directory_.env().HasBug(Bug::kLostPageIsUnused)) return nullptr;
+  const LatchGuard guard(inventory_latch_, LatchMode::kShared);
+  return inventory_.read().Contradiction(block, page);
+}
+
 void ForkFile::Write(BlockNumber block, Bytes page) {
   ENGINE_ASSERT(block < size());
   Segment* segment = Find(Raw(block) / segment_blocks_, IfMissing::kCreate);
   segment->file->Write(OffsetOf(block), page);
   // Only after the write: a checkpoint could serve an earlier request before the write happens.
   segment->sync_requested = true;
+  if (!checksummed() || IsNewPage(page)) return;
+  const LatchGuard guard(inventory_latch_);
+  inventory_.write().Add(block, PageLsn(page));
+}
+
+void ForkFile::StoreInventory(ByteBuffer& out) {
+  const LatchGuard guard(inventory_latch_);
+  inventory_.write().Store(relation_.number, fork_, out);
 }
 
 void ForkFile::Create() { Find(0, IfMissing::kCreate); }
@@ -143,6 +167,10 @@ void ForkFile::CutFiles(BlockNumber blocks) {
 void ForkFile::Truncate(BlockNumber blocks) {
   CutFiles(blocks);
   size_ = std::min(size_.load(), blocks);
+  {
+    const LatchGuard guard(inventory_latch_);
+    inventory_.write().CutAt(blocks);
+  }
   directory_.env().Report({.kind = EventKind::kTruncate, .page = PageAt(blocks)});
 }
 

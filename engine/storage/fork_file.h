@@ -6,18 +6,18 @@
 #include <optional>
 
 #include "engine/env/latch.h"
-#include "engine/format/control.h"
-#include "engine/storage/data_directory.h"
+#include "engine/storage/inventory.h"
 
 namespace unplug::engine {
 
 // After a crash any segment may be short or missing. Its blocks then read as zeros, and so does the
-// rest of a partial block. Writes are not synced here: they leave a request for the checkpoint.
+// rest of a partial block; the inventory says whether a page was there. Writes are not synced here:
+// they leave a request for the checkpoint.
 class ForkFile {
  public:
   // `segment_count` is one more than the highest segment on disk.
   ForkFile(DataDirectory& directory, const Geometry& geometry, RelationId relation, Fork fork,
-           uint32_t segment_count);
+           uint32_t segment_count, ForkInventory inventory);
 
   PageId PageAt(BlockNumber block) const { return {relation_, fork_, block}; }
   Fork fork() const { return fork_; }
@@ -34,7 +34,11 @@ class ForkFile {
   Error Corruption(BlockNumber block, std::string_view problem) const;
 
   void Read(BlockNumber block, MutableBytes page);
+  // Says what is wrong with a page that Read has returned, or returns null.
+  const char* DamageOf(BlockNumber block, Bytes page);
   void Write(BlockNumber block, Bytes page);
+  // Appends its entry in a checkpoint's inventory.
+  void StoreInventory(ByteBuffer& out);
 
   // Makes sure that the first segment exists.
   void Create();
@@ -83,6 +87,8 @@ class ForkFile {
   Guarded<BlockNumber> attempted_size_{extension_latch_};
   Latch segments_latch_;
   Guarded<std::vector<std::unique_ptr<Segment>>> segments_;
+  Latch inventory_latch_;
+  Guarded<ForkInventory> inventory_;
 };
 
 }  // namespace unplug::engine

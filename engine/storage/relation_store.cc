@@ -8,12 +8,16 @@
 namespace unplug::engine {
 
 Relation::Relation(DataDirectory& directory, const Geometry& geometry, RelationId id,
-                   const SegmentCounts& segments)
+                   StoredForks stored)
     : id_(id),
-      forks_{{{directory, geometry, id, Fork::kMain, segments[0]},
-              {directory, geometry, id, Fork::kFreeSpace, segments[1]},
-              {directory, geometry, id, Fork::kVisibility, segments[2]},
-              {directory, geometry, id, Fork::kInit, segments[3]}}} {}
+      forks_{{{directory, geometry, id, Fork::kMain, stored[0].segment_count,
+               std::move(stored[0].inventory)},
+              {directory, geometry, id, Fork::kFreeSpace, stored[1].segment_count,
+               std::move(stored[1].inventory)},
+              {directory, geometry, id, Fork::kVisibility, stored[2].segment_count,
+               std::move(stored[2].inventory)},
+              {directory, geometry, id, Fork::kInit, stored[3].segment_count,
+               std::move(stored[3].inventory)}}} {}
 
 void Relation::set_persistence(Persistence persistence) {
   for (const Fork each : kDataForks) fork(each).set_persistence(persistence);
@@ -26,15 +30,18 @@ bool CheckpointScope::Covers(const ForkFile& file) const {
          (unlogged && file.persistence() == Persistence::kUnlogged);
 }
 
-RelationStore::RelationStore(DataDirectory& directory, const Geometry& geometry)
+RelationStore::RelationStore(DataDirectory& directory, const Geometry& geometry,
+                             Inventory inventory)
     : directory_(directory),
       geometry_(geometry),
       latch_(directory.env()),
       truncation_latch_(directory.env()) {
+  for (auto& [fork, pages] : inventory)
+    unopened_[fork.first][Raw(fork.second)].inventory = std::move(pages);
   for (const std::string& name : directory.List(kTableDirectory)) {
     const std::optional<SegmentName> segment = ParseSegmentName(name);
     if (segment && segment->segment <= UINT32_MAX / geometry.segment_blocks) {
-      uint32_t& count = unopened_[segment->relation][Raw(segment->fork)];
+      uint32_t& count = unopened_[segment->relation][Raw(segment->fork)].segment_count;
       count = std::max(count, segment->segment + 1);
     } else if (name.starts_with(kSortFilePrefix)) {
       directory.RemoveIfPresent(fmt::format("{}/{}", kTableDirectory, name));
@@ -48,7 +55,8 @@ RelationPtr RelationStore::Open(RelationId id) {
     if (found->second->id() == id) return found->second;
     throw directory_.Corruption(SegmentPath({id.number, Fork::kMain, 0}), "two tables claim it");
   }
-  auto relation = std::make_shared<Relation>(directory_, geometry_, id, unopened_[id.number]);
+  auto relation =
+      std::make_shared<Relation>(directory_, geometry_, id, std::move(unopened_[id.number]));
   unopened_.erase(id.number);
   return relations[id.number] = std::move(relation);
 }
@@ -60,6 +68,12 @@ RelationPtr RelationStore::Find(uint32_t number) {
 
 void RelationStore::RequireFiles(RelationId id) {
   directory_.Open(SegmentPath({id.number, Fork::kMain, 0}));
+}
+
+bool RelationStore::HasUnopenedPages() const {
+  return std::ranges::any_of(unopened_, [](const auto& relation) {
+    return relation.second[Raw(Fork::kMain)].inventory.end() > BlockNumber{0};
+  });
 }
 
 void RelationStore::DropOrphans(const std::set<uint32_t>& live) {
@@ -82,11 +96,12 @@ RelationPtr RelationStore::Allocate(Persistence persistence) {
     return !env.HasBug(Bug::kFileNumberReused) ||
            std::ranges::count(dropped_.read(), found->second) == 0;
   };
-  uint32_t number = kCatalogNumber + 1;
+  uint32_t number = std::max(kCatalogNumber + 1, taken_below_.read());
   while (is_taken(number)) ++number;
+  taken_below_.write() = number;
   if (!relations.empty() && number < relations.rbegin()->first) env.Hit(Probe::kFileNumberReused);
   const RelationId id{number, static_cast<uint32_t>(env.Random())};
-  auto relation = std::make_shared<Relation>(directory_, geometry_, id, Relation::SegmentCounts{});
+  auto relation = std::make_shared<Relation>(directory_, geometry_, id, Relation::StoredForks{});
   relation->set_persistence(persistence);
   return relations[number] = std::move(relation);
 }
@@ -95,6 +110,7 @@ void RelationStore::Drop(const RelationPtr& relation) {
   const LatchGuard guard(latch_);
   if (relation->dropped_.exchange(true)) return;
   dropped_.write().push_back(relation);
+  taken_below_.write() = std::min(taken_below_.read(), relation->id().number);
   directory_.env().Report({.kind = EventKind::kRelationDropped, .page = {relation->id()}});
 }
 
@@ -109,6 +125,19 @@ std::vector<RelationPtr> RelationStore::all() {
   relations.reserve(relations_.read().size());
   for (const auto& [number, relation] : relations_.read()) relations.push_back(relation);
   return relations;
+}
+
+ByteBuffer RelationStore::StoreInventory(const CheckpointScope& scope) {
+  ByteBuffer entries;
+  for (const RelationPtr& relation : all()) {
+    for (const Fork fork : kForks) {
+      if (scope.Covers(relation->fork(fork))) relation->fork(fork).StoreInventory(entries);
+    }
+  }
+  for (auto& [number, stored] : unopened_) {
+    for (const Fork fork : kForks) stored[Raw(fork)].inventory.Store(number, fork, entries);
+  }
+  return entries;
 }
 
 void RelationStore::SyncRequested(const CheckpointScope& scope) {
@@ -135,10 +164,11 @@ void RelationStore::Remove(const std::vector<RelationPtr>& relations) {
   // Guards against a power loss that brings an old segment back under a new table's number.
   directory_.SyncDirectory(kTableDirectory, "remove-dropped");
   const LatchGuard guard(latch_);
-  for (const RelationPtr& relation : relations) {
-    std::erase(dropped_.write(), relation);
-    std::erase_if(relations_.write(), [&](const auto& entry) { return entry.second == relation; });
-  }
+  const std::set<RelationPtr> gone(relations.begin(), relations.end());
+  std::erase_if(dropped_.write(),
+                [&](const RelationPtr& relation) { return gone.contains(relation); });
+  std::erase_if(relations_.write(), [&](const auto& entry) { return gone.contains(entry.second); });
+  taken_below_.write() = 0;
 }
 
 }  // namespace unplug::engine

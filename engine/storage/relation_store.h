@@ -13,10 +13,14 @@ namespace unplug::engine {
 
 class Relation {
  public:
-  using SegmentCounts = std::array<uint32_t, kForks.size()>;
+  // What start-up has found of one fork.
+  struct StoredFork {
+    uint32_t segment_count = 0;
+    ForkInventory inventory;
+  };
+  using StoredForks = std::array<StoredFork, kForks.size()>;
 
-  Relation(DataDirectory& directory, const Geometry& geometry, RelationId id,
-           const SegmentCounts& segments);
+  Relation(DataDirectory& directory, const Geometry& geometry, RelationId id, StoredForks stored);
 
   RelationId id() const { return id_; }
   ForkFile& fork(Fork fork) { return forks_[Raw(fork)]; }
@@ -51,15 +55,17 @@ struct CheckpointScope {
 class RelationStore {
  public:
   // Lists the table directory.
-  RelationStore(DataDirectory& directory, const Geometry& geometry);
+  RelationStore(DataDirectory& directory, const Geometry& geometry, Inventory inventory = {});
 
-  // These four are for the one task that recovers, or that replays on a standby.
+  // These five are for the one task that recovers, or that replays on a standby.
   // The relation with this id, whether or not it has files.
   RelationPtr Open(RelationId id);
   // The one that has been opened under this number, if any.
   RelationPtr Find(uint32_t number);
   // Throws kCorrupt if the relation has no main file.
   void RequireFiles(RelationId id);
+  // Whether a relation that nobody has opened has any page.
+  bool HasUnopenedPages() const;
   // Drops every relation whose number is not in `live`.
   void DropOrphans(const std::set<uint32_t>& live);
 
@@ -72,6 +78,8 @@ class RelationStore {
   // With the dropped ones.
   std::vector<RelationPtr> all();
 
+  // The entries of the forks that `scope` covers, and of the relations that nobody has opened.
+  ByteBuffer StoreInventory(const CheckpointScope& scope);
   // Syncs what was written, grown, created or truncated in the forks that `scope` covers.
   void SyncRequested(const CheckpointScope& scope);
   // Held by a vacuum that truncates, and exclusively while a standby is seeded.
@@ -84,9 +92,10 @@ class RelationStore {
   const Geometry geometry_;
   Latch latch_;
   Latch truncation_latch_;
-  std::map<uint32_t, Relation::SegmentCounts> unopened_;        // on disk at start-up
+  std::map<uint32_t, Relation::StoredForks> unopened_;          // on disk at start-up
   Guarded<std::map<uint32_t, RelationPtr>> relations_{latch_};  // with the dropped ones
   Guarded<std::vector<RelationPtr>> dropped_{latch_};
+  Guarded<uint32_t> taken_below_{latch_};  // no lower number is free
 };
 
 }  // namespace unplug::engine

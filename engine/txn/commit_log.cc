@@ -1,5 +1,8 @@
 #include "engine/txn/commit_log.h"
 
+#include <algorithm>
+#include <bit>
+
 #include "engine/format/file_names.h"
 #include "engine/storage/checksum.h"
 
@@ -24,11 +27,45 @@ CommitLog::CommitLog(DataDirectory& directory, const Control& control, Wal& wal)
     Page& page = pages_.alone().emplace_back();
     if (file.Read(uint64_t{number} * kSectorBytes, page.bytes) != kSectorBytes ||
         Load<uint32_t>(page.bytes) != PageCrc(number, page.bytes)) {
-      throw directory.Corruption(kCommitLogFile,
-                                 fmt::format("page {} is missing or damaged", number));
+      directory.Refuse(directory.Corruption(kCommitLogFile,
+                                            fmt::format("page {} is missing or damaged", number)));
+      // A salvage goes by what is left of the page. With nothing left, it is better to get aborted
+      // rows back than no rows at all.
+      if (IsAllZero(page.bytes)) page.bytes.fill(UINT8_MAX);
     }
     page.changes_written = page.changes;
   }
+  counts_.alone().all = control.commit_count;
+}
+
+uint64_t CommitLog::CountBits() {
+  uint64_t count = 0;
+  for (const Page& page : pages_.alone()) {
+    for (const uint8_t byte : Bytes(page.bytes).subspan(kBitsStart, (bits_per_page_ + 7) / 8))
+      count += std::popcount(byte);
+  }
+  return count;
+}
+
+void CommitLog::TakeCount(const std::vector<TxnId>& in_wal) {
+  counts_.alone().all =
+      CountBits() - std::ranges::count_if(in_wal, [&](TxnId txn) { return IsCommitted(txn); });
+}
+
+void CommitLog::CheckCount() {
+  // With too many, the WAL has lost a flush that a checkpoint had begun to rely on, and a part of a
+  // transaction would be taken for all of it. With too few, the disk has lost a write to this file.
+  const uint64_t bits = CountBits();
+  if (bits == counts_.alone().all || directory_.env().HasBug(Bug::kCommitsNotCounted)) return;
+  directory_.Refuse(directory_.Corruption(
+      kCommitLogFile, fmt::format("it has {} commits, and {} and {}/ count {}", bits, kControlFile,
+                                  kWalDirectory, counts_.alone().all)));
+}
+
+uint64_t CommitLog::CountBeforeRedo() {
+  const LatchGuard guard(latch_, LatchMode::kShared);
+  const Counts& counts = counts_.read();
+  return counts.all - (counts.redo == wal_.redo() ? counts.after_redo : 0);
 }
 
 bool CommitLog::IsCommitted(TxnId txn) {
@@ -53,6 +90,11 @@ void CommitLog::SetCommitted(TxnId txn, Lsn record_end) {
   if (number >= pages.size()) pages.resize(number + 1);
   pages[number].bytes[kBitsStart + bit / 8] |= static_cast<uint8_t>(1U << (bit % 8));
   ++pages[number].changes;
+
+  Counts& counts = counts_.write();
+  if (const Lsn redo = wal_.redo(); redo != counts.redo) counts = {counts.all, redo};
+  ++counts.all;
+  if (record_end > counts.redo) ++counts.after_redo;
 
   const Lsn durable = wal_.durable();
   std::map<TxnId, Lsn>& unflushed = unflushed_.write();

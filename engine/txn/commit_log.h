@@ -21,6 +21,15 @@ class CommitLog {
   bool IsDurable(TxnId txn);
   void SetCommitted(TxnId txn, Lsn record_end);
 
+  // The commits before the redo point of the running checkpoint, once it has passed the commit
+  // gate.
+  uint64_t CountBeforeRedo();
+  // Before redo, for a control file that has no count. `in_wal` are the commits that redo will
+  // meet.
+  void TakeCount(const std::vector<TxnId>& in_wal);
+  // After redo. Refuses a file that has other commits than the control file and the WAL count.
+  void CheckCount();
+
   // Writes and syncs the changed pages. Returns how many pages the file then has.
   uint32_t WriteOut();
 
@@ -31,11 +40,20 @@ class CommitLog {
     uint64_t changes_written = 0;
   };
 
+  struct Counts {
+    uint64_t all = 0;
+    Lsn redo{};
+    uint64_t after_redo = 0;
+  };
+
+  uint64_t CountBits();
+
   DataDirectory& directory_;
   Wal& wal_;
   const uint32_t bits_per_page_;
   Latch latch_;
   Guarded<std::vector<Page>> pages_{latch_};
+  Guarded<Counts> counts_{latch_};
   // Asynchronous commits whose records may not be durable yet.
   Guarded<std::map<TxnId, Lsn>> unflushed_{latch_};
 };

@@ -13,15 +13,16 @@ constexpr size_t kMaxBacklogBytes = size_t{1} << 20;
 }  // namespace
 
 Wal::Wal(DataDirectory& directory, WalSegments& segments, const WalOptions& options,
-         WalPosition end)
+         WalPosition end, std::vector<Lsn> crash_ends)
     : directory_(directory),
       segments_(segments),
       options_(options),
       backlog_bytes_(std::min(options.buffer_bytes / 2, kMaxBacklogBytes)),
+      crash_ends_(std::move(crash_ends)),
       append_latch_(directory.env()),
       position_(append_latch_, end),
       write_latch_(directory.env(), WaitEvent::kWalWrite),
-      tail_(write_latch_, Tail{end.lsn}),
+      tail_(write_latch_, Tail{.written = end.lsn, .marked = end.lsn}),
       end_(end.lsn),
       durable_(end.lsn),
       redo_(end.lsn),
@@ -33,7 +34,7 @@ Wal::Wal(DataDirectory& directory, WalSegments& segments, const WalOptions& opti
 
 void Wal::MakeRoom() {
   directory_.halt().Check();
-  segments_.PrepareUpTo(end() + kMaxRecordBytes);
+  segments_.PrepareUpTo(end() + kMaxRecordBytes + kFlushMarkBytes + 1);
 }
 
 bool Wal::NeedsImage(Lsn page_lsn) const {
@@ -63,6 +64,7 @@ Lsn Wal::Append(WalRecord record, std::span<const Bytes> pages) {
     const Lsn start = position.lsn;
     position = EncodeRecord(record, position, appended_.write());
     end_ = end = position.lsn;
+    is_shipped_.write() = false;
     const size_t waiting = appended_.read().size();
     // Once, or growing would copy the records again and again under the latch.
     if (waiting >= backlog_bytes_)
@@ -93,10 +95,11 @@ void Wal::WriteBehind() {
 }
 
 void Wal::AppendShipped(Bytes records, WalPosition end) {
-  segments_.PrepareUpTo(end.lsn);
+  segments_.PrepareUpTo(end.lsn + 1);
   const LatchGuard guard(append_latch_);
   format::Append(appended_.write(), records);
   position_.write() = end;
+  is_shipped_.write() = true;
   end_ = end.lsn;
   directory_.env().statistics().Add(Activity::kWalBytes, records.size());
 }
@@ -135,19 +138,33 @@ void Wal::Flush(Lsn lsn) {
   ENGINE_ASSERT(lsn <= durable());
 }
 
+// A bad record that lies before what a mark claims is damage, and no torn end. The mark is made as
+// late as this, since the records before it may have been appended during the last flush.
+void Wal::AppendFlushMark() {
+  const Lsn durable = durable_;
+  if (is_shipped_.read() || appended_.read().empty() || durable == tail_.read().marked ||
+      directory_.env().HasBug(Bug::kFlushNotMarked))
+    return;
+  position_.write() = EncodeRecord({.type = RecordType::kFlushMark, .body = BytesOf(durable)},
+                                   position_.read(), appended_.write());
+  end_ = position_.read().lsn;
+  tail_.write().marked = durable;
+  directory_.env().statistics().Add(Activity::kWalBytes, kFlushMarkBytes);
+}
+
 void Wal::WriteOut() {
   directory_.halt().Check();
-  auto& [written, segment, writing] = tail_.write();
+  auto& [written, segment, writing, marked] = tail_.write();
   writing.clear();
   {
     const LatchGuard guard(append_latch_);
+    AppendFlushMark();
     writing.swap(appended_.write());
   }
+  // So the log never leads into a segment that is missing, wherever a crash ends it.
+  segments_.PrepareUpTo(written + writing.size() + 1);
   for (Bytes rest = writing; !rest.empty();) {
-    if (!segment) {
-      segments_.PrepareUpTo(written + 1);
-      segment = directory_.Open(WalSegmentPath(segments_.SegmentOf(written)));
-    }
+    if (!segment) segment = directory_.Open(WalSegmentPath(segments_.SegmentOf(written)));
     const uint64_t offset = segments_.OffsetOf(written);
     const size_t count = std::min<uint64_t>(rest.size(), segments_.segment_bytes() - offset);
     segment->Write(offset, rest.first(count));

@@ -24,8 +24,10 @@ struct WalOptions {
 
 class Wal {
  public:
-  // `segments` are secured, so all before `end` is durable.
-  Wal(DataDirectory& directory, WalSegments& segments, const WalOptions& options, WalPosition end);
+  // `segments` are secured, so all before `end` is durable. `crash_ends` has the end that recovery
+  // has found after each crash so far.
+  Wal(DataDirectory& directory, WalSegments& segments, const WalOptions& options, WalPosition end,
+      std::vector<Lsn> crash_ends = {});
 
   // Creates the segments that the next record may need. Called before anything is changed, it
   // turns a full disk into an ordinary error.
@@ -49,8 +51,16 @@ class Wal {
   Signal& backlog() { return backlog_; }
 
   Lsn end() const { return end_.load(); }
+  const std::vector<Lsn>& crash_ends() const { return crash_ends_; }
+  // How far the log has got in the life with this number. A page from that life which is newer has
+  // a change that the log has lost, even if other records have taken those positions since.
+  Lsn EndOfLife(uint32_t life) const {
+    return life < crash_ends_.size() ? crash_ends_[life] : end();
+  }
   // Always the end of a record, so that recovery can reach it.
   Lsn durable() const { return durable_.load(); }
+  // That of the latest checkpoint to begin.
+  Lsn redo() const { return redo_.load(); }
   // How far a standby may be given the log.
   Lsn shippable() const;
   // Notified when that has moved on.
@@ -88,19 +98,23 @@ class Wal {
     Lsn written{};
     std::optional<DiskFile> segment;  // the one that holds `written`
     ByteBuffer writing;
+    Lsn marked{};  // recovery can tell that the log was durable up to here
   };
 
-  // Needs the write latch.
+  // Both need the write latch, and the second the append latch too.
   void WriteOut();
+  void AppendFlushMark();
 
   DataDirectory& directory_;
   WalSegments& segments_;
   const WalOptions options_;
   const size_t backlog_bytes_;
+  const std::vector<Lsn> crash_ends_;
 
   Latch append_latch_;
   Guarded<WalPosition> position_;
   Guarded<ByteBuffer> appended_{append_latch_};  // not yet given to a writer
+  Guarded<bool> is_shipped_{append_latch_};      // they are a primary's, and we may add none
 
   Latch write_latch_;  // taken before the append latch
   Guarded<Tail> tail_;

@@ -23,6 +23,17 @@ class WalReader {
   // never counts as the end.
   std::optional<WalRecord> Next();
 
+  // These four are for a segmented log, once Next has returned nothing.
+  // The error for a segment that ended the log by being cut or missing, if one did.
+  std::optional<Error> LackOfSegment();
+  // The record that failed lies wholly before this position.
+  Lsn EndOfBadRecord();
+  // The error for that record, which names each segment that it may lie in.
+  Error DamagedRecord();
+  // Moves to the next place at which a record with a right CRC starts. Returns false if there is
+  // none. `segments` are those that exist, in rising order.
+  bool SkipToRecord(const std::vector<uint64_t>& segments);
+
   // Just after the last record returned.
   WalPosition position() const { return position_; }
   // The error for damage at that position.
@@ -31,6 +42,12 @@ class WalReader {
  private:
   // The next `length` bytes of the log, or fewer where it ends.
   Bytes Peek(size_t length);
+
+  // The header at the position, if it links to its predecessor and has a possible length.
+  std::optional<RecordHeader> PeekHeader();
+  // Looks at each place before `end`, as far as there are bytes.
+  bool FindRecordBefore(Lsn end);
+  void MoveTo(Lsn lsn);
 
   std::string PathOf(uint64_t segment) const;
 
@@ -45,5 +62,8 @@ class WalReader {
   std::optional<DiskFile> file_;
   uint64_t file_segment_ = 0;
 };
+
+// The numbers of the WAL's segments, in rising order.
+std::vector<uint64_t> ListWalSegments(DataDirectory& directory);
 
 }  // namespace unplug::engine

@@ -38,14 +38,39 @@ ByteBuffer WalSegments::Read(Lsn from, Lsn to) {
   return bytes;
 }
 
-void WalSegments::Secure(Lsn redo, Lsn end, bool shut_down) {
-  const bool keep_tail = shut_down || directory_.env().HasBug(Bug::kStaleWalAccepted);
-  const uint64_t needed_end = SegmentOf(end + (segment_bytes_ - 1));
+bool WalSegments::IsWhole(uint64_t segment) {
+  const std::optional<DiskFile> file = directory_.OpenIfPresent(WalSegmentPath(segment));
+  return file && file->Size() >= segment_bytes_;
+}
+
+void WalSegments::ProvideEnd(Lsn end) {
+  const std::optional<DiskFile> file = directory_.OpenIfPresent(WalSegmentPath(SegmentOf(end)));
+  if (!file) return Create(SegmentOf(end));
+  const uint64_t length = file->Size();
+  if (length >= segment_bytes_) return;
+  file->WriteZeros(length, segment_bytes_ - length);
+  // Guards against a power loss after which the segment would look as if it had been cut.
+  file->Sync("startup-wal-length");
+}
+
+void WalSegments::Secure(Lsn redo, Lsn end) {
   // A segment is synced before anything goes into the next, so those before the start of the last
   // record are durable. Its end proves nothing: it may be zeros that were never written.
   const Lsn unsure = end - std::min<uint64_t>(end - redo, kMaxRecordBytes);
-  for (uint64_t segment = SegmentOf(unsure); !shut_down && segment < needed_end; ++segment)
+  for (uint64_t segment = SegmentOf(unsure); end > redo && segment <= SegmentOf(end - 1); ++segment)
     Rewrite(segment, redo, end);
+}
+
+void WalSegments::DiscardTail(Lsn redo, Lsn end, bool shut_down) {
+  const bool keep_tail = shut_down || directory_.env().HasBug(Bug::kStaleWalAccepted);
+  const uint64_t needed_end = SegmentOf(end) + 1;
+  if (!keep_tail) {
+    const DiskFile file = directory_.Open(WalSegmentPath(SegmentOf(end)));
+    // Whole records may have survived behind a torn one. New records must not lead up to them.
+    file.WriteZeros(OffsetOf(end), segment_bytes_ - OffsetOf(end));
+    // Guards against a power loss that keeps a torn record's start, and not the segments below.
+    file.Sync("startup-wal-tail");
+  }
   const std::vector<std::string> names = directory_.List(kWalDirectory);
   const auto exists = [&](uint64_t segment) {
     return std::ranges::any_of(
@@ -57,7 +82,7 @@ void WalSegments::Secure(Lsn redo, Lsn end, bool shut_down) {
   for (const std::string& name : names) {
     const std::optional<uint64_t> segment = ParseWalSegmentName(name);
     if (!segment) continue;
-    if (keep_tail && *segment == first_missing_) {
+    if (keep_tail && *segment == first_missing_ && IsWhole(*segment)) {
       ++first_missing_;
     } else if (*segment >= needed_end || *segment < oldest) {
       directory_.RemoveIfPresent(WalSegmentPath(*segment));
@@ -81,29 +106,28 @@ void WalSegments::Rewrite(uint64_t segment, Lsn redo, Lsn end) {
   ByteBuffer chunk;
   for (uint64_t offset = first; offset < last; offset += chunk.size()) {
     chunk.resize(std::min(kRewriteChunkBytes, last - offset));
-    if (file.Read(offset, chunk) != chunk.size()) {
-      throw directory_.Corruption(WalSegmentPath(segment), "it is cut short");
-    }
+    if (file.Read(offset, chunk) != chunk.size())
+      directory_.Refuse(directory_.Corruption(WalSegmentPath(segment), "it is cut short"));
     file.Write(offset, chunk);
   }
-  // Whole records may have survived behind a torn one. New records must not lead up to them.
-  if (!env.HasBug(Bug::kStaleWalAccepted)) file.WriteZeros(last, segment_bytes_ - last);
   file.Sync("startup-wal");
+}
+
+void WalSegments::Create(uint64_t segment) {
+  const DiskFile file = directory_.OpenOrCreate(kNewWalSegment);
+  file.WriteZeros(0, segment_bytes_);
+  // Guards against a power loss after which the segment would look as if it had been cut, and
+  // spares its first commit the wait for its zeros.
+  file.Sync("new-wal-segment");
+  directory_.RenameDurably(kWalDirectory, kNewWalSegment, WalSegmentPath(segment),
+                           "new-wal-segment-name");
 }
 
 void WalSegments::PrepareUpTo(Lsn end) {
   const uint64_t last = SegmentOf(end - 1);
   if (last < first_missing_.load()) return;
   const LatchGuard guard(latch_);
-  while (first_missing_.load() <= last) {
-    const DiskFile file = directory_.OpenOrCreate(kNewWalSegment);
-    file.WriteZeros(0, segment_bytes_);
-    // Spares the segment's first commit the wait for its zeros and its length.
-    file.Sync("new-wal-segment");
-    directory_.RenameDurably(kWalDirectory, kNewWalSegment, WalSegmentPath(first_missing_),
-                             "new-wal-segment-name");
-    ++first_missing_;
-  }
+  for (; first_missing_.load() <= last; ++first_missing_) Create(first_missing_);
 }
 
 void WalSegments::Recycle(Lsn redo, Lsn end, uint64_t spare) {
@@ -111,7 +135,7 @@ void WalSegments::Recycle(Lsn redo, Lsn end, uint64_t spare) {
   uint64_t first_kept = FirstKept(redo);
   for (const Hold* hold : holds_.read()) first_kept = std::min(first_kept, SegmentOf(hold->from_));
   for (uint64_t& oldest = oldest_.write(); oldest < first_kept; ++oldest) {
-    if (first_missing_.load() > SegmentOf(end) + spare) {
+    if (first_missing_.load() > SegmentOf(end) + spare || !IsWhole(oldest)) {
       directory_.RemoveIfPresent(WalSegmentPath(oldest));
       continue;
     }

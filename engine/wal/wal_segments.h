@@ -42,9 +42,14 @@ class WalSegments {
   uint64_t SegmentOf(Lsn lsn) const { return Raw(lsn) / segment_bytes_; }
   uint64_t OffsetOf(Lsn lsn) const { return Raw(lsn) % segment_bytes_; }
 
-  // Start-up. Makes the valid log in [redo, end) durable, and leaves nothing readable after it.
-  // After a clean shutdown both hold already.
-  void Secure(Lsn redo, Lsn end, bool shut_down);
+  // These three are for start-up, in this order. The valid log lies in [redo, end).
+  // Makes sure that the segment which holds `end` is there, with its full length.
+  void ProvideEnd(Lsn end);
+  // Makes the valid log durable, and changes none of its bytes.
+  void Secure(Lsn redo, Lsn end);
+  // Leaves nothing readable after it, which holds already after a clean shutdown, and removes the
+  // segments that are not needed.
+  void DiscardTail(Lsn redo, Lsn end, bool shut_down);
 
   // Makes sure that the segments for all positions below `end` exist.
   void PrepareUpTo(Lsn end);
@@ -57,6 +62,8 @@ class WalSegments {
 
  private:
   uint64_t FirstKept(Lsn redo) const { return SegmentOf(redo - std::min(keep_bytes_, Raw(redo))); }
+  void Create(uint64_t segment);
+  bool IsWhole(uint64_t segment);
   void Rewrite(uint64_t segment, Lsn redo, Lsn end);
 
   DataDirectory& directory_;

@@ -57,6 +57,7 @@ class CallWatcher {
   void FindNameless(const Memory& memory, const std::map<pid_t, pid_t>& outer);
 
   const Journal& journal() { return scribe_.cache().journal(); }
+  std::vector<std::string> TakeSharedMemory() { return scribe_.outside().TakeSharedMemory(); }
 
   // Nothing if the call needs no look once it has returned. `status` is that of its path, or zeros.
   std::optional<Watch> Begin(const Tracee& tracee, const FileCall& call, const struct stat& status);

@@ -74,6 +74,7 @@ void OutsideFiles::Made(const std::string& path, const struct stat& status) {
 void OutsideFiles::Named(const std::string& real_path) {
   const size_t name = real_path.rfind('/') + 1;
   const std::string parent = real_path.substr(0, name);
+  if (parent == "/dev/shm/") shared_memory_.push_back(real_path);
   struct stat status{};
   stat(parent.c_str(), &status);
   if (File* directory = Track(parent, status))

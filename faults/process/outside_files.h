@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "faults/real_directory.h"
@@ -54,6 +55,8 @@ class OutsideFiles {
   // It is on the disk under test from now on.
   void Forget(const struct stat& status) { files_.erase(IdOf(status)); }
   std::vector<Left> Remaining() const;
+  // The names that the programs have made in /dev/shm since the last call.
+  std::vector<std::string> TakeSharedMemory() { return std::exchange(shared_memory_, {}); }
 
  private:
   struct File {
@@ -70,6 +73,7 @@ class OutsideFiles {
 
   std::map<FileId, File> files_;
   bool has_mapped_ = false;
+  std::vector<std::string> shared_memory_;
 };
 
 }  // namespace unplug::faults

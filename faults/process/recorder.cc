@@ -10,6 +10,7 @@ namespace {
 using Event = Tracer::Event;
 
 constexpr uint64_t kMaxOutputBytes = uint64_t{256} << 20;
+constexpr size_t kMaxLineBytes = size_t{16} << 20;
 // A terminal hands bytes on a moment after they were written, or never if they are flushed away.
 constexpr int kTerminalDelayMs = 2000;
 
@@ -224,8 +225,22 @@ void Recorder::End(pid_t task, CallWatcher::Result result) {
     if (!call.mapped().outside && (result == -ENOSPC || result == -EDQUOT))
       account_.ran_out_of_space = true;
     watcher_.Finish(call.mapped(), result);
+    for (const std::string& path : watcher_.TakeSharedMemory())
+      tracer_.shared_memory().NoteFile(path);
   }
   if (exclusive_ == task) exclusive_ = 0;
+}
+
+// The rest of a long line that is no promise is dropped.
+void Recorder::AddToLine(std::string_view text) {
+  if (account_.line.size() > kMaxLineBytes) return;
+  account_.line += text;
+  if (account_.line.size() > kMaxLineBytes && options_.is_promise(account_.line)) {
+    throw std::runtime_error(
+        fmt::format("the command has printed a line of more than the limit of {} MiB for a "
+                    "promise; send its output elsewhere, or give --promise none",
+                    kMaxLineBytes >> 20));
+  }
 }
 
 void Recorder::ReadOutput(uint64_t bytes) {
@@ -238,11 +253,11 @@ void Recorder::ReadOutput(uint64_t bytes) {
     if (account_.bytes_read > kMaxOutputBytes)
       throw std::runtime_error(fmt::format("the command has printed more than the limit of {} MiB",
                                            kMaxOutputBytes >> 20));
-    for (const char c : text) {
-      if (c != '\n') {
-        account_.line += c;
-        continue;
-      }
+    for (std::string_view rest = text; !rest.empty();) {
+      const size_t end = rest.find('\n');
+      AddToLine(rest.substr(0, end));
+      if (end == std::string_view::npos) break;
+      rest.remove_prefix(end + 1);
       // A program may have taken the terminal out of raw mode.
       if (account_.line.ends_with('\r')) account_.line.pop_back();
       KeepTail(account_.messages, account_.line + '\n');

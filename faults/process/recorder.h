@@ -20,9 +20,9 @@ struct RecorderOptions {
   Outlet::Kind output = Outlet::Kind::kTerminal;
   std::function<bool(const std::string& line)> is_promise = [](const std::string&) { return true; };
   std::vector<Injection> injections;  // they count the calls on the directory alone
-  // For snapshots: the program, and a folder for its files. The programs then run in an enclosure.
+  // The program for snapshots. The recorded programs then run in an enclosure.
   std::string criu;
-  std::string scratch;
+  std::string scratch;  // a ScratchFolder's path; it may be empty unless there are snapshots
   // If the caller knows what the directory holds, the journal goes on from there.
   std::optional<PageCache> start;
   // Recordings that share these give the same stack the same id. Null for no stacks.
@@ -89,6 +89,7 @@ class Recorder {
   bool all_ended() const { return tracer_.tasks().empty(); }
   bool has_struck() const { return strike_.has_value(); }
   const Journal& journal() { return watcher_.journal(); }
+  uint64_t bytes_printed() const { return account_.bytes_read; }
   Injector& injector() { return account_.injector; }
   // The end of what they have printed.
   const std::string& messages() const { return account_.messages; }
@@ -127,6 +128,7 @@ class Recorder {
   void End(pid_t task, CallWatcher::Result result);
   // Takes what has been printed, and waits until that is at least `bytes` in all.
   void ReadOutput(uint64_t bytes = 0);
+  void AddToLine(std::string_view text);
   void ReadErrors();
   void Promise(std::string words, Origin origin, pid_t task);
   // The program of a task that is still there and has work on the disk, or nothing.
@@ -142,7 +144,7 @@ class Recorder {
   Outlet output_;
   Outlet errors_;
   std::optional<Enclosure> enclosure_;  // cannot end before the tracer has reaped its tasks
-  Tracer tracer_;
+  Tracer tracer_{options_.scratch};
   CallWatcher watcher_;
   Account account_;
 

@@ -1,8 +1,12 @@
 #include "faults/process/scratch_folder.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include <algorithm>
 #include <filesystem>
 
+#include "faults/process/shared_memory.h"
 #include "faults/real_directory.h"
 
 namespace unplug::faults {
@@ -12,6 +16,9 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kPattern = "unplug-XXXXXX";
 constexpr size_t kMaxParentBytes = 40;
+constexpr const char* kLockSuffix = ".lock";
+constexpr std::string_view kLockText =
+    "unplug removes the folder of this name once this file is not locked\n";
 
 bool IsOpenToAll(fs::path folder) {
   for (; folder.has_relative_path(); folder = folder.parent_path()) {
@@ -43,10 +50,53 @@ bool IsScratchName(std::string_view name) {
                              [](unsigned char c) { return std::isalnum(c) != 0; });
 }
 
+bool IsOurs(const Descriptor& file) {
+  struct stat status{};
+  return fstat(file.get(), &status) == 0 && status.st_uid == geteuid() && status.st_nlink > 0;
+}
+
+// Its lock goes last, so that a later start finishes the work if this is cut off.
+void Remove(const std::string& path, const Descriptor& folder, bool has_lock) {
+  if (folder) EmptyDirectory(folder.get());
+  if ((rmdir(path.c_str()) == 0 || errno == ENOENT) && has_lock)
+    unlink((path + kLockSuffix).c_str());
+}
+
+void RemoveIfAbandoned(const std::string& path) {
+  const Descriptor lock(
+      open((path + kLockSuffix).c_str(), O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  std::string text(kLockText.size(), '\0');
+  // The text is written under the lock, so a file that has it and is free has lost its owner.
+  if (!IsOurs(lock) || read(lock.get(), text.data(), text.size()) < 0 || text != kLockText ||
+      flock(lock.get(), LOCK_EX | LOCK_NB) != 0 || !IsOurs(lock))
+    return;
+  const Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  if (folder && !IsOurs(folder)) return;
+  if (folder) {
+    SharedMemoryWatch::RemoveNoted(path);
+    for (const std::string& name : ListNames(folder.get())) {
+      if (IsScratchName(name)) SharedMemoryWatch::RemoveNoted(fs::path(path) / name);
+    }
+  }
+  Remove(path, folder, /*has_lock=*/true);
+}
+
 }  // namespace
 
 ScratchFolder::ScratchFolder(bool shared, const std::string& wanted_name) {
-  Make(Parent(shared), shared, wanted_name);
+  const fs::path parent = Parent(shared);
+  std::error_code unlisted;
+  for (fs::directory_iterator entry(parent, unlisted), end; entry != end;
+       entry.increment(unlisted)) {
+    if (const fs::path& lock = entry->path();
+        lock.extension() == kLockSuffix && IsScratchName(lock.stem().native()))
+      RemoveIfAbandoned(parent / lock.stem());
+  }
+  Make(parent, shared, wanted_name);
+  lock_ = Descriptor(open((path_ + kLockSuffix).c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+                          S_IRUSR | S_IWUSR));
+  if (flock(lock_.get(), LOCK_EX) == 0)
+    std::ignore = write(lock_.get(), kLockText.data(), kLockText.size());
 }
 
 ScratchFolder::ScratchFolder(const Within& parent) { Make(parent.path, true, ""); }
@@ -61,9 +111,6 @@ void ScratchFolder::Make(const std::string& parent, bool shared, const std::stri
   if (shared) fchmod(folder_.get(), S_IRWXU | S_IXGRP | S_IXOTH);
 }
 
-ScratchFolder::~ScratchFolder() {
-  EmptyDirectory(folder_.get());
-  rmdir(path_.c_str());
-}
+ScratchFolder::~ScratchFolder() { Remove(path_, folder_, static_cast<bool>(lock_)); }
 
 }  // namespace unplug::faults

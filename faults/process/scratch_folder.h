@@ -9,6 +9,10 @@ namespace unplug::faults {
 
 // Lies in $TMPDIR, or in /tmp if that would not do. Its path is at most 54 bytes, and has no
 // symlink. Errors throw std::system_error.
+//
+// A locked file beside it marks it as ours. If its process is killed, the next one that makes a
+// scratch folder there finds that unlocked, and removes both, with the shared memory that was
+// noted.
 class ScratchFolder {
  public:
   // Other users can pass through one that is `shared`. The name of an earlier scratch folder is
@@ -31,6 +35,7 @@ class ScratchFolder {
 
   std::string path_;
   Descriptor folder_;
+  Descriptor lock_;
 };
 
 }  // namespace unplug::faults

@@ -12,7 +12,6 @@
 #include <sys/wait.h>
 
 #include "faults/process/outlet.h"
-#include "faults/process/shared_memory.h"
 #include "faults/real_directory.h"
 
 namespace unplug::faults {
@@ -84,7 +83,7 @@ const std::vector<int>& InheritedDescriptors() {
   return kInherited;
 }
 
-Tracer::Tracer() : filter_(BuildFilter()) {
+Tracer::Tracer(const std::string& scratch) : filter_(BuildFilter()), shared_memory_(scratch) {
   InheritedDescriptors();
   std::signal(SIGCHLD, SIG_DFL);
   sigset_t children;
@@ -102,7 +101,9 @@ Tracer::~Tracer() {
     if (!Next() && !tasks_.empty()) poll(&wait, 1, 100);
   }
   sigprocmask(SIG_SETMASK, &blocked_before_, nullptr);
-  if (has_killed_) RemoveSharedMemoryOf(ended_tasks_, began_);
+  if (!has_killed_) return;
+  shared_memory_.NoteSegments(ended_tasks_);
+  shared_memory_.Remove();
 }
 
 pid_t Tracer::Start(const Launch& launch, const std::optional<Enclosure>& enclosure) {
@@ -137,6 +138,10 @@ pid_t Tracer::Start(const Launch& launch, const std::optional<Enclosure>& enclos
 }
 
 std::optional<Tracer::Event> Tracer::Next() {
+  if (const auto now = std::chrono::steady_clock::now(); now >= next_note_) {
+    next_note_ = now + std::chrono::milliseconds(100);
+    shared_memory_.NoteSegments(tasks_);
+  }
   for (bool cleared = false;;) {
     int status = 0;
     const pid_t task = waitpid(-1, &status, __WALL | WNOHANG);

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <csignal>
 #include <set>
 
 #include "faults/descriptor.h"
 #include "faults/process/enclosure.h"
 #include "faults/process/file_call.h"
+#include "faults/process/shared_memory.h"
 
 namespace unplug::faults {
 
@@ -33,13 +35,17 @@ class Tracer {
     Arguments arguments{};
   };
 
-  Tracer();
+  // It notes their shared memory in `scratch`, if that is given, in case our own process is killed.
+  explicit Tracer(const std::string& scratch = "");
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
   ~Tracer();
 
   pid_t Start(const Launch& launch, const std::optional<Enclosure>& enclosure);
   const std::set<pid_t>& tasks() const { return tasks_; }
+
+  // It notes their segments by itself, and must be told of their files.
+  SharedMemoryWatch& shared_memory() { return shared_memory_; }
 
   // Becomes readable when there may be an event.
   int descriptor() const { return signals_.get(); }
@@ -81,7 +87,8 @@ class Tracer {
   bool freezing_ = false;
   std::set<pid_t> frozen_;
   // For the shared memory that they leave if they are killed.
-  const time_t began_ = time(nullptr);
+  SharedMemoryWatch shared_memory_;
+  std::chrono::steady_clock::time_point next_note_;
   std::set<pid_t> ended_tasks_;
   bool has_killed_ = false;
 };

@@ -88,8 +88,8 @@ void ShrinkAndSave(const fuzz::Target& target, const fuzz::Settings& settings,
     launcher = fuzz::GuidedLauncher({.program = GuidedProgram(), .settings = settings});
   const fuzz::RunResult result =
       fuzz::Shrink(target, group.smallest, shrinking.patience, launcher, shrinking.jobs);
-  SaveCase(target, settings, result, path);
   group.shrunk = result.finding;
+  SaveCase(target, settings, result, path);
   PointAt(path, group);
 }
 

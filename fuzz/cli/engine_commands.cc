@@ -9,6 +9,7 @@
 #include "engine/sql/script.h"
 #include "fuzz/cli/engine_directory.h"
 #include "fuzz/cli/inspection.h"
+#include "fuzz/cli/salvage.h"
 #include "fuzz/cli/streams.h"
 
 namespace unplug::cli {
@@ -74,6 +75,7 @@ class Console final : public engine::SqlClient {
   }
 
   std::unique_ptr<engine::CopyOutput> OpenOutput(const std::string& path) override {
+    RefuseOutputInside(interpreter_.session().database().env().Locate("."), path);
     return std::make_unique<FileOutput>(path);
   }
 
@@ -114,12 +116,37 @@ Exit SqlCommand::Run() const {
 
 Exit CheckCommand(const std::string& directory) {
   const CheckReport report = OpenOrRefuse([&] { return CheckDirectory(directory); });
+  if (!report.damage.empty()) {
+    fmt::print("{}not ok{}{}\n", report.damage.Describe(), engine::kAdviceToRestore,
+               report.failure ? "" : engine::kAdviceToSalvage);
+    return Exit::kFinding;
+  }
   if (report.failure) {
     fmt::print("{}: {}\n", report.failure->kind, report.failure->message);
     return Exit::kFinding;
   }
   fmt::print("ok: tables {}, rows {}, pages {}\n", report.tables, report.rows, report.pages);
   return Exit::kClean;
+}
+
+Exit SalvageCommand(const std::string& directory, const std::string& destination) {
+  if (std::error_code error;
+      std::filesystem::exists(destination) && !std::filesystem::is_empty(destination, error))
+    throw BadInput(
+        fmt::format("\"{}\" is not empty; name a new directory for the copy", destination));
+  const SalvageReport report = OpenOrRefuse([&] { return Salvage(directory, destination); });
+  fmt::print("{}", report.damage.Describe());
+  for (const std::string& line : report.lines) fmt::print("{}\n", line);
+  if (report.damage.empty()) {
+    fmt::print("nothing is missing from \"{}\"\n", destination);
+    return Exit::kClean;
+  }
+  fmt::print(
+      "\"{}\" lacks the rows of damaged pages. Where the WAL or the commit log is damaged, it may "
+      "also lack "
+      "commits or parts of them, and deleted or aborted rows may be back\n",
+      destination);
+  return Exit::kFinding;
 }
 
 Exit WalCommand(const std::string& directory) {

@@ -22,6 +22,7 @@ struct SqlCommand {
 };
 
 Exit CheckCommand(const std::string& directory);
+Exit SalvageCommand(const std::string& directory, const std::string& destination);
 Exit WalCommand(const std::string& directory);
 
 }  // namespace unplug::cli

@@ -35,4 +35,7 @@ std::unique_ptr<engine::Env> OpenEnv(const std::string& directory);
 // Only warns if the checkpoint fails, and nothing is lost by that.
 void CloseDatabase(engine::Database& database);
 
+// Throws engine::Error if a write to `path` would change the data directory, by whatever link.
+void RefuseOutputInside(const std::string& directory, const std::string& path);
+
 }  // namespace unplug::cli

@@ -113,7 +113,9 @@ class StoredCampaign {
         if (told_.insert(warning).second) Tell(warning);
       }
       saving.IfDue([&] { Save(out, so_far, false); });
-      reporting.IfDue([&] { out.WriteReports(Presented(out, so_far, false)); });
+      reporting.IfDue([&] {
+        SaveOrWarn(so_far, unsaved_, [&] { out.WriteReports(Presented(out, so_far, false)); });
+      });
       return true;
     };
     if (!options_.resumed) out.MakeWayForCampaign();
@@ -126,9 +128,9 @@ class StoredCampaign {
       if (group.settled) continue;
       Save(out, summary, false);
       // A minute is too long to spend on what is known.
-      Settle(
-          out, group,
-          !flags_.no_shrink && (target_->is_simulated() || !options_.accepted.contains(group.id)));
+      const bool shrinks =
+          !flags_.no_shrink && (target_->is_simulated() || !options_.accepted.contains(group.id));
+      SaveOrWarn(summary, unsaved_, [&] { Settle(out, group, shrinks); });
     }
     const bool finished = !Interrupted();
     Save(out, summary, finished);
@@ -173,7 +175,8 @@ class StoredCampaign {
   Exit Publish(const OutputFolder& out, fuzz::Summary summary) const {
     summary = Presented(out, summary, !Interrupted());
     Accept(options_.accepted, summary);
-    out.WriteReports(summary);
+    summary.warnings.insert(unsaved_.begin(), unsaved_.end());
+    SaveOrWarn(summary, summary.warnings, [&] { out.WriteReports(summary); });
     AddToJobSummary(summary);
     return Conclude(summary, program_, flags_.search.json);
   }
@@ -187,13 +190,17 @@ class StoredCampaign {
                    flags_.guided ? "" : fmt::format(" in the run with seed {:#x}", group.seed));
       }
       if (group.shrunk || saved->second == group.smallest.run) continue;
-      SaveCase(*target_, settings_, {.finding = group.smallest}, out.CasePath(group));
+      SaveOrWarn(summary, unsaved_, [&] {
+        SaveCase(*target_, settings_, {.finding = group.smallest}, out.CasePath(group));
+      });
       saved->second = group.smallest.run;
     }
     const bool reached_end = summary.runs >= options_.shard.ShareOf(options_.runs) ||
                              summary.seconds >= options_.time.count();
-    out.SaveState(
-        {stored_flags_, finished, finished && reached_end && summary.obstacle.empty(), summary});
+    SaveOrWarn(summary, unsaved_, [&] {
+      out.SaveState(
+          {stored_flags_, finished, finished && reached_end && summary.obstacle.empty(), summary});
+    });
   }
 
   void Settle(const OutputFolder& out, fuzz::Group& group, bool shrink) const {
@@ -230,6 +237,7 @@ class StoredCampaign {
   std::unique_ptr<fuzz::Target>
       target_;  // PostgreSQL takes a while to set up, and so waits for Run
   std::set<std::string> told_;
+  std::set<std::string> unsaved_;                  // the warnings of SaveOrWarn
   std::map<std::string, std::string> saved_runs_;  // by id: what its case holds before it is shrunk
 };
 

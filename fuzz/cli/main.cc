@@ -281,16 +281,19 @@ void AddSettings(CLI::App& command, std::vector<std::string>& settings) {
 }
 
 CLI::App* AddServe(CLI::App& engine, ServeCommand& serve) {
-  CLI::App* command = AddCommand(
-      engine, "serve", "Serve PostgreSQL's clients on this machine, with no authentication",
-      "unplug engine serve db --port 5433");
+  CLI::App* command =
+      AddCommand(engine, "serve", "Serve PostgreSQL's clients on this machine, for this user",
+                 "unplug engine serve db --port 5433");
   command->add_option("DIR", serve.directory, "The data directory; made if it is missing")
       ->type_name("")
       ->required();
   AddText(*command, "--port", "N", serve.port,
           "The port on 127.0.0.1; 0 takes a free one (default: 5432)");
   AddText(*command, "--socket-dir", "DIR", serve.socket_directory,
-          "Listen instead on a Unix socket here, which only this user can open");
+          "Listen instead on a Unix socket here");
+  command->add_option("--allow-user", serve.guests, "Let this user connect too; may be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
   AddText(*command, "--standby-of", "ADDRESS", serve.primary,
           "Copy and follow the server at PORT or SOCKET-DIR:PORT");
   AddText(*command, "--max-clients", "N", serve.max_clients,
@@ -366,6 +369,15 @@ void AddSmallCommands(CLI::App& app, CLI::App& engine, std::function<Exit()>& ch
             [=] { return WalCommand(*word); })}) {
     command->add_option("DIR", *word, "The data directory")->type_name("")->required();
   }
+  const auto destination = std::make_shared<std::string>();
+  CLI::App* salvage =
+      add(AddCommand(engine, "salvage", "Copy what can still be read into a new directory",
+                     "unplug engine salvage db rescued"),
+          [=] { return SalvageCommand(*word, *destination); });
+  salvage->add_option("DIR", *word, "The damaged directory; it is not changed")
+      ->type_name("")
+      ->required();
+  salvage->add_option("NEW", *destination, "Where the copy goes")->type_name("")->required();
   add(AddCommand(app, "doctor", "Say what works on this machine, and how to fix the rest",
                  "unplug doctor"),
       [=] { return DoctorCommand(*json); })

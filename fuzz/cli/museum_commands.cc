@@ -55,7 +55,7 @@ void Publish(const std::string& json, const SearchFlags& search) {
 fuzz::CampaignOptions Prepare(const SearchFlags& search, const std::string& default_time,
                               std::optional<OutputFolder>& out) {
   fuzz::CampaignOptions options = search.Options(default_time);
-  out.emplace(search.out);
+  out.emplace(search.out).SetEarlierAside();
   CatchInterrupts();
   fmt::print(stderr, "seed {:#x}\n", options.seed);
   return options;

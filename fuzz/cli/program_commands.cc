@@ -92,6 +92,7 @@ Exit RunCommand::Run(const std::vector<std::string>& words) const {
   fuzz::Investigation plan = all.Plan();
   if (!all.confirm.empty()) faults::KernelDisk::Require(all.confirm);
   const OutputFolder out(all.out);
+  out.SetEarlierAside();
   fuzz::Summary summary = fuzz::EmptyProgramSummary("run", plan.budget.seed);
   summary.program = fuzz::ShellQuote(words.at(0));
   summary.program_facts->invocation = ShellWords(words);
@@ -109,8 +110,10 @@ Exit RunCommand::Run(const std::vector<std::string>& words) const {
     plan.save = [&](fuzz::Group& group, fuzz::Case saved,
                     const std::vector<faults::Image>& states) {
       const std::string path = out.CasePath(group);
-      WriteProgramCase(path, std::move(saved), all, states, workshop);
-      PointAt(path, group);
+      SaveOrWarn(summary, summary.warnings, [&] {
+        WriteProgramCase(path, std::move(saved), all, states, workshop);
+        PointAt(path, group);
+      });
     };
     plan.Run(workshop, summary);
   } catch (const std::runtime_error& error) {
@@ -121,7 +124,7 @@ Exit RunCommand::Run(const std::vector<std::string>& words) const {
   summary.interrupted = Interrupted();
   if (!summary.obstacle.empty()) Tell("unplug: " + summary.obstacle);
   Accept(plan.budget.accepted, summary);
-  Publish(out, summary, plan.budget.accepted);
+  SaveOrWarn(summary, summary.warnings, [&] { Publish(out, summary, plan.budget.accepted); });
   AddToJobSummary(summary);
   return Conclude(summary, words.at(0), all.json);
 }

@@ -64,6 +64,7 @@ std::function<void(const faults::Image&)> StateSaver(const std::string& folder,
   if (!fs::is_empty(folder))
     throw BadInput(
         fmt::format("--save-state needs a new or empty folder, and \"{}\" is not empty", folder));
+  fs::permissions(folder, fs::perms::owner_all);
   return [folder, messages](const faults::Image& image) {
     try {
       faults::WriteDirectory(image, folder);

@@ -187,11 +187,17 @@ Exit ReportCommand::Run(const std::string& program) const {
     summary.AddObstacle("a folder holds no result");
 
   const OutputFolder folder(out);
+  std::error_code unknown;
+  if (std::ranges::none_of(
+          folders, [&](const std::string& one) { return fs::equivalent(one, out, unknown); }))
+    folder.SetEarlierAside();
   const CampaignFlags flags = shards.empty() ? CampaignFlags() : shards.begin()->second.flags;
   for (const fuzz::Group& group : summary.findings) {
-    CopyCase(group, folder.CasePath(group));
-    if (flags.postgres.is_target() && fs::exists(group.case_path))
-      SaveScript(ReadCase(group.case_path), folder.CasePath(group));
+    SaveOrWarn(summary, summary.warnings, [&] {
+      CopyCase(group, folder.CasePath(group));
+      if (flags.postgres.is_target() && fs::exists(group.case_path))
+        SaveScript(ReadCase(group.case_path), folder.CasePath(group));
+    });
   }
   folder.Locate(summary);
   for (const auto& [number, shard] : shards)
@@ -199,7 +205,7 @@ Exit ReportCommand::Run(const std::string& program) const {
   if (flags.guided) ReplayWithSanitizers(summary);
   Accept(accepted, summary);
   summary.program = fuzz::ShellQuote(program);
-  folder.WriteReports(summary);
+  SaveOrWarn(summary, summary.warnings, [&] { folder.WriteReports(summary); });
   AddToJobSummary(summary);
   return Conclude(summary, program, json);
 }

@@ -6,6 +6,7 @@
 #include "engine/server/follower.h"
 #include "engine/server/server.h"
 #include "engine/storage/control_file.h"
+#include "faults/process/command.h"
 #include "fuzz/cli/arguments.h"
 #include "fuzz/cli/engine_directory.h"
 #include "fuzz/cli/interrupt.h"
@@ -33,7 +34,16 @@ std::unique_ptr<File> OpenPlainFile(const std::string& path) {
 }
 
 engine::ServerOptions ServerOptionsOf(const ServeCommand& command) {
-  engine::ServerOptions options{.files = {OpenPlainFile<FileInput>, OpenPlainFile<FileOutput>}};
+  const auto open_output = [directory = command.directory](const std::string& path) {
+    RefuseOutputInside(directory, path);
+    return OpenPlainFile<FileOutput>(path);
+  };
+  engine::ServerOptions options{.files = {OpenPlainFile<FileInput>, open_output}};
+  for (const std::string& name : command.guests) {
+    const std::optional<faults::User> guest = faults::FindUser(name);
+    if (!guest) throw BadInput(fmt::format("--allow-user: there is no user \"{}\"", name));
+    options.guests.insert(guest->id);
+  }
   if (!command.max_clients.empty())
     options.max_clients =
         static_cast<uint32_t>(fuzz::ParseCount(command.max_clients, "--max-clients", kMaxClients));
@@ -89,8 +99,8 @@ bool EnsureStandby(const std::string& name, engine::Env& env, const engine::Addr
 void Announce(const engine::Address& address, const engine::ServerOptions& options,
               bool read_only) {
   const bool local = !address.directory.empty();
-  Say(fmt::format("listening on {}, with no authentication: {} can connect", address.Describe(),
-                  local ? "only this user" : "any user of this machine, and no other machine,"));
+  Say(fmt::format("listening on {}: only this user{} can connect", address.Describe(),
+                  options.guests.empty() ? "" : " and those of --allow-user"));
   Say(fmt::format("at most {} clients, and {} MiB a message{}", options.max_clients,
                   engine::kMaxMessageBytes >> 20,
                   read_only ? "; read-only until SELECT pg_promote()" : ""));
@@ -114,7 +124,9 @@ Exit ServeCommand::Run() const {
   // foreign.
   std::error_code unknown;
   std::optional<engine::Listener> listener;
-  const auto listen = [&] { OpenOrRefuse([&] { return &listener.emplace(address); }); };
+  const auto listen = [&] {
+    OpenOrRefuse([&] { return &listener.emplace(address, !guests.empty()); });
+  };
   if (address.directory.empty() ||
       std::filesystem::weakly_canonical(address.directory, unknown) !=
           std::filesystem::weakly_canonical(std::filesystem::absolute(directory), unknown)) {

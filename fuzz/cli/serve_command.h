@@ -19,6 +19,7 @@ struct ServeCommand {
   std::string max_clients;
   std::string stall_timeout;
   std::vector<std::string> settings;
+  std::vector<std::string> guests;
   bool trace = false;
   bool allow_crash = false;
 };

@@ -29,12 +29,19 @@ constexpr const char* kLifeAfterFailedSync = "life-after-failed-fsync";
 
 constexpr uint64_t kThoroughOdds = 16;
 constexpr uint64_t kRecoveryCrashOdds = 16;
+constexpr uint64_t kEarlyKillOdds = 3;
+constexpr uint64_t kWeightOfEarlyKill = 1000;
 constexpr int kSeedsPerProfile = 3;
 
 faults::Sequence FirstPromise(const Journal& journal) {
   const auto end =
       std::ranges::find(journal.entries(), faults::Entry::Kind::kPromise, &faults::Entry::kind);
   return end == journal.entries().end() ? journal.start().next_sequence() : (*end)->sequence;
+}
+
+Crash CrashOf(const CrashState& state, faults::Sequence point, bool thorough) {
+  return {point, state.lied, thorough,
+          state.plan.deviations.empty() ? state.plan.damage : std::nullopt};
 }
 
 class Runner {
@@ -164,7 +171,7 @@ class Runner {
       chain_.push_back({journal, point, plan, life_});
       // The slow checks are for the crash that failed, and not for those on the way to it.
       const bool last = life_ + 1 == run_.lives.size() && &plan == &life.crashes.back().plan;
-      journal = Try(state, {life.crashes[0].point, state.lied, last});
+      journal = Try(state, CrashOf(state, life.crashes[0].point, last));
       if (!journal || state.lied) return std::nullopt;
       next = in_recovery ? std::nullopt : std::optional(state.disk);
     }
@@ -177,6 +184,8 @@ class Runner {
     faults::Random random(life.seed);
     std::optional<std::pair<Link, DiskState>> next;
     uint64_t total_weight = 0;
+    const bool goes_on_early = random.OneIn(kEarlyKillOdds);
+    const faults::Sequence end_of_start_up = FirstPromise(*journal);
     const faults::ExploreOptions options{.faults = run_.faults,
                                          .points = life.crash_points,
                                          .states_per_point = life.states_per_point,
@@ -185,15 +194,18 @@ class Runner {
       chain_.push_back({journal, state.point(), state.plan, life_});
       // What persists out of order is debris that only later work can trip over.
       const bool debris = PersistsOutOfOrder(was, state.plan);
-      const Crash crash{state.point(), state.lied, random.OneIn(kThoroughOdds) || debris};
+      const Crash crash = CrashOf(state, state.point(), random.OneIn(kThoroughOdds) || debris);
       const std::shared_ptr<const Journal> recovery = Try(state, crash);
       if (recovery && !state.lied && random.OneIn(kRecoveryCrashOdds))
         CrashRecovery(recovery, crash, random);
       if (result_.finding) return false;
-      // Late states keep most of the life's work, and kills carry unsynced writes over.
+      // Late states keep most of the life's work, and kills carry unsynced writes over. Now and
+      // then it is a kill in the midst of start-up that the next life should meet.
       const uint64_t lateness = 1 + state.point() - journal->start().next_sequence();
       const bool untidy = debris || !state.disk.pending().empty();
-      const uint64_t weight = state.lied ? 0 : lateness * (untidy ? 6 : 1);
+      uint64_t weight = state.lied ? 0 : lateness * (untidy ? 6 : 1);
+      if (goes_on_early && state.point() < end_of_start_up && !state.disk.pending().empty())
+        weight *= kWeightOfEarlyKill;
       total_weight += weight;
       if (weight > 0 && random.Below(total_weight) < weight)
         next.emplace(chain_.back(), state.disk);
@@ -212,7 +224,7 @@ class Runner {
     faults::Explore(*recovery, options, random, [&](const CrashState& state, const DiskState&) {
       ++result_.tally.probes[kCrashDuringRecovery];
       chain_.push_back({recovery, state.point(), state.plan, life_});
-      if (!Try(state, {crash.point, state.lied, false})) return false;
+      if (!Try(state, CrashOf(state, crash.point, false))) return false;
       chain_.pop_back();
       return true;
     });
@@ -249,7 +261,7 @@ class Runner {
   std::optional<Failure> AlikeFailure(const DiskState& before, const CrashPlan& plan, Crash crash,
                                       const Failure& wanted) {
     const CrashState state(before, plan);
-    crash.lied = state.lied;
+    crash = CrashOf(state, crash.point, crash.thorough);
     std::optional<Failure> failure = Judge(state.disk, crash).failure;
     return failure && IdOf(*failure) == IdOf(wanted) ? failure : std::nullopt;
   }
@@ -316,7 +328,7 @@ class Runner {
     if (audience_.on_failing_disk) audience_.on_failing_disk(state.disk.Cached());
     TellCrashesOfThisLife();
     if (audience_.narrator)
-      Judge(state.disk, {crash->point, state.lied, crash->thorough}, "the recovery that fails");
+      Judge(state.disk, CrashOf(state, crash->point, crash->thorough), "the recovery that fails");
   }
 
   const SimulatedTarget& target_;

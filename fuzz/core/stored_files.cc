@@ -1,5 +1,6 @@
 #include "fuzz/core/stored_files.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -21,11 +22,11 @@ std::unique_ptr<std::FILE, int (*)(std::FILE*)> Open(const std::string& path, co
   return {file, &std::fclose};
 }
 
+}  // namespace
+
 void SyncFolder(const std::string& path) {
   if (fsync(fileno(Open(path, "re").get())) != 0 && errno != EINVAL) ThrowErrno("sync", path);
 }
-
-}  // namespace
 
 std::string ReadWholeFile(const std::string& path, size_t max_bytes) try {
   const auto file = Open(path, "rbe");
@@ -69,7 +70,11 @@ void WriteFileAtomically(const std::string& path, const std::function<void(std::
   const std::string temporary =
       whole.parent_path() / fmt::format(".{}.unplug-new", whole.filename().string());
   unlink(temporary.c_str());
-  const auto file = Open(temporary, "wbxe");
+  const int descriptor = faults::Checked(
+      open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR), "write",
+      path);
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(fdopen(descriptor, "wb"),
+                                                             &std::fclose);
   try {
     write(file.get());
     if (std::ferror(file.get()) != 0 || std::fflush(file.get()) != 0) ThrowErrno("write", path);

@@ -65,6 +65,7 @@ struct Summary {
   std::string Headline() const;
   std::vector<std::string> ProbesNeverHit() const;
   std::string ReplayCommand(const Group& group) const {
+    if (group.replay_words.empty()) return "";
     return (group.program.empty() ? program : group.program) + " replay " + group.replay_words;
   }
 

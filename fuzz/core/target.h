@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "faults/crash_plan.h"
 #include "faults/machine.h"
 #include "fuzz/core/audience.h"
 #include "fuzz/core/result.h"
@@ -22,6 +23,7 @@ struct Crash {
   faults::Sequence point = 0;  // in the latest life's journal; the promises before it count
   bool lied = false;           // only the lying-disk contract holds
   bool thorough = false;       // also make the checks that are too slow for every state
+  std::optional<faults::Damage> damage;  // the chop or the rot, if that is how the disk has lied
 };
 
 // A target's memory of one run. Both calls run as the machine's main task, and report a finding

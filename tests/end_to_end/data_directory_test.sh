@@ -42,17 +42,37 @@ echo sunset >photos/commits
 expect_refused_untouched photos 'not a data directory'
 
 cp -r db newer
-printf '\3' | dd of=newer/unplug.control bs=1 seek=8 conv=notrunc status=none
-expect_refused_untouched newer 'format version 3'
+printf '\4' | dd of=newer/unplug.control bs=1 seek=8 conv=notrunc status=none
+expect_refused_untouched newer 'format version 4'
 
 cp -r db damaged
 printf 'rot' | dd of=damaged/tables/2.main.0 bs=1 seek=8000 conv=notrunc status=none
-expect 1 'bad-page: block 0 of tables/2.main' "$unplug" engine check damaged
+expect 1 '"damaged/tables/2.main.0" is corrupt: block 0' "$unplug" engine check damaged
 expect 1 '"damaged/tables/2.main.0" is corrupt' sql damaged -c 'select * from t'
 
 mkdir -p unfinished/wal
 touch unfinished/unplug.control.new
 expect_equal 1 "$(sql unfinished -c 'select 1')"
+
+# More tables than descriptors.
+for table in $(seq 60); do echo "create table t$table (a int primary key); insert into t$table values ($table);"; done >many.sql
+(
+  ulimit -n 40
+  sql many -f many.sql
+  expect_equal "$(seq 60)" "$(seq -f 'select * from t%g;' 60 | sql many)"
+)
+
+# A comment or a quotation may go on over many lines, with semicolons and with what nearly ends it.
+cat >long.sql <<'END'
+/* a; /* b;
+c; */ d;
+*/ select 'e;
+''f;', $q$g;
+$$; $q$, E'h;\'
+i;' as "j;
+k;"; select 2;
+END
+expect_equal "$(printf '%s\n' 'e;' "'f;|g;" "\$\$; |h;'" 'i;' 2)" "$(sql db -f long.sql)"
 
 # The first process answers before its input ends, and keeps a second one out.
 coproc first { sql db; }

@@ -119,6 +119,13 @@ class ProtocolTest(unittest.TestCase):
         self.assertEqual(dict(answers)["t"], struct.pack("!hii", 2, 23, 25))
         self.assertEqual(dict(answers)["D"], struct.pack("!hiii?", 2, 4, -2, 1, True))
 
+    def test_a_set_is_reported(self):
+        client = Client()
+        self.addCleanup(client.close)
+        self.assertIn(("S", text("TimeZone") + text("UTC")), client.query("set timezone = 'UTC'"))
+        self.assertIn(("S", text("TimeZone") + text("")), client.query("reset all"))
+        self.assertNotIn("S", dict(client.query("select 1")))
+
     def test_only_executing_takes_a_snapshot(self):
         client = self.client()
         before = self.other.count("snapshots_taken")

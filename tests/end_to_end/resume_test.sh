@@ -40,8 +40,8 @@ rm killed/cases/*
 expect 1 '"runs": 910' "$release" fuzz --resume --out killed --runs 910 --fs posix --json
 expect 1 '^recovery-failed' sh -c "$(jq -r '.findings[0].replay' stdout)"
 jq '.finished = false' alone/campaign.json >killed/campaign.json
-expect 0 'replaces a campaign that was cut off' "$release" fuzz --runs 1 --out killed
-expect_equal 900 "$(jq .summary.runs killed/campaign.interrupted.json)"
+expect 0 'now in killed/earlier/1' "$release" fuzz --runs 1 --out killed
+expect_equal 900 "$(jq .summary.runs killed/earlier/1/campaign.json)"
 head -c 100 alone/campaign.json >killed/campaign.json
 expect 2 'campaign.json: it is damaged' "$release" fuzz --resume --out killed
 jq '.format = 3' alone/campaign.json >killed/campaign.json

@@ -83,3 +83,8 @@ run 0 'unreliable until it ran alone' --jobs 2 --setup 'echo 0 > f' \
 listen='import socket, time; s = socket.create_server(("127.0.0.1", 47123)); time.sleep(0.1); open("f")'
 run 0 'Nothing found' --jobs 2 --check "/usr/bin/python3 -BIc '$listen'" "${save[@]}"
 ! grep warning stderr || fail "the judges shared a port"
+
+# A line that never ends is refused by its length, unless it is no promise.
+long_line='echo 1 > t; sync t; mv t f; sync .; head -c 17M /dev/zero'
+expect 3 'a line of more than the limit of 16 MiB' "$release" run --stdout pipe -- sh -c "$long_line"
+expect 0 '^Nothing found' "$release" run --stdout pipe --promise none -- sh -c "$long_line"

@@ -6,7 +6,7 @@ source "$(dirname "$0")/../support/shell.sh"
 source "$root/tests/support/server.sh"
 
 serve db
-grep -q 'no authentication' db.log || fail "the server does not say that it has no authentication"
+grep -q 'only this user can connect' db.log || fail "the server does not say who can connect"
 expect 2 'Address already in use' "$unplug" engine serve other --port "${ports[db]}"
 [[ ! -e other ]] || fail "a server that cannot listen has made a directory"
 
@@ -20,9 +20,18 @@ expect 1 '23505: duplicate key' ask db -c 'insert into log values (1); insert in
 expect_equal 0 "$(ask db -c 'select count(*) from log')"
 ask db -c "copy accounts to '$scratch/own.csv' (format csv)"
 cmp accounts.csv own.csv
+expect 1 '42501: .* lies in the data directory' ask db -c "copy accounts to '$scratch/db/commits'"
+expect_equal UTF8 "$(PGCLIENTENCODING="'utf-8'" ask db -c 'show client_encoding')"
+expect 2 'no user "no one"' "$unplug" engine serve other --allow-user 'no one'
 if ((EUID == 0)); then
-  expect 1 '42501: .*only for its own user' setpriv --reuid=nobody --regid=nogroup --clear-groups \
-    "$clients/psql" -X -v VERBOSITY=verbose -h 127.0.0.1 -p "${ports[db]}" -c "copy accounts to '$scratch/leak'"
+  as_nobody() {
+    setpriv --reuid=nobody --regid=nogroup --clear-groups "$clients/psql" -X -v VERBOSITY=verbose -h 127.0.0.1 -p "${ports[db]}" "$@"
+  }
+  expect 2 'lets in only its own user' as_nobody -c 'select 1'
+  stop db
+  serve db --allow-user nobody
+  expect 0 2000 as_nobody -c 'select count(*) from accounts'
+  expect 1 '42501: .*only for its own user' as_nobody -c "copy accounts to '$scratch/leak'"
   [[ ! -e leak ]] || fail "the server wrote a file for another user"
 fi
 

@@ -32,6 +32,10 @@ expect 0 '40001: .*conflict with recovery' cat <&"$from_reader"
 wait "$reader_pid" || true
 
 crash standby
+cp -a standby damaged
+position=$("$unplug" engine wal damaged | awk '/commit,/ { last = $1 } END { print last }')
+printf Z | dd of="$(printf 'damaged/wal/%016x' $((position >> 24)))" bs=1 seek=$(((position + 16) & 0xffffff)) conv=notrunc status=none
+expect 1 'a record that was durable is damaged' "$unplug" engine check damaged
 ask primary -c 'insert into t values (12)' -c checkpoint
 crash primary
 serve standby --standby-of "localhost:${ports[primary]}"

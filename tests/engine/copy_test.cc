@@ -168,7 +168,8 @@ TEST(Copy, ErrorsGiveThePlaceAndTheLikelyCause) {
   EXPECT_THAT(Read("1;a\n", "FORMAT csv"), AllOf(HasSubstr("line 1"), HasSubstr("DELIMITER ';'")));
   EXPECT_THAT(Read("1,a\n"), HasSubstr("FORMAT csv"));
   EXPECT_THAT(Read("1\ta\t\n"), HasSubstr("ends with a delimiter"));
-  EXPECT_THAT(Read("b,a\nx,1\n", "FORMAT csv, HEADER"), HasSubstr("another order"));
+  EXPECT_THAT(Read("b,a\nx,1\n", "FORMAT csv, HEADER"), HasSubstr(R"(put ("b", "a") after)"));
+  EXPECT_THAT(Read("B, A\n1,2\n", "FORMAT csv, HEADER"), HasSubstr("another order"));
   EXPECT_THAT(Read("a,b\n1,x\n", "FORMAT csv"), HasSubstr("add HEADER"));
   EXPECT_THAT(Read("Sales 2024\na,b\nx,y\n", "FORMAT csv, HEADER", "a text, b text"),
               HasSubstr("title"));

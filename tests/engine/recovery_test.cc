@@ -143,7 +143,8 @@ TEST_F(Recovery, ACheckpointVouchesOnlyForWholeRecords) {
     DataDirectory directory(env);
     WalSegments segments(directory, options_.geometry.wal_segment_bytes);
     const Lsn first{uint64_t{100} * options_.geometry.wal_segment_bytes};
-    segments.Secure(first, first, false);
+    segments.ProvideEnd(first);
+    segments.DiscardTail(first, first, false);
     Wal wal(directory, segments, options_.wal, {first});
     std::set<Lsn> record_ends = {first};
     for (const ByteBuffer body(5000); record_ends.size() < 30;) {
@@ -160,7 +161,7 @@ TEST_F(Recovery, ATruncationIntoAHoleLeavesTheFilesAtTheirSize) {
   Boot([&](Env& env) {
     DataDirectory directory(env);
     const auto open = [&] {
-      return ForkFile(directory, options_.geometry, {2, 0}, Fork::kMain, 3);
+      return ForkFile(directory, options_.geometry, {2, 0}, Fork::kMain, 3, {});
     };
     open().Truncate(BlockNumber{2});
     EXPECT_EQ(open().size(), BlockNumber{2});

@@ -25,8 +25,9 @@ struct System : testing::LowerEngine {
       fuzz::SimEnv env(machine, {});
       DataDirectory after(env);
       WalReader reader(after, control.geometry.wal_segment_bytes, redo);
-      while (const std::optional<WalRecord> record = reader.Next())
-        records.emplace_back(AsText(record->body));
+      while (const std::optional<WalRecord> record = reader.Next()) {
+        if (record->type != RecordType::kFlushMark) records.emplace_back(AsText(record->body));
+      }
     }));
     return records;
   }

@@ -23,6 +23,9 @@ class WitnessTest : public testing::SimulatedEngine {
     Live([](auto&, engine::Session& session) {
       testing::CreateAndFill(session, "t", 6, 3000);
       session.Vacuum("t");
+      // This takes the WAL into a second segment.
+      testing::CreateAndFill(session, "filler", 24, 3000);
+      session.Vacuum("filler");
       session.Checkpoint();
       testing::DeleteFrom(session, "t", 5);
       session.Commit();

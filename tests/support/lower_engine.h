@@ -21,7 +21,8 @@ struct LowerEngine {
         relation(store.Allocate()),
         pool(directory, control.geometry, wal, physical_log, buffers),
         client(pool) {
-    segments.Secure(control.redo, control.redo, true);
+    segments.ProvideEnd(control.redo);
+    segments.DiscardTail(control.redo, control.redo, true);
   }
 
   // A fork whose pages may hold any bytes.

@@ -138,6 +138,7 @@ std::string DescribeGroup(const Summary& summary, const Group& group) {
        group.evidence ? DescribeEvidence(*group.evidence) : LabelledWords())
     text += fmt::format("  {}: {}\n", label, words);
   if (!group.script_path.empty()) text += fmt::format("  sql: {}\n", group.script_path);
+  if (group.replay_words.empty()) return text + "  its case is not saved\n";
   return text + fmt::format("  replay with: {}\n", summary.ReplayCommand(group));
 }
 

@@ -21,6 +21,8 @@ constexpr uint64_t kHourUs = uint64_t{3600} * 1'000'000;
 void VacuumAndCheckMaps(engine::Session& session, const faults::Disk& disk,
                         oracle::PageMemo& memo) {
   session.VacuumAll({.skip_all_visible = false});
+  // Or the checkpoint's own flush would leave its mark past the redo point.
+  session.database().FlushWal();
   session.Checkpoint();
   oracle::CheckFreeSpaceMaps(disk.cache(), memo);
 }
@@ -128,6 +130,7 @@ void EngineTrial::Live(faults::Machine& machine, const Life& life) {
     }
     watched.CheckEnd();
   });
+  last_flush_.AddLife(disk.journal(), disk.cache());
 }
 
 void EngineTrial::RunClients(const Stage& stage, const Life& life) {
@@ -216,10 +219,10 @@ Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const Crash& cras
   if (narrator_)
     Say(narrator_, machine.scheduler,
         "scans find " + oracle::Describe(contents, supplies_.rows.sent()));
+  if (crash.lied) return JudgeAfterLie(crash, crashed, contents);
   const Contract contract = ContractAt(crash.point);
   oracle::Contents logged = contents;
   const oracle::Contents unlogged = TakeUnloggedRows(logged);
-  if (crash.lied) return VerdictFor(contract.history->Classify(contract.point, logged));
   contract.history->Check(contract.point, logged);
   contract.history->CheckUnlogged(WasShutDown(crashed), unlogged);
   const oracle::Recovered replayed = oracle::CheckRecovery(crashed, recovered, memo_);
@@ -229,6 +232,24 @@ Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const Crash& cras
   const oracle::Contents expected = DoNewWork(session, contents);
   if (crash.thorough) JudgeThoroughly(machine, session, crashed, logged, expected);
   return Verdict::kWhole;
+}
+
+Verdict EngineTrial::JudgeAfterLie(const Crash& crash, const faults::Image& crashed,
+                                   oracle::Contents contents) const {
+  const Contract contract = ContractAt(crash.point);
+  const oracle::Contents unlogged = TakeUnloggedRows(contents);
+  const Verdict verdict = VerdictFor(contract.history->Classify(contract.point, contents));
+  if (!crash.damage) return verdict;
+  try {
+    if (verdict != Verdict::kLostSuffix || !last_flush_.IsHitBy(*crash.damage, crash.point))
+      contract.history->Check(contract.point, contents);
+    contract.history->CheckUnlogged(WasShutDown(crashed), unlogged);
+  } catch (const Violation& violation) {
+    throw Violation("silent-damage", "the engine says nothing of damage to {}, and {}",
+                    crashed.Get(crash.damage->inode).label, violation.what())
+        .Comparing(violation.failure().expected, violation.failure().seen);
+  }
+  return verdict;
 }
 
 void EngineTrial::JudgeThoroughly(faults::Machine& machine, engine::Session& session,

@@ -5,6 +5,7 @@
 #include "fuzz/targets/engine/client.h"
 #include "fuzz/targets/engine/sim_env.h"
 #include "fuzz/targets/engine/standby_trial.h"
+#include "oracle/last_flush.h"
 #include "oracle/recovery_check.h"
 
 namespace unplug::fuzz {
@@ -38,6 +39,9 @@ class EngineTrial final : public Trial {
   void RunClients(const Stage& stage, const Life& life);
   void EndLife(const Stage& stage, const Life& life);
   Verdict RecoverAndJudge(faults::Machine& machine, const Crash& crash);
+  // For rows that the engine has returned from a disk that lied.
+  Verdict JudgeAfterLie(const Crash& crash, const faults::Image& crashed,
+                        oracle::Contents contents) const;
   // Kills the machine at `point`, recovers again, and returns the rows. The pages must then be as
   // the replay of `crashed` has them.
   oracle::Contents RecoverAgain(const faults::Machine& killed, faults::Sequence point,
@@ -58,6 +62,7 @@ class EngineTrial final : public Trial {
   ProbeCounts probes_{};
   uint64_t torn_pages_repaired_ = 0;
   oracle::PageMemo memo_;
+  oracle::LastFlush last_flush_;
 
   Contract inherited_;                        // holds until this life has recovered
   std::shared_ptr<oracle::History> history_;  // of this life, once it has

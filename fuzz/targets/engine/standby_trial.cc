@@ -281,7 +281,7 @@ class StandbyTrial::Companion {
 
 StandbyTrial::StandbyTrial(const Run& run, faults::FiberPool& fibers,
                            engine::DatabaseOptions options)
-    : run_(run), fibers_(fibers), options_(options), disk_(*run.profile) {
+    : run_(run), fibers_(fibers), options_(std::move(options)), disk_(*run.profile) {
   options_.background_work = false;
   options_.buffers = std::max(options_.buffers, kMinBuffers);
 }

@@ -1,5 +1,7 @@
 // Whatever a client sends, the server answers in whole messages, and is left with no pin and no
 // lock.
+#include <unistd.h>
+
 #include "engine/server/connection.h"
 #include "fuzz/targets/engine/sim_env.h"
 namespace unplug::engine {
@@ -10,6 +12,7 @@ class ScriptedStream final : public Stream {
   explicit ScriptedStream(std::string_view script) : input_(script, 61) {}
   size_t Read(MutableBytes into) override { return input_.Read(into); }
   void Write(std::string_view bytes) override { written += bytes; }
+  std::optional<uid_t> PeerUser() override { return geteuid(); }
 
   std::string written;
 

@@ -8,6 +8,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <thread>
 
 #include "faults/child.h"
@@ -33,15 +34,37 @@ constexpr size_t kOutputBytesKept = size_t{64} * 1024;
   return Checked(child, "start a process");
 }
 
-void KillChildren() {
+// Each process of the machine, by its parent.
+std::multimap<pid_t, pid_t> ListProcesses() {
+  std::multimap<pid_t, pid_t> processes;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
     std::string line;
     std::getline(std::ifstream(entry.path() / "stat"), line, '\0');
     // The parent follows the name, which may hold anything, and the state.
     const size_t name_end = line.rfind(')');
-    if (name_end != std::string::npos && std::atoi(&line[name_end + 3]) == getpid())
-      kill(std::atoi(line.c_str()), SIGKILL);
+    if (name_end != std::string::npos)
+      processes.emplace(std::atoi(&line[name_end + 3]), std::atoi(line.c_str()));
   }
+  return processes;
+}
+
+void KillChildren() {
+  for (const auto& [parent, process] : ListProcesses()) {
+    if (parent == getpid()) kill(process, SIGKILL);
+  }
+}
+
+std::set<pid_t> Descendants() {
+  const std::multimap<pid_t, pid_t> processes = ListProcesses();
+  std::set<pid_t> descendants;
+  for (std::vector<pid_t> parents = {getpid()}; !parents.empty();) {
+    auto [child, end] = processes.equal_range(parents.back());
+    parents.pop_back();
+    for (; child != end; ++child) {
+      if (descendants.insert(child->second).second) parents.push_back(child->second);
+    }
+  }
+  return descendants;
 }
 
 // Orphans become ours, generation by generation. Returns those that there were.
@@ -112,7 +135,7 @@ Outcome RunJob(const Job& job, const faults::Workplace& workplace, int hang_up) 
   const Outlet output(Outlet::Kind::kPipe, workplace.owner());
   const Outlet errors(Outlet::Kind::kPipe, workplace.owner());
   const Descriptor input = OpenInput(job.input);
-  const time_t began = time(nullptr);
+  faults::SharedMemoryWatch shared_memory;
   const Stopwatch watch;
   const pid_t child =
       Spawn({job.command, workplace, {input.get(), output.writing_end(), errors.writing_end()}});
@@ -133,12 +156,18 @@ Outcome RunJob(const Job& job, const faults::Workplace& workplace, int hang_up) 
     if (waits[0].revents != 0) collector.AddOutput(output.Read());
     if (waits[1].revents != 0) collector.AddErrors(errors.Read());
   }
+  // A dying parent may still reap its child, which we would then never hear of.
+  std::set<pid_t> killed;
+  if (waits[2].revents == 0 || shared_memory.MayHaveFiles()) killed = Descendants();
+  shared_memory.NoteFiles(killed);
   kill(-child, SIGKILL);
   outcome.status = faults::AwaitChild(child);
   outcome.time = watch.elapsed();
-  std::set<pid_t> killed = KillDescendants();
+  killed.merge(KillDescendants());
+  killed.erase(child);
   if (WIFSIGNALED(outcome.status)) killed.insert(child);
-  if (!killed.empty()) faults::RemoveSharedMemoryOf(killed, began);
+  if (!killed.empty()) shared_memory.NoteSegments(killed);
+  shared_memory.Remove();
   for (std::string text; !(text = output.Read()).empty();) collector.AddOutput(text);
   collector.AddErrors(errors.Read());
   collector.Finish(outcome);

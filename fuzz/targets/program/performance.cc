@@ -112,6 +112,7 @@ class Performance {
             "the command changed only modes, attributes or times, which the judge of files does "
             "not compare; use --check");
       std::vector<std::string> outside;
+      outside.reserve(recording.files_outside.size());
       for (const faults::OutsideFiles::Left& file : recording.files_outside)
         outside.push_back(file.path);
       throw std::runtime_error(fmt::format(
@@ -160,9 +161,11 @@ class Performance {
             const std::function<void(Recorder&)>& meanwhile = {}) {
     const Stopwatch total;
     Stopwatch idle;
-    for (size_t entries = 0; !recorder_.StatusOf(process); Work()) {
+    for (uint64_t work = 0; !recorder_.StatusOf(process); Work()) {
       if (meanwhile) meanwhile(recorder_);
-      if (std::exchange(entries, recorder_.journal().entries().size()) != entries) idle = {};
+      const uint64_t before =
+          std::exchange(work, recorder_.journal().entries().size() + recorder_.bytes_printed());
+      if (work != before) idle = {};
       const Seconds longest = scenario_.timeout.value_or(kLongestCommand);
       if (total.elapsed() > longest)
         Fail(fmt::format(
