@@ -58,5 +58,5 @@ expect 2 'does not know' "$unplug" bugs --hunt nothing
 
 [[ -x $release ]] || skip "the audit needs the release build; run make"
 "$release" audit --runs 10 --seed 1 --json >audit.json
-jq -e '.sites | INDEX(.name) | .["wal-flush"].found and (.["new-wal-segment"].found | not)' audit.json
+jq -e '.sites | INDEX(.name) | .["wal-flush"].found and (.["create-rename"].found | not)' audit.json
 expect 1 'replay with' "$unplug" replay unplug-out/cases/wal-flush.case

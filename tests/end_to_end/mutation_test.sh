@@ -14,6 +14,6 @@ place() {
   awk -v code="$1" 'index($0, code) { print $2 }' sites
 }
 expect 0 '^1 of 1 mutants were caught' "$mutate" --time 10m "$(place '"wal-flush"')"
-# This sync only spares the first commit in a new segment some work.
-expect 1 '^SURVIVED' "$mutate" --time 1s "$(place '"new-wal-segment"')"
+# Only another database's WAL in the directory would need this sync.
+expect 1 '^SURVIVED' "$mutate" --time 1s "$(place '"create-clean-up"')"
 expect 2 'no site' "$mutate" engine/nothing.cc

@@ -66,7 +66,7 @@ done
 UNPLUG_CRIU=/bin/false expect 1 'takes a run from the start: /bin/false does not work' "$release" "${flags[@]}" "${program[@]}" <input
 expect_equal "$rerun" "$(verdicts)"
 UNPLUG_CRIU=/bin/false expect 3 'branch criu cannot work' "$release" "${flags[@]}" --branch criu "${program[@]}" <input
-expect 0 'from the start: a file of O_TMPFILE' "$release" run --faults fsync-error -- \
+expect 0 'from the start: a file of O_TMPFILE' "$release" run --faults fsync-error --setup 'echo old > f' -- \
   /usr/bin/python3 -BSc 'import os, time; f = os.open(".", os.O_TMPFILE | os.O_WRONLY); time.sleep(0.4); os.write(f, b"x"); os.fsync(f)'
 cp "$release" unplug
 chmod 666 starts

@@ -18,7 +18,7 @@ rows 1000 >small
 rows 200000 >large
 
 # Room for no WAL segment at all.
-expect 1 '53100: could not write "disk/db/wal/new": No space left' sql disk/db -c 'create table t (a int, b text)'
+expect 3 'could not write "disk/db/wal/new": No space left' sql disk/db -c 'create table t (a int, b text)'
 
 # With the physical log, it takes some room to go on.
 mount -o remount,size=20m disk

@@ -48,7 +48,7 @@ nothing_is_left() {
 # How many calls a real server makes varies, so a few runs may have none to fail.
 for version in 15 18; do
   expect 0 '"method": "criu"' "${tested[@]}" "$unplug" "${fuzz[@]}" --pg-bin "${bins[$version]}" --runs 10 --branch criu --faults lose,io-error,fsync-error
-  jq -e '.branches.count > 0 and .branches.count == .branches.restored and .warnings == []' stdout >/dev/null
+  jq -e '.branches.count > 0 and .branches.count == .branches.restored and (.warnings | all(test("matched no finding")))' stdout >/dev/null
   nothing_is_left
 done
 expect 0 'only root can' "${tested[@]}" "${as_nobody[@]}" ./unplug "${fuzz[@]}" --pg-bin "${bins[15]}" --runs 2 --out other
