@@ -10,7 +10,7 @@ namespace {
 // A disk that ignores syncs loses only its latest writes, so older overwrites need no entry. That
 // keeps the inventory's size in step with the WAL's, and not with the tables'.
 constexpr uint32_t kCheckpointsPerOverwrite = 4;
-// Each file takes this much at once, so that most checkpoints work on a full disk.
+// The files grow by this much, and ahead of their need, so that a checkpoint works on a full disk.
 constexpr uint64_t kReservedBytes = 4096;
 
 Inventory TakeInventory(DataDirectory& directory, const Geometry& geometry) {
@@ -50,6 +50,29 @@ std::optional<Inventory> ReadInventory(const DiskFile& file, const Control& cont
       return std::nullopt;
   }
   return inventory;
+}
+
+// Returns false if the disk is too full for the file to hold so many bytes.
+bool TryGrow(const DiskFile& file, uint64_t bytes) try {
+  const uint64_t length = file.Size();
+  if (length < bytes) file.WriteZeros(length, bytes - length);
+  return true;
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::kDiskFull) throw;
+  return false;
+}
+
+ByteBuffer WithoutOverwrites(Bytes entries) {
+  ByteBuffer fewer;
+  while (!entries.empty()) {
+    auto header = Load<InventoryHeader>(entries);
+    const Bytes ranges = entries.subspan(sizeof(header), header.range_count * sizeof(UsedRange));
+    entries = entries.subspan(sizeof(header) + ranges.size() +
+                              std::exchange(header.overwrite_count, 0) * sizeof(Overwrite));
+    Append(fewer, BytesOf(header));
+    Append(fewer, ranges);
+  }
+  return fewer;
 }
 
 }  // namespace
@@ -135,7 +158,6 @@ Inventory LoadInventory(DataDirectory& directory, const Control& control,
 
 void WriteInventory(DataDirectory& directory, ByteBuffer entries,
                     const std::vector<Lsn>& crash_ends, Control& control) {
-  for (const Lsn end : crash_ends) Append(entries, BytesOf(end));
   const uint32_t number = control.inventory_file == 1 ? 2 : 1;
   if (control.inventory_file == 0 || !directory.OpenIfPresent(InventoryPath(number))) {
     for (const uint32_t each : {1, 2}) {
@@ -146,6 +168,15 @@ void WriteInventory(DataDirectory& directory, ByteBuffer entries,
     directory.SyncDirectory(".", "inventory-name");
   }
   const DiskFile file = directory.Open(InventoryPath(number));
+  const uint64_t bytes = entries.size() + crash_ends.size() * sizeof(Lsn);
+  if (const uint64_t room =
+          (bytes + kReservedBytes / 2) / kReservedBytes * kReservedBytes + kReservedBytes;
+      room > kReservedBytes) {
+    // Only a lying disk makes the overwrites matter, and they are no reason to fail.
+    if (!TryGrow(file, room)) entries = WithoutOverwrites(entries);
+    TryGrow(directory.Open(InventoryPath(3 - number)), room);
+  }
+  for (const Lsn end : crash_ends) Append(entries, BytesOf(end));
   file.Write(0, entries);
   // Guards against one that keeps it without that file's bytes.
   file.Sync("inventory");
