@@ -61,4 +61,4 @@ bash: engine
 bash: --standby-of --stall-timeout
 bash: ext4 ext4-writeback
 bash: 
-zsh: -- sql serve check wal' "$(cat stdout)"
+zsh: -- sql serve check wal salvage' "$(cat stdout)"
