@@ -61,10 +61,10 @@ engine::DatabaseOptions WithSettings(engine::DatabaseOptions options,
 
 std::unique_ptr<engine::Env> OpenEnv(const std::string& directory) {
   // The engine keeps segments open as far as this allows, and each client of a server takes one.
-  rlimit files{};
-  if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
   }
   // A file size limit then gives an error that names the file.
   std::signal(SIGXFSZ, SIG_IGN);
