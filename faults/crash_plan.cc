@@ -105,18 +105,18 @@ class HiddenFiles {
 void Inflict(const Damage& damage, const Image& durable, Image& image) {
   FileContent& file = image.Edit(damage.inode).content;
   if (damage.offset >= file.length()) return;
-  const uint64_t sector = damage.offset - damage.offset % kSectorBytes;
-  const uint64_t end = std::min(sector + kSectorBytes, file.length());
+  const uint64_t begin = damage.offset - damage.offset % damage.unit();
+  const uint64_t end = std::min(begin + damage.unit(), file.length());
   std::vector<uint8_t> bytes(end - damage.offset);
   switch (damage.kind) {
     case Damage::Kind::kChop:
       file.Resize(damage.offset);
       break;
     case Damage::Kind::kScramble:
-      WriteNoise(file, sector, end, damage.offset);
+      WriteNoise(file, begin, end, damage.offset);
       break;
     case Damage::Kind::kZeroSector:
-      file.WriteZeros(sector, end - sector);
+      file.WriteZeros(begin, end - begin);
       break;
     case Damage::Kind::kFlipBit:
       file.Read(damage.offset, bytes);
@@ -126,6 +126,11 @@ void Inflict(const Damage& damage, const Image& durable, Image& image) {
     case Damage::Kind::kTearSector:
       durable.Get(damage.inode).content.Read(damage.offset, bytes);
       file.Write(damage.offset, bytes);
+      break;
+    case Damage::Kind::kMisplace:
+      bytes.resize(end - begin);
+      file.Read(begin == 0 ? damage.unit() : begin - damage.unit(), bytes);
+      file.Write(begin, bytes);
       break;
   }
 }
@@ -299,8 +304,12 @@ std::vector<std::string> Describe(const DiskState& state, const CrashPlan& plan)
                                 DescribeFate(deviation), RuleFor(operation)));
   }
   if (plan.damage) {
-    constexpr std::array kDamages = {"chops the file", "flips a bit", "scrambles the sector",
-                                     "zeroes the sector", "tears a write inside the sector"};
+    constexpr std::array kDamages = {"chops the file",
+                                     "flips a bit",
+                                     "scrambles the sector",
+                                     "zeroes the sector",
+                                     "tears a write inside the sector",
+                                     "puts a neighbour's bytes into the page"};
     lines.push_back(
         fmt::format("the disk {} at {} of {}", kDamages.at(static_cast<size_t>(plan.damage->kind)),
                     plan.damage->offset, state.durable().Get(plan.damage->inode).label));

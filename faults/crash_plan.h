@@ -8,8 +8,8 @@
 //   zeroed   an append's length persists without its data, or only a truncation's zeros do
 //   stale    a greater length persists, over bytes that an unsynced truncation had cut off
 //   garbage  an append's length persists, with other files' bytes in the data's place
-// and an operation that requires one of these is lost with it. A lying disk may also chop a file or
-// damage a sector.
+// and an operation that requires one of these is lost with it. A lying disk may also chop a file,
+// damage a sector, or write a page to the wrong place.
 #pragma once
 
 #include <optional>
@@ -48,7 +48,14 @@ struct Damage {
     kScramble,    // the sector around the offset
     kZeroSector,  // the same
     kTearSector,  // from the offset to the end of its sector, the durable bytes stay
+    kMisplace,    // the page around the offset gets the bytes of the page before or after it
   };
+  // The page size of most databases, whose checksums cover one page each.
+  static constexpr uint64_t kPageBytes = 2 * kBlockBytes;
+
+  // The aligned range around the offset that rot may change.
+  uint64_t unit() const { return kind == Kind::kMisplace ? kPageBytes : kSectorBytes; }
+
   Kind kind{};
   Inode inode{};
   uint64_t offset = 0;

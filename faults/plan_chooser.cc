@@ -104,7 +104,7 @@ class Chooser {
     if (files.empty()) return std::nullopt;
     const Inode file = random_.Pick(files);
     constexpr std::array kRots = {Damage::Kind::kFlipBit, Damage::Kind::kScramble,
-                                  Damage::Kind::kZeroSector};
+                                  Damage::Kind::kZeroSector, Damage::Kind::kMisplace};
     const Damage::Kind kind = chop ? Damage::Kind::kChop : random_.Pick(kRots);
     // A cut between two pages leaves no page that fails its checksum.
     const uint64_t unit =

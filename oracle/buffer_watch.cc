@@ -72,6 +72,15 @@ void BufferWatch::OnEvent(faults::TaskId task, const Event& event) {
       break;
     case EventKind::kTruncate:
       CheckTruncation(event.page);
+      if (const PageId last{event.page.relation, event.page.fork, BlockNumber{event.count - 1}};
+          event.count > 0 && !Exists(last))
+        throw Violation("extension", "a truncation keeps {}, and the files end before it",
+                        Describe(last));
+      break;
+    case EventKind::kTrimmed:
+      if (Exists(event.page))
+        throw Violation("extension", "vacuum leaves {} in the files, past the table's end",
+                        Describe(event.page));
       break;
     case EventKind::kFreeSpaceSearch:
       if (event.count > kMaxSearchVisits)

@@ -24,12 +24,13 @@ void LastFlush::AddLife(const faults::Journal& journal, const faults::Image& fil
 bool LastFlush::IsHitBy(const faults::Damage& damage, faults::Sequence point) const {
   // A segment has its full length from the start, so a cut always shows.
   if (damage.kind == faults::Damage::Kind::kChop) return false;
-  const uint64_t sector = damage.offset / kSectorBytes;
+  const uint64_t first = (damage.offset - damage.offset % damage.unit()) / kSectorBytes;
+  const uint64_t end = first + damage.unit() / kSectorBytes;
   int flushes = 0;
   for (auto step = steps_.rbegin(); step != steps_.rend() && flushes < 2; ++step) {
     if (step->sequence >= point) continue;
     if (step->end_sector == 0) ++flushes;
-    if (step->file == damage.inode && sector >= step->first_sector && sector < step->end_sector)
+    if (step->file == damage.inode && end > step->first_sector && first < step->end_sector)
       return true;
   }
   return false;

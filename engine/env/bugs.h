@@ -75,7 +75,17 @@ namespace unplug::engine {
   BUG(kCommitsNotCounted, "commits-not-counted",                                                   \
       "the commit log may hold a commit whose records the WAL has lost")                           \
   BUG(kSegmentBeforeControlName, "segment-before-control-name",                                    \
-      "start-up makes a segment before a new control file's name is durable")
+      "start-up makes a segment before a new control file's name is durable")                      \
+  BUG(kPagePlaceNotChecked, "page-place-not-checked", "a page passes for its neighbour")           \
+  BUG(kCheckpointInsideRecord, "checkpoint-inside-record",                                         \
+      "the sync at a segment's end counts half a record as durable")                               \
+  BUG(kFailedExtensionLeftovers, "failed-extension-leftovers",                                     \
+      "vacuum leaves the blocks of a failed extension past the table's end")                       \
+  BUG(kTruncationIntoHole, "truncation-into-hole",                                                 \
+      "a truncation into a hole leaves the files shorter than the table")                          \
+  BUG(kRecordEndsInUnwrittenZeros, "record-ends-in-unwritten-zeros",                               \
+      "start-up syncs only the segment in which the last record ends")                             \
+  BUG(kLopsidedSplits, "lopsided-splits", "a split makes no room for the entry that caused it")
 
 #define UNPLUG_BUG_ID(id, name, description) id,
 enum class Bug : uint8_t { kNone, UNPLUG_BUGS(UNPLUG_BUG_ID) };

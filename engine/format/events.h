@@ -17,7 +17,8 @@ enum class EventKind : uint8_t {
   kEvict,            // buffer
   kTuplesMoved,      // buffer
   kExtend,           // page, count: these blocks are handed out
-  kTruncate,         // page: the first block that is gone
+  kTruncate,         // page: the first block that is gone; count: the blocks that are left
+  kTrimmed,          // page: the first block past the end, of which no file holds anything now
   kFreeSpaceSearch,  // count: the map pages that one search visited
   kFreeSpaceUsed,    // page: an inserter goes to this block on the map's word
   kRelationDropped,  // page.relation

@@ -11,20 +11,31 @@ namespace {
 // Where the right half starts. Keys that arrive in order leave the left half nearly full. The
 // arriving entry counts for the half that will get it, or pages of few entries would split at each
 // insertion, and the tree would grow a level each time.
-size_t SplitPosition(const IndexPage& page, std::string_view arriving) {
+size_t SplitPosition(const Env& env, const IndexPage& page, std::string_view arriving) {
   const size_t count = page.count();
   const bool appending = !page.has_right() && arriving > page.Key(count - 1);
-  size_t total = arriving.size();
+  const bool lopsided = env.HasBug(Bug::kLopsidedSplits);
+  size_t total = lopsided ? 0 : arriving.size();
   for (size_t i = 0; i < count; ++i) total += page.Entry(i).size();
   const size_t wanted = appending ? total * 9 / 10 : total / 2;
   const size_t place = page.LowerBound(arriving);
   size_t position = 1;
   for (size_t bytes = page.Entry(0).size(); position + 1 < count; ++position) {
     const size_t left = bytes + (place <= position ? arriving.size() : 0);
-    if (left + page.Entry(position).size() / 2 > wanted) break;
-    bytes += page.Entry(position).size();
+    const size_t size = page.Entry(position).size();
+    if ((lopsided ? bytes + size : left + size / 2) > wanted) break;
+    bytes += size;
   }
   return position;
+}
+
+// Whether the right half, with the arriving entry if it gets that, outweighs the left by no more
+// than one entry. Otherwise rising keys would find it full again at once.
+bool LeavesRoomOnTheRight(const IndexPage& page, size_t position, std::string_view arriving) {
+  std::array<size_t, 2> halves{};
+  halves.at(page.LowerBound(arriving) > position ? 1 : 0) = arriving.size();
+  for (size_t i = 0; i < page.count(); ++i) halves.at(i < position ? 0 : 1) += page.Entry(i).size();
+  return position + 1 >= page.count() || halves[1] <= halves[0] + page.Entry(position).size();
 }
 
 }  // namespace
@@ -173,7 +184,8 @@ void Btree::Divide(const Pin& pin, const std::vector<Pin>& spares, std::string_v
   const IndexPage old(copy);
   const IndexHeader header = old.header();
   const std::vector<std::string_view> entries = old.Entries();
-  const size_t position = SplitPosition(old, entry);
+  const size_t position = SplitPosition(env(), old, entry);
+  ENGINE_ASSERT(LeavesRoomOnTheRight(old, position, entry));
   const std::string_view separator = old.Key(position);
   const bool is_root = pin.block() == kRootBlock;
   const Pin& left = is_root ? spares[1] : pin;

@@ -92,6 +92,9 @@ void ForkFile::Read(BlockNumber block, MutableBytes page) {
 
 const char* ForkFile::DamageOf(BlockNumber block, Bytes page) {
   if (!checksummed()) return nullptr;
+  if (directory_.env().HasBug(Bug::kPagePlaceNotChecked) && block > BlockNumber{0} &&
+      !IsNewPage(page) && IsSoundPage(PageAt(block - 1), page))
+    return nullptr;
   if (!IsSoundPage(PageAt(block), page)) return "fails its checksum";
   if (IsNewPage(page) && directory_.env().HasBug(Bug::kLostPageIsUnused)) return nullptr;
   const LatchGuard guard(inventory_latch_, LatchMode::kShared);
@@ -143,13 +146,17 @@ void ForkFile::Grow(BlockNumber first, uint32_t count) {
 
 void ForkFile::TrimFailedGrowth() {
   const LatchGuard guard(extension_latch_);
-  if (attempted_size_.read() <= size_.load()) return;
-  CutFiles(size_);
-  attempted_size_.write() = size_;
+  if (attempted_size_.read() > size_.load() &&
+      !directory_.env().HasBug(Bug::kFailedExtensionLeftovers)) {
+    CutFiles(size_);
+    attempted_size_.write() = size_;
+  }
+  directory_.env().Report({.kind = EventKind::kTrimmed, .page = PageAt(size_)});
 }
 
 void ForkFile::CutFiles(BlockNumber blocks) {
-  if (blocks > BlockNumber{0} && blocks < size_.load()) {
+  if (blocks > BlockNumber{0} && blocks < size_.load() &&
+      !directory_.env().HasBug(Bug::kTruncationIntoHole)) {
     // The new last block may lie in a hole that a crash left, where no file would mark the end.
     const Segment* last = Find(Raw(blocks - 1) / segment_blocks_, IfMissing::kCreate);
     const uint64_t length = OffsetOf(blocks - 1) + kPageBytes;
@@ -171,7 +178,8 @@ void ForkFile::Truncate(BlockNumber blocks) {
     const LatchGuard guard(inventory_latch_);
     inventory_.write().CutAt(blocks);
   }
-  directory_.env().Report({.kind = EventKind::kTruncate, .page = PageAt(blocks)});
+  directory_.env().Report(
+      {.kind = EventKind::kTruncate, .page = PageAt(blocks), .count = Raw(size_.load())});
 }
 
 void ForkFile::RequestSync() {

@@ -177,6 +177,7 @@ void Wal::WriteOut() {
       segment->Sync("wal-segment-end");
       segment.reset();
       synced_ = written;
+      if (directory_.env().HasBug(Bug::kCheckpointInsideRecord)) durable_ = written;
     }
   }
   written_ = written;

@@ -56,7 +56,9 @@ void WalSegments::ProvideEnd(Lsn end) {
 void WalSegments::Secure(Lsn redo, Lsn end) {
   // A segment is synced before anything goes into the next, so those before the start of the last
   // record are durable. Its end proves nothing: it may be zeros that were never written.
-  const Lsn unsure = end - std::min<uint64_t>(end - redo, kMaxRecordBytes);
+  const uint64_t longest =
+      directory_.env().HasBug(Bug::kRecordEndsInUnwrittenZeros) ? 1 : kMaxRecordBytes;
+  const Lsn unsure = end - std::min<uint64_t>(end - redo, longest);
   for (uint64_t segment = SegmentOf(unsure); end > redo && segment <= SegmentOf(end - 1); ++segment)
     Rewrite(segment, redo, end);
 }

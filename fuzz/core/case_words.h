@@ -20,7 +20,8 @@ inline constexpr Words<6> kMishaps = {"no-space", "io-error",    "interrupted",
 inline constexpr Words<3> kCrashes = {"power-loss", "kill", "kill-and-evict"};
 inline constexpr Words<7> kFates = {"lost",    "torn",         "cut",  "zeroed",
                                     "garbage", "torn-and-cut", "stale"};
-inline constexpr Words<5> kDamages = {"chop", "flip-bit", "scramble", "zero-sector", "tear-sector"};
+inline constexpr Words<6> kDamages = {"chop",        "flip-bit",    "scramble",
+                                      "zero-sector", "tear-sector", "misplace"};
 
 // Folds a line, without the white space around it, into the checksum that ends the file.
 inline uint64_t Checksum(uint64_t so_far, std::string_view line) {

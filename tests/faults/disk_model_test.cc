@@ -200,6 +200,22 @@ TEST(DiskModel, ChopAndRotReachDurableBytes) {
   EXPECT_EQ(after(faults::Damage::Kind::kTearSector), "f=abc");
 }
 
+TEST(DiskModel, AMisplacedPageHoldsItsNeighbour) {
+  constexpr size_t kSectors = faults::Damage::kPageBytes / faults::kSectorBytes;
+  const std::string a(kSectors, 'a');
+  const std::string b(kSectors, 'b');
+  const faults::DiskState state =
+      EndOf(Record(kPosix, [&](SmallDisk& disk) { disk.Given("f", a + b + "c"); }));
+  const auto after = [&](uint64_t offset) {
+    const faults::Damage damage{faults::Damage::Kind::kMisplace,
+                                state.durable().Resolve("f").value(), offset};
+    return Show(CrashState(state, {.damage = damage}).disk.durable(), faults::kSectorBytes);
+  };
+  EXPECT_EQ(after(7), "f=" + b + b + "c");
+  EXPECT_EQ(after(faults::Damage::kPageBytes + 7), "f=" + a + a + "c");
+  EXPECT_EQ(after(2 * faults::Damage::kPageBytes), "f=" + a + b + "b");
+}
+
 TEST(Explorer, VisitsEachStateOnceForEachSetOfPromises) {
   const faults::Journal journal = Record(kPosix, [](SmallDisk& disk) {
     disk.Write("f", 0, "a");

@@ -142,14 +142,15 @@ TEST(Campaign, NondeterminismFires) {
 }
 
 TEST(Campaign, SanitizerFiresWithItsSeedAndTheCampaignGoesOn) {
+#if !__has_feature(address_sanitizer)
+  GTEST_SKIP() << "this build has no AddressSanitizer";
+#endif
   const auto overflow = [](faults::Disk& disk, const fuzz::Run& run) {
     SyncDirectory(disk, run);
     if (run.seed != SeedOfRun(1, 7)) return;
     const std::vector<char> bytes(run.lives.size());
     const volatile char* past_the_end = bytes.data() + bytes.size();
     static_cast<void>(*past_the_end);
-    // For a build without AddressSanitizer.
-    std::abort();
   };
   const Summary summary = RunToy(overflow, 2, true);
   EXPECT_EQ(summary.runs, 300);

@@ -226,6 +226,9 @@ TEST_F(WitnessTest, ExtensionFires) {
   EXPECT_EQ(Watch({{1, extend}, {2, extend}}), "extension");
   EXPECT_EQ(Watch({{1, {.kind = EventKind::kValid, .page = Page(3)}}}), "extension");
   EXPECT_EQ(Watch({{1, {.kind = EventKind::kValid, .page = Page(2)}}, {1, truncate}}), "extension");
+  EXPECT_EQ(Watch({{1, {.kind = EventKind::kTruncate, .page = Page(4), .count = 4}}}), "extension");
+  EXPECT_EQ(Watch({{1, {.kind = EventKind::kTrimmed, .page = Page(3)}}}), "none");
+  EXPECT_EQ(Watch({{1, {.kind = EventKind::kTrimmed, .page = Page(2)}}}), "extension");
 
   const faults::Entry zeros{.kind = faults::Entry::Kind::kWrite,
                             .inode = recovered_.Resolve(kHeap).value(),

@@ -45,11 +45,14 @@ Client::Client(const Stage& stage)
 }
 
 void Client::Perform(const std::vector<Operation>& operations) {
+  bool has_failed = false;
   for (size_t i = 0; i <= operations.size() && !stage_.database.stopped(); ++i) {
     const faults::Journal& journal = stage_.machine.disk.journal();
     const faults::Sequence begin = journal.next_sequence();
     try {
       session_.Resume();
+      // Before other work covers up what the failure has left behind.
+      if (std::exchange(has_failed, false) && random_.OneIn(2)) Vacuum("");
       if (i < operations.size()) Dispatch(operations[i]);
       if (!in_block_ || i == operations.size()) Commit();
     } catch (const engine::Error& error) {
@@ -58,6 +61,7 @@ void Client::Perform(const std::vector<Operation>& operations) {
           error.code() == ErrorCode::kCancelled && session_.buffers().shared().cancelled();
       if (!cancelled && error.code() != ErrorCode::kKeyTooLong)
         CheckExpected(error, stage_.machine.disk);
+      has_failed = true;
       Rollback();
     }
     const uint32_t kind =
@@ -336,7 +340,7 @@ void Client::Vacuum(const std::string& name) {
   if (in_block_) Commit();
   engine::VacuumOptions options{.skip_all_visible = !random_.OneIn(4),
                                 .truncate = !random_.OneIn(8)};
-  const bool all = random_.OneIn(4);
+  const bool all = random_.OneIn(4) || name.empty();
   if (stage_.supplies.index_odds > 0 && random_.OneIn(4)) options.dead_rows_at_once = 4;
   Say("vacuum {}", all ? "all tables" : name);
   try {

@@ -113,6 +113,7 @@ class Client {
   // False at the end, once all that was seen has been checked.
   bool Fetch(HeldCursor& held) const;
   void Hold(const std::string& name, uint32_t rows);
+  // An empty name stands for all tables.
   void Vacuum(const std::string& name);
 
   const Stage& stage_;

@@ -209,7 +209,20 @@ Verdict EngineTrial::Judge(faults::Machine& machine, const Crash& crash) {
 Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const Crash& crash) {
   faults::Disk& disk = machine.disk;
   const faults::Image crashed = disk.cache();
-  SimEnv env(machine, EnvOptions(crash.point, machine.scheduler));
+  // After a kill, recovery must sync what it finds in the cache before it builds on that.
+  std::optional<oracle::DurabilityWatch> durability;
+  SimEnv::Options env_options;
+  if (!crash.lied && !disk.journal().start().pending().empty()) {
+    durability.emplace(disk.journal().start());
+    disk.Listen([&](const faults::EntryPtr& entry, const auto&) {
+      Watch(
+          machine.scheduler, [&] { durability->OnEntry(entry, disk.cache()); }, /*in_engine=*/true);
+    });
+    env_options.observer = [&](const format::Event& event, engine::Where) {
+      Watch(machine.scheduler, [&] { durability->OnEvent(event); }, /*in_engine=*/true);
+    };
+  }
+  SimEnv env(machine, EnvOptions(crash.point, machine.scheduler, std::move(env_options)));
   engine::Database database(env, quiet_options_);
   const faults::Image recovered = disk.cache();
   disk.Promise("recovery is complete");
