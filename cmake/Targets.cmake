@@ -21,6 +21,13 @@ add_library(unplug_options INTERFACE)
 target_include_directories(unplug_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(unplug_options INTERFACE unplug_flags fmt::fmt)
 
+# Compiles a target's sources several to a translation unit. Most of a small file's time goes into
+# the standard headers and their templates, which a batch pays for once. So the names in unnamed
+# namespaces must be unique within a target.
+function(unplug_batch name)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+endfunction()
+
 # unplug_library(NAME [HOT] FOLDERS folder... [SOURCES file...] [LINKS library...]) builds every
 # source in the folders. The search spends its time in the HOT ones.
 function(unplug_library name)
@@ -31,6 +38,9 @@ function(unplug_library name)
   endforeach()
   add_library(${name} STATIC EXCLUDE_FROM_ALL ${ARG_SOURCES})
   target_link_libraries(${name} PUBLIC unplug_options ${ARG_LINKS})
+  if(ARG_FOLDERS)
+    unplug_batch(${name})
+  endif()
   if(ARG_HOT AND UNPLUG_SANITIZE MATCHES address)
     target_compile_options(${name} PRIVATE -O2)
   endif()

@@ -6,6 +6,7 @@ unplug_library(unplug_postgres_target FOLDERS targets/postgres LINKS unplug_engi
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(unplug ${cli_sources})
+unplug_batch(unplug)
 target_link_libraries(unplug PRIVATE unplug_postgres_target CLI11::CLI11 tomlplusplus::tomlplusplus)
 target_compile_definitions(unplug PRIVATE UNPLUG_VERSION="${PROJECT_VERSION}")
 

@@ -3,6 +3,7 @@ include(GoogleTest)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS engine/*.cc faults/*.cc oracle/*.cc fuzz/*.cc)
 add_executable(unit_tests ${unit_sources})
+unplug_batch(unit_tests)
 target_link_libraries(unit_tests PRIVATE unplug_postgres_target GTest::gmock_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 

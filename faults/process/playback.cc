@@ -15,8 +15,6 @@
 namespace unplug::faults {
 namespace {
 
-using Kind = Entry::Kind;
-
 class Player {
  public:
   Player(const Journal& journal, Sequence point, int root, const EarlyBlocks& early)
@@ -24,8 +22,9 @@ class Player {
     for (const auto& [write, blocks] : early) in_single_blocks_.insert(journal.At(write).inode);
     for (Sequence at = journal.start().next_sequence(); at < point; ++at) {
       const Entry& entry = journal.At(at);
-      if (entry.kind == Kind::kPromise) continue;
-      if (entry.kind != Kind::kRename && entry.kind != Kind::kUnlink) last_use_[entry.inode] = at;
+      if (entry.kind == Entry::Kind::kPromise) continue;
+      if (entry.kind != Entry::Kind::kRename && entry.kind != Entry::Kind::kUnlink)
+        last_use_[entry.inode] = at;
       if (entry.changes_names())
         last_use_[entry.added.directory] = last_use_[entry.removed.directory] = at;
     }
@@ -67,29 +66,29 @@ class Player {
     const char* added = entry.added.name.c_str();
     const char* removed = entry.removed.name.c_str();
     switch (entry.kind) {
-      case Kind::kWrite:
+      case Entry::Kind::kWrite:
         return Write(entry);
-      case Kind::kResize:
+      case Entry::Kind::kResize:
         return ftruncate(Of(entry.inode), static_cast<off_t>(entry.file_length_after));
-      case Kind::kReserve:
+      case Entry::Kind::kReserve:
         if (entry.length == 0) return 0;
         return fallocate(Of(entry.inode), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(entry.offset),
                          static_cast<off_t>(entry.length));
-      case Kind::kCreate:
+      case Entry::Kind::kCreate:
         return Create(entry);
-      case Kind::kLink:
+      case Entry::Kind::kLink:
         return Link(entry);
-      case Kind::kUnlink:
+      case Entry::Kind::kUnlink:
         return unlinkat(Of(entry.removed.directory), removed,
                         entry.traits.is_directory ? AT_REMOVEDIR : 0);
-      case Kind::kRename:
+      case Entry::Kind::kRename:
         return renameat2(Of(entry.removed.directory), removed, Of(entry.added.directory), added,
                          entry.exchanges ? RENAME_EXCHANGE : 0);
-      case Kind::kSync:
+      case Entry::Kind::kSync:
         return Sync(entry);
-      case Kind::kAccess:
-      case Kind::kAttribute:
-      case Kind::kTime:
+      case Entry::Kind::kAccess:
+      case Entry::Kind::kAttribute:
+      case Entry::Kind::kTime:
         return SetTraits(entry);
       default:
         return 0;
@@ -104,12 +103,12 @@ class Player {
       // It fails for a symlink, which has no mode.
       fchmod(Of(entry.inode), access->mode);
     }
-    if (entry.kind == Kind::kAttribute && entry.traits.attributes.empty())
+    if (entry.kind == Entry::Kind::kAttribute && entry.traits.attributes.empty())
       return removexattr(path.c_str(), entry.text.c_str());
     for (const auto& [name, value] : entry.traits.attributes) {
       if (setxattr(path.c_str(), name.c_str(), value.data(), value.size(), 0) != 0) return -1;
     }
-    if (entry.kind != Kind::kTime) return 0;
+    if (entry.kind != Entry::Kind::kTime) return 0;
     return utimensat(AT_FDCWD, path.c_str(),
                      std::array{timespec{0, UTIME_OMIT}, ToTimespec(entry.modified.value())}.data(),
                      0);
@@ -144,7 +143,7 @@ class Player {
 
   int64_t Write(const Entry& entry) const {
     const bool synchronous = entry.sequence + 1 < point_ &&
-                             journal_.At(entry.sequence + 1).kind == Kind::kSync &&
+                             journal_.At(entry.sequence + 1).kind == Entry::Kind::kSync &&
                              journal_.At(entry.sequence + 1).scope == SyncScope::kLastWrite;
     const size_t most_pieces = in_single_blocks_.contains(entry.inode) ? 1 : IOV_MAX;
     std::vector<iovec> pieces;

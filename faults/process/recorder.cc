@@ -7,6 +7,8 @@
 namespace unplug::faults {
 namespace {
 
+using Kind = FileCall::Kind;
+
 using Event = Tracer::Event;
 
 constexpr uint64_t kMaxOutputBytes = uint64_t{256} << 20;
@@ -23,7 +25,6 @@ CallWatcher MakeWatcher(RecorderOptions& options, BlockStore& store, const Snaps
 }
 
 bool NeedsStatus(FileCall::Kind kind) {
-  using Kind = FileCall::Kind;
   return kind != Kind::kName && kind != Kind::kLink && kind != Kind::kRename &&
          kind != Kind::kTraits && kind != Kind::kTime;
 }

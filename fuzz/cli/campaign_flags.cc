@@ -41,13 +41,15 @@ void ForEachFlag(Flags& flags, const Visit& visit) {
   visit("no-shrink", flags.no_shrink);
 }
 
-constexpr FlagText kText{'\n', false};
+constexpr FlagText kStoredFlagText{'\n', false};
 
 }  // namespace
 
 StoredFlags CampaignFlags::Store(uint64_t seed, const fuzz::Settings& settings) const {
   StoredFlags stored;
-  ForEachFlag(*this, [&](const char* name, const auto& value) { stored[name] = kText.Of(value); });
+  ForEachFlag(*this, [&](const char* name, const auto& value) {
+    stored[name] = kStoredFlagText.Of(value);
+  });
   stored["seed"] = fmt::format("{:#x}", seed);
   stored["shard"] = fmt::format("{}/{}", ParseShard().number, ParseShard().count);
   if (!postgres.is_target() && run.Limits().profile == &faults::kPosix) stored["fs"] = "";
@@ -64,11 +66,12 @@ StoredFlags CampaignFlags::Store(uint64_t seed, const fuzz::Settings& settings) 
 void CampaignFlags::FillFrom(const StoredFlags& stored) {
   const SearchFlags given = search;
   // New ids add to the old.
-  kText.Read(fuzz::SettingOf(stored, "accept"), accept);
+  kStoredFlagText.Read(fuzz::SettingOf(stored, "accept"), accept);
   std::ranges::sort(accept);
   accept.erase(std::unique(accept.begin(), accept.end()), accept.end());
   ForEachFlag(*this, [&](const char* name, auto& value) {
-    if (kText.Of(value).empty()) kText.Read(fuzz::SettingOf(stored, name), value);
+    if (kStoredFlagText.Of(value).empty())
+      kStoredFlagText.Read(fuzz::SettingOf(stored, name), value);
   });
   // Either one replaces the old length.
   if (given.runs.empty() && given.time.empty()) return;

@@ -15,11 +15,11 @@ std::optional<DiskState> DiskBefore(const CrashChain& chain, size_t index,
     chain[i].journal->Advance(disk, chain[i].point);
     if (i == index) return disk;
     if (!Permits(disk, chain[i].plan)) return std::nullopt;
-    disk = Crash(disk, chain[i].plan);
+    disk = faults::Crash(disk, chain[i].plan);
     if (&profile == &own.profile()) continue;
     // The next journal tells only what happened on the state that this crash really left.
     chain[i].journal->Advance(own, chain[i].point);
-    own = Crash(own, chain[i].plan);
+    own = faults::Crash(own, chain[i].plan);
     if (own.Cached().Hash() != disk.Cached().Hash()) return std::nullopt;
   }
 }
@@ -35,9 +35,9 @@ FailsAlike LeavesSameState(const CrashChain& chain) {
   if (chain.empty()) return {};
   const DiskState own =
       DiskBefore(chain, chain.size() - 1, chain[0].journal->start().profile()).value();
-  return [hash = Crash(own, chain.back().plan).Cached().Hash()](const DiskState& before,
+  return [hash = faults::Crash(own, chain.back().plan).Cached().Hash()](const DiskState& before,
                                                                 const faults::CrashPlan& plan) {
-    return Crash(before, plan).Cached().Hash() == hash;
+    return faults::Crash(before, plan).Cached().Hash() == hash;
   };
 }
 

@@ -19,7 +19,7 @@ constexpr std::array kVerdicts = {"passed", "failed", "none"};
 double Rounded(double seconds) { return std::round(seconds * 1000) / 1000; }
 
 // Messages can quote damaged bytes.
-std::string Dump(const Ordered& json) {
+std::string DumpOrdered(const Ordered& json) {
   return json.dump(2, ' ', false, Ordered::error_handler_t::replace) + '\n';
 }
 
@@ -142,7 +142,7 @@ std::string SummaryJson(const Summary& summary) {
   }
   if (summary.program_facts) json.update(FactsJson(*summary.program_facts));
   if (!summary.obstacle.empty()) json["error"] = summary.obstacle;
-  return Dump(json);
+  return DumpOrdered(json);
 }
 
 std::string HuntsJson(const std::string& command, const std::string& key,
@@ -166,7 +166,7 @@ std::string HuntsJson(const std::string& command, const std::string& key,
                    {"case", hunt.found->case_path}});
     json[key].push_back(item);
   }
-  return Dump(json);
+  return DumpOrdered(json);
 }
 
 std::string DoctorJson(const std::vector<Diagnosis>& diagnoses) {
@@ -177,7 +177,7 @@ std::string DoctorJson(const std::vector<Diagnosis>& diagnoses) {
                       {"required", check.required},
                       {"detail", check.detail}});
   }
-  return Dump(Ordered{{"format", kJsonFormat}, {"command", "doctor"}, {"checks", checks}});
+  return DumpOrdered(Ordered{{"format", kJsonFormat}, {"command", "doctor"}, {"checks", checks}});
 }
 
 }  // namespace unplug::fuzz

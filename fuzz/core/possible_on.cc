@@ -48,7 +48,7 @@ std::optional<CrashPlan> FindLikeCrash(const faults::DiskState& before, const Cr
   std::set<uint64_t> tried;
   for (const std::optional<Fate> substitute : substitutes) {
     CrashPlan like = Translate(before, plan, faults, substitute, random);
-    if (Permits(before, like) && tried.insert(Crash(before, like).Cached().Hash()).second &&
+    if (Permits(before, like) && tried.insert(faults::Crash(before, like).Cached().Hash()).second &&
         fails_alike(before, like))
       return like;
   }

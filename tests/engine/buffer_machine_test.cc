@@ -3,7 +3,7 @@
 #include "tests/support/simulated_engine.h"
 #include "tests/support/state_machine.h"
 
-namespace unplug::engine {
+namespace unplug::engine::buffer_machine {
 namespace {
 
 using testing::Draw;
@@ -178,4 +178,4 @@ TEST(StateMachine, Extension) { Machine::Expect({}, Next); }
 
 }  // namespace extension
 }  // namespace
-}  // namespace unplug::engine
+}  // namespace unplug::engine::buffer_machine

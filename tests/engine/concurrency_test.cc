@@ -2,7 +2,7 @@
 
 #include "tests/support/simulated_engine.h"
 
-namespace unplug::engine {
+namespace unplug::engine::concurrency_test {
 namespace {
 
 using faults::Call;
@@ -201,4 +201,4 @@ TEST_F(Vacuum, MakesRoomThatInsertsFindEvenAfterTheMapWasGarbage) {
 }
 
 }  // namespace
-}  // namespace unplug::engine
+}  // namespace unplug::engine::concurrency_test

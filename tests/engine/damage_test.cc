@@ -6,7 +6,7 @@
 #include "oracle/wal_decoder.h"
 #include "tests/support/simulated_engine.h"
 
-namespace unplug::engine {
+namespace unplug::engine::damage_test {
 namespace {
 
 using faults::FileContent;
@@ -286,4 +286,4 @@ TEST_F(Damage, ASpareSegmentThatWasCutIsNotUsed) {
 }
 
 }  // namespace
-}  // namespace unplug::engine
+}  // namespace unplug::engine::damage_test

@@ -3,7 +3,7 @@
 #include "tests/support/lower_engine.h"
 #include "tests/support/state_machine.h"
 
-namespace unplug::engine {
+namespace unplug::engine::free_space_machine {
 namespace {
 
 using testing::Draw;
@@ -96,4 +96,4 @@ Machine::Step Next() {
 TEST(StateMachine, FreeSpaceMap) { Machine::Expect({}, Next); }
 
 }  // namespace
-}  // namespace unplug::engine
+}  // namespace unplug::engine::free_space_machine

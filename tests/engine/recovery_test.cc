@@ -4,7 +4,7 @@
 #include "oracle/data_files.h"
 #include "tests/support/simulated_engine.h"
 
-namespace unplug::engine {
+namespace unplug::engine::recovery_test {
 namespace {
 
 using faults::Call;
@@ -194,4 +194,4 @@ TEST_F(Recovery, AnUncommittedTruncateOrCreateLeavesNothing) {
 }
 
 }  // namespace
-}  // namespace unplug::engine
+}  // namespace unplug::engine::recovery_test

@@ -4,7 +4,7 @@
 #include "tests/support/simulated_engine.h"
 #include "tests/support/state_machine.h"
 
-namespace unplug::engine {
+namespace unplug::engine::table_machine {
 namespace {
 
 using testing::Draw;
@@ -192,4 +192,4 @@ TEST(StateMachine, CopyRoundTrips) { Machine::Expect({}, Next); }
 
 }  // namespace copy
 }  // namespace
-}  // namespace unplug::engine
+}  // namespace unplug::engine::table_machine

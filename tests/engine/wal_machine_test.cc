@@ -4,7 +4,7 @@
 #include "tests/support/lower_engine.h"
 #include "tests/support/state_machine.h"
 
-namespace unplug::engine {
+namespace unplug::engine::wal_machine {
 namespace {
 
 using testing::Draw;
@@ -81,4 +81,4 @@ Machine::Step Next() {
 TEST(StateMachine, Wal) { Machine::Expect({}, Next); }
 
 }  // namespace
-}  // namespace unplug::engine
+}  // namespace unplug::engine::wal_machine

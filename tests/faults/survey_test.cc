@@ -14,7 +14,7 @@ namespace {
 
 using faults::Fault;
 
-Workload RandomWorkload(uint64_t seed) {
+Workload RandomCalls(uint64_t seed) {
   return [seed](SmallDisk& disk) {
     faults::Random random(seed);
     for (char letter = 'a'; letter < 'f'; ++letter) {
@@ -40,7 +40,7 @@ TEST(SurveyProperty, AnExhaustiveOneHasEachStateOfEachPoint) {
     faults::Random random(seed);
     const faults::FaultSet faults = random.Pick(std::array<faults::FaultSet, 3>{
         {{Fault::kLose, Fault::kTear}, {Fault::kTear}, {Fault::kKill}}});
-    const faults::Journal journal = Record(random.Pick(faults::kProfiles), RandomWorkload(seed));
+    const faults::Journal journal = Record(random.Pick(faults::kProfiles), RandomCalls(seed));
     States all;
     faults::DiskState disk = journal.start();
     for (faults::Sequence point = 0; point <= journal.next_sequence(); ++point) {
@@ -80,7 +80,7 @@ std::vector<std::string> FloorStates(const faults::Journal& journal,
 TEST(SurveyProperty, TheFloorHasEachPointWithAllLost) {
   ExpectProperty([](uint64_t seed) {
     faults::Random random(seed);
-    const faults::Journal journal = Record(random.Pick(faults::kProfiles), RandomWorkload(seed));
+    const faults::Journal journal = Record(random.Pick(faults::kProfiles), RandomCalls(seed));
     const std::vector<std::string> floor = FloorStates(journal, {{Fault::kLose}, seed});
     faults::DiskState disk = journal.start();
     for (faults::Sequence point = 0; point <= journal.next_sequence(); ++point) {

@@ -4,7 +4,7 @@
 
 #include "tests/support/violations.h"
 
-namespace unplug::oracle {
+namespace unplug::oracle::ledger_test {
 namespace {
 
 using testing::Fired;
@@ -106,4 +106,4 @@ TEST_F(LedgerTest, ATruncationAndFrozenRowsShowInEverySnapshot) {
 }
 
 }  // namespace
-}  // namespace unplug::oracle
+}  // namespace unplug::oracle::ledger_test

@@ -5,7 +5,7 @@
 #include "faults/machine.h"
 #include "tests/support/violations.h"
 
-namespace unplug::oracle {
+namespace unplug::oracle::model_test {
 namespace {
 
 using testing::Fired;
@@ -125,4 +125,4 @@ TEST_F(SnapshotTest, LostCommitFiresForAnAcknowledgementWithNoRecord) {
 }
 
 }  // namespace
-}  // namespace unplug::oracle
+}  // namespace unplug::oracle::model_test

@@ -28,14 +28,14 @@ bool IsSystemFrame(const std::string& frame) {
       [&](const char* mark) { return frame.find(mark) != std::string::npos; });
 }
 
-std::string WordsFor(const faults::Frame& frame) {
+std::string DescribeFrame(const faults::Frame& frame) {
   return frame.source.empty() ? frame.place : frame.place + " at " + frame.source;
 }
 
 std::vector<std::string> StackOf(const faults::Recording& recording, const faults::Origin& origin) {
   std::vector<std::string> stack;
   for (const faults::Frame& frame : recording.stacks->Describe(origin.stack))
-    stack.push_back(WordsFor(frame));
+    stack.push_back(DescribeFrame(frame));
   return stack;
 }
 
@@ -161,7 +161,7 @@ std::string DescribeEntry(const faults::Recording& recording, Sequence entry) {
 
 std::string SourceOf(const faults::Recording& recording, Sequence entry) {
   for (const faults::Frame& frame : recording.stacks->Describe(recording.origins[entry].stack)) {
-    if (!frame.source.empty() && !IsSystemFrame(WordsFor(frame))) return frame.source;
+    if (!frame.source.empty() && !IsSystemFrame(DescribeFrame(frame))) return frame.source;
   }
   return "";
 }

@@ -15,7 +15,7 @@ namespace {
 using faults::Entry;
 using faults::Sequence;
 
-constexpr size_t kMaxRounds = 40;
+constexpr size_t kMaxSuggestionRounds = 40;
 constexpr uint64_t kStatesInAGlance = 600;
 // With more patterns than this at one place, all that has changed is synced there.
 constexpr ptrdiff_t kMaxPatternsAtAPlace = 4;
@@ -83,7 +83,7 @@ class Adviser {
 
   Fix Run(const Defect& first) {
     std::optional<Remedy> remedy = RemedyFor(court_, first);
-    for (size_t round = 0; remedy && round < kMaxRounds; ++round) {
+    for (size_t round = 0; remedy && round < kMaxSuggestionRounds; ++round) {
       if (remedy->sync) {
         Add(*remedy->sync);
       } else if (remedy->splits_names && first.failure.kind != kPartial) {
@@ -101,7 +101,9 @@ class Adviser {
       may_prune_ = false;
     }
     if (remedy)
-      return {{}, false, fmt::format("{} rounds of adding syncs did not remove it", kMaxRounds)};
+      return {{},
+              false,
+              fmt::format("{} rounds of adding syncs did not remove it", kMaxSuggestionRounds)};
     return {steps_, reached_floor_,
             fmt::format(
                 "with {} in the journal, {}{} passed{}{}", steps_.size() == 1 ? "it" : "them",
