@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy on C++ sources, several to a translation unit: tidy.py BUILD JOBS SOURCE...
+"""Runs clang-tidy on C++ sources, in the batches that the build compiles them in.
 
-Most of its time goes into the standard headers, which a batch reads only once. Files share a batch
-if they have the same flags and use none of each other's private names. A batch that does not
-compile all the same is checked file by file.
+usage: tidy.py BUILD JOBS SOURCE...
+
+A batch's sources are pasted into one file and not included, since some checks look only at the
+main file.
 """
 
 import json
@@ -16,91 +17,56 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-MOST_IN_BATCH = 12
 ROOT = Path(__file__).resolve().parent.parent
-PRIVATE_PART = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.M | re.S)
-DECLARED = re.compile(
-    r"^(?:(?:class|struct|enum class|enum|using) (\w+) |\w[^(=\n]*?\b(\w+)(?:\(| =|\{|;))", re.M
-)
 
 
 @dataclass
-class Source:
-    path: Path
+class Batch:
+    sources: list[Path]
     flags: list[str]
-    text: str
-    private: set[str]
-    # Without members' names, which cannot clash.
-    words: set[str]
-    stands_alone: bool
-
-    def fits(self, batch: list["Source"]) -> bool:
-        return len(batch) < MOST_IN_BATCH and not any(
-            self.stands_alone
-            or other.stands_alone
-            or other.flags != self.flags
-            or other.private & self.words
-            or other.words & self.private
-            for other in batch
-        )
 
 
-def read(path: Path, command: str) -> Source:
-    words = shlex.split(command)
-    flags = words[1 : words.index("-o")]
-    if path.is_relative_to(ROOT / "examples"):
-        flags += ["-iquote", str(path.parent)]
-    text = path.read_text()
-    code = re.sub(r'//.*|"(?:\\.|[^"\n])*"|#include.*', "", text)
-    private = {
-        declaration[1] or declaration[2]
-        for part in PRIVATE_PART.findall(text)
-        for declaration in DECLARED.finditer(part)
-        if not re.match(r"using \w*::", declaration[0])
-    }
-    alone = bool(re.search(r'^(int main|extern "C"|BENCHMARK_MAIN|UNPLUG_FUZZ|#undef)', text, re.M))
-    return Source(path, flags, text, private, set(re.findall(r"(?<![\w.>])\w+", code)), alone)
+def read_batch(entry: dict[str, str], wanted: set[Path]) -> Batch:
+    """Returns those of the wanted sources that an entry of compile_commands.json compiles."""
+    unit = Path(entry["file"])
+    sources = [unit]
+    if unit.parent.name == "Unity":
+        sources = [Path(name) for name in re.findall(r'#include "(.*)"', unit.read_text())]
+    words = shlex.split(entry["command"])
+    flags = words[1 : words.index("-o")] + ["-iquote", str(sources[0].parent)]
+    return Batch([path.resolve() for path in sources if path.resolve() in wanted], flags)
 
 
-def check(batch: list[Source]) -> str:
+def check(batch: Batch) -> str:
     """Returns the complaints."""
+    texts = [source.read_text() for source in batch.sources]
     with tempfile.NamedTemporaryFile("w", suffix=".cc") as unit:
-        unit.write("".join(source.text for source in batch))
+        unit.write("".join(texts))
         unit.flush()
         command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy", unit.name, "--"]
-        flags = batch[0].flags + ["-fno-caret-diagnostics"]
+        flags = batch.flags + ["-fno-caret-diagnostics"]
         result = subprocess.run(command + flags, capture_output=True, text=True, check=False)
-    if len(batch) > 1 and "[clang-diagnostic-" in result.stdout:
-        return "".join(check([source]) for source in batch)
 
     def true_place(match: re.Match[str]) -> str:
         line = int(match[1])
-        for source in batch:
-            if line <= source.text.count("\n"):
+        for source, text in zip(batch.sources, texts):
+            if line <= text.count("\n"):
                 break
-            line -= source.text.count("\n")
-        return f"{source.path}:{line}"
+            line -= text.count("\n")
+        return f"{source}:{line}"
 
     if result.returncode == 0:
         return ""
-    complaints = result.stdout + result.stderr or f"clang-tidy has died on {batch[0].path}\n"
+    complaints = result.stdout + result.stderr or f"clang-tidy has died on {batch.sources[0]}\n"
     return re.sub(re.escape(unit.name) + r":(\d+)", true_place, complaints)
 
 
 def main() -> int:
     database = json.loads((Path(sys.argv[1]) / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in database}
-    batches: list[list[Source]] = []
-    for path in (Path(name).resolve() for name in sys.argv[3:]):
-        if path not in commands:
-            sys.exit(f"no CMake target has {path}")
-        source = read(path, commands[path])
-        # Only among the latest, whose folders and so whose headers are most like its own.
-        batch = next((batch for batch in batches[-4:] if source.fits(batch)), None)
-        if batch is None:
-            batches.append([source])
-        else:
-            batch.append(source)
+    wanted = {Path(name).resolve() for name in sys.argv[3:]}
+    batches = [batch for entry in database if (batch := read_batch(entry, wanted)).sources]
+    for path in wanted.difference(*(batch.sources for batch in batches)):
+        sys.exit(f"no CMake target has {path}")
     failed = False
     with ThreadPoolExecutor(int(sys.argv[2])) as pool:
         for complaints in pool.map(check, batches):
