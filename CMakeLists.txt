@@ -26,6 +26,7 @@ add_subdirectory(engine)
 add_subdirectory(faults/process)
 add_subdirectory(oracle)
 add_subdirectory(fuzz)
+add_subdirectory(cli)
 include(cmake/Install.cmake)
 
 if(UNPLUG_TESTS)

@@ -9,7 +9,7 @@ TIME ?= 60s
 
 build = scripts/build.sh $(1) $(JOBS)
 
-.PHONY: all release asan fuzzers debug gcc fuzz check check-system check-search coverage lint format bench installed package install clean
+.PHONY: all release asan fuzzers debug gcc fuzz check check-system check-search check-all coverage lint format bench installed package install clean
 .NOTPARALLEL:
 
 all: release asan
@@ -42,17 +42,22 @@ check:
 	ctest --preset asan -j $(JOBS)
 
 check-system:
-	@scripts/setup.sh build test examples system package
+	@scripts/setup.sh build test system package
 	@scripts/setup-criu.sh
 	@scripts/setup-postgres.sh 16.0 16.1 18
-	@$(call build,release) installed sqlite_property_bench
+	@$(call build,release) installed
 	@$(call build,asan)
-	ctest --preset system
+	ctest --preset system -j $(JOBS)
 
 # With fixed seeds and counts, neither can fail by luck.
 check-search: release
 	$(UNPLUG) fuzz --seed 1 --runs 5000 --out build/campaign
 	$(UNPLUG) bugs --hunt --seed 1 --runs 20000 --out build/hunt
+
+check-all: check check-system check-search
+	@scripts/setup.sh examples browser hosts
+	@$(call build,release) sqlite_property_bench
+	ctest --preset slow -j $(JOBS)
 
 coverage:
 	@scripts/setup.sh build coverage

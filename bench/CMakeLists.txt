@@ -16,7 +16,7 @@ unplug_bench(free_space unplug_engine unplug_process)
 unplug_bench(physical_log unplug_engine unplug_process)
 unplug_bench(redo unplug_engine)
 unplug_bench(postgres unplug_postgres_target)
-unplug_bench(program unplug_program_target)
+unplug_bench(program unplug_process_target)
 target_compile_definitions(program_bench PRIVATE UNPLUG_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 
 add_executable(sqlite_property_bench sqlite_property_bench.cc)

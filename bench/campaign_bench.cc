@@ -3,8 +3,8 @@
 #include <sys/resource.h>
 
 #include "bench/stopwatch.h"
-#include "fuzz/core/campaign.h"
-#include "fuzz/core/runner.h"
+#include "fuzz/search/campaign.h"
+#include "fuzz/search/runner.h"
 #include "fuzz/targets/engine/engine_target.h"
 
 namespace unplug::fuzz {
@@ -19,14 +19,15 @@ double PeakMegabytes() {
 void OneCore(benchmark::State& state) {
   KeepFreedMemory();
   const EngineTarget target({});
-  faults::FiberPool fibers;
+  RunContext context;
   uint64_t runs = 0;
   uint64_t states = 0;
   double early_peak = 0;
   const double seconds = bench::SecondsFor([&] {
     for ([[maybe_unused]] const auto iteration : state) {
-      const RunResult result = Perform(target, GenerateRun(target, SeedOfRun(1, runs), {}), fibers);
-      if (result.finding) throw std::runtime_error(result.finding->failure.message);
+      const RunResult result =
+          Perform(target, GenerateRun(target, SeedOfRun(1, runs), {}), context);
+      if (result.finding()) throw std::runtime_error(result.finding()->failure.message);
       states += result.tally.crash_states;
       if (++runs == static_cast<uint64_t>(state.max_iterations) / 10) early_peak = PeakMegabytes();
     }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# COPY into the engine and into PostgreSQL 15, on the disk of the temporary folder: copy_bench.sh UNPLUG
+# COPY into the engine and into PostgreSQL 15, on the disk of the temporary directory: copy_bench.sh UNPLUG
 # shellcheck source=figures.sh
 source "$(dirname "$0")/figures.sh"
 # shellcheck source=both_servers.sh

@@ -4,10 +4,10 @@
 
 #include "bench/stopwatch.h"
 #include "engine/storage/checksum.h"
-#include "faults/explorer.h"
-#include "fuzz/core/runner.h"
+#include "faults/model/explorer.h"
+#include "fuzz/search/runner.h"
 #include "fuzz/targets/engine/engine_target.h"
-#include "fuzz/targets/engine/workload.h"
+#include "fuzz/workload/workload.h"
 #include "oracle/replay.h"
 
 namespace unplug::fuzz {
@@ -101,38 +101,35 @@ class FixedWorkload {
  public:
   FixedWorkload(Scale scale, uint32_t width)
       : run_(FixedRun(scale, width)),
-        trial_(target_.Start(run_, fibers_, narrator_)),
-        machine_(fibers_, faults::DiskState(*run_.profile), run_.lives[0].schedule),
-        tail_(machine_.disk.journal()) {
-    Require(machine_.scheduler.Run([&] { trial_->Live(machine_, run_.lives[0]); }));
-    const faults::Journal& journal = machine_.disk.journal();
+        trial_(target_.Start(run_, context_)),
+        life_(trial_->Record({faults::DiskState(*run_.profile)}, run_.lives[0])) {
+    Require(life_->failure);
+    const faults::Journal& journal = *life_->journal;
     faults::DiskState disk = journal.start();
     journal.Advance(disk, journal.next_sequence() - kLastEntries);
     // What is durable by now is hashed once, however many states follow.
     disk.durable().Hash();
-    tail_ = faults::Journal(disk);
+    tail_ = std::make_shared<faults::Journal>(disk);
     for (const faults::EntryPtr& entry : std::span(journal.entries()).last(kLastEntries))
-      tail_.Append(faults::Entry(*entry));
+      tail_->Append(faults::Entry(*entry));
   }
 
   // Returns the number of states.
   template <typename Visitor>
   double Visit(const Visitor& visit) {
-    faults::Random random(1);
     double states = 0;
-    faults::Explore(tail_, {faults::kHonestFaults, 6, 24}, random,
-                    [&](const faults::CrashState& state, const faults::DiskState&) {
-                      visit(state);
-                      ++states;
-                      return true;
-                    });
+    faults::Explorer(tail_, {faults::kHonestFaults, 1})
+        .VisitSample({6, 24}, {[&](const faults::CrashState& state, const faults::CrashWalk&) {
+                       visit(state);
+                       ++states;
+                       return true;
+                     }});
     return states;
   }
 
   void Judge(const faults::CrashState& state, bool thorough) {
-    faults::Machine machine(fibers_, state.disk);
     Require(
-        machine.scheduler.Run([&] { trial_->Judge(machine, {state.point(), false, thorough}); }));
+        life_->judge->Check({state.disk, state.point(), state.point(), false, thorough}).failure);
   }
 
  private:
@@ -144,11 +141,11 @@ class FixedWorkload {
 
   const EngineTarget target_{{}};
   faults::FiberPool fibers_;
-  const Narrator narrator_;
+  const TrialContext context_{fibers_};
   const Run run_;
   const std::unique_ptr<Trial> trial_;
-  faults::Machine machine_;
-  faults::Journal tail_;
+  const RecordingPtr life_;
+  std::shared_ptr<faults::Journal> tail_;
 };
 
 // Seconds for one state. Each is the least so far, which the machine has disturbed least.

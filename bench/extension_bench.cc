@@ -1,5 +1,5 @@
 // Bulk extension beside extension by one block at a time: clients COPY 100-byte rows into one
-// unlogged table, with real threads, on the disk that holds the temporary folder.
+// unlogged table, with real threads, on the disk that holds the temporary directory.
 #include <benchmark/benchmark.h>
 
 #include <thread>
@@ -7,7 +7,7 @@
 #include "bench/stopwatch.h"
 #include "engine/env/posix_env.h"
 #include "engine/session/session.h"
-#include "faults/process/scratch_folder.h"
+#include "faults/system/scratch_directory.h"
 
 namespace unplug::engine {
 namespace {
@@ -21,8 +21,8 @@ struct Load {
 };
 
 Load Measure(std::string_view data, size_t clients, uint32_t extension_blocks) {
-  const faults::ScratchFolder folder;
-  const std::unique_ptr<Env> env = OpenPosixEnv(folder.path() + "/db");
+  const faults::ScratchDirectory dir;
+  const std::unique_ptr<Env> env = OpenPosixEnv(dir.path() + "/db");
   Database database(*env, {.extension_blocks = extension_blocks});
   Session owner(database);
   const TablePtr table =

@@ -6,8 +6,8 @@
 #include "engine/env/posix_env.h"
 #include "engine/format/file_names.h"
 #include "engine/fsm/free_space_map.h"
-#include "faults/hash.h"
-#include "faults/process/scratch_folder.h"
+#include "faults/model/hash.h"
+#include "faults/system/scratch_directory.h"
 #include "tests/support/lower_engine.h"
 
 namespace unplug::engine {
@@ -59,8 +59,8 @@ class FullTable {
   FreeSpaceMap map() { return {engine_.client, *relation_}; }
 
   const uint32_t blocks_;
-  const faults::ScratchFolder folder_;
-  const std::unique_ptr<Env> env_ = OpenPosixEnv(folder_.path() + "/db");
+  const faults::ScratchDirectory dir_;
+  const std::unique_ptr<Env> env_ = OpenPosixEnv(dir_.path() + "/db");
   testing::LowerEngine engine_{*env_, 4096, Geometry()};
   std::optional<Relation> relation_;
   faults::Random random_{1};

@@ -1,5 +1,5 @@
 // What the physical log costs beside page images in the WAL: the same synchronous updates of random
-// rows, with real threads, on the disk that holds the temporary folder.
+// rows, with real threads, on the disk that holds the temporary directory.
 #include <benchmark/benchmark.h>
 
 #include <chrono>
@@ -7,8 +7,8 @@
 
 #include "engine/env/posix_env.h"
 #include "engine/session/session.h"
-#include "faults/hash.h"
-#include "faults/process/scratch_folder.h"
+#include "faults/model/hash.h"
+#include "faults/system/scratch_directory.h"
 
 namespace unplug::engine {
 namespace {
@@ -63,8 +63,8 @@ void Update(Database& database, int client, uint64_t seed) {
 }
 
 Cost Measure(bool physical_log) {
-  const faults::ScratchFolder folder;
-  const std::string path = folder.path() + "/db";
+  const faults::ScratchDirectory dir;
+  const std::string path = dir.path() + "/db";
   const DatabaseOptions options{.wal = {.physical_log = physical_log}, .background_work = false};
   {
     const std::unique_ptr<Env> env = OpenPosixEnv(path);

@@ -3,12 +3,13 @@
 #include <benchmark/benchmark.h>
 
 #include "bench/one_core.h"
-#include "faults/explorer.h"
-#include "fuzz/core/generate.h"
-#include "fuzz/targets/engine/workload.h"
+#include "faults/model/explorer.h"
+#include "fuzz/search/generate.h"
+#include "fuzz/targets/postgres/fresh_cluster.h"
 #include "fuzz/targets/postgres/life_recorder.h"
-#include "fuzz/targets/postgres/saved_state.h"
+#include "fuzz/targets/postgres/saved_cluster.h"
 #include "fuzz/targets/postgres/table.h"
+#include "fuzz/workload/workload.h"
 
 namespace unplug::fuzz::postgres {
 namespace {
@@ -23,60 +24,62 @@ struct Totals {
 };
 
 // The bare process finds its files in place, in memory, and nobody reads what it prints.
-Seconds RecoverBare(Stage& stage, faults::Image state, const Job& job) {
+Seconds RecoverBare(Sandbox& sandbox, faults::Image state, const Job& job) {
   state.Edit(faults::kRootInode).entries.erase(kLockFile);
-  stage.Start(Layout::kCopyInMemory, state, job);
-  const Outcome outcome = stage.Finish({});
-  if (!outcome.succeeded()) throw std::runtime_error("recovery " + Describe(outcome, job.timeout));
-  return outcome.time;
+  sandbox.Start(Layout::kCopyInMemory, state, job);
+  const JobResult result = sandbox.Finish({});
+  if (!result.succeeded()) throw std::runtime_error("recovery " + Describe(result, job.timeout));
+  return result.time;
 }
 
 // Ours is all the rest: choosing a state, building it, laying it out, and the row model.
-void MeasureRun(const PostgresTarget& target, uint64_t seed, Totals& totals) {
-  const Ground& ground = target.ground();
+void MeasureRun(const Target& target, const CampaignContext& campaign, uint64_t seed,
+                Totals& totals) {
   const Run run = GenerateRun(target, seed, {{faults::Fault::kLose}, faults::FindProfile("xfs")});
   const Monitor monitor;
-  Site site(ground.installation, ground.scratch.path(), monitor);
+  ServerDirectories dirs(campaign.installation, campaign.scratch.path(), monitor);
   RowMaker rows;
   faults::FiberPool fibers;
   Tally tally;
-  const LifeRecorder::Supplies supplies{ground, run.knobs, site, rows, fibers, tally};
-  const Course course =
-      LifeRecorder(supplies, run.lives[0], faults::DiskState(*run.profile, ground.fresh), {})
+  const LifeRecorder::Context context{campaign, run.knobs, dirs, rows, fibers, tally};
+  const RecordedLife recorded =
+      LifeRecorder(context, run.lives[0], faults::DiskState(*run.profile, campaign.fresh), {})
           .RecordTrunk();
   const uint64_t tables = run.knobs.at(kTablesKnob);
 
   std::vector<faults::Image> states;
   const Stopwatch watch;
   {
-    Examiner examiner(ground.installation, ground.of_user, ground.scratch.path(), monitor);
-    faults::Random random(seed);
-    faults::Explore(
-        course.recording.journal, {faults::kHonestFaults, 6, 4}, random,
-        [&](const faults::CrashState& state, const faults::DiskState&) {
-          const Expectation expectation{
-              course.minutes.ledger.Before(state.point(), Table::UnloggedNames(run.knobs))};
-          if (examiner
-                  .Judge(states.emplace_back(state.disk.Cached()), tables, expectation, rows.sent())
-                  .failure)
-            throw std::runtime_error("a crash state fails");
-          return true;
-        });
+    ClusterChecker checker(campaign.installation, campaign.of_user, campaign.scratch.path(),
+                           monitor);
+    faults::Explorer({std::shared_ptr<void>(), &recorded.recording.journal},
+                     {faults::kHonestFaults, seed})
+        .VisitSample({6, 4}, {[&](const faults::CrashState& state, const faults::CrashWalk&) {
+                       const Expectation expectation{recorded.log.ledger.Before(
+                           state.point(), Table::UnloggedNames(run.knobs))};
+                       if (checker
+                               .Check(states.emplace_back(state.disk.Cached()), tables, expectation,
+                                      rows.sent())
+                               .failure)
+                         throw std::runtime_error("a crash state fails");
+                       return true;
+                     }});
   }
   totals.ours += watch.elapsed();
 
-  const faults::Workplace workplace{site.data, ground.installation.user};
-  Stage stage(site.folder.path(), workplace, Isolation::kMounts);
+  const faults::ExecContext exec_context{dirs.data, campaign.installation.user};
+  Sandbox sandbox(dirs.dir.path(), exec_context, Isolation::kMounts);
   for (const faults::Image& state : states)
-    totals.bare += RecoverBare(stage, state, RecoveryJob(ground.installation, {}, tables, false));
+    totals.bare +=
+        RecoverBare(sandbox, state, RecoveryJob(campaign.installation, {}, tables, false));
   totals.states += static_cast<double>(states.size());
 }
 
 // As recovery is usually tested. It never loses an unsynced write, and checks only a count.
-Seconds KillAndRestart(const Ground& ground) {
+Seconds KillAndRestart(const CampaignContext& campaign) {
   const Monitor monitor;
-  const Site site(ground.installation, ground.scratch.path(), monitor);
-  faults::Mirror(faults::ResetDirectory(site.data).get()).Show(ground.fresh);
+  const ServerDirectories dirs(campaign.installation, campaign.scratch.path(), monitor);
+  faults::Mirror(faults::ResetDirectory(dirs.data).get()).Materialize(campaign.fresh);
   Job job{faults::Command::Shell(R"sh(
     set -e
     sql() { "$BIN/psql" -Xq -h "$PWD" -U postgres -c "$1" >/dev/null; }
@@ -88,24 +91,28 @@ Seconds KillAndRestart(const Ground& ground) {
       wait
     done)sh"),
           Seconds(600)};
-  job.command.environment = {{"BIN", ground.installation.bin},
+  job.command.environment = {{"BIN", campaign.installation.bin},
                              {"RESTARTS", std::to_string(kRestarts)}};
-  const Outcome outcome =
-      RunInPlace(job, site.folder.path(), {site.data, ground.installation.user}, monitor);
-  if (!outcome.succeeded()) throw std::runtime_error("the loop " + Describe(outcome, job.timeout));
-  return outcome.time / kRestarts;
+  const JobResult result =
+      RunInPlace(job, dirs.dir.path(), {dirs.data, campaign.installation.user}, monitor);
+  if (!result.succeeded()) throw std::runtime_error("the loop " + Describe(result, job.timeout));
+  return result.time / kRestarts;
 }
 
 void PostgresState(benchmark::State& state) {
-  const PostgresTarget target({}, Branching::kFromStart, {});
+  const std::unique_ptr<Target> target = PostgresKind().make({}, {});
+  const Monitor monitor;
+  CampaignContext campaign({}, monitor);
+  ServerDirectories dirs(campaign.installation, campaign.scratch.path(), monitor);
+  campaign.fresh = MakeFreshCluster(dirs, {}, "");
   for ([[maybe_unused]] const auto iteration : state) {
     Totals totals;
-    for (uint64_t seed = 1; seed <= kRuns; ++seed) MeasureRun(target, seed, totals);
+    for (uint64_t seed = 1; seed <= kRuns; ++seed) MeasureRun(*target, campaign, seed, totals);
     state.counters["bare_ms"] = totals.bare.count() * 1000 / totals.states;
     state.counters["state_ms"] = totals.ours.count() * 1000 / totals.states;
     state.counters["states_a_second"] = totals.states / totals.ours.count();
     state.counters["times_bare"] = totals.ours / totals.bare;
-    state.counters["kill_and_restart_ms"] = KillAndRestart(target.ground()).count() * 1000;
+    state.counters["kill_and_restart_ms"] = KillAndRestart(campaign).count() * 1000;
   }
 }
 BENCHMARK(PostgresState)->Iterations(1)->Unit(benchmark::kSecond)->UseRealTime();

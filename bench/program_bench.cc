@@ -13,8 +13,8 @@
 #include <nlohmann/json.hpp>
 
 #include "bench/one_core.h"
-#include "faults/process/scratch_folder.h"
-#include "fuzz/targets/program/scenario.h"
+#include "faults/system/scratch_directory.h"
+#include "fuzz/targets/process/program/scenario.h"
 
 namespace unplug {
 namespace {
@@ -161,7 +161,7 @@ int main(int argc, char** argv) try {
   setenv("UNPLUG", (fs::read_symlink("/proc/self/exe").parent_path() / "unplug").c_str(), 1);
   setenv("EXAMPLES", UNPLUG_EXAMPLES, 1);
   unplug::bench::KeepToOneCore();
-  const unplug::faults::ScratchFolder scratch;
+  const unplug::faults::ScratchDirectory scratch;
   fs::current_path(scratch.path());
   benchmark::RunSpecifiedBenchmarks();
 } catch (const std::exception& error) {

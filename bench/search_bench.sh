@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The sanitizer build beside the release build, and the whole museum: search_bench.sh SANITIZED RELEASE
+# The sanitizer build beside the release build, and all planted bugs: search_bench.sh SANITIZED RELEASE
 # shellcheck source=figures.sh
 source "$(dirname "$0")/figures.sh"
 # shellcheck source=../tests/support/shell.sh
@@ -15,5 +15,5 @@ echo "the same 100 runs: $(median release.seconds) s, and $(median sanitized.sec
 
 seed=${SEED:-$RANDOM}
 time=$(seconds "$release" bugs --hunt --seed "$seed" --jobs 2 2>/dev/null) || true
-echo "the museum with the seed $seed, found and shrunk by two workers: $time s;" \
+echo "all planted bugs with the seed $seed, found and shrunk by two workers: $time s;" \
   "missed: $(jq -c '[.bugs[] | select(.found | not).name]' unplug-out/summary.json)"

@@ -10,6 +10,7 @@ add_custom_command(OUTPUT ${described}/unplug.1 ${described}/unplug ${described}
   COMMAND unplug describe zsh > ${described}/_unplug
   DEPENDS unplug)
 list(TRANSFORM UNPLUG_COMPONENTS PREPEND unplug_public_ OUTPUT_VARIABLE libraries)
+add_custom_target(libraries DEPENDS ${libraries})
 add_custom_target(installed ALL DEPENDS ${described}/unplug.1 ${libraries})
 set_target_properties(${libraries} PROPERTIES EXCLUDE_FROM_ALL FALSE)
 
@@ -26,7 +27,7 @@ endif()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/unplug)
 install(TARGETS ${libraries} EXPORT unplugTargets)
-install(DIRECTORY ${UNPLUG_INCLUDE}/ TYPE INCLUDE)
+install(DIRECTORY include/ TYPE INCLUDE)
 install(EXPORT unplugTargets NAMESPACE unplug:: DESTINATION ${package_dir})
 configure_package_config_file(cmake/unplugConfig.cmake.in unplugConfig.cmake INSTALL_DESTINATION ${package_dir})
 write_basic_package_version_file(unplugConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

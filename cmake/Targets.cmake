@@ -18,7 +18,7 @@ endif()
 
 find_package(fmt REQUIRED)
 add_library(unplug_options INTERFACE)
-target_include_directories(unplug_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(unplug_options INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(unplug_options INTERFACE unplug_flags fmt::fmt)
 
 # Compiles a target's sources several to a translation unit. Most of a small file's time goes into
@@ -28,17 +28,28 @@ function(unplug_batch name)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
 endfunction()
 
-# unplug_library(NAME [HOT] FOLDERS folder... [SOURCES file...] [LINKS library...]) builds every
-# source in the folders. The search spends its time in the HOT ones.
+# For code in which no search spends its time, so that optimising it would only slow the build. With
+# WHEN_SANITIZED, that holds only for the build whose speed is not measured.
+function(unplug_cold name)
+  cmake_parse_arguments(ARG "WHEN_SANITIZED" "" "" ${ARGN})
+  if(UNPLUG_SANITIZE MATCHES address)
+    target_compile_options(${name} PRIVATE -O0 -fno-sanitize=fuzzer-no-link)
+  elseif(NOT ARG_WHEN_SANITIZED)
+    target_compile_options(${name} PRIVATE -O0)
+  endif()
+endfunction()
+
+# unplug_library(NAME [HOT] DIRECTORIES directory... [SOURCES file...] [LINKS library...]) builds every
+# source in the directories. The search spends its time in the HOT ones.
 function(unplug_library name)
-  cmake_parse_arguments(ARG "HOT" "" "FOLDERS;SOURCES;LINKS" ${ARGN})
-  foreach(folder IN LISTS ARG_FOLDERS)
-    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  cmake_parse_arguments(ARG "HOT" "" "DIRECTORIES;SOURCES;LINKS" ${ARGN})
+  foreach(directory IN LISTS ARG_DIRECTORIES)
+    file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cc)
     list(APPEND ARG_SOURCES ${sources})
   endforeach()
   add_library(${name} STATIC EXCLUDE_FROM_ALL ${ARG_SOURCES})
   target_link_libraries(${name} PUBLIC unplug_options ${ARG_LINKS})
-  if(ARG_FOLDERS)
+  if(ARG_DIRECTORIES)
     unplug_batch(${name})
   endif()
   if(ARG_HOT AND UNPLUG_SANITIZE MATCHES address)

@@ -1,16 +1,16 @@
-unplug_library(unplug_engine_target HOT FOLDERS targets/engine LINKS unplug_core unplug_server unplug_oracle)
+unplug_library(unplug_engine_target HOT DIRECTORIES workload targets/engine
+  LINKS unplug_core unplug_server unplug_oracle)
 
-unplug_library(unplug_program_target FOLDERS targets/program LINKS unplug_core unplug_process PkgConfig::zstd)
+unplug_library(unplug_process_target DIRECTORIES targets/process targets/process/program
+  LINKS unplug_core unplug_process PkgConfig::zstd PkgConfig::pcre2 ${B64_LIBRARY})
 
-unplug_library(unplug_postgres_target FOLDERS targets/postgres LINKS unplug_engine_target unplug_program_target PkgConfig::pq)
+unplug_library(unplug_postgres_target DIRECTORIES targets/postgres
+  LINKS unplug_engine_target unplug_process_target PkgConfig::pq)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
-add_executable(unplug ${cli_sources})
-unplug_batch(unplug)
-target_link_libraries(unplug PRIVATE unplug_postgres_target CLI11::CLI11 tomlplusplus::tomlplusplus)
-target_compile_definitions(unplug PRIVATE UNPLUG_VERSION="${PROJECT_VERSION}")
+unplug_cold(unplug_process_target WHEN_SANITIZED)
+unplug_cold(unplug_postgres_target WHEN_SANITIZED)
 
-file(GLOB fuzzer_sources CONFIGURE_DEPENDS targets/libfuzzer/*_fuzzer.cc)
+file(GLOB fuzzer_sources CONFIGURE_DEPENDS libfuzzer/programs/*_fuzzer.cc)
 if(UNPLUG_FUZZING_ENGINE)
   add_custom_target(fuzzers)
   foreach(source IN LISTS fuzzer_sources)

@@ -1,1 +1,1 @@
-unplug_library(unplug_oracle HOT FOLDERS . LINKS unplug_faults unplug_format PkgConfig::isal)
+unplug_library(unplug_oracle HOT DIRECTORIES . LINKS unplug_faults unplug_format PkgConfig::isal)

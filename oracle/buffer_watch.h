@@ -7,7 +7,7 @@
 
 #include "engine/format/control.h"
 #include "engine/format/events.h"
-#include "faults/entry.h"
+#include "faults/model/entry.h"
 #include "oracle/violation.h"
 
 namespace unplug::oracle {
@@ -17,14 +17,14 @@ class BufferWatch {
   // No honest search visits more pages of the free space map.
   static constexpr uint32_t kMaxSearchVisits = 1000;
 
-  // `cache` is the live page cache, and outlives the watch.
+  // Starts to watch the buffer pool. `cache` is the live page cache, and outlives the watch.
   BufferWatch(const faults::Image& cache, const Geometry& geometry)
       : cache_(cache), geometry_(geometry) {}
 
   void OnEvent(faults::TaskId task, const Event& event);
   void OnEntry(const faults::Entry& entry, const std::vector<faults::Block>& overwritten) const;
 
-  // For a task between two transactions: it must hold nothing.
+  // Checks that a task between two transactions holds nothing.
   void CheckIdle(faults::TaskId task) const;
   void CheckAllIdle() const;
 

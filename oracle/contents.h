@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "faults/hash.h"
+#include "faults/model/hash.h"
 
 namespace unplug::oracle {
 
@@ -29,18 +29,18 @@ class RowHasher {
 using Rows = std::vector<RowHash>;
 using Contents = std::map<std::string, Rows>;
 
-// The same for equal multisets, and the sum of its parts' digests.
+// Returns a digest that is the same for equal multisets, and is the sum of its parts' digests.
 uint64_t Digest(const Rows& rows);
 uint64_t Digest(const Contents& contents);
 uint64_t TableDigest(const std::string& name, uint64_t rows_digest);
 
-// The rows that `from` has more often than `other`, sorted.
+// Returns the rows that `from` has more often than `other`, sorted.
 Rows Without(Rows from, Rows other);
 
 // Every row that a client has sent, with a number by which messages call it.
 using SentRows = std::unordered_map<RowHash, uint64_t>;
 
-// Such as "5 rows (1-4, 9)".
+// Returns words such as "5 rows (1-4, 9)".
 std::string DescribeRows(const Rows& rows, const SentRows& sent);
 std::string Describe(const Contents& contents, const SentRows& sent);
 

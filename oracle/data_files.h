@@ -5,17 +5,17 @@
 #include <optional>
 
 #include "engine/format/control.h"
-#include "faults/image.h"
+#include "faults/model/image.h"
 #include "oracle/violation.h"
 
 namespace unplug::oracle {
 
 uint32_t Crc(Bytes first, Bytes second);
 
-// Nothing if it is missing, damaged or of an unknown version.
+// Reads the control file, or returns nothing if it is missing, damaged or of an unknown version.
 std::optional<Control> ReadControl(const faults::FileContent* file);
 
-// The pages of a visibility map that cover so many blocks.
+// Returns the pages of a visibility map that cover so many blocks.
 inline BlockNumber VisibilityBlocksFor(const Geometry& geometry, BlockNumber blocks) {
   const uint64_t bits = geometry.visibility_bits;
   return static_cast<BlockNumber>((Raw(blocks) + bits - 1) / bits);
@@ -33,15 +33,15 @@ class DataFiles {
   const Geometry& geometry() const { return control_.geometry; }
 
   bool HasFiles(uint32_t relation) const { return forks_.contains({relation, Fork::kMain}); }
-  // A partial last block counts.
+  // Returns the number of blocks. A partial last block counts.
   BlockNumber Size(uint32_t relation, Fork fork) const;
-  // What is missing is zeros.
+  // Returns the blocks of a page. What is missing is zeros.
   PageBlocks BlocksOf(const PageId& page) const;
   uint8_t ByteOf(const PageId& page, size_t offset) const;
-  // Zero for a new or missing page.
+  // Returns the page's LSN, which is zero for a new or missing page.
   Lsn LsnOf(const PageId& page) const;
 
-  // By the commit log pages that the control file vouches for.
+  // Whether it has committed, by the commit log pages that the control file vouches for.
   bool IsCommitted(TxnId txn) const;
 
  private:

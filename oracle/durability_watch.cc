@@ -39,7 +39,6 @@ bool DurabilityWatch::IsDurable(Lsn lsn) {
 
 void DurabilityWatch::OnEntry(const faults::EntryPtr& entry, const faults::Image& cache) {
   disk_.Apply(entry);
-  if (entry->outcome == faults::SyncOutcome::kDropped) disk_.HonourDroppedSyncs();
   if (!decoder_) StartDecoding(cache);
   if (entry->kind != faults::Entry::Kind::kWrite) return;
   const faults::Node& file = cache.Get(entry->inode);

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "engine/format/events.h"
-#include "faults/disk_state.h"
+#include "faults/model/disk_state.h"
 #include "oracle/data_files.h"
 #include "oracle/wal_decoder.h"
 
@@ -18,7 +18,7 @@ class DurabilityWatch {
  public:
   explicit DurabilityWatch(faults::DiskState start);
 
-  // `cache` already has the entry.
+  // Checks a journal entry. `cache` already has the entry.
   void OnEntry(const faults::EntryPtr& entry, const faults::Image& cache);
   void OnEvent(const Event& event);
 

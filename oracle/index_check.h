@@ -18,7 +18,7 @@ struct IndexedRow {
 };
 using IndexedRows = std::map<std::pair<BlockNumber, uint16_t>, IndexedRow>;
 
-// `pages` are all of the index's blocks.
+// Throws a Violation unless the index is sound. `pages` are all of the index's blocks.
 void CheckIndex(const std::string& name, const std::vector<const PageModel*>& pages,
                 const IndexedRows& rows);
 

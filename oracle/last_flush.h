@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "faults/crash_plan.h"
-#include "faults/journal.h"
+#include "faults/model/crash_plan.h"
+#include "faults/model/journal.h"
 
 namespace unplug::oracle {
 

@@ -108,14 +108,14 @@ bool Ledger::CanReach(size_t index, std::map<std::string, uint64_t> tables, uint
   return Digest(tables) == digest;
 }
 
-History Ledger::LikeliestHistory(const Contents& recovered, const SentRows& sent) const {
+CommitHistory Ledger::LikeliestHistory(const Contents& recovered, const SentRows& sent) const {
   std::unordered_set<RowHash> present;
   for (const auto& [name, rows] : recovered) present.insert(rows.begin(), rows.end());
   const auto shows = [&](const Change& change) {
     return change.is_insert() &&
            std::ranges::any_of(change.rows, [&](RowHash row) { return present.contains(row); });
   };
-  History history = History(sent).Continue(start_);
+  CommitHistory history = CommitHistory(sent).Continue(start_);
   for (const Commit& commit : commits_) {
     if (commit.promised_at != kNever || std::ranges::any_of(commit.changes, shows))
       history.Add(commit);

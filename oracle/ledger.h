@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "oracle/history.h"
+#include "oracle/commit_history.h"
 
 namespace unplug::oracle {
 
@@ -34,26 +34,28 @@ class Ledger {
   // Returns its index.
   size_t Send(Commit commit);
   void Acknowledge(size_t index, faults::Sequence at) { commits_.at(index).promised_at = at; }
-  // It was rolled back.
+  // Notes that the commit was rolled back.
   void Refuse(size_t index);
-  // If all that was sent takes effect, and then these changes.
+  // Whether the table exists if all that was sent takes effect, and then these changes.
   bool Has(const std::string& table, const std::vector<Change>& own) const;
 
-  // What counts for a crash before this entry, after which the `unlogged` tables are empty.
+  // Returns what counts for a crash before this entry, after which the `unlogged` tables are empty.
   Ledger Before(faults::Sequence point, const std::set<std::string>& unlogged) const;
-  // For such a ledger. Checks lost-commit, partial-commit and phantom-row.
+  // Throws a Violation unless such a ledger allows these rows. Checks lost-commit, partial-commit
+  // and phantom-row.
   void Check(const Contents& recovered, const SentRows& sent) const;
-  // The same under the lying-disk contract.
+  // Does the same under the lying-disk contract.
   Damage Classify(const Contents& recovered, const SentRows& sent) const;
 
-  // Once no more answers will come.
+  // Checks a reading, once no more answers will come.
   void Check(const Reading& reading, const SentRows& sent) const;
 
  private:
   // Whether the commits from this one on can take tables with these digests to that one.
   bool CanReach(size_t index, std::map<std::string, uint64_t> tables, uint64_t digest) const;
-  // With those in flight of which a row is there, as if they had been logged in this order.
-  History LikeliestHistory(const Contents& recovered, const SentRows& sent) const;
+  // Returns the commits, with those in flight of which a row is there, as if they had been logged
+  // in this order.
+  CommitHistory LikeliestHistory(const Contents& recovered, const SentRows& sent) const;
 
   Contents start_;
   std::vector<Commit> commits_;

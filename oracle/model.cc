@@ -6,7 +6,7 @@
 
 namespace unplug::oracle {
 
-Model::Model(History& history, faults::Disk& disk, const Contents& unlogged)
+Model::Model(CommitHistory& history, faults::Disk& disk, const Contents& unlogged)
     : history_(history), disk_(disk) {
   for (const Contents* contents : {&history.start(), &unlogged}) {
     for (const auto& [name, rows] : *contents) tables_[name] = {{0, true, rows}};

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "engine/format/events.h"
-#include "faults/disk.h"
-#include "oracle/history.h"
+#include "faults/sim/disk.h"
+#include "oracle/commit_history.h"
 
 namespace unplug::oracle {
 
@@ -14,27 +14,28 @@ namespace unplug::oracle {
 class Model {
  public:
   // Adds this life's commits to `history`, and its promises to the disk's journal.
-  Model(History& history, faults::Disk& disk, const Contents& unlogged = {});
+  Model(CommitHistory& history, faults::Disk& disk, const Contents& unlogged = {});
 
   void Record(faults::TaskId client, Change change);
   // Before asking the engine to commit. Returns whether the transaction has changed anything.
   bool PrepareCommit(faults::TaskId client, std::string name, bool synchronous);
-  // After the engine has acknowledged the commit.
+  // Notes a commit, after the engine has acknowledged it.
   void Committed(faults::TaskId client);
   void RolledBack(faults::TaskId client) { clients_.erase(client); }
 
-  // For when the engine has had cause to make its asynchronous commits durable too.
+  // Promises all commits, once the engine has had cause to make its asynchronous ones durable too.
   void PromiseAll(const std::string& cause);
   void OnEvent(faults::TaskId client, const format::Event& event);
 
   // Checks the engine's word on a table whose name the client has locked.
   void CheckExists(faults::TaskId client, const std::string& table, bool exists);
-  // What a scan that the client begins now must return.
+  // Returns what a scan that the client begins now must return.
   Rows Expect(faults::TaskId client, const std::string& table);
-  // What the visible commits have left, whatever any snapshot says.
+  // Returns what the visible commits have left, whatever any snapshot says.
   Contents Current() const;
   bool IsCurrent(const std::string& table, RowHash row) const;
-  // Against what Expect returned. A scan that stopped early must only have seen no more.
+  // Checks a scan against what Expect returned. A scan that stopped early must only have seen no
+  // more.
   void CheckScan(const std::string& table, const Rows& expected, const Rows& seen,
                  bool complete) const;
 
@@ -57,12 +58,12 @@ class Model {
 
   static void Apply(const Change& change, size_t visible_from,
                     std::map<std::string, Table>& tables);
-  // Nothing if the table does not exist for this client.
+  // Returns the table's rows, or nothing if it does not exist for this client.
   std::optional<Rows> RowsAt(const std::string& table, size_t snapshot,
                              const std::vector<Change>& own) const;
   void MakeVisible(Client& client);
 
-  History& history_;
+  CommitHistory& history_;
   faults::Disk& disk_;
   std::map<faults::TaskId, Client> clients_;
   std::map<std::string, Table> tables_;  // the latest committed ones, whatever the snapshot

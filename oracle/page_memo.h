@@ -13,7 +13,7 @@ namespace unplug::oracle {
 
 // All that can be said of a page from its place and its bytes alone.
 struct DiskPage {
-  // Throws the problem, if it has one.
+  // Returns the page, or throws its problem if it has one.
   const PageModel& Sound() const;
 
   PageId id;

@@ -24,14 +24,15 @@ struct PageModel {
   static PageModel FromDisk(const PageId& id, Bytes page);
   static PageModel FromImage(const PageId& id, Bytes image);
 
-  // The oracle's own redo. False if the record cannot apply to this page.
+  // Applies the record to the page, by the oracle's own redo. False if the record cannot apply to
+  // this page.
   bool Apply(const LogRecord& record, const LogRecord::Block& block);
 
   bool is_new() const { return lsn == Lsn{0}; }
   bool Bit(size_t bit) const {
     return bit / 8 < bits.size() && (bits[bit / 8] & 1U << bit % 8) != 0;
   }
-  // The longest tuple that would fit.
+  // Returns the longest tuple that would fit.
   size_t FreeBytes() const;
 
   // The first way in which the two differ, hints aside: what this one has, and what the other has.

@@ -33,8 +33,9 @@ struct Recovered {
   uint64_t torn_pages_repaired = 0;
 };
 
-// `crashed` is the directory before recovery, and `recovered` the same after it. Checks
-// redo-mismatch, bad-page, visibility-map and index for the catalog and each table in it.
+// Replays the WAL, and checks the engine's recovery against that. `crashed` is the directory before
+// recovery, and `recovered` the same after it. Checks redo-mismatch, bad-page, visibility-map and
+// index for the catalog and each table in it.
 Recovered CheckRecovery(const faults::Image& crashed, const faults::Image& recovered,
                         PageMemo& memo);
 inline Recovered CheckRecovery(const faults::Image& crashed, const faults::Image& recovered) {
@@ -45,8 +46,8 @@ inline Recovered CheckRecovery(const faults::Image& crashed, const faults::Image
 // Checks that the engine's scans returned what the replay found.
 void CheckScans(const Recovered& replayed, const Contents& scanned);
 
-// For a directory that was checkpointed after a vacuum of every page, with no other client running:
-// checks that the free space map of each table is exact.
+// Checks the free space maps of a directory that was checkpointed after a vacuum of every page,
+// with no other client running.
 void CheckFreeSpaceMaps(const faults::Image& image, PageMemo& memo);
 
 }  // namespace unplug::oracle

@@ -17,14 +17,14 @@ class Replay {
   Lsn wal_end() const { return wal_end_; }
   bool IsCommitted(TxnId txn) const { return committed_.contains(txn) || files_.IsCommitted(txn); }
 
-  // No page from here on has content.
+  // Returns the block number from which on no page has content.
   BlockNumber Size(RelationId relation, Fork fork) const;
-  // The page as the WAL leaves it, or null if it is just what the crash left. Throws if the WAL
-  // could not make it whole.
+  // Returns the page as the WAL leaves it, or null if it is just what the crash left. Throws if the
+  // WAL could not make it whole.
   const PageModel* Find(const PageId& id) const;
   const DataFiles& files() const { return files_; }
 
-  // Pages that the crash had torn, and that an image replaced.
+  // Returns the number of pages that the crash had torn, and that an image replaced.
   size_t torn_pages_repaired() const { return torn_pages_repaired_; }
 
  private:
@@ -36,7 +36,7 @@ class Replay {
 
   void RestoreBeforeImages(const faults::Image& image, const Control& control);
   bool WasTruncated(const PageId& id) const;
-  // With `whole` false, only to see whether it has a problem.
+  // Reads a page. With `whole` false, only to see whether it has a problem.
   Page& Load(const PageId& id, bool whole);
   void ReplayBlock(const LogRecord& record, const LogRecord::Block& block);
   void Truncate(RelationId relation, Fork fork, BlockNumber size);

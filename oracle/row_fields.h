@@ -17,10 +17,11 @@ struct Field {
   std::optional<std::string_view> text;
 };
 
-// The text then refers to `row`. False if it does not fit the columns.
+// Splits a row into its values. The text then refers to `row`. False if it does not fit the
+// columns.
 bool SplitRow(const std::vector<ColumnType>& columns, Bytes row, std::vector<Field>& fields);
 RowHash HashOf(const std::vector<Field>& fields);
-// As an index spells it.
+// Returns the row's key as an index spells it.
 std::string KeyOf(const Field& field);
 
 }  // namespace unplug::oracle

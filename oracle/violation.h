@@ -8,7 +8,7 @@
 
 #include "engine/format/bytes.h"
 #include "engine/format/file_names.h"
-#include "faults/scheduler.h"
+#include "faults/sim/scheduler.h"
 
 namespace unplug::oracle {
 
@@ -27,7 +27,7 @@ class Violation : public std::runtime_error {
   std::string_view kind() const { return kind_; }
   faults::Failure failure() const;
 
-  // The same, with the two sides of the comparison that failed.
+  // Returns the same violation, with the two sides of the comparison that failed.
   Violation Comparing(std::string expected, std::string seen) const {
     Violation violation = *this;
     violation.expected_ = std::move(expected);

@@ -8,7 +8,7 @@
 #include "engine/format/control.h"
 #include "engine/format/file_names.h"
 #include "engine/format/wal_record.h"
-#include "faults/image.h"
+#include "faults/model/image.h"
 #include "oracle/violation.h"
 
 namespace unplug::oracle {
@@ -31,7 +31,7 @@ struct LogRecord {
 };
 
 const char* NameOf(RecordType type);
-// One line for people.
+// Returns the record as one line for people.
 std::string Describe(const LogRecord& record);
 
 class WalDecoder {
@@ -42,7 +42,7 @@ class WalDecoder {
         position_(control.redo),
         previous_crc_(control.redo_previous_crc) {}
 
-  // For one file of the physical log.
+  // Makes a decoder for one file of the physical log.
   WalDecoder(const PhysicalLogName& name, uint32_t catalog_salt)
       : segment_bytes_(UINT64_MAX),
         position_{0},
@@ -52,13 +52,13 @@ class WalDecoder {
   // Goes back to the oldest record from which the log in this image runs on unbroken to here.
   void Rewind(const faults::Image& image);
 
-  // The next record, or nothing if the log ends here in this image. Can be asked again with a later
-  // image. Throws if a record has the right CRC and makes no sense.
+  // Returns the next record, or nothing if the log ends here in this image. Can be asked again with
+  // a later image. Throws if a record has the right CRC and makes no sense.
   std::optional<LogRecord> Next(const faults::Image& image) {
     Source source{image};
     return Next(source);
   }
-  // All the records that Next would return.
+  // Returns all the records that Next would return.
   std::vector<LogRecord> Rest(const faults::Image& image);
 
   Lsn position() const { return position_; }

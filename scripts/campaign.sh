@@ -61,19 +61,19 @@ host_count=$(grep -c '' "$scratch/hosts") || stop 2 "$hosts names no host"
 shards=${shards:-$host_count}
 [[ $shards =~ ^[1-9][0-9]{0,3}$ ]] || stop 2 "--shards takes a number from 1 to 9999, and not \"$shards\""
 
-# What a host runs. Its standard output is the shard's folder, and a finding is no failure.
+# What a host runs. Its standard output is the shard's directory, and a finding is no failure.
 shard_script() {
   cat <<'END'
-folder=$(mktemp -d) || exit
-trap 'rm -rf "$folder"' EXIT
+directory=$(mktemp -d) || exit
+trap 'rm -rf "$directory"' EXIT
 trap 'exit 130' HUP INT TERM PIPE
 END
   printf '%q ' "$remote" fuzz "${flags[@]}" "--seed=$seed"
   cat <<'END'
---shard "$1" --out "$folder" >/dev/null 2>"$folder/log"
+--shard "$1" --out "$directory" >/dev/null 2>"$directory/log"
 status=$?
-grep -qs '"interrupted": false' "$folder/summary.json" || { tail -n 3 "$folder/log" >&2; exit $((status > 0 ? status : 3)); }
-tar -czf - -C "$folder" .
+grep -qs '"interrupted": false' "$directory/summary.json" || { tail -n 3 "$directory/log" >&2; exit $((status > 0 ? status : 3)); }
+tar -czf - -C "$directory" .
 END
 }
 # In base 64, no shell on the way and none of GNU Parallel's replacement strings can touch a flag.
@@ -90,11 +90,11 @@ interrupted=''
 trap 'interrupted=yes; kill "$parallel" 2>/dev/null || true' INT TERM HUP
 while kill -0 "$parallel" 2>/dev/null; do wait "$parallel" || true; done
 
-folders=() failure=3
+directories=() failure=3
 while IFS=$'\t' read -r number host status; do
   if ((status == 0)) && mkdir "$scratch/$number" && tar -xzf "$scratch/$number.tar.gz" --no-same-owner -C "$scratch/$number"; then
     echo "shard $number came from $host" >&2
-    folders+=("$scratch/$number")
+    directories+=("$scratch/$number")
   else
     echo "shard $number failed, last on $host:" >&2
     cat "$scratch/$number.tar.gz.err" >&2 || true
@@ -102,5 +102,5 @@ while IFS=$'\t' read -r number host status; do
   fi
 done < <(tail -n +2 "$scratch/jobs" | cut -f 1,2,7 | sort -n)
 [[ -z $interrupted ]] || trap 'rm -rf "$scratch"; exit 130' EXIT
-((${#folders[@]} > 0)) || stop "$failure" "no shard came back"
-"$unplug" report "${folders[@]}" "--out=$out"
+((${#directories[@]} > 0)) || stop "$failure" "no shard came back"
+"$unplug" report "${directories[@]}" "--out=$out"

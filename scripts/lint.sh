@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-mapfile -t sources < <(find engine faults oracle fuzz unplug examples tests bench -name build -prune -false -o -name '*.cc' -o -name '*.h' | sort)
+mapfile -t sources < <(find engine faults oracle fuzz cli include examples tests bench -name build -prune -false -o -name '*.cc' -o -name '*.h' | sort)
 if [[ ${1:-} == --fix ]]; then
   exec clang-format-19 -i "${sources[@]}"
 fi
@@ -22,8 +22,8 @@ done
 PATH=$PATH:$PWD/build/tools/linters/bin
 actionlint .github/workflows/*.yml
 export DENO_DIR=$PWD/build/deno DENO_NO_UPDATE_CHECK=1
-deno lint --quiet fuzz/core/report/report.js
-deno check --quiet fuzz/core/report/report.js
+deno lint --quiet fuzz/report/report.js
+deno check --quiet fuzz/report/report.js
 
 cmake --preset release --log-level=WARNING >/dev/null
 printf '%s\n' "${sources[@]}" | grep '\.cc$' | xargs scripts/tidy.py build/release "${1:-1}"

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Drops safeguards of the engine one at a time, and says which of them a campaign misses.
 
-The checkout is never changed: each mutant is one file, compiled in a scratch folder and linked
+The checkout is never changed: each mutant is one file, compiled in a scratch directory and linked
 ahead of the release build's own.
 """
 
@@ -30,11 +30,15 @@ def with_output(command: str, output: Path) -> list[str]:
 def build_mutant(site: Site, scratch: Path) -> Path:
     source = scratch / site.path.name
     source.write_text(site.mutate((ROOT / site.path).read_text()))
-    commands = json.loads((BUILD / "compile_commands.json").read_text())
-    original = str(ROOT / site.path)
-    command = next(entry["command"] for entry in commands if entry["file"] == original)
+    # The mutant takes the place of its whole batch, into which the original may have been inlined.
+    original = f'"{ROOT / site.path}"'
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    entry = next(one for one in entries if original in Path(one["file"]).read_text())
+    batch = scratch / "batch.cc"
+    batch.write_text(Path(entry["file"]).read_text().replace(original, f'"{source}"'))
     compiled = scratch / "mutant.o"
-    words = [str(source) if word == original else word for word in with_output(command, compiled)]
+    command = with_output(entry["command"], compiled)
+    words = [str(batch) if word == entry["file"] else word for word in command]
     subprocess.run([*words, "-w", f"-fmacro-prefix-map={scratch}={site.path.parent}"], check=True)
 
     steps = subprocess.check_output(["ninja", "-t", "commands", "unplug"], cwd=BUILD, text=True)
@@ -47,10 +51,10 @@ def build_mutant(site: Site, scratch: Path) -> Path:
 
 def hunt(site: Site, flags: list[str]) -> str | None:
     """What the campaign found, if anything."""
-    with tempfile.TemporaryDirectory(prefix="unplug-") as folder:
-        program = build_mutant(site, Path(folder))
+    with tempfile.TemporaryDirectory(prefix="unplug-") as directory:
+        program = build_mutant(site, Path(directory))
         campaign = subprocess.run(
-            [str(program), "fuzz", "--no-shrink", "--json", "--out", folder, *flags],
+            [str(program), "fuzz", "--no-shrink", "--json", "--out", directory, *flags],
             capture_output=True,
             text=True,
         )

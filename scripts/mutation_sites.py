@@ -134,12 +134,12 @@ def edits(text: str) -> Iterator[tuple[str, Edit]]:
 def sites_of(path: Path, source: str) -> Iterator[Site]:
     # Comments and strings are blanked, and all else keeps its place.
     text = re.sub(r'//.*|"(?:\\.|[^"\\\n])*"', lambda found: " " * len(found.group()), source)
-    exhibits = re.findall(r"const bool (\w+) = \S*HasBug", text)
+    bugs = re.findall(r"const bool (\w+) = \S*HasBug", text)
     for kind, (start, end, replacement) in edits(text):
         line = source.count("\n", 0, start) + 1
         code = source.splitlines()[line - 1].strip()
-        only_with_an_exhibit = any(code.startswith(f"if ({name}) ") for name in exhibits)
-        if not only_with_an_exhibit and source[start:end] != replacement:
+        only_with_a_bug = any(code.startswith(f"if ({name}) ") for name in bugs)
+        if not only_with_a_bug and source[start:end] != replacement:
             yield Site(kind, path, start, end, replacement, line, code)
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Hunts anew each exhibit whose case in corpus/museum/ is missing, or no longer replays exactly.
+# Hunts anew each planted bug whose case in corpus/museum/ is missing, or no longer replays exactly.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -17,7 +17,7 @@ for name in "$@"; do
   mkdir -p "$seeds" "$scratch/$name"/{new,kept}
   flags=(-verbosity=0 -print_funcs=0 -max_len=8192)
   [[ $name != engine ]] || flags+=(-max_len=65536)
-  # A finding ends the script here, with its input in this folder.
+  # A finding ends the script here, with its input in this directory.
   "$fuzzer" "${flags[@]}" -max_total_time="$seconds" "$scratch/$name/new" "$seeds"
   "$fuzzer" "${flags[@]}" -set_cover_merge=1 -use_counters=0 "$scratch/$name"/{kept,new} "$seeds" 2>"$scratch/log" ||
     { cat "$scratch/log" >&2 && exit 1; }

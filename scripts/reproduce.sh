@@ -11,10 +11,10 @@ fi
 [[ ${1:-} =~ ^[0-9]+$ ]] || { echo "usage: $0 RUN_ID [REPLAY_FLAG...]" >&2 && exit 2; }
 command -v gh >/dev/null || { echo "This needs gh, GitHub's command line." >&2 && exit 3; }
 
-folder=${UNPLUG_DOWNLOADS:-unplug-out}/run-$1
-[[ -d $folder ]] || gh run download "$1" --name unplug-out --dir "$folder" || exit 3
-mapfile -d '' cases < <(find "$folder" -name '*.case' -print0 | sort -z)
-((${#cases[@]} > 0)) || { echo "That run has no case; its reports are in $folder." >&2 && exit 3; }
+directory=${UNPLUG_DOWNLOADS:-unplug-out}/run-$1
+[[ -d $directory ]] || gh run download "$1" --name unplug-out --dir "$directory" || exit 3
+mapfile -d '' cases < <(find "$directory" -name '*.case' -print0 | sort -z)
+((${#cases[@]} > 0)) || { echo "That run has no case; its reports are in $directory." >&2 && exit 3; }
 
 build=release
 if grep -q '^finding sanitizer ' "${cases[@]}"; then build=asan; fi

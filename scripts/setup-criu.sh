@@ -4,8 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-folder=$PWD/build/tools/criu
-[[ -z ${UNPLUG_SKIP_SETUP:-} && ! -x $folder/criu ]] || exit 0
+directory=$PWD/build/tools/criu
+[[ -z ${UNPLUG_SKIP_SETUP:-} && ! -x $directory/criu ]] || exit 0
 keyring=/usr/share/keyrings/debian-archive-keyring.gpg
 if ! command -v apt-get >/dev/null || [[ ! -f $keyring ]]; then
   echo "This needs apt and Debian's keyring. Put CRIU 4.1 or later on the PATH instead, and set UNPLUG_SKIP_SETUP=1." >&2
@@ -37,19 +37,19 @@ Dir::Cache "$work/cache";
 Debug::NoLocking "true";
 END
 
-echo "Unpacking CRIU into $folder" >&2
+echo "Unpacking CRIU into $directory" >&2
 apt-get -c "$work/apt.conf" update -qq
 apt-get -c "$work/apt.conf" install -qq --download-only --no-install-recommends criu >&2
-rm -rf "$folder"
-mkdir -p "$folder"
-for package in "$work"/cache/archives/*.deb; do dpkg-deb --extract "$package" "$folder"; done
-rm -rf "${folder:?}/usr/share"
+rm -rf "$directory"
+mkdir -p "$directory"
+for package in "$work"/cache/archives/*.deb; do dpkg-deb --extract "$package" "$directory"; done
+rm -rf "${directory:?}/usr/share"
 
-cat >"$folder/criu.new" <<'END'
+cat >"$directory/criu.new" <<'END'
 #!/bin/sh
 for loader in "${0%/*}"/usr/lib/*-linux-gnu/ld-linux*; do
   exec "$loader" --library-path "${loader%/*}" "${0%/*}/usr/sbin/criu" "$@"
 done
 END
-chmod +x "$folder/criu.new"
-mv "$folder/criu.new" "$folder/criu"
+chmod +x "$directory/criu.new"
+mv "$directory/criu.new" "$directory/criu"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the packages of the named groups that are missing: setup.sh build|test|examples|system|package|coverage|bench|debug|lint...
+# Installs the packages of the named groups that are missing: setup.sh build|test|examples|system|browser|hosts|package|coverage|bench|debug|lint...
 set -euo pipefail
 
 packages=()
@@ -9,23 +9,25 @@ for group in "$@"; do
       packages+=(ccache clang-19 cmake g++ libbenchmark-dev libboost-context-dev libclang-rt-19-dev
         libcli11-dev libdw-dev libfmt-dev libgmock-dev libgtest-dev libisal-dev libpg-query-dev
         libprotobuf-c-dev librapidcheck-dev libseccomp-dev libtomlplusplus-dev libxxhash-dev
-        libleveldb-dev libpq-dev libsqlite3-dev libzstd-dev lld-19 llvm-19 ninja-build nlohmann-json3-dev pkg-config)
+        libb64-dev libleveldb-dev libpcre2-dev libpq-dev libsqlite3-dev libutfcpp-dev libzstd-dev lld-19
+        llvm-19 ninja-build nlohmann-json3-dev pkg-config)
       ;;
     test) packages+=(busybox-static gdb ieee-data jq postgresql-15 python3 sqlite3) ;;
     examples)
       packages+=(gdbmtool git gzip python3-lmdb python3-plyvel redis-server sqlite3 xz-utils zstd)
       ;;
     system)
-      packages+=(btrfs-progs chromium chromium-driver e2fsprogs golang-go man-db mount openssh-client
-        openssh-server parallel python3-selenium time xfsprogs zsh)
+      packages+=(btrfs-progs e2fsprogs golang-go man-db mount time xfsprogs zsh)
       ;;
+    browser) packages+=(chromium chromium-driver python3-selenium) ;;
+    hosts) packages+=(openssh-client openssh-server parallel) ;;
     package) packages+=(dpkg-dev file) ;;
     coverage) packages+=(jq) ;;
     bench) packages+=(time) ;;
     debug) packages+=(gdb) ;;
     lint) packages+=(clang-format-19 clang-tidy-19 flake8 mypy shellcheck) ;;
     *)
-      echo "usage: $0 build|test|examples|system|package|coverage|bench|debug|lint..." >&2
+      echo "usage: $0 build|test|examples|system|browser|hosts|package|coverage|bench|debug|lint..." >&2
       exit 2
       ;;
   esac

@@ -4,14 +4,18 @@ include(GoogleTest)
 file(GLOB unit_sources CONFIGURE_DEPENDS engine/*.cc faults/*.cc oracle/*.cc fuzz/*.cc)
 add_executable(unit_tests ${unit_sources})
 unplug_batch(unit_tests)
-target_link_libraries(unit_tests PRIVATE unplug_postgres_target GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE unplug_postgres_target unplug_guided unplug_report GTest::gmock_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 
 # Apart from the others, since ThreadSanitizer does not go with fibers.
 add_executable(stress_tests stress/threads_test.cc)
 target_link_libraries(stress_tests PRIVATE unplug_engine GTest::gtest_main)
 add_test(NAME stress.threads COMMAND stress_tests)
-set_tests_properties(stress.threads PROPERTIES LABELS stress)
+if(UNPLUG_SANITIZE MATCHES thread)
+  set_tests_properties(stress.threads PROPERTIES LABELS stress)
+else()
+  set_tests_properties(stress.threads PROPERTIES LABELS slow)
+endif()
 
 # These see only the headers and the libraries that users get.
 add_executable(library_tests library/property_test.cc library/simulation_test.cc
@@ -34,16 +38,41 @@ add_dependencies(kernel_tests random_calls)
 target_compile_definitions(kernel_tests PRIVATE UNPLUG_RANDOM_CALLS="$<TARGET_FILE:random_calls>")
 gtest_discover_tests(kernel_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES LABELS system)
 
+add_executable(toy_target toy/toy_target.cc)
+target_link_libraries(toy_target PRIVATE unplug_commands)
+
 add_executable(faulty_programs support/faulty_programs.cc)
 target_link_libraries(faulty_programs PRIVATE unplug_flags)
 
-# Each script gets this build's program, and the release build's.
+foreach(program IN ITEMS unit_tests library_tests kernel_tests random_calls toy_target)
+  unplug_cold(${program})
+endforeach()
+
+# unplug_script(NAME SCRIPT PROGRAM LABEL) tests that build of unplug with the script.
+set(release ${PROJECT_SOURCE_DIR}/build/release/bin/unplug)
+function(unplug_script name script program label)
+  add_test(NAME ${name} COMMAND ${script} ${program} ${release} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77)
+endfunction()
+
+# These take long and seldom break, so only `make check-all` runs them.
+set(slow guided own clusterfuzzlite differential examples hosts report sqlite_adapter tutorial)
+# These need the sanitizers, or are quick with them. The others take several times as long with
+# them, so each runs on the release build, and with them under `make check-all`.
+set(sanitized case data_directory layers mutation serve shard toy_target)
+
 foreach(label IN ITEMS end_to_end system)
   file(GLOB scripts CONFIGURE_DEPENDS ${label}/*_test.sh)
   foreach(script IN LISTS scripts)
     cmake_path(GET script STEM name)
-    add_test(NAME ${label}.${name}
-      COMMAND ${script} $<TARGET_FILE:unplug> ${PROJECT_SOURCE_DIR}/build/release/bin/unplug)
-    set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77)
+    string(REGEX REPLACE "_test$" "" short ${name})
+    if(short IN_LIST slow)
+      unplug_script(${label}.${name} ${script} $<TARGET_FILE:unplug> slow)
+    elseif(short IN_LIST sanitized)
+      unplug_script(${label}.${name} ${script} $<TARGET_FILE:unplug> ${label})
+    else()
+      unplug_script(${label}.${name} ${script} ${release} ${label})
+      unplug_script(sanitized.${name} ${script} $<TARGET_FILE:unplug> slow)
+    endif()
   endforeach()
 endforeach()

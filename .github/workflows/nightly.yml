@@ -19,6 +19,20 @@ env:
   CCACHE_DIR: /tmp/ccache
 
 jobs:
+  check-all:
+    runs-on: ubuntu-latest
+    # The system tests mount images, and dump processes.
+    container:
+      image: debian:12
+      options: --privileged
+    timeout-minutes: 180
+    steps:
+      - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates curl git make zstd
+      - uses: actions/checkout@v4
+      - name: Get micromamba, for other versions of PostgreSQL
+        run: curl -fsSL https://micro.mamba.pm/api/micromamba/linux-64/latest | tar -xj -C /usr/local bin/micromamba
+      - run: make check-all
+
   shard:
     runs-on: ubuntu-latest
     container: debian:12

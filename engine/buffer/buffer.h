@@ -36,7 +36,8 @@ class Buffer {
   Latch& content() { return content_; }
   uint32_t state() const { return state_.load(); }
 
-  // Stable for whoever holds a pin, or the latch of the buffer's partition.
+  // Returns the page that it holds, which is stable for whoever holds a pin, or the latch of the
+  // buffer's partition.
   const BufferTag& tag() const { return tag_; }
   PageId page_id() const { return tag_.file->PageAt(tag_.block); }
 

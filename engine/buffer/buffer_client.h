@@ -26,7 +26,8 @@ class BufferClient {
   Env& env() const { return pool_.env(); }
   const Holdings& holdings() const { return holdings_; }
 
-  // While it is set, each Read throws kCancelled. Any task may set it.
+  // Returns the flag that cancels this client. While it is set, each Read throws kCancelled. Any
+  // task may set it.
   std::atomic<bool>& cancelled() const { return cancelled_; }
 
   // Pins an existing block. Throws kCorrupt if a page on disk is damaged.
@@ -44,7 +45,7 @@ class BufferClient {
  private:
   Pin Map(const BufferTag& tag, Ring* ring);
   std::vector<Pin> TakeZeroedVictims(uint32_t count, Ring* ring);
-  // Never grows the file past `limit`, and so may add nothing.
+  // Adds blocks to the relation. Never grows the file past `limit`, and so may add nothing.
   Extension Extend(ForkFile& file, uint32_t count, BlockNumber limit, Ring* ring);
 
   BufferPool& pool_;

@@ -39,7 +39,7 @@ class BufferPool {
   BufferPool(DataDirectory& directory, const Geometry& geometry, Wal& wal,
              PhysicalLog& physical_log, uint32_t buffer_count,
              uint32_t extension_blocks = kMaxExtensionBlocks);
-  // A pool for one session's temporary tables.
+  // Makes a pool for one session's temporary tables.
   BufferPool(BufferPool& shared, uint32_t buffer_count);
 
   Env& env() const { return directory_.env(); }
@@ -66,14 +66,14 @@ class BufferPool {
  private:
   friend class BufferClient;
 
-  // A pinned buffer that is clean and unmapped. Throws kNoBuffer if all are pinned.
+  // Returns a pinned buffer that is clean and unmapped. Throws kNoBuffer if all are pinned.
   Pin TakeVictim(Holdings& holdings, Ring* ring);
   Pin TakeFromRing(Holdings& holdings, Ring& ring);
   // At the start of each quarter of the ring, has the next quarter written.
   void WriteAhead(Ring& ring);
   void WriteIfIdle(Buffer& buffer);
   Pin Sweep(Holdings& holdings);
-  // Needs a content lock.
+  // Writes the page to its file. Needs a content lock.
   void WritePage(const Pin& pin, IoContext context);
   IoContext ContextOf(const Ring* ring) const;
   void Count(const Ring* ring, IoCount count, uint64_t amount = 1) const {

@@ -32,7 +32,7 @@ class MappingTable {
  private:
   size_t BucketOf(const BufferTag& tag) const;
   Latch& LatchOf(size_t bucket) { return partitions_[bucket % partitions_.size()]; }
-  // The start of a chain, for one who holds its latch in at least this mode.
+  // Returns the start of a chain, for one who holds its latch in at least this mode.
   Buffer*& Head(size_t bucket, LatchMode mode);
   Pin PinInBucket(Holdings& holdings, size_t bucket, const BufferTag& tag, uint32_t max_usage);
   void Unlink(size_t bucket, Buffer& buffer);

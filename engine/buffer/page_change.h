@@ -12,7 +12,8 @@ namespace unplug::engine {
 // 4. Call Log, with the locks still held.
 class PageChange {
  public:
-  // Can still fail cleanly, on a full disk. If `file` is not logged, neither is the change.
+  // Begins a change. Can still fail cleanly, on a full disk. If `file` is not logged, neither is
+  // the change.
   PageChange(BufferPool& pool, const ForkFile& file, RecordType type, TxnId txn);
   PageChange(const PageChange&) = delete;
   PageChange& operator=(const PageChange&) = delete;
@@ -21,7 +22,7 @@ class PageChange {
   // Marks the page dirty, ahead of the record, so that a checkpoint that passes the record also
   // writes the page. Returns the buffer for the data that redo needs.
   ByteBuffer& Add(const Pin& pin);
-  // The same for a page that is logged as an image.
+  // Does the same for a page that is logged as an image.
   void AddWhole(const Pin& pin);
 
   // Appends the record, stamps its end on the pages, and returns it.

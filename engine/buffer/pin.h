@@ -30,25 +30,27 @@ class [[nodiscard]] Pin {
 
   Buffer& buffer() const { return *buffer_; }
   BlockNumber block() const { return buffer_->tag().block; }
-  // Needs the content lock, unless the buffer is still being filled.
+  // Returns the page's bytes. Needs the content lock, unless the buffer is still being filled.
   MutableBytes page() const {
     ENGINE_ASSERT(lock_ || (buffer_->state() & Buffer::kValid) == 0);
     return buffer_->page();
   }
-  // The error for a page whose contents make no sense.
+  // Returns the error for a page whose contents make no sense.
   Error Corruption(std::string_view problem) const {
     return buffer_->tag().file->Corruption(block(), problem);
   }
 
   void Lock(LatchMode mode, Where where = Where::current());
   bool TryLock(LatchMode mode, Where where = Where::current());
-  // A cleanup lock is the exclusive lock while this is the only pin. It allows moving tuples.
+  // Tries to take the cleanup lock. A cleanup lock is the exclusive lock while this is the only
+  // pin. It allows moving tuples.
   bool TryLockForCleanup();
   void LockForCleanup();
   void Unlock();
   bool locked_exclusively() const { return lock_ && lock_.mode() == LatchMode::kExclusive; }
 
-  // Needs the exclusive lock. Logged changes go through PageChange instead.
+  // Notes that the page has changed. Needs the exclusive lock. Logged changes go through PageChange
+  // instead.
   void MarkDirty() const;
 
  private:

@@ -26,8 +26,9 @@ class Catalog {
   // These four are for the task that recovers or replays.
   // Reads the catalog heap, and drops the relations of the tables that have gone from it.
   void Load(BufferClient& client, Transactions& transactions);
-  // For a directory with no inventory to tell a lost page from an unused one. Refuses a catalog
-  // with a zero page, or with none, if there are pages of a relation that no table owns.
+  // Throws if pages seem to be lost, in a directory with no inventory to tell a lost page from an
+  // unused one. Refuses a catalog with a zero page, or with none, if there are pages of a relation
+  // that no table owns.
   void RefuseIfPartlyLost(BufferClient& client);
   // Drops the relations that no table owns.
   void DropOrphans();
@@ -52,14 +53,14 @@ class CatalogEditor {
  public:
   CatalogEditor(Catalog& catalog, const Access& access) : catalog_(catalog), access_(access) {}
 
-  // Null if there is none.
+  // Returns the table, or null if there is none.
   TablePtr Find(const std::string& name);
   TablePtr FindTemporary(const std::string& name) const;
   TablePtr FindPermanent(const std::string& name);
-  // In the order of their names, the temporary ones first.
+  // Returns the tables in the order of their names, the temporary ones first.
   std::vector<TablePtr> FindAll(const std::function<bool(const Table&)>& wanted);
-  // The temporary or the permanent tables that have an index of this name, in the order of their
-  // names.
+  // Returns the temporary or the permanent tables that have an index of this name, in the order of
+  // their names.
   std::vector<TablePtr> FindOwnersOfIndex(const std::string& name, bool temporary);
   // Whether this transaction made the table's relation.
   bool Made(const Table& table) const;
@@ -74,7 +75,7 @@ class CatalogEditor {
   // One of these follows the end of the transaction, before its locks are released.
   void Publish();
   void Discard();
-  // At the end of the session.
+  // Drops them at the end of the session.
   void DropTemporaryTables();
 
  private:

@@ -27,12 +27,12 @@ struct Index {
 // Never changes once it is in the catalog: any change makes a new one. Before that, as a
 // definition, it has no relations.
 struct Table {
-  // Its rows are in its partitions.
+  // Whether its rows are in its partitions.
   bool is_partitioned() const { return partition_key && parent.empty(); }
   bool Takes(std::string_view key) const { return key >= lower_bound && key < upper_bound; }
   bool has_unique_index() const;
   const Index* FindIndex(const std::string& index_name) const;
-  // Its own, and those of its indexes.
+  // Returns its own relation, and those of its indexes.
   std::vector<RelationPtr> Relations() const;
 
   std::string name;
@@ -59,9 +59,9 @@ void CheckDefinition(const std::string& name, const Schema& schema);
 // Throws unless the table can have this index.
 void CheckDefinition(const Table& table, const Index& index);
 
-// The table as rows of the catalog heap.
+// Returns the table as rows of the catalog heap.
 RowBatch Describe(const Table& table);
-// The reverse, for the latest committed tables. Throws kCorrupt if the rows make no sense.
+// Reads such rows back, for the latest committed tables. Throws kCorrupt if the rows make no sense.
 Tables ReadTables(const Heap& catalog_heap, RelationStore& store);
 
 }  // namespace unplug::engine

@@ -11,7 +11,7 @@ namespace unplug::engine {
 class TableMap {
  public:
   const Tables& tables() const { return tables_; }
-  // Nothing if the name is not there.
+  // Returns the entry of this name, or nothing.
   std::optional<TablePtr> Find(const std::string& name) const;
   // Adds the names of the tables that have an index of this name to `owners`.
   void FindOwners(const std::string& index, std::vector<std::string>& owners) const;

@@ -17,7 +17,7 @@ class Checkpointer {
     kShutdown,  // no client is left, and nothing is logged afterwards
   };
 
-  // `physical_log` says whether a primary keeps one.
+  // Makes the checkpointer. `physical_log` says whether a primary keeps one.
   Checkpointer(DataDirectory& directory, const Control& control, RelationStore& store,
                BufferPool& pool, Transactions& transactions, bool physical_log)
       : directory_(directory),
@@ -30,9 +30,9 @@ class Checkpointer {
 
   // Leaves the directory a primary's.
   void Run(Occasion occasion = Occasion::kRunning);
-  // The same, and no other begins until `then` has returned.
+  // Does the same, and lets no other begin until `then` has returned.
   void RunThen(const std::function<void(const Control&)>& then);
-  // A standby's checkpoint, between two records.
+  // Makes a standby's checkpoint, between two records.
   void RestartPoint(WalPosition replayed);
   // For a standby, whose flush marks are its primary's: has the control file say how far its own
   // WAL is durable, so that damage before that is not taken for a torn end.

@@ -18,7 +18,7 @@ class ScalarMasks {
  public:
   explicit ScalarMasks(const ByteSet& set) : set_(set) {}
 
-  // The bytes that are in the set.
+  // Returns which of the bytes are in the set.
   uint32_t In(const char* bytes) const {
     uint32_t mask = 0;
     for (size_t i = 0; i < kMaskBytes; ++i) {
@@ -26,7 +26,7 @@ class ScalarMasks {
     }
     return mask;
   }
-  // Those from 1 to 127.
+  // Returns which are from 1 to 127.
   static uint32_t PlainAscii(const char* bytes) {
     uint32_t mask = 0;
     for (size_t i = 0; i < kMaskBytes; ++i)

@@ -64,7 +64,7 @@ class MemoryInput final : public CopyInput {
 class CopyOutput {
  public:
   virtual ~CopyOutput() = default;
-  // Whole rows are gathered until they have this many bytes.
+  // Returns how many bytes of whole rows are gathered at a time.
   virtual size_t gathers_bytes() const { return size_t{64} * 1024; }
   virtual void Write(std::string_view data) = 0;
 };

@@ -10,17 +10,18 @@ namespace unplug::engine {
 // suggests one, the likely cause. The input and the schema must outlive the reader.
 class CopyReader {
  public:
-  // `lone_sign_is_zero` is a museum exhibit.
+  // Starts to read. `lone_sign_is_zero` is a planted bug.
   CopyReader(CopyInput& input, const CopyOptions& options, const Schema& schema,
              bool lone_sign_is_zero = false);
 
-  // False at the end of the data.
+  // Reads the next row, and returns false at the end of the data.
   bool Next();
-  // All of the table's columns, with defaults for those that the input lacks. Valid until Next.
+  // Returns all of the table's columns, with defaults for those that the input lacks. Valid until
+  // Next.
   const Row& row() const { return row_; }
-  // Where the row began in the input; after the end, where the rows ended.
+  // Returns where the row began in the input; after the end, where the rows ended.
   uint64_t row_offset() const { return reader_->record_offset(); }
-  // The same error, with the current line.
+  // Returns the same error, with the current line.
   Error AtLine(const Error& error) const;
 
  private:
@@ -32,7 +33,7 @@ class CopyReader {
   // Says which other delimiter would fit the record, if one does.
   std::string DelimiterHint() const;
   std::string LikelyCause() const;
-  // The causes that only the first row can have.
+  // Returns the causes that only the first row can have.
   std::string LikelyCauseAtStart() const;
 
   const Schema& schema_;

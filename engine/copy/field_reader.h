@@ -23,14 +23,14 @@ class FieldReader {
   FieldReader& operator=(const FieldReader&) = delete;
   virtual ~FieldReader() = default;
 
-  // The fields stay valid until the next call. False at the end of the data.
+  // Reads the next record. The fields stay valid until the next call. False at the end of the data.
   virtual bool Next(std::vector<Field>& fields) = 0;
 
-  // The line on which the last record began, from 1; for binary input, its number.
+  // Returns the line on which the last record began, from 1; for binary input, its number.
   uint64_t line() const { return line_; }
-  // Where the last record began in the input; at the end, where the records ended.
+  // Returns where the last record began in the input; at the end, where the records ended.
   uint64_t record_offset() const { return record_offset_; }
-  // The last record as it was written; empty for binary input.
+  // Returns the last record as it was written; empty for binary input.
   std::string_view record() const { return record_; }
 
  protected:
@@ -43,8 +43,9 @@ class FieldReader {
   std::string_view record_;
 };
 
-// For text and CSV. Drops a byte-order mark, takes LF, CRLF and CR in any mixture, and skips empty
-// lines where a record needs several fields. Both arguments must outlive the reader.
+// Returns a reader for text or CSV. Drops a byte-order mark, takes LF, CRLF and CR in any mixture,
+// and skips empty lines where a record needs several fields. Both arguments must outlive the
+// reader.
 std::unique_ptr<FieldReader> MakeDelimitedReader(CopyInput& input, const CopyDialect& dialect);
 
 std::unique_ptr<FieldReader> MakeBinaryReader(CopyInput& input, const CopyDialect& dialect);

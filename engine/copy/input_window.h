@@ -13,9 +13,9 @@ class InputWindow {
  public:
   explicit InputWindow(CopyInput& input) : input_(input) {}
 
-  // What has been read and not consumed.
+  // Returns what has been read and not consumed.
   std::string_view data() const { return AsText(Bytes(buffer_).subspan(start_, end_ - start_)); }
-  // The place in the input at which data() starts.
+  // Returns the place in the input at which data() starts.
   uint64_t offset() const { return offset_; }
 
   void Consume(size_t bytes) {
@@ -23,7 +23,7 @@ class InputWindow {
     offset_ += bytes;
   }
 
-  // False at the end of the input.
+  // Reads more, and returns false at the end of the input.
   bool ReadMore() {
     if (ended_) return false;
     if (buffer_.size() - end_ < kMinReadBytes) MakeRoom();
@@ -33,7 +33,8 @@ class InputWindow {
     return !ended_;
   }
 
-  // False if the input ends before the window holds this many bytes.
+  // Reads until it has enough, and returns false if the input ends before the window holds this
+  // many bytes.
   bool Ensure(size_t bytes) {
     while (end_ - start_ < bytes) {
       if (!ReadMore()) return false;

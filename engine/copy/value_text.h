@@ -12,7 +12,7 @@ namespace unplug::engine {
 // between digits. Throws kBadValue or kOutOfRange.
 int64_t ParseAnySpelling(std::string_view text, ColumnType type);
 
-// For 4 to 8 bytes, all at once: their value as decimal digits, or -1 if one is no digit.
+// Returns the value of 4 to 8 bytes as decimal digits, read all at once, or -1 if one is no digit.
 [[gnu::always_inline]] inline int64_t ParseShortDecimal(std::string_view digits) {
   constexpr uint64_t kEach = 0x0101010101010101;
   const auto four_at = [&](size_t at) -> uint64_t {
@@ -27,7 +27,8 @@ int64_t ParseAnySpelling(std::string_view text, ColumnType type);
   return static_cast<uint32_t>(word * 10'000 + (word >> 32));
 }
 
-// As ParseAnySpelling, and quick for plain decimals. `lone_sign_is_zero` is a museum exhibit.
+// Does what ParseAnySpelling does, and quickly for plain decimals. `lone_sign_is_zero` is a planted
+// bug.
 [[gnu::always_inline]] inline int64_t ParseInteger(std::string_view text, ColumnType type,
                                                    bool lone_sign_is_zero = false) {
   // So many decimal digits cannot overflow an int64_t.
@@ -54,13 +55,13 @@ int64_t ParseAnySpelling(std::string_view text, ColumnType type);
 // Throws kBadEncoding, with the likely cause, unless the text is UTF-8 with no NUL.
 void CheckUtf8(std::string_view text);
 
-// The value that this text stands for in a column of this type. Text refers to `text`.
+// Returns the value that this text stands for in a column of this type. Text refers to `text`.
 Value ParseValue(std::string_view text, ColumnType type);
 
-// The column's default, which refers to `column`.
+// Returns the column's default, which refers to `column`.
 Value DefaultOf(const Column& column);
 
-// The start of some valid UTF-8, short enough for a message.
+// Returns the start of some valid UTF-8, short enough for a message.
 std::string Excerpt(std::string_view text);
 
 inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";

@@ -1,4 +1,4 @@
-// The museum: each exhibit switches off one safeguard, to measure whether the search can see the
+// Each planted bug switches off one safeguard, to measure whether the search can see the
 // bug that it guards against. Only a simulated Env ever has one on.
 #pragma once
 
@@ -91,14 +91,14 @@ namespace unplug::engine {
 enum class Bug : uint8_t { kNone, UNPLUG_BUGS(UNPLUG_BUG_ID) };
 #undef UNPLUG_BUG_ID
 
-struct Exhibit {
+struct PlantedBug {
   Bug bug;
   std::string_view name;
   std::string_view description;
 };
 
-#define UNPLUG_EXHIBIT(id, name, description) Exhibit{Bug::id, name, description},
-inline constexpr std::array kExhibits = {UNPLUG_BUGS(UNPLUG_EXHIBIT)};
-#undef UNPLUG_EXHIBIT
+#define UNPLUG_PLANTED_BUG(id, name, description) PlantedBug{Bug::id, name, description},
+inline constexpr std::array kPlantedBugs = {UNPLUG_BUGS(UNPLUG_PLANTED_BUG)};
+#undef UNPLUG_PLANTED_BUG
 
 }  // namespace unplug::engine

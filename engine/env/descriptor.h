@@ -9,7 +9,7 @@ namespace unplug::engine {
 
 class Descriptor {
  public:
-  // Negative for none.
+  // Takes over a descriptor, which is negative for none.
   explicit Descriptor(int number) : number_(number) {}
   Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
   Descriptor& operator=(Descriptor&& other) noexcept {

@@ -37,7 +37,7 @@ class File {
   virtual IoResult Size() = 0;
   // Lets the disk begin on what a later Sync will wait for. It promises nothing.
   virtual void StartWriteback(uint64_t /*offset*/, uint64_t /*length*/) {}
-  // `site` is a literal that names the call in traces.
+  // Makes the file durable. `site` is a literal that names the call in traces.
   virtual IoResult Sync(const char* site) = 0;
 };
 
@@ -69,7 +69,7 @@ class Env {
   virtual IoResult Rename(const std::string& from, const std::string& to) = 0;
   virtual IoResult Remove(const std::string& path) = 0;
   virtual IoResult SyncDirectory(const std::string& path, const char* site) = 0;
-  // The path as a user would name it.
+  // Returns the path as a user would name it.
   virtual std::string Locate(const std::string& path) const = 0;
 
   virtual std::unique_ptr<Task> Spawn(std::string_view name, std::function<void()> body) = 0;

@@ -105,10 +105,10 @@ class AssertionFailure : public std::logic_error {
 
 [[noreturn]] void FailAssertion(const char* condition, const char* file, int line);
 
-// The error of a statement that its user has cancelled.
+// Returns the error of a statement that its user has cancelled.
 Error Cancellation();
 
-// The error for a failed system call, such as ("write", "db/commits", ENOSPC).
+// Returns the error for a failed system call, such as ("write", "db/commits", ENOSPC).
 Error SystemError(const char* action, const std::string& path, int error_number);
 
 }  // namespace unplug::engine

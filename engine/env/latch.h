@@ -56,7 +56,7 @@ class [[nodiscard]] LatchGuard {
   }
   ~LatchGuard() { Release(); }
 
-  // An empty guard if the latch is busy.
+  // Takes the latch, or returns an empty guard if it is busy.
   static LatchGuard Try(Latch& latch, LatchMode mode = LatchMode::kExclusive,
                         Where where = Where::current()) {
     LatchGuard guard;
@@ -94,7 +94,8 @@ class Guarded {
     Require(LatchMode::kExclusive, where);
     return value_;
   }
-  // For start-up, before there is a second task, and for the one task that ever changes it to read.
+  // Returns the value without the latch. For start-up, before there is a second task, and for the
+  // one task that ever changes it to read.
   T& alone() { return value_; }
 
  private:

@@ -13,7 +13,8 @@ namespace unplug::engine {
 // untouched. Throws kInUse if another process has it.
 std::unique_ptr<Env> OpenPosixEnv(const std::string& directory);
 
-// Like OpenPosixEnv, for reading: creates nothing, and admits other readers but no engine.
+// Does what OpenPosixEnv does, for reading: creates nothing, and admits other readers but no
+// engine.
 std::unique_ptr<Env> OpenPosixEnvForReading(const std::string& directory);
 
 }  // namespace unplug::engine

@@ -7,7 +7,7 @@
 
 namespace unplug::format {
 
-// Signed, from 1 to 8 bytes.
+// Reads a signed number of 1 to 8 bytes.
 inline int64_t ReadBigEndian(std::string_view bytes) {
   uint64_t value = static_cast<uint8_t>(bytes[0]) >= 0x80 ? UINT64_MAX : 0;
   for (const char byte : bytes) value = value << 8 | static_cast<uint8_t>(byte);

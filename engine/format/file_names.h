@@ -82,7 +82,7 @@ inline std::string PhysicalLogPath(const PhysicalLogName& name) {
   return fmt::format("{}{:x}.{:x}", kPhysicalLogPrefix, name.number, Raw(name.redo));
 }
 
-// What the first record has for its predecessor's CRC.
+// Returns what the first record has for its predecessor's CRC.
 constexpr uint32_t FirstLinkOf(const PhysicalLogName& name, uint32_t catalog_salt) {
   return static_cast<uint32_t>(catalog_salt + name.number + Raw(name.redo) * 31);
 }

@@ -14,9 +14,9 @@ class FreeSpaceMap {
  public:
   FreeSpaceMap(BufferClient& client, Relation& relation);
 
-  // An existing block that is believed to have `bytes` free.
+  // Returns an existing block that is believed to have `bytes` free.
   std::optional<BlockNumber> Search(size_t bytes) { return Find(bytes, false); }
-  // The same, and marks the block as full so that others skip it, until it is recorded again.
+  // Does the same, and marks the block as full so that others skip it, until it is recorded again.
   std::optional<BlockNumber> Claim(size_t bytes) { return Find(bytes, true); }
 
   // Changes only the bottom level: searches may miss new space until the next Propagate.
@@ -27,7 +27,7 @@ class FreeSpaceMap {
   // Rebuilds every page from the bottom level, and forgets the blocks past the end of the heap.
   void Propagate();
 
-  // The size of a map that covers this many heap blocks.
+  // Returns the size of a map that covers this many heap blocks.
   static BlockNumber SizeFor(const Geometry& geometry, BlockNumber heap_blocks);
 
  private:

@@ -23,7 +23,7 @@ class FreeSpacePage {
   // Recomputes the inner nodes from the leaves.
   void Rebuild();
 
-  // A slot of at least `value`: the first from the next-slot pointer on, going round. With
+  // Returns a slot of at least `value`: the first from the next-slot pointer on, going round. With
   // `advance` the next search starts after it, which spreads clients over pages.
   std::optional<uint32_t> Search(Env& env, uint8_t value, bool advance);
 

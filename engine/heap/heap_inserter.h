@@ -45,7 +45,7 @@ class HeapInserter {
   bool bulk() const { return mode_ != Mode::kPlain; }
   Ring* ring() { return ring_ ? &*ring_ : nullptr; }
   const Heap& heap() const { return state_->heap; }
-  // An exclusively locked page with room for row `next` of the batch.
+  // Returns an exclusively locked page with room for row `next` of the batch.
   Pin LockPageFor(const RowBatch& batch, size_t next);
   std::optional<BlockNumber> NextCandidate(size_t tuple_bytes, bool& tried_last_block);
   Pin Extend(uint32_t pages_needed);

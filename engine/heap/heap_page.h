@@ -42,9 +42,9 @@ class HeapPage {
   }
   bool HasTuple(Slot slot) const { return slot < slot_count() && Pointer(slot).length > 0; }
   bool IsDead(Slot slot) const;
-  // The first slot from `from` on that can take a tuple; it may be one past the last.
+  // Returns the first slot from `from` on that can take a tuple; it may be one past the last.
   Slot NextFreeSlot(Slot from) const;
-  // The longest tuple that fits.
+  // Returns the longest tuple that fits.
   size_t free_bytes() const;
 
   TupleHeader Header(Slot slot) const { return Load<TupleHeader>(Tuple(slot)); }

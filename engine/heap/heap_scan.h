@@ -23,7 +23,7 @@ class HeapScan {
 
   // Moves to the next row. False at the end.
   bool Next();
-  // Instead of Next: moves to the row in this place. False if the snapshot sees none there.
+  // Moves to the row in this place, instead of the next. False if the snapshot sees none there.
   bool Visit(RowId id);
 
   // Both are valid until the next move.

@@ -43,20 +43,20 @@ inline bool Fits(int64_t value, ColumnType type) {
   return type != ColumnType::kInt || std::in_range<int32_t>(value);
 }
 
-// For a NULL that the column forbids, or an integer that does not fit it.
+// Throws for a NULL that the column forbids, or an integer that does not fit it.
 [[noreturn]] void ThrowMisfit(const Column& column, const Value& value);
 
-// The schema's indexes for a list of column names; all of them for an empty list.
+// Returns the schema's indexes for a list of column names; all of them for an empty list.
 std::vector<size_t> ResolveColumns(const Schema& schema, const std::vector<std::string>& names);
 
-// As SQL spells it.
+// Returns the type's name as SQL spells it.
 const char* TypeName(ColumnType type);
 
 // Encoded rows that wait to be inserted. Reuses its memory after Clear.
 class RowBatch {
  public:
-  // The values must be of their columns' kinds. Throws if one is out of range or a forbidden NULL,
-  // or if the row is too long for a page. Returns the bytes that it takes.
+  // Adds a row. The values must be of their columns' kinds. Throws if one is out of range or a
+  // forbidden NULL, or if the row is too long for a page. Returns the bytes that it takes.
   size_t Add(const Schema& schema, const Row& row);
   void Clear() { ends_.clear(); }
 
@@ -72,7 +72,8 @@ class RowBatch {
   std::vector<size_t> ends_;
 };
 
-// Text in `row` then refers to `bytes`. False if they are no row of this schema.
+// Reads a row from its bytes. Text in `row` then refers to `bytes`. False if they are no row of
+// this schema.
 bool DecodeRow(const Schema& schema, Bytes bytes, Row& row);
 
 }  // namespace unplug::engine

@@ -32,13 +32,13 @@ class TupleJudge {
   Fate FateOf(const TupleHeader& header, TxnId horizon);
   Presence PresenceOf(const TupleHeader& header, TxnId own);
 
-  // The hints that the tuple lacks and could be given now.
+  // Returns the hints that the tuple lacks and could be given now.
   uint16_t MissingHints(const TupleHeader& header);
 
  private:
   Outcome Lookup(TxnId txn);
   Outcome Inserter(const TupleHeader& header);
-  // kAborted if there is none.
+  // Returns the state of the transaction that deleted it, or kAborted if there is none.
   Outcome Deleter(const TupleHeader& header);
   uint16_t HintFor(TxnId txn, uint16_t committed, uint16_t aborted);
 

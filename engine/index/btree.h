@@ -16,13 +16,13 @@ namespace unplug::engine {
 // under them. No call may be made under a content lock, and none leaves a pin.
 class Btree {
  public:
-  // A page is full at `fanout` entries, if not sooner.
+  // Opens the index. A page is full at `fanout` entries, if not sooner.
   Btree(BufferClient& client, Transactions& transactions, Relation& relation, uint32_t fanout)
       : client_(client), transactions_(transactions), relation_(relation), fanout_(fanout) {}
 
   static PageBuffer EmptyRoot();
 
-  // The key ends with its row's place.
+  // Adds an entry. The key ends with its row's place.
   void Insert(std::string_view key) const;
   // Appends the rows in `range` that one leaf has, and moves its start past that leaf. Returns
   // whether there may be more.
@@ -42,7 +42,7 @@ class Btree {
   bool Fits(const IndexPage& page, size_t entry_bytes) const;
 
   Pin Lock(BlockNumber block, LatchMode mode) const;
-  // The live page of that level which the key belongs to.
+  // Returns the live page of that level which the key belongs to.
   Pin Descend(std::string_view key, uint16_t level, LatchMode mode) const;
   void CountMove(uint64_t& moves, BlockNumber block) const;
 
@@ -52,7 +52,7 @@ class Btree {
   void Divide(const Pin& pin, const std::vector<Pin>& spares, std::string_view entry) const;
   // Gives the right sibling its link from above, if it lacks one.
   void FinishSplit(BlockNumber block) const;
-  // The same for a split that is not our own.
+  // Does the same for a split that is not our own.
   void AdoptSplit(BlockNumber block) const;
   Pin TakeSpare() const;
   bool IsReusable(const Pin& pin) const;
@@ -61,7 +61,7 @@ class Btree {
   IndexHeader CleanLeaf(BlockNumber block, bool may_delete,
                         const std::function<bool(RowId)>& is_dead) const;
   void MakeHalfDead(const Pin& leaf) const;
-  // `left` is a live leaf somewhere before it.
+  // Takes a leaf out of its level. `left` is a live leaf somewhere before it.
   void Unlink(BlockNumber left, BlockNumber block) const;
   void OfferFreePages() const;
 

@@ -27,9 +27,9 @@ class IndexPage {
   std::string_view Key(size_t position) const;
   BlockNumber Child(size_t position) const;
 
-  // The position of the first key that is not less than this one.
+  // Returns the position of the first key that is not less than this one.
   size_t LowerBound(std::string_view key) const;
-  // The position of the child that the key belongs under.
+  // Returns the position of the child that the key belongs under.
   size_t ChildFor(std::string_view key) const;
   bool HasRoomFor(size_t entry_bytes) const;
 

@@ -12,7 +12,7 @@
 
 namespace unplug::engine {
 
-// Text has no NUL, so one can end it.
+// Appends the value in its form as a key. Text has no NUL, so one can end it.
 inline void AppendKey(const Value& value, std::string& key, bool descending = false,
                       bool nulls_first = false) {
   key += value.is_null() == nulls_first ? '\0' : '\1';

@@ -29,7 +29,7 @@ class Replayer {
   // Applies the records up to the end of the WAL.
   void CatchUp(const Wrapper& wrapper = {});
 
-  // Just after the last record that was applied.
+  // Returns the position just after the last record that was applied.
   WalPosition position() const { return position_; }
   BufferClient& client() { return client_; }
 
@@ -37,7 +37,7 @@ class Replayer {
   void Replay(const WalRecord& record, Lsn end);
   Pin Lock(ForkFile& file, const WalRecord& record, const RecordBlock& block);
 
-  // The ring for the pages of a bulk load, and null for others.
+  // Returns the ring for the pages of a bulk load, and null for others.
   Ring* RingFor(const RecordBlock& block);
   void ReplayBlock(const WalRecord& record, const RecordBlock& block, Lsn end);
   void RecordFreeSpace(Relation& relation, BlockNumber block, size_t free_bytes);

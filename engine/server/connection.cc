@@ -71,14 +71,14 @@ bool Connection::Greet(const std::function<void()>& on_following) {
       return false;
     } else if (code == kSeedRequest || code == kFollowRequest) {
       host_.Admit(wire_.stream());
-      const Host::Seat seat(host_, client, nullptr);
+      const Host::ConnectionSlot slot(host_, client, nullptr);
       if (code == kFollowRequest && on_following) on_following();
       ServeStandby(host_, code, fields, wire_);
       return false;
     } else {
       host_.Admit(wire_.stream());
-      conversation_.emplace(host_, client, wire_);
-      conversation_->Begin(ReadOptions(fields, code, wire_));
+      protocol_.emplace(host_, client, wire_);
+      protocol_->Begin(ReadOptions(fields, code, wire_));
       return true;
     }
   }
@@ -89,13 +89,13 @@ bool Connection::EndUnless(const std::function<bool()>& goes_on) {
   std::optional<Message> last_word;
   try {
     bool open = goes_on();
-    while (open && wire_.has_unread()) open = conversation_->AnswerNext();
+    while (open && wire_.has_unread()) open = protocol_->AnswerNext();
     if (open) return true;
   } catch (const Error& error) {
     last_word = ErrorMessage(error, /*fatal=*/true);
   }
   // First, so that a client that takes no more holds no lock meanwhile.
-  conversation_.reset();
+  protocol_.reset();
   try {
     if (last_word) wire_.Send(*last_word);
     wire_.Flush();
@@ -111,7 +111,7 @@ bool Connection::Begin(const std::function<void()>& on_following) {
 }
 
 bool Connection::Continue() {
-  return EndUnless([&] { return conversation_->AnswerNext(); });
+  return EndUnless([&] { return protocol_->AnswerNext(); });
 }
 
 }  // namespace unplug::engine

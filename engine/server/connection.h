@@ -4,8 +4,8 @@
 #include <functional>
 #include <optional>
 
-#include "engine/server/conversation.h"
 #include "engine/server/host.h"
+#include "engine/server/protocol_session.h"
 
 namespace unplug::engine {
 
@@ -19,17 +19,17 @@ class Connection {
   // Calls `on_following` if the other end turns out to be a standby that follows the WAL, and then
   // serves it to the end.
   bool Begin(const std::function<void()>& on_following = {});
-  // For when more has arrived.
+  // Goes on, once more has arrived.
   bool Continue();
 
  private:
-  // False if no conversation follows.
+  // Answers the client's first message, and returns false if no session follows.
   bool Greet(const std::function<void()>& on_following);
   bool EndUnless(const std::function<bool()>& goes_on);
 
   Host& host_;
   Wire wire_;
-  std::optional<Conversation> conversation_;
+  std::optional<ProtocolSession> protocol_;
 };
 
 }  // namespace unplug::engine

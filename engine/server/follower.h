@@ -24,12 +24,12 @@ class Follower {
   Follower& operator=(const Follower&) = delete;
   ~Follower();
 
-  // Throws what has ended its work, if that was an error.
+  // Whether its work has ended. Throws what has ended its work, if that was an error.
   bool Done();
 
  private:
   void Run();
-  // False if it is to end.
+  // Connects to the primary, and returns false if it is to end.
   bool Connect();
 
   const Address primary_;

@@ -17,15 +17,17 @@ class MessageHook {
   enum class Verdict : uint8_t { kPass, kAnswered };
 
   virtual ~MessageHook() = default;
-  // May change the message, answer it on `wire`, or block it by throwing an Error for the client.
-  // After an answered query the server itself says that it is ready for the next.
+  // Sees each message first. May change the message, answer it on `wire`, or block it by throwing
+  // an Error for the client. After an answered query the server itself says that it is ready for
+  // the next.
   virtual Verdict OnMessage(uint32_t client, Message& message, Wire& wire) = 0;
 };
 
 // In the order in which they are asked.
 using Hooks = std::vector<std::unique_ptr<MessageHook>>;
 
-// Of a query such as "!ping;", the word "ping". Such a query is never taken for SQL.
+// Returns the word of a query such as "!ping;", which is "ping". Such a query is never taken for
+// SQL.
 std::optional<std::string> CommandOf(const Message& message);
 
 // Passes a line for each message.

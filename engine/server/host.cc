@@ -6,23 +6,23 @@
 
 namespace unplug::engine {
 
-Host::Seat::Seat(Host& host, uint32_t client, Session* session)
+Host::ConnectionSlot::ConnectionSlot(Host& host, uint32_t client, Session* session)
     : host_(host),
       client_(client),
       session_(session),
       secret_(static_cast<int32_t>(host.database_.env().Random())) {
   const LatchGuard guard(host.latch_);
-  if (host.seats_.read().size() >= host.max_clients_) {
+  if (host.slots_.read().size() >= host.max_clients_) {
     throw Error(ErrorCode::kTooManyClients,
                 "sorry, too many clients already; the limit is {}, and --max-clients raises it",
                 host.max_clients_);
   }
-  host.seats_.write()[client] = this;
+  host.slots_.write()[client] = this;
 }
 
-Host::Seat::~Seat() {
+Host::ConnectionSlot::~ConnectionSlot() {
   const LatchGuard guard(host_.latch_);
-  host_.seats_.write().erase(client_);
+  host_.slots_.write().erase(client_);
 }
 
 void Host::Admit(Stream& stream) const {
@@ -44,16 +44,16 @@ bool Host::Offer(uint32_t client, Message& message, Wire& wire) const {
 
 void Host::Cancel(uint32_t client, int64_t secret) {
   const LatchGuard guard(latch_, LatchMode::kShared);
-  const auto seat = seats_.read().find(client);
-  if (seat != seats_.read().end() && seat->second->secret_ == secret &&
-      seat->second->session_ != nullptr)
-    seat->second->session_->Cancel();
+  const auto slot = slots_.read().find(client);
+  if (slot != slots_.read().end() && slot->second->secret_ == secret &&
+      slot->second->session_ != nullptr)
+    slot->second->session_->Cancel();
 }
 
 void Host::CancelAll() {
   const LatchGuard guard(latch_, LatchMode::kShared);
-  for (const auto& [client, seat] : seats_.read()) {
-    if (seat->session_ != nullptr) seat->session_->Cancel();
+  for (const auto& [client, slot] : slots_.read()) {
+    if (slot->session_ != nullptr) slot->session_->Cancel();
   }
 }
 

@@ -19,13 +19,13 @@ struct CopyFiles {
 class Host {
  public:
   // A place among the clients, and the secret with which its work can be cancelled.
-  class Seat {
+  class ConnectionSlot {
    public:
     // Throws kTooManyClients. A standby has no session.
-    Seat(Host& host, uint32_t client, Session* session);
-    Seat(const Seat&) = delete;
-    Seat& operator=(const Seat&) = delete;
-    ~Seat();
+    ConnectionSlot(Host& host, uint32_t client, Session* session);
+    ConnectionSlot(const ConnectionSlot&) = delete;
+    ConnectionSlot& operator=(const ConnectionSlot&) = delete;
+    ~ConnectionSlot();
 
     int32_t secret() const { return secret_; }
 
@@ -51,13 +51,14 @@ class Host {
   // Throws kNotAdmitted unless the other end belongs to our own user, or to a guest.
   void Admit(Stream& stream) const;
   uint32_t NumberClient() { return ++clients_so_far_; }
-  // False if a hook has answered the message.
+  // Gives the message to the hooks, and returns false if one has answered it.
   bool Offer(uint32_t client, Message& message, Wire& wire) const;
-  // A wrong secret does nothing.
+  // Cancels a client's statement. A wrong secret does nothing.
   void Cancel(uint32_t client, int64_t secret);
   void CancelAll();
 
-  // No client will write any more, so standbys can be sent the rest and let go.
+  // Tells the server that it is ending. No client will write any more, so standbys can be sent the
+  // rest and let go.
   void Drain() { draining_ = true; }
   bool draining() const { return draining_; }
 
@@ -70,7 +71,7 @@ class Host {
   std::atomic<uint32_t> clients_so_far_{0};
   std::atomic<bool> draining_{false};
   Latch latch_;
-  Guarded<std::map<uint32_t, const Seat*>> seats_{latch_};
+  Guarded<std::map<uint32_t, const ConnectionSlot*>> slots_{latch_};
 };
 
 }  // namespace unplug::engine

@@ -14,10 +14,10 @@ inline constexpr int64_t kSeedRequest = 0x756e0001;
 // none.
 inline constexpr int64_t kFollowRequest = 0x756e0002;
 
-// On the primary. Throws once the standby is gone.
+// Serves a standby, on the primary. Throws once the standby is gone.
 void ServeStandby(Host& host, int64_t request, Fields& fields, Wire& wire);
 
-// On the standby. Both throw kLinkDown where trying again may help.
+// Copies the primary, on the standby. Both throw kLinkDown where trying again may help.
 void SeedFrom(Stream& primary, Env& env);
 // Calls `on_message` for each. Returns once the standby has been promoted.
 void Follow(Stream& primary, Database& database, const std::function<void()>& on_message);

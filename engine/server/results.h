@@ -10,13 +10,14 @@
 namespace unplug::engine {
 
 int64_t OidOf(Expression::Type type);
-// kUntyped where the client leaves the choice to us. Throws for a type that the engine lacks.
+// Returns the type with this number, or kUntyped where the client leaves the choice to us. Throws
+// for a type that the engine lacks.
 Expression::Type TypeOfOid(int64_t oid);
-// A parameter that came in binary, as it would have come in text.
+// Returns a parameter that came in binary, as it would have come in text.
 std::string TextOfBinary(std::string_view bytes, Expression::Type type);
 // Reads a list of format codes, and says which are binary.
 std::vector<bool> ReadFormats(Fields& fields);
-// One for each of `count` values. None or one stands for all.
+// Returns a format for each of `count` values. None or one stands for all.
 std::vector<bool> FormatsFor(size_t count, std::vector<bool> given);
 
 struct ResultFormat {

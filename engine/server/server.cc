@@ -18,7 +18,7 @@ void Server::Run(const std::function<bool()>& stops) {
     if (const auto now = std::chrono::steady_clock::now(); now >= next_sample) {
       next_sample = now + kSamplePeriod;
       database.env().statistics().Sample();
-      crew_.Supervise();
+      threads_.Supervise();
       if (some_ended_.exchange(false)) Reap();
     }
     database.CheckRunning();
@@ -47,7 +47,7 @@ void Server::Start(std::unique_ptr<Socket> socket) {
 
 void Server::Advance(Client& client, const std::function<bool()>& step) {
   try {
-    if (step() && crew_.RunWhenReadable(client.socket->descriptor(), client.resume)) return;
+    if (step() && threads_.RunWhenReadable(client.socket->descriptor(), client.resume)) return;
   } catch (...) {
     const std::scoped_lock lock(failure_mutex_);
     if (!failure_) failure_ = std::current_exception();
@@ -71,7 +71,7 @@ Server::~Server() {
       if (!client.follows) client.socket->Cut();
     }
     host_.CancelAll();
-    crew_.Supervise();
+    threads_.Supervise();
     std::this_thread::sleep_for(kSamplePeriod);
   }
   try {

@@ -9,8 +9,8 @@
 #include <thread>
 
 #include "engine/server/connection.h"
-#include "engine/server/crew.h"
 #include "engine/server/socket.h"
+#include "engine/server/thread_pool.h"
 
 namespace unplug::engine {
 
@@ -24,7 +24,7 @@ struct ServerOptions {
 };
 
 // A connection begins on a thread of its own, so that a request to cancel waits for nobody. A
-// standby stays there, and a client goes on with the crew.
+// standby stays there, and a client goes on with the pool.
 class Server {
  public:
   static constexpr std::chrono::milliseconds kSamplePeriod{10};
@@ -47,14 +47,14 @@ class Server {
     explicit Client(std::unique_ptr<Socket> accepted) : socket(std::move(accepted)) {}
     const std::unique_ptr<Socket> socket;
     std::optional<Connection> connection;
-    Crew::Job resume;
+    ThreadPool::Job resume;
     std::atomic<bool> follows{false};
     std::atomic<bool> ended{false};
     std::jthread greeter;
   };
 
   void Start(std::unique_ptr<Socket> socket);
-  // Hands the client to the crew if `step` says that it goes on, and ends it otherwise.
+  // Hands the client to the pool if `step` says that it goes on, and ends it otherwise.
   void Advance(Client& client, const std::function<bool()>& step);
   // Forgets the clients that have ended.
   void Reap();
@@ -64,7 +64,7 @@ class Server {
   Host host_;
   std::mutex failure_mutex_;
   std::exception_ptr failure_;
-  Crew crew_;
+  ThreadPool threads_;
   std::atomic<bool> some_ended_{false};
   std::list<Client> clients_;
 };

@@ -128,9 +128,9 @@ Address Address::Parse(const std::string& text) {
   }
   if (place == "localhost" || place == "127.0.0.1") place.clear();
   struct stat status{};
-  const bool is_folder = place.find('/') != std::string::npos ||
-                         (stat(place.c_str(), &status) == 0 && S_ISDIR(status.st_mode));
-  if (!port || *port == 0 || (!place.empty() && !is_folder)) {
+  const bool is_dir = place.find('/') != std::string::npos ||
+                      (stat(place.c_str(), &status) == 0 && S_ISDIR(status.st_mode));
+  if (!port || *port == 0 || (!place.empty() && !is_dir)) {
     throw Error(ErrorCode::kBadOption,
                 "\"{}\" is no address; a primary is on this machine, at PORT, localhost:PORT or "
                 "SOCKET-DIR:PORT",

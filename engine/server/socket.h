@@ -13,7 +13,8 @@
 namespace unplug::engine {
 
 struct Address {
-  // PORT, localhost:PORT, 127.0.0.1:PORT, DIR, DIR:PORT, or a socket's own path. Throws kBadOption.
+  // Reads an address: PORT, localhost:PORT, 127.0.0.1:PORT, DIR, DIR:PORT, or a socket's own path.
+  // Throws kBadOption.
   static Address Parse(const std::string& text);
   std::string Describe() const;
 
@@ -25,7 +26,7 @@ struct Address {
 class Socket final : public Stream {
  public:
   Socket(Descriptor descriptor, std::chrono::milliseconds stall_limit);
-  // Throws kLinkDown.
+  // Connects, or throws kLinkDown.
   static std::unique_ptr<Socket> Connect(const Address& address,
                                          std::chrono::milliseconds stall_limit);
 
@@ -33,12 +34,13 @@ class Socket final : public Stream {
   void AwaitData() override { Await(POLLIN, -1); }
   void Write(std::string_view bytes) override;
   std::optional<uid_t> PeerUser() override;
-  // May be called from any thread. Ends the calls in progress, and all later ones.
+  // Ends the connection. May be called from any thread. Ends the calls in progress, and all later
+  // ones.
   void Cut();
   int descriptor() const { return descriptor_.get(); }
 
  private:
-  // False if the time runs out first.
+  // Waits for input, and returns false if the time runs out first.
   bool Await(int16_t event, int64_t timeout_ms) const;
   // After a call that failed: waits until it is worth repeating, or throws.
   void AwaitRetry(int16_t event) const;
@@ -52,14 +54,14 @@ class Socket final : public Stream {
 // Removes its Unix socket when destroyed. Only its owner can open that, unless it `has_guests`.
 class Listener {
  public:
-  // Port 0 takes a free one. Throws kInUse or kBadOption.
+  // Starts to listen. Port 0 takes a free one. Throws kInUse or kBadOption.
   explicit Listener(Address address, bool has_guests = false);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();
 
   const Address& address() const { return address_; }
-  // Null if nobody came within the time.
+  // Returns the next client, or null if nobody came within the time.
   std::unique_ptr<Socket> Accept(std::chrono::milliseconds time,
                                  std::chrono::milliseconds stall_limit);
 

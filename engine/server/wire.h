@@ -22,12 +22,12 @@ inline constexpr int64_t kProtocol3 = 3 << 16;
 class Stream {
  public:
   virtual ~Stream() = default;
-  // Zero at the end.
+  // Reads some bytes, and returns their number, which is zero at the end.
   virtual size_t Read(MutableBytes into) = 0;
   // Waits, for however long, until a Read would not.
   virtual void AwaitData() {}
   virtual void Write(std::string_view bytes) = 0;
-  // The user to whom the other end belongs, or nothing if that cannot be told.
+  // Returns the user to whom the other end belongs, or nothing if that cannot be told.
   virtual std::optional<uid_t> PeerUser() = 0;
 };
 
@@ -41,7 +41,7 @@ struct Message {
     AppendBigEndian(body, value, bytes);
     return *this;
   }
-  // With a NUL after it.
+  // Adds the text, with a NUL after it.
   Message& Text(std::string_view text) { return Raw(text.substr(0, text.find('\0'))).Byte('\0'); }
   Message& Raw(std::string_view bytes) {
     body += bytes;
@@ -77,8 +77,8 @@ class Wire {
  public:
   explicit Wire(Stream& stream) : stream_(stream) {}
 
-  // False if the stream ends before the message begins. Memory is taken as the bytes arrive,
-  // whatever length they claim.
+  // Reads a message, and returns false if the stream ends before the message begins. Memory is
+  // taken as the bytes arrive, whatever length they claim.
   bool Read(Message& message);
   bool ReadStartup(Message& message);
   void Send(const Message& message);

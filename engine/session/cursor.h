@@ -14,13 +14,13 @@ class Session;
 // it began. Must be destroyed before its transaction ends.
 class Cursor {
  public:
-  // With `ranges` it may leave out rows that lie outside them.
+  // Opens a scan. With `ranges` it may leave out rows that lie outside them.
   Cursor(Session& session, const TablePtr& table, ColumnRanges ranges = {});
   Cursor(const Cursor&) = delete;
   Cursor& operator=(const Cursor&) = delete;
   ~Cursor();
 
-  // On a standby, throws kRedoConflict once replay has taken what it needs.
+  // Moves to the next row. On a standby, throws kRedoConflict once replay has taken what it needs.
   bool Next();
   const Row& row() const { return scan_->heap_scan().row(); }
   // Deletes the current row. False if this transaction has deleted it already.

@@ -45,7 +45,7 @@ class Database {
   // Waits for the background tasks to end. Checkpoints and flushes then happen only on request.
   void StopBackgroundWork() { background_.reset(); }
   void FlushWal() { wal_.Flush(wal_.end()); }
-  // On a standby, a restart point.
+  // Makes a checkpoint, or on a standby a restart point.
   void Checkpoint();
   // Takes a last checkpoint, which spares the next open its recovery and keeps unlogged tables.
   void Close();
@@ -58,14 +58,14 @@ class Database {
   void CheckRunning() { directory_.halt().Check(); }
   Env& env() const { return directory_.env(); }
   const DatabaseOptions& options() const { return options_; }
-  // The same for a primary and its standbys.
+  // Returns a number that is the same for a primary and its standbys.
   uint32_t lineage() const { return control_.catalog_salt; }
   uint64_t CountPins() const { return pool_.CountPins(); }
   uint64_t CountLocks() { return locks_.Count(); }
 
-  // Null for a primary.
+  // Returns the standby's side, or null for a primary.
   Standby* standby() { return standby_ && !standby_->promoted() ? &*standby_ : nullptr; }
-  // Throws kWrongState on a primary.
+  // Makes a standby a primary. Throws kWrongState on a primary.
   void Promote();
   // Both throw kWrongState on a standby.
   void SendSeed(SeedSink& sink);

@@ -26,12 +26,12 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
-  // If this throws, the transaction is there wholly or not at all.
+  // Commits the transaction. If this throws, the transaction is there wholly or not at all.
   void Commit(Durability durability = Durability::kSynchronous);
   void Rollback();
 
-  // May be called from any task. Work that waits for a table or reads a page then throws
-  // kCancelled, until Resume.
+  // Cancels the statement under way. May be called from any task. Work that waits for a table or
+  // reads a page then throws kCancelled, until Resume.
   void Cancel();
   void Resume() { buffers_.shared().cancelled() = false; }
   void CheckNotCancelled();
@@ -47,24 +47,25 @@ class Session {
   bool IsTemporary(const std::string& name) const {
     return catalog_.FindTemporary(name) != nullptr;
   }
-  // Temporary tables and their indexes have names of their own.
+  // Whether a table or an index has this name. Temporary tables and their indexes have names of
+  // their own.
   bool IsNameTaken(const std::string& name, Persistence persistence);
-  // The table that has this index, and not from its parent. Null if there is none.
+  // Returns the table that has this index, and not from its parent. Null if there is none.
   TablePtr PeekOwnerOfIndex(const std::string& name);
   // Takes the transaction's snapshot now, if it has none.
   void EnsureSnapshot();
 
-  // A partition needs only its name, its persistence, its parent and its bounds.
+  // Creates a table. A partition needs only its name, its persistence, its parent and its bounds.
   TablePtr CreateTable(Table definition);
   void CreateTable(const std::string& name, const Schema& schema) { CreateTable({name, schema}); }
-  // With the rows of `source`, whose column types it has. It has no index and no partitions.
-  // Returns the number of rows.
+  // Creates a table with the rows of `source`, whose column types it has. It has no index and no
+  // partitions. Returns the number of rows.
   uint64_t CloneTable(Table definition, const TablePtr& source);
   // These three reach a table's partitions too.
   void DropTable(const std::string& name);
   void TruncateTable(const std::string& name);
   void CreateIndex(const std::string& table, const Index& definition);
-  // Throws kNoSuchObject if there is none.
+  // Drops an index. Throws kNoSuchObject if there is none.
   void DropIndex(const std::string& name);
 
   TableWriter Writer(const TablePtr& table, HeapInserter::Mode mode = HeapInserter::Mode::kPlain);
@@ -76,7 +77,7 @@ class Session {
 
   // These are not part of a transaction, and none may be open.
   void Vacuum(const std::string& name, const VacuumOptions& options = {});
-  // Every table, and the catalog.
+  // Vacuums every table, and the catalog.
   void VacuumAll(const VacuumOptions& options = {});
   void Checkpoint() { database_.Checkpoint(); }
 
@@ -93,18 +94,19 @@ class Session {
   std::string LockNameOf(const std::string& name, bool temporary) const;
   void Lock(const std::string& name, TableLockMode mode);
   std::vector<TablePtr> PeekPartitions(const Table& table);
-  // A partitioned table's partitions, locked and in the order of their bounds; or else the table.
+  // Returns a partitioned table's partitions, locked and in the order of their bounds; or else the
+  // table.
   std::vector<TablePtr> OpenParts(const TablePtr& table,
                                   TableLockMode mode = TableLockMode::kShared);
-  // The table and its partitions, locked for a change of the catalog.
+  // Returns the table and its partitions, locked for a change of the catalog.
   std::vector<TablePtr> OpenFamily(const std::string& name);
-  // The same, for a table that is locked exclusively.
+  // Does the same for a table that is locked exclusively.
   std::vector<TablePtr> OpenFamily(const TablePtr& head);
   // Locks a name for a new table or index, and throws kDuplicateTable if it is taken.
   void ClaimName(const std::string& name, Persistence persistence);
   void FitIntoParent(Table& partition);
   void RefuseIfScanned(const Table& table) const;
-  // False if there is no such table.
+  // Vacuums the table, and returns false if there is no such table.
   bool TryVacuum(const std::string& name, const VacuumOptions& options);
   void VacuumRelation(const std::string& lock_name, Relation& relation,
                       const std::vector<Index>& indexes, const VacuumOptions& options);

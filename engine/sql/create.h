@@ -10,7 +10,7 @@ namespace unplug::engine {
 std::string RunCreateTable(Session& session, const PgQuery__CreateStmt& create);
 std::string RunCreateTableAs(const Context& context, const PgQuery__CreateTableAsStmt& create);
 std::string RunCreateIndex(Session& session, const PgQuery__IndexStmt& create);
-// Of tables or of indexes.
+// Performs a DROP of tables or of indexes.
 std::string RunDrop(Session& session, const PgQuery__DropStmt& drop);
 
 }  // namespace unplug::engine

@@ -11,8 +11,8 @@ namespace unplug::engine {
 Schema SchemaOf(const PgQuery__CreateStmt& create, std::vector<Index>& keys);
 CopyOptions CopyOptionsOf(const PgQuery__CopyStmt& copy);
 
-// The same from the text between the brackets, such as "a int, b text" and "FORMAT csv, HEADER".
-// The text is only parsed, never run.
+// These two read the same from the text between the brackets, such as "a int, b text" and "FORMAT
+// csv, HEADER". The text is only parsed, never run.
 Schema ParseColumns(const std::string& columns);
 CopyOptions ParseCopyOptions(const std::string& options);
 

@@ -30,7 +30,7 @@ struct Parameters {
 
 // The columns and parameters that an expression can name.
 struct Scope {
-  // The name or the * of a reference. Throws if it names another table.
+  // Returns the name or the * of a reference. Throws if it names another table.
   const SqlNode* LastPartOf(const PgQuery__ColumnRef& reference) const;
   std::string table;  // or its alias
   Schema columns;
@@ -44,7 +44,7 @@ class Expression {
   // All of these check the types, so that only overflow and division by zero are left to fail.
   static Expression Compile(const SqlNode& node, const Scope& scope);
   static Expression Condition(const SqlNode& node, const Scope& scope);
-  // A value for `column`. Takes the keyword DEFAULT too.
+  // Compiles a value for `column`. Takes the keyword DEFAULT too.
   static Expression Assignment(const SqlNode& node, const Scope& scope, const Column& column);
   static Expression OfColumn(const Schema& schema, size_t index);
 
@@ -53,10 +53,10 @@ class Expression {
     return operator_ == Operator::kColumn && other.operator_ == operator_ &&
            other.number_ == number_;
   }
-  // With booleans spelled t and f.
+  // Returns it as it is printed, with booleans spelled t and f.
   Expression AsOutput() &&;
 
-  // Text refers to the row or to this object, until the next call.
+  // Returns its value for the row. Text refers to the row or to this object, until the next call.
   Value Evaluate(const Row& row) const;
   bool Holds(const Row& row) const { return Evaluate(row).integer != 0; }
 

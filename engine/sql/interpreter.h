@@ -19,7 +19,7 @@ class SqlClient {
   virtual void OnRow(const Row& row) = 0;
   // Comes before one of the two below.
   virtual void OnCopy(CopyFormat /*format*/, size_t /*columns*/) {}
-  // An empty path means STDIN or STDOUT.
+  // Opens the file of a COPY. An empty path means STDIN or STDOUT.
   virtual std::unique_ptr<CopyInput> OpenInput(const std::string& path) = 0;
   virtual std::unique_ptr<CopyOutput> OpenOutput(const std::string& path) = 0;
 };
@@ -33,7 +33,7 @@ class Interpreter {
   Interpreter(Database& database, SqlClient& client, size_t sort_bytes = kDefaultSortBytes)
       : session_(database), client_(client), settings_(session_, sort_bytes) {}
 
-  // A batch of one statement.
+  // Performs a batch of one statement.
   void Execute(const std::string& text);
 
   // After any of these three has thrown, call Fail.

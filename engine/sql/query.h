@@ -25,10 +25,10 @@ class Query {
   Query(const Context& context, const PgQuery__SelectStmt& select);
 
   const ResultColumns& result_columns() const { return result_columns_; }
-  // The same as a table's, with text for a boolean.
+  // Returns the result's columns, which are like a table's, with text for a boolean.
   const Schema& columns() const { return columns_; }
   bool has_boolean() const;
-  // The table, if the query asks for just all that it holds.
+  // Returns the table, if the query asks for just all that it holds.
   TablePtr whole_table() const { return takes_all_ ? source_.table : nullptr; }
 
   // The rows are valid only during the call. Returns their number.
@@ -41,13 +41,13 @@ class Query {
     bool nulls_first;
   };
 
-  // For a select list that is one call of a known function.
+  // Takes a select list that is one call of a known function, and returns whether it was one.
   bool TakeFunction(const PgQuery__ResTarget& target);
   Value CallFunction();
   void AddTarget(const PgQuery__ResTarget& target);
   void AddOutput(Expression value, std::string name);
   void AddSortKey(const PgQuery__SortBy& sort);
-  // Until `visit` returns false.
+  // Visits each row, until `visit` returns false.
   void Scan(const std::function<bool(const Row&)>& visit);
   void Project(const Row& row, Row& output) const;
   void RunSorted(uint64_t wanted, const Consumer& consume);

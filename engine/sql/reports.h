@@ -15,7 +15,7 @@ struct Report {
   std::vector<TablePtr> tables;  // that the rows' text refers to
 };
 
-// Nothing for any other name. Takes no lock and no snapshot.
+// Returns the report of this name, or nothing. Takes no lock and no snapshot.
 std::optional<Report> MakeReport(Session& session, const std::string& name);
 
 }  // namespace unplug::engine

@@ -14,14 +14,14 @@ class Script {
  public:
   explicit Script(CopyInput& input) : window_(input) {}
 
-  // The last statement needs no semicolon.
+  // Returns the next statement. The last statement needs no semicolon.
   std::optional<std::string> NextStatement();
-  // The line on which that statement began, from 1.
+  // Returns the line on which that statement began, from 1.
   uint64_t line() const { return statement_line_; }
-  // How much of the input has been used.
+  // Returns how much of the input has been used.
   uint64_t offset() const { return window_.offset(); }
 
-  // The lines that follow, up to one that holds only \. as in a dump.
+  // Returns the lines that follow, up to one that holds only \. as in a dump.
   std::unique_ptr<CopyInput> InlineData(bool needs_end_marker = false);
   // Reads past such a line. False if there is none.
   bool SkipInlineData();
@@ -29,7 +29,8 @@ class Script {
  private:
   class Data;
 
-  // With its line end; empty at the end of the input. Valid until the next call.
+  // Returns the next line, with its line end; empty at the end of the input. Valid until the next
+  // call.
   std::string_view ReadLine();
   std::string Take(size_t length);
 

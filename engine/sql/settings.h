@@ -12,7 +12,7 @@ namespace unplug::engine {
 inline constexpr const char* kServerVersion = "15.0 (unplug)";
 inline constexpr const char* kDateStyle = "ISO, MDY";
 
-// Throws for an unknown name, or a value that makes no sense.
+// Sets an option of the database. Throws for an unknown name, or a value that makes no sense.
 void SetDatabaseOption(DatabaseOptions& options, const std::string& name, const std::string& value);
 
 // A SET lasts for the session, even if its transaction is rolled back.
@@ -21,13 +21,13 @@ class SessionSettings {
   SessionSettings(Session& session, size_t sort_bytes)
       : session_(session), default_sort_bytes_(sort_bytes), sort_bytes_(sort_bytes) {}
 
-  // With no value, back to the default.
+  // Changes a setting, or with no value puts it back to the default.
   void Set(const std::string& any_case, const std::optional<std::string>& value);
   void ResetAll();
   std::string Show(const std::string& any_case) const;
 
-  // The settings that a client is told of, with their values, if they have been set since the last
-  // call.
+  // Returns the settings that a client is told of, with their values, if they have been set since
+  // the last call.
   std::map<std::string, std::string> TakeReports() { return std::exchange(reports_, {}); }
 
   Durability durability() const { return durability_; }

@@ -14,7 +14,7 @@ namespace unplug::engine {
 // in sorted runs, which are then merged.
 class Sorter {
  public:
-  // Only the first `wanted` records are kept.
+  // Starts a sort. Only the first `wanted` records are kept.
   Sorter(DataDirectory& directory, size_t memory_bytes, uint64_t wanted)
       : directory_(directory), memory_bytes_(memory_bytes), wanted_(wanted) {}
 

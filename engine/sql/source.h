@@ -8,9 +8,9 @@
 
 namespace unplug::engine {
 
-// For a name with a schema, which would otherwise be taken for the temporary table's.
+// Throws for a name with a schema, which would otherwise be taken for the temporary table's.
 void RefuseIfHidden(const Session& session, const std::string& name);
-// Of a table that is to be there already.
+// Returns the name of a table that is to be there already.
 std::string TableNameIn(const Session& session, const PgQuery__RangeVar* table);
 
 // What a statement runs in.
@@ -22,7 +22,7 @@ struct Context {
     return only_checks() ? session.PeekTable(TableNameIn(session, table))
                          : session.OpenTable(TableNameIn(session, table));
   }
-  // It is only being prepared, and takes no lock and no snapshot.
+  // Whether it is only being prepared, and so takes no lock and no snapshot.
   bool only_checks() const { return !parameters.bound; }
 
   Session& session;
@@ -34,7 +34,7 @@ struct Context {
 struct Source {
   enum class Use : uint8_t { kRead, kWrite };
 
-  // Without a table there is one row, of no columns.
+  // Opens the rows of a query. Without a table there is one row, of no columns.
   Source(const Context& context, const PgQuery__RangeVar* from, const SqlNode* where, Use use);
 
   bool Keeps(const Row& row) const { return !condition || condition->Holds(row); }

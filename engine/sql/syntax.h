@@ -23,12 +23,12 @@ class Statement {
  public:
   enum class Count : uint8_t { kAtMostOne, kAny };
 
-  // Throws kSyntax.
+  // Parses the text, or throws kSyntax.
   explicit Statement(std::string source, Count count = Count::kAtMostOne);
 
-  // Zero for a text of only comments and white space.
+  // Returns the number of statements, which is zero for only comments and white space.
   size_t size() const { return tree_->n_stmts; }
-  // Null past the last.
+  // Returns a statement's tree, or null past the last.
   const SqlNode* root(size_t index = 0) const;
   std::string TextOf(size_t index) const;
 
@@ -49,7 +49,7 @@ StatementEnd FindStatementEnd(const std::string& text);
 // Whether the statement has the keyword STDIN or STDOUT. Its tree shows only an empty file name.
 bool NamesAStandardStream(const std::string& text);
 
-// A statement's leading keywords, such as CREATE INDEX.
+// Returns a statement's leading keywords, such as CREATE INDEX.
 std::string KindOfStatement(const std::string& text);
 
 Error Unsupported(std::string_view what);
@@ -60,13 +60,13 @@ Error Unsupported(const SqlNode& node);
 void AllowOnly(const ProtobufCMessage& node, std::initializer_list<std::string_view> fields);
 
 std::string StringOf(const SqlNode* node);
-// Of a type, a function or an operator.
+// Returns the built-in name of a type, a function or an operator.
 std::string BuiltInNameOf(SqlNodes parts);
 // Accepts the schema `public`, where all tables are.
 std::string TableNameOf(const PgQuery__RangeVar* table);
 std::string TableNameOf(SqlNodes parts);
 
-// The value of an option such as (DELIMITER ';') or (FREEZE).
+// Returns the value of an option such as (DELIMITER ';') or (FREEZE).
 std::string OptionText(const PgQuery__DefElem& option);
 bool ParseBoolean(const std::string& text, std::string_view name);
 

@@ -12,15 +12,15 @@ namespace unplug::engine {
 class SeedSink {
  public:
   virtual ~SeedSink() = default;
-  // A file's parts come one after another. Empty bytes only make the file.
+  // Takes a part of a file. A file's parts come one after another. Empty bytes only make the file.
   virtual void Put(const std::string& path, uint64_t offset, Bytes bytes) = 0;
   // Comes last.
   virtual void Finish(const Control& control) = 0;
 };
 
-// On the primary. Clients go on meanwhile; checkpoints wait, and vacuum truncates nothing. The copy
-// is a checkpoint, each logged page as it was at some time since, and the WAL up to the last of
-// those times, which is the standby's minimum recovery point.
+// Sends a copy of the directory, on the primary. Clients go on meanwhile; checkpoints wait, and
+// vacuum truncates nothing. The copy is a checkpoint, each logged page as it was at some time
+// since, and the WAL up to the last of those times, which is the standby's minimum recovery point.
 void SendSeed(DataDirectory& directory, RelationStore& store, BufferPool& pool,
               Checkpointer& checkpointer, SeedSink& sink);
 

@@ -20,7 +20,7 @@ class Standby {
 
   bool promoted() const { return promoted_; }
   ReplayFence& fence() { return fence_; }
-  // Where the primary's stream must go on.
+  // Returns where the primary's stream must go on.
   Lsn received();
 
   // Takes the next bytes of the primary's log: syncs the whole records, and then replays them.

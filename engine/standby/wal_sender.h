@@ -20,7 +20,8 @@ class WalSender {
     }
   }
 
-  // The next bytes of the log, cut with no regard to records. Empty if none came within the time.
+  // Returns the next bytes of the log, cut with no regard to records. Empty if none came within the
+  // time.
   ByteBuffer Next(uint64_t max_bytes, uint64_t timeout_us) {
     const uint32_t epoch = wal_.flushed().epoch();
     if (wal_.shippable() <= next_) wal_.flushed().Wait(epoch, timeout_us);

@@ -38,10 +38,10 @@ bool IsUnfinished(DataDirectory& directory, const std::vector<std::string>& name
 
 // Removes what an interrupted seeding of a standby had copied.
 void RemoveCopies(DataDirectory& directory) {
-  for (const char* folder : {kWalDirectory, kTableDirectory}) {
-    for (const std::string& name : directory.List(folder)) {
+  for (const char* dir : {kWalDirectory, kTableDirectory}) {
+    for (const std::string& name : directory.List(dir)) {
       if (ParseWalSegmentName(name) || ParseSegmentName(name))
-        directory.RemoveIfPresent(fmt::format("{}/{}", folder, name));
+        directory.RemoveIfPresent(fmt::format("{}/{}", dir, name));
     }
   }
   directory.RemoveIfPresent(kCommitLogFile);

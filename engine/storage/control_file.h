@@ -10,14 +10,14 @@ namespace unplug::engine {
 // kCorrupt for damage.
 Control DecodeControl(const DataDirectory& directory, Bytes bytes);
 
-// Nothing if the directory has no control file.
+// Reads the control file, or returns nothing if the directory has none.
 std::optional<Control> LoadControl(DataDirectory& directory);
 
 // Throws kForeignDirectory unless it is empty, or was left by an interrupted creation. Returns
 // whether it is empty.
 bool RequireCreatable(DataDirectory& directory);
-// The two halves of making a data directory. The first makes an empty catalog in such a one. The
-// second makes it count.
+// These are the two halves of making a data directory. The first makes an empty catalog in such a
+// one. The second makes it count.
 void BeginCreation(DataDirectory& directory);
 void FinishCreation(DataDirectory& directory, const Control& control);
 
@@ -27,7 +27,7 @@ Control LoadOrCreateControl(DataDirectory& directory, const Geometry& geometry);
 
 // Overwrites the control file in place and syncs it. A failure stops the engine.
 void WriteControl(DataDirectory& directory, const Control& control);
-// The same with no sync, for a change that may be lost.
+// Does the same with no sync, for a change that may be lost.
 void WriteControlLazily(DataDirectory& directory, const Control& control);
 
 }  // namespace unplug::engine

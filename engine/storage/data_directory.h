@@ -34,12 +34,12 @@ class DataDirectory {
   Halt& halt() { return halt_; }
 
   std::optional<DiskFile> OpenIfPresent(const std::string& path);
-  // For a file that must be there: its absence is corruption.
+  // Opens a file that must be there: its absence is corruption.
   DiskFile Open(const std::string& path);
   DiskFile OpenOrCreate(const std::string& path, Where where = Where::current());
 
   void EnsureDirectory(const std::string& path, Where where = Where::current());
-  // Sorted.
+  // Returns the directory's names, sorted.
   std::vector<std::string> List(const std::string& path);
   void RemoveIfPresent(const std::string& path, Where where = Where::current());
   void SyncDirectory(const std::string& path, const char* site, Where where = Where::current());
@@ -47,7 +47,7 @@ class DataDirectory {
   void RenameDurably(const std::string& directory, const std::string& from, const std::string& to,
                      const char* site, Where where = Where::current());
 
-  // The error for bad bytes in a file.
+  // Returns the error for bad bytes in a file.
   Error Corruption(const std::string& path, std::string_view problem) const;
   // Throws the error, unless there is a listener. The caller then works around the damage.
   void Refuse(const Error& damage) const;
@@ -77,7 +77,7 @@ class DiskFile {
   size_t Read(uint64_t offset, MutableBytes into) const;
   void Write(uint64_t offset, Bytes data, Where where = Where::current()) const;
   void WriteZeros(uint64_t offset, uint64_t length, Where where = Where::current()) const;
-  // False if the file system has no fallocate.
+  // Lengthens the file, and returns false if the file system has no fallocate.
   bool TryAllocate(uint64_t offset, uint64_t length, Where where = Where::current()) const;
   void Truncate(uint64_t length, Where where = Where::current()) const;
   uint64_t Size() const;

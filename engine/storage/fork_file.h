@@ -15,7 +15,7 @@ namespace unplug::engine {
 // they leave a request for the checkpoint.
 class ForkFile {
  public:
-  // `segment_count` is one more than the highest segment on disk.
+  // Opens the fork. `segment_count` is one more than the highest segment on disk.
   ForkFile(DataDirectory& directory, const Geometry& geometry, RelationId relation, Fork fork,
            uint32_t segment_count, ForkInventory inventory);
 
@@ -30,7 +30,7 @@ class ForkFile {
     directory_.env().Preempt(where);
     return size_.load();
   }
-  // The error for a damaged block, which names its segment file.
+  // Returns the error for a damaged block, which names its segment file.
   Error Corruption(BlockNumber block, std::string_view problem) const;
 
   void Read(BlockNumber block, MutableBytes page);
@@ -47,8 +47,8 @@ class ForkFile {
   void Grow(BlockNumber first, uint32_t count);
   // Gives back the space that a failed Grow left past the end.
   void TrimFailedGrowth();
-  // The caller keeps all others out, has dropped the buffers past `blocks`, and then calls
-  // RequestSync.
+  // Cuts the fork short. The caller keeps all others out, has dropped the buffers past `blocks`,
+  // and then calls RequestSync.
   void Truncate(BlockNumber blocks);
   // Asks the next checkpoint to sync every segment.
   void RequestSync();
@@ -59,7 +59,7 @@ class ForkFile {
   void RemoveFiles();
 
   Latch& extension_latch() { return extension_latch_; }
-  // The clients that wait for the extension latch.
+  // Returns the clients that wait for the extension latch.
   std::atomic<uint32_t>& extension_waiters() { return extension_waiters_; }
 
  private:

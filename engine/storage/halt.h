@@ -14,7 +14,7 @@ class Halt {
  public:
   explicit Halt(Env& env) : env_(env) {}
 
-  // The first reason is kept.
+  // Stops the engine. The first reason is kept.
   void Stop(std::string_view reason);
   bool stopped() const { return state_.load() != State::kRunning; }
 

@@ -16,11 +16,11 @@ class ForkInventory {
   void Add(BlockNumber block, Lsn lsn);
   // Forgets the blocks from `end` on.
   void CutAt(BlockNumber end);
-  // The same before redo, for a truncation in the WAL that may or may not have reached the disk.
-  // Whatever those blocks hold is accepted.
+  // Does the same before redo, for a truncation in the WAL that may or may not have reached the
+  // disk. Whatever those blocks hold is accepted.
   void DoubtFrom(BlockNumber end);
 
-  // Just past the last block that holds a page.
+  // Returns the number just past the last block that holds a page.
   BlockNumber end() const { return ranges_.empty() ? BlockNumber{0} : ranges_.rbegin()->second; }
   // Says what is wrong with a sound page that was read from the block, or returns null.
   const char* Contradiction(BlockNumber block, Bytes page) const;

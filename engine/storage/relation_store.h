@@ -27,7 +27,7 @@ class Relation {
   ForkFile& main() { return fork(Fork::kMain); }
 
   Persistence persistence() const { return forks_[0].persistence(); }
-  // The init fork stays logged.
+  // Says whether the relation is logged. The init fork stays logged.
   void set_persistence(Persistence persistence);
   // Whether it has been dropped. Only a standby's readers can find out, since they hold no lock.
   bool dropped() const { return dropped_; }
@@ -60,7 +60,7 @@ class RelationStore {
   // These five are for the one task that recovers, or that replays on a standby.
   // The relation with this id, whether or not it has files.
   RelationPtr Open(RelationId id);
-  // The one that has been opened under this number, if any.
+  // Returns the one that has been opened under this number, if any.
   RelationPtr Find(uint32_t number);
   // Throws kCorrupt if the relation has no main file.
   void RequireFiles(RelationId id);
@@ -69,20 +69,22 @@ class RelationStore {
   // Drops every relation whose number is not in `live`.
   void DropOrphans(const std::set<uint32_t>& live);
 
-  // A new relation under the lowest free number, with no files yet.
+  // Returns a new relation under the lowest free number, with no files yet.
   RelationPtr Allocate(Persistence persistence = Persistence::kLogged);
   // Does no I/O. Nobody may use the relation afterwards.
   void Drop(const RelationPtr& relation);
 
   std::vector<RelationPtr> dropped();
-  // With the dropped ones.
+  // Returns all relations, with the dropped ones.
   std::vector<RelationPtr> all();
 
-  // The entries of the forks that `scope` covers, and of the relations that nobody has opened.
+  // Writes the entries of the forks that `scope` covers, and of the relations that nobody has
+  // opened.
   ByteBuffer StoreInventory(const CheckpointScope& scope);
   // Syncs what was written, grown, created or truncated in the forks that `scope` covers.
   void SyncRequested(const CheckpointScope& scope);
-  // Held by a vacuum that truncates, and exclusively while a standby is seeded.
+  // Returns the latch that is held by a vacuum that truncates, and exclusively while a standby is
+  // seeded.
   Latch& truncation_latch() { return truncation_latch_; }
   // Removes dropped relations that have no buffers any more, and frees their numbers.
   void Remove(const std::vector<RelationPtr>& relations);

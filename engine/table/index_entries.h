@@ -6,8 +6,9 @@
 
 namespace unplug::engine {
 
-// For a row that this transaction has just inserted. Throws kKeyTooLong, kDuplicateKey, or
-// kWriteConflict if a running transaction has inserted or deleted the same unique key.
+// Adds the index entries of a row that this transaction has just inserted. Throws kKeyTooLong,
+// kDuplicateKey, or kWriteConflict if a running transaction has inserted or deleted the same unique
+// key.
 void AddIndexEntries(const Access& access, const Table& table, const Row& row, RowId id);
 
 // Fills a new index with every row that some snapshot may see. Needs the table's exclusive lock.

@@ -12,7 +12,8 @@ namespace unplug::engine {
 // Lasts for one statement, and ends with Finish unless that fails.
 class TableWriter {
  public:
-  // `parts` are the partitions in the order of their bounds, or else the table itself.
+  // Starts to write to a table. `parts` are the partitions in the order of their bounds, or else
+  // the table itself.
   TableWriter(const Access& access, TablePtr table, const std::vector<TablePtr>& parts,
               HeapInserter::Mode mode);
 

@@ -17,17 +17,18 @@ class CommitLog {
   CommitLog(DataDirectory& directory, const Control& control, Wal& wal);
 
   bool IsCommitted(TxnId txn);
-  // For a committed transaction: whether its record has reached the disk.
+  // Whether the record of a committed transaction has reached the disk.
   bool IsDurable(TxnId txn);
   void SetCommitted(TxnId txn, Lsn record_end);
 
-  // The commits before the redo point of the running checkpoint, once it has passed the commit
-  // gate.
+  // Returns the commits before the redo point of the running checkpoint, once it has passed the
+  // commit gate.
   uint64_t CountBeforeRedo();
-  // Before redo, for a control file that has no count. `in_wal` are the commits that redo will
-  // meet.
+  // Counts the commits before redo, for a control file that has no count. `in_wal` are the commits
+  // that redo will meet.
   void TakeCount(const std::vector<TxnId>& in_wal);
-  // After redo. Refuses a file that has other commits than the control file and the WAL count.
+  // Checks that count after redo. Refuses a file that has other commits than the control file and
+  // the WAL count.
   void CheckCount();
 
   // Writes and syncs the changed pages. Returns how many pages the file then has.

@@ -15,7 +15,8 @@ class ReplayFence {
     const LatchGuard turn(turnstile_, LatchMode::kShared);
     return LatchGuard(inside_, LatchMode::kShared);
   }
-  // New readers wait at the turnstile, so that a stream of them cannot starve replay.
+  // Shuts readers out. New readers wait at the turnstile, so that a stream of them cannot starve
+  // replay.
   LatchGuard Close() {
     const LatchGuard turn(turnstile_);
     return LatchGuard(inside_);

@@ -74,7 +74,7 @@ class TableLocks {
 
   explicit TableLocks(Env& env) : env_(env), latch_(env) {}
 
-  // The locks that are held now.
+  // Returns the locks that are held now.
   uint64_t Count();
 
  private:

@@ -27,7 +27,7 @@ struct Snapshot {
 
 // One client's transaction. It gets an id at its first write, and a snapshot at its first use.
 struct Transaction {
-  // A scan starts a new command, and sees only what earlier ones wrote.
+  // Begins a command. A scan starts a new command, and sees only what earlier ones wrote.
   uint32_t BeginCommand();
 
   TxnId id = kNoTxn;
@@ -58,7 +58,8 @@ class Transactions {
   // Whether the transaction's outcome was settled when the snapshot was taken.
   bool HadEnded(const Snapshot& snapshot, TxnId txn);
   Outcome OutcomeOf(TxnId txn);
-  // Every present and future snapshot sees the transactions before this one as ended.
+  // Returns the oldest transaction that may still matter. Every present and future snapshot sees
+  // the transactions before this one as ended.
   TxnId Horizon();
   TxnId next_id();
 

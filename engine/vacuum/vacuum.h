@@ -25,8 +25,8 @@ struct TruncationLocks {
   Latch& latch;
 };
 
-// Never waits for a pin or a table lock: a pinned page is left unpruned, and a table in use keeps
-// its tail.
+// Removes dead rows. Never waits for a pin or a table lock: a pinned page is left unpruned, and a
+// table in use keeps its tail.
 void VacuumHeap(const Heap& heap, const std::vector<Btree>& indexes,
                 const TruncationLocks& truncation, const VacuumOptions& options);
 

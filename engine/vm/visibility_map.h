@@ -11,7 +11,8 @@ class VisibilityMap {
  public:
   VisibilityMap(BufferClient& client, Relation& relation);
 
-  // The answer can be out of date unless the heap page is locked.
+  // Whether the map says that the page is all visible. The answer can be out of date unless the
+  // heap page is locked.
   bool IsAllVisible(BlockNumber heap_block);
 
   // Pins and exclusively locks the page that holds a block's bit, extending the map if need be.
@@ -26,7 +27,7 @@ class VisibilityMap {
   // Whether cutting the heap to this size would leave bits of lost blocks in the map's last page.
   bool NeedsTrimming(BlockNumber heap_blocks) const;
 
-  // The size of a map that covers this many heap blocks.
+  // Returns the size of a map that covers this many heap blocks.
   static BlockNumber SizeFor(const Geometry& geometry, BlockNumber heap_blocks);
 
   // Applies a record's data to a map page, which may be new. False if the data is malformed.

@@ -28,7 +28,7 @@ class CheckpointGate {
   explicit CheckpointGate(Env& env) : env_(env), latch_(env), left_(env) {}
 
   Hold Enter();
-  // One caller at a time.
+  // Waits until all who hold the gate now have left. One caller at a time.
   void WaitForHolders();
 
  private:

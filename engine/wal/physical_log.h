@@ -38,7 +38,8 @@ class PhysicalLog {
   // Bounds the images that wait in memory.
   void MakeRoom();
 
-  // Between a checkpoint's choice of its redo point and its writing of pages.
+  // Begins a checkpoint's part of the log, between its choice of a redo point and its writing of
+  // pages.
   void BeginCheckpoint(Lsn redo);
   // Removes the generations before that one, and saves from now on only if `in_use`.
   void FinishCheckpoint(bool in_use);

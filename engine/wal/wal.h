@@ -24,8 +24,8 @@ struct WalOptions {
 
 class Wal {
  public:
-  // `segments` are secured, so all before `end` is durable. `crash_ends` has the end that recovery
-  // has found after each crash so far.
+  // Opens the log for writing. `segments` are secured, so all before `end` is durable. `crash_ends`
+  // has the end that recovery has found after each crash so far.
   Wal(DataDirectory& directory, WalSegments& segments, const WalOptions& options, WalPosition end,
       std::vector<Lsn> crash_ends = {});
 
@@ -52,18 +52,19 @@ class Wal {
 
   Lsn end() const { return end_.load(); }
   const std::vector<Lsn>& crash_ends() const { return crash_ends_; }
-  // How far the log has got in the life with this number. A page from that life which is newer has
-  // a change that the log has lost, even if other records have taken those positions since.
+  // Returns how far the log has got in the life with this number. A page from that life which is
+  // newer has a change that the log has lost, even if other records have taken those positions
+  // since.
   Lsn EndOfLife(uint32_t life) const {
     return life < crash_ends_.size() ? crash_ends_[life] : end();
   }
   // Always the end of a record, so that recovery can reach it.
   Lsn durable() const { return durable_.load(); }
-  // That of the latest checkpoint to begin.
+  // Returns the redo point of the latest checkpoint to begin.
   Lsn redo() const { return redo_.load(); }
-  // How far a standby may be given the log.
+  // Returns how far a standby may be given the log.
   Lsn shippable() const;
-  // Notified when that has moved on.
+  // Returns the condition that is notified when that has moved on.
   Signal& flushed() { return flushed_; }
   WalSegments& segments() const { return segments_; }
 
@@ -77,19 +78,19 @@ class Wal {
     const Lsn redo = redo_;
     return std::max(end() - redo, other_bytes_.load()) >= options_.checkpoint_bytes;
   }
-  // For another log that only a checkpoint can shorten.
+  // Counts bytes of another log that only a checkpoint can shorten.
   void CountTowardsCheckpoint(uint64_t bytes);
-  // The same for a dropped relation, with so many bytes that were never logged.
+  // Does the same for a dropped relation, with so many bytes that were never logged.
   void CountDrop(uint64_t bytes) {
     constexpr uint64_t kDropsPerCheckpoint = 128;
     CountTowardsCheckpoint(bytes + options_.checkpoint_bytes / kDropsPerCheckpoint);
   }
-  // Notified when a checkpoint becomes due.
+  // Returns the condition that is notified when a checkpoint becomes due.
   Signal& growth() { return growth_; }
 
-  // Held from a commit's record until the commit log has it.
+  // Returns the gate that is held from a commit's record until the commit log has it.
   CheckpointGate& commit_gate() { return commit_gate_; }
-  // Held from a truncation's record until its sync is requested.
+  // Returns the gate that is held from a truncation's record until its sync is requested.
   CheckpointGate& truncation_gate() { return truncation_gate_; }
 
  private:

@@ -11,39 +11,39 @@ class WalReader {
   WalReader(DataDirectory& directory, uint32_t segment_bytes, WalPosition start)
       : directory_(directory), segment_bytes_(segment_bytes), position_(start) {}
 
-  // For a log that lies in one file.
+  // Makes a reader for a log that lies in one file.
   WalReader(DataDirectory& directory, std::string path, WalPosition start)
       : directory_(directory),
         segment_bytes_(UINT64_MAX),
         only_path_(std::move(path)),
         position_(start) {}
 
-  // The next record, valid until the next call, or nothing at the end of the log: the first record
-  // that is incomplete, or whose CRC or link to its predecessor is wrong. A read error throws, and
-  // never counts as the end.
+  // Returns the next record, valid until the next call, or nothing at the end of the log: the first
+  // record that is incomplete, or whose CRC or link to its predecessor is wrong. A read error
+  // throws, and never counts as the end.
   std::optional<WalRecord> Next();
 
   // These four are for a segmented log, once Next has returned nothing.
   // The error for a segment that ended the log by being cut or missing, if one did.
   std::optional<Error> LackOfSegment();
-  // The record that failed lies wholly before this position.
+  // Returns a position before which the record that failed lies wholly.
   Lsn EndOfBadRecord();
-  // The error for that record, which names each segment that it may lie in.
+  // Returns the error for that record, which names each segment that it may lie in.
   Error DamagedRecord();
   // Moves to the next place at which a record with a right CRC starts. Returns false if there is
   // none. `segments` are those that exist, in rising order.
   bool SkipToRecord(const std::vector<uint64_t>& segments);
 
-  // Just after the last record returned.
+  // Returns the position just after the last record that was read.
   WalPosition position() const { return position_; }
-  // The error for damage at that position.
+  // Returns the error for damage at that position.
   Error Corruption(std::string_view problem) const;
 
  private:
-  // The next `length` bytes of the log, or fewer where it ends.
+  // Returns the next `length` bytes of the log, or fewer where it ends.
   Bytes Peek(size_t length);
 
-  // The header at the position, if it links to its predecessor and has a possible length.
+  // Returns the header at the position, if it links to its predecessor and has a possible length.
   std::optional<RecordHeader> PeekHeader();
   // Looks at each place before `end`, as far as there are bytes.
   bool FindRecordBefore(Lsn end);
@@ -63,7 +63,7 @@ class WalReader {
   uint64_t file_segment_ = 0;
 };
 
-// The numbers of the WAL's segments, in rising order.
+// Returns the numbers of the WAL's segments, in rising order.
 std::vector<uint64_t> ListWalSegments(DataDirectory& directory);
 
 }  // namespace unplug::engine

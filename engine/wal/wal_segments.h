@@ -31,7 +31,8 @@ class WalSegments {
     std::atomic<Lsn> from_;
   };
 
-  // `keep_bytes` of the log before the redo point stay, for standbys that are not connected.
+  // Takes over the segments. `keep_bytes` of the log before the redo point stay, for standbys that
+  // are not connected.
   WalSegments(DataDirectory& directory, uint32_t segment_bytes, uint64_t keep_bytes = 0)
       : directory_(directory),
         segment_bytes_(segment_bytes),

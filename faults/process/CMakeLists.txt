@@ -1,1 +1,2 @@
-unplug_library(unplug_process FOLDERS . LINKS unplug_faults PkgConfig::seccomp PkgConfig::dw)
+unplug_library(unplug_process DIRECTORIES . LINKS unplug_system PkgConfig::seccomp PkgConfig::dw)
+unplug_cold(unplug_process WHEN_SANITIZED)

@@ -11,7 +11,7 @@
 #include <filesystem>
 
 #include "faults/process/criu.h"
-#include "faults/real_directory.h"
+#include "faults/system/real_directory.h"
 
 namespace unplug::faults {
 namespace {
@@ -46,8 +46,8 @@ bool HasFlag(int file, int wanted) {
   return ioctl(file, FS_IOC_GETFLAGS, &flags) == 0 && (flags & wanted) != 0;
 }
 
-bool HasSynchronousNames(const std::optional<Scribe::Name>& name) {
-  return name && HasFlag(Descriptor(open(name->folder->path().c_str(), O_RDONLY | O_CLOEXEC)).get(),
+bool HasSynchronousNames(const std::optional<DirectoryTracker::Name>& name) {
+  return name && HasFlag(Descriptor(open(name->dir->path().c_str(), O_RDONLY | O_CLOEXEC)).get(),
                          FS_SYNC_FL | FS_DIRSYNC_FL);
 }
 
@@ -101,17 +101,17 @@ bool Overlap(const Tracee::Mapping& mapping, const FileCall& call) {
 
 CallWatcher::CallWatcher(const std::string& directory, BlockStore& store, Memory memory,
                          const std::set<pid_t>& tasks)
-    : scribe_(directory, store, std::move(memory.cache)),
+    : tracker_(directory, store, std::move(memory.cache)),
       tasks_(tasks),
       origins_(std::move(memory.origins)),
       stacks_(std::move(memory.stacks)) {
-  scribe_.outside() = std::move(memory.outside);
+  tracker_.outside() = std::move(memory.outside);
   Attribute({});
   for (const auto& [inode, mapped] : memory.mapped) {
-    const std::string path = directory + '/' + scribe_.cache().image().Get(inode).label;
+    const std::string path = directory + '/' + tracker_.cache().image().Get(inode).label;
     struct stat status{};
     stat(path.c_str(), &status);
-    if (const std::optional<Scribe::File> file = scribe_.Open(path, status);
+    if (const std::optional<DirectoryTracker::File> file = tracker_.Open(path, status);
         file && file->inode == inode)
       mapped_[inode] = {*file, status.st_ino, mapped.writable, mapped.origin};
   }
@@ -119,18 +119,18 @@ CallWatcher::CallWatcher(const std::string& directory, BlockStore& store, Memory
 
 CallWatcher::Memory CallWatcher::Remember() {
   LookAtMappings(true);
-  Memory memory{scribe_.cache(), stacks_, origins_, scribe_.outside()};
+  Memory memory{tracker_.cache(), stacks_, origins_, tracker_.outside()};
   for (const auto& [inode, mapped] : mapped_)
     memory.mapped[inode] = {mapped.writable, mapped.origin};
   for (const pid_t task : tasks_) {
-    const std::string folder = fmt::format("/proc/{}/fd/", task);
-    for (const std::string& name : ListNames(OpenDirectory(folder).get())) {
+    const std::string dir = fmt::format("/proc/{}/fd/", task);
+    for (const std::string& name : ListNames(OpenDirectory(dir).get())) {
       struct stat status{};
-      if (stat((folder + name).c_str(), &status) != 0 || status.st_nlink > 0) continue;
+      if (stat((dir + name).c_str(), &status) != 0 || status.st_nlink > 0) continue;
       if ((Tracee(task).Describe(std::stoi(name)).flags & O_TMPFILE) == O_TMPFILE)
         throw CriuError("a file of O_TMPFILE could never get a name after a restore");
-      if (const std::optional<Inode> inode = scribe_.Identify(folder + name, status))
-        memory.nameless.push_back({Enclosure::InnerNumber(task), name, *inode});
+      if (const std::optional<Inode> inode = tracker_.Identify(dir + name, status))
+        memory.nameless.push_back({PidNamespace::InnerNumber(task), name, *inode});
     }
   }
   return memory;
@@ -141,7 +141,7 @@ void CallWatcher::FindNameless(const Memory& memory, const std::map<pid_t, pid_t
     const std::string path = fmt::format("/proc/{}/fd/{}", outer.at(task), descriptor);
     struct stat status{};
     Checked(stat(path.c_str(), &status), "look at", path);
-    scribe_.Recognise(inode, status);
+    tracker_.Recognise(inode, status);
   }
 }
 
@@ -163,7 +163,7 @@ void CallWatcher::Forget(pid_t task) {
 void CallWatcher::Attribute(const Origin& origin) {
   while (origins_.size() < journal().entries().size()) {
     const Inode inode = journal().entries()[origins_.size()]->inode;
-    origins_.emplace_back(origin).file = scribe_.cache().image().Get(inode).label;
+    origins_.emplace_back(origin).file = tracker_.cache().image().Get(inode).label;
   }
 }
 
@@ -173,8 +173,8 @@ std::optional<CallWatcher::Watch> CallWatcher::Begin(const Tracee& tracee, const
   if (!watch || watch->outside) return watch;
   watch->origin = OriginOf(tracee, call.name);
   watch->origin.exclusive = call.kind == Kind::kOpen && (call.flags & O_EXCL) != 0;
-  const std::optional<Inode> inode = scribe_.Identify(call.path, status);
-  watch->origin.file = inode ? scribe_.cache().image().Get(*inode).label
+  const std::optional<Inode> inode = tracker_.Identify(call.path, status);
+  watch->origin.file = inode ? tracker_.cache().image().Get(*inode).label
                              : call.path.substr(call.path.rfind('/') + 1);
   return watch;
 }
@@ -216,36 +216,39 @@ std::optional<CallWatcher::Watch> CallWatcher::Choose(const Tracee& tracee, cons
 }
 
 void CallWatcher::RecordImpliedSync(Inode inode) {
-  scribe_.cache().Record({.kind = Entry::Kind::kSync,
-                          .inode = inode,
-                          .scope = SyncScope::kFlagged,
-                          .covers_before = journal().next_sequence(),
-                          .text = "as chattr asks"});
+  tracker_.cache().Record({.kind = Entry::Kind::kSync,
+                           .inode = inode,
+                           .scope = SyncScope::kFlagged,
+                           .covers_before = journal().next_sequence(),
+                           .text = "as chattr asks"});
 }
 
 std::optional<CallWatcher::Watch> CallWatcher::OnData(const Tracee& tracee, const FileCall& call,
                                                       const struct stat& status) {
-  const std::optional<Scribe::File> file = scribe_.Open(call.path, status);
-  if (!file) return OnDataOutside(tracee, call, status, scribe_.outside());
+  const std::optional<DirectoryTracker::File> file = tracker_.Open(call.path, status);
+  if (!file) return OnDataOutside(tracee, call, status, tracker_.outside());
   Watch watch;
   if (call.kind == Kind::kWrite) {
     watch = OnWrite(tracee, call, *file);
   } else if (call.kind == Kind::kRewrite) {
     watch.finish = [this, file, call](Result result) {
-      if (result.value_or(0) == 0) scribe_.MatchBytes(*file, call.offset.value_or(0), call.length);
+      if (result.value_or(0) == 0) tracker_.MatchBytes(*file, call.offset.value_or(0), call.length);
       if (result == 0 && call.length != INT64_MAX)
-        scribe_.cache().Record({.kind = Entry::Kind::kReserve,
-                                .inode = file->inode,
-                                .offset = *call.offset + call.length});
+        tracker_.cache().Record({.kind = Entry::Kind::kReserve,
+                                 .inode = file->inode,
+                                 .offset = *call.offset + call.length});
     };
   } else {
     watch.syncs = HasFlag(file->reader->get(), FS_SYNC_FL);
     watch.finish = [this, file, call, syncs = watch.syncs](Result result) {
       const bool allocates = call.length > 0;
-      if (allocates && result == 0) scribe_.cache().Reserve(file->inode, *call.offset, call.length);
-      const auto length = [&] { return scribe_.cache().image().Get(file->inode).content.length(); };
+      if (allocates && result == 0)
+        tracker_.cache().Reserve(file->inode, *call.offset, call.length);
+      const auto length = [&] {
+        return tracker_.cache().image().Get(file->inode).content.length();
+      };
       const uint64_t before = length();
-      scribe_.MatchLength(*file, allocates);
+      tracker_.MatchLength(*file, allocates);
       // Even ext4 heeds the flag only where it may have blocks to free.
       if (syncs && result >= 0 && !allocates && length() <= before) RecordImpliedSync(file->inode);
     };
@@ -257,23 +260,23 @@ std::optional<CallWatcher::Watch> CallWatcher::OnData(const Tracee& tracee, cons
 }
 
 CallWatcher::Watch CallWatcher::OnWrite(const Tracee& tracee, const FileCall& call,
-                                        const Scribe::File& file) {
+                                        const DirectoryTracker::File& file) {
   WriteMode mode(tracee, call);
   mode.syncs = mode.syncs || HasFlag(file.reader->get(), FS_SYNC_FL);
   const auto offset = [=, this] {
-    return mode.appends ? scribe_.cache().image().Get(file.inode).content.length() : mode.offset;
+    return mode.appends ? tracker_.cache().image().Get(file.inode).content.length() : mode.offset;
   };
   const auto finish = [=, this](Result result) {
-    if (!result) return scribe_.MatchBytes(file);
+    if (!result) return tracker_.MatchBytes(file);
     if (*result <= 0) return;
-    scribe_.Wrote(file, offset(), *result);
+    tracker_.Wrote(file, offset(), *result);
     if (!mode.syncs) return;
-    scribe_.cache().Record({.kind = Entry::Kind::kSync,
-                            .inode = file.inode,
-                            .scope = SyncScope::kLastWrite,
-                            .data_only = mode.data_only,
-                            .covers_before = journal().next_sequence(),
-                            .text = "a synchronous write"});
+    tracker_.cache().Record({.kind = Entry::Kind::kSync,
+                             .inode = file.inode,
+                             .scope = SyncScope::kLastWrite,
+                             .data_only = mode.data_only,
+                             .covers_before = journal().next_sequence(),
+                             .text = "a synchronous write"});
   };
   return {.finish = finish,
           .exclusive = !call.input || IsFile(tracee.PathOfDescriptor(*call.input)),
@@ -286,12 +289,12 @@ std::optional<CallWatcher::Watch> CallWatcher::OnOpen(const Tracee& tracee, cons
   const auto note_outside = [this, tracee](Result result) {
     struct stat made{};
     if (result >= 0 && stat(tracee.PathOfDescriptor(*result).c_str(), &made) == 0)
-      scribe_.outside().Made(tracee.PathOfDescriptor(*result), made);
+      tracker_.outside().Made(tracee.PathOfDescriptor(*result), made);
   };
   if ((call.flags & O_TMPFILE) == O_TMPFILE) {
-    if (!scribe_.Identify("", status)) return Watch{.finish = note_outside, .outside = true};
+    if (!tracker_.Identify("", status)) return Watch{.finish = note_outside, .outside = true};
     return Watch{[this, tracee](Result result) {
-      if (result >= 0) scribe_.AddNameless(tracee.PathOfDescriptor(*result));
+      if (result >= 0) tracker_.AddNameless(tracee.PathOfDescriptor(*result));
     }};
   }
   if (status.st_mode != 0) {
@@ -312,29 +315,29 @@ std::optional<CallWatcher::Watch> CallWatcher::OnNameOutside(const FileCall& cal
                        to = RealPathOfName(call.path)](Result result) {
     struct stat status{};
     if (result != 0 || lstat(to.c_str(), &status) != 0) return;
-    if (kind == Kind::kRename) return scribe_.outside().Renamed(from, to);
-    if (kind == Kind::kName) scribe_.outside().Forget(status);
-    scribe_.outside().Named(to);
+    if (kind == Kind::kRename) return tracker_.outside().Renamed(from, to);
+    if (kind == Kind::kName) tracker_.outside().Forget(status);
+    tracker_.outside().Named(to);
   };
   return Watch{.finish = finish, .outside = true};
 }
 
 std::optional<CallWatcher::Watch> CallWatcher::OnName(const FileCall& call) {
-  const std::optional<Scribe::Name> to = scribe_.Resolve(call.path);
-  const std::optional<Scribe::Name> from =
-      call.kind == Kind::kRename ? scribe_.Resolve(call.source) : std::nullopt;
+  const std::optional<DirectoryTracker::Name> to = tracker_.Resolve(call.path);
+  const std::optional<DirectoryTracker::Name> from =
+      call.kind == Kind::kRename ? tracker_.Resolve(call.source) : std::nullopt;
   if (!to && !from) return OnNameOutside(call);
   LookAtMappings(true);
   std::optional<Inode> source;
   if (struct stat status{};
       call.kind == Kind::kLink &&
       fstatat(AT_FDCWD, call.source.c_str(), &status, call.follows ? 0 : AT_SYMLINK_NOFOLLOW) == 0)
-    source = scribe_.Identify(call.source, status);
+    source = tracker_.Identify(call.source, status);
   const bool syncs = HasSynchronousNames(to) || HasSynchronousNames(from);
   const auto finish = [=, this, kind = call.kind](Result result) {
-    if (kind == Kind::kRename) scribe_.MatchRename(from, to);
-    if (kind == Kind::kName) scribe_.MatchName(*to);
-    if (kind == Kind::kLink) scribe_.MatchLink(*to, source);
+    if (kind == Kind::kRename) tracker_.MatchRename(from, to);
+    if (kind == Kind::kName) tracker_.MatchName(*to);
+    if (kind == Kind::kLink) tracker_.MatchLink(*to, source);
     if (syncs && result >= 0) RecordImpliedSync((to ? to : from)->name.directory);
   };
   return Watch{.finish = finish, .syncs = syncs};
@@ -345,16 +348,16 @@ std::optional<CallWatcher::Watch> CallWatcher::OnTraits(const FileCall& call) {
       open(call.path.c_str(), O_PATH | O_CLOEXEC | (call.follows ? 0 : O_NOFOLLOW)));
   struct stat status{};
   fstat(handle->get(), &status);
-  const std::optional<Inode> inode = scribe_.Identify(handle->path(), status);
+  const std::optional<Inode> inode = tracker_.Identify(handle->path(), status);
   if (!inode) {
-    scribe_.outside().WillChangeTraits(handle->path(), status);
+    tracker_.outside().WillChangeTraits(handle->path(), status);
     return std::nullopt;
   }
   if (call.kind == Kind::kTraits)
-    return Watch{[=, this](Result) { scribe_.MatchTraits(*inode, handle->get()); }};
+    return Watch{[=, this](Result) { tracker_.MatchTraits(*inode, handle->get()); }};
   // Or a store from before would seem to come later, and bring its own time.
   LookAtMappings(true);
-  return Watch{[=, this](Result) { scribe_.MatchTime(*inode, handle->get()); }};
+  return Watch{[=, this](Result) { tracker_.MatchTime(*inode, handle->get()); }};
 }
 
 std::vector<Entry> CallWatcher::SyncsOfRange(const Tracee& tracee, const FileCall& call) {
@@ -362,14 +365,14 @@ std::vector<Entry> CallWatcher::SyncsOfRange(const Tracee& tracee, const FileCal
   const auto is_synced = [&](const Tracee::Mapping& mapping) {
     return Overlap(mapping, call) && tracee.CanSync(mapping);
   };
-  if (scribe_.outside().has_mapped()) {
+  if (tracker_.outside().has_mapped()) {
     for (const Tracee::Mapping& mapping : tracee.SharedMappings("")) {
-      if (is_synced(mapping)) scribe_.outside().SyncMapped(mapping.inode);
+      if (is_synced(mapping)) tracker_.outside().SyncMapped(mapping.inode);
     }
   }
   if (mapped_.empty()) return syncs;
   const uint64_t end = (*call.offset + call.length + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
-  for (const Tracee::Mapping& mapping : tracee.SharedMappings(scribe_.directory())) {
+  for (const Tracee::Mapping& mapping : tracee.SharedMappings(tracker_.directory())) {
     const auto file = std::ranges::find(mapped_, mapping.inode,
                                         [](const auto& entry) { return entry.second.number; });
     if (file == mapped_.end() || !is_synced(mapping)) continue;
@@ -389,16 +392,16 @@ std::optional<CallWatcher::Watch> CallWatcher::OnSync(const Tracee& tracee, cons
     syncs = SyncsOfRange(tracee, call);
   } else if (call.kind == Kind::kSyncAll) {
     struct stat root{};
-    stat(scribe_.directory().c_str(), &root);
-    if (call.path.empty() || status.st_dev == root.st_dev || scribe_.Identify(call.path, status)) {
+    stat(tracker_.directory().c_str(), &root);
+    if (call.path.empty() || status.st_dev == root.st_dev || tracker_.Identify(call.path, status)) {
       syncs.push_back({.scope = SyncScope::kEverything});
       // Only a file of the same file system can be moved in.
-      scribe_.outside().SyncAll();
+      tracker_.outside().SyncAll();
     }
-  } else if (const std::optional<Inode> inode = scribe_.Identify(call.path, status)) {
+  } else if (const std::optional<Inode> inode = tracker_.Identify(call.path, status)) {
     syncs.push_back({.inode = *inode});
   } else {
-    scribe_.outside().Sync(IdOf(status));
+    tracker_.outside().Sync(IdOf(status));
   }
   if (syncs.empty()) return std::nullopt;
   LookAtMappings(true);
@@ -413,7 +416,7 @@ std::optional<CallWatcher::Watch> CallWatcher::OnSync(const Tracee& tracee, cons
     if (result != 0 && !failed) return;
     for (Entry sync : syncs) {
       sync.outcome = failed ? SyncOutcome::kFailed : SyncOutcome::kDone;
-      scribe_.cache().Record(std::move(sync));
+      tracker_.cache().Record(std::move(sync));
     }
   };
   return Watch{.finish = finish, .exclusive = false, .syncs = true};
@@ -422,8 +425,8 @@ std::optional<CallWatcher::Watch> CallWatcher::OnSync(const Tracee& tracee, cons
 std::optional<CallWatcher::Watch> CallWatcher::OnMap(const Tracee& tracee, const FileCall& call,
                                                      const struct stat& status) {
   const bool writable = (call.flags & PROT_WRITE) != 0;
-  const std::optional<Scribe::File> file = scribe_.Open(call.path, status);
-  if (!file && writable) scribe_.outside().WillMapWritable(call.path, status);
+  const std::optional<DirectoryTracker::File> file = tracker_.Open(call.path, status);
+  if (!file && writable) tracker_.outside().WillMapWritable(call.path, status);
   if (!file || (tracee.Describe(call.descriptor).flags & O_ACCMODE) != O_RDWR) return std::nullopt;
   if (mapped_.size() >= kCheapMappedFiles) LookAtMappings(true);
   MappedFile& mapped = mapped_[file->inode];
@@ -434,7 +437,7 @@ std::optional<CallWatcher::Watch> CallWatcher::OnMap(const Tracee& tracee, const
 
 void CallWatcher::OnProtect(const Tracee& tracee, const FileCall& call) {
   if (std::ranges::all_of(mapped_, [](const auto& entry) { return entry.second.writable; })) return;
-  for (const Tracee::Mapping& mapping : tracee.SharedMappings(scribe_.directory())) {
+  for (const Tracee::Mapping& mapping : tracee.SharedMappings(tracker_.directory())) {
     for (auto& [inode, mapped] : mapped_)
       mapped.writable |= mapped.number == mapping.inode && Overlap(mapping, call);
   }
@@ -443,18 +446,18 @@ void CallWatcher::OnProtect(const Tracee& tracee, const FileCall& call) {
 void CallWatcher::LookAtMappings(bool all) {
   uint64_t bytes = 0;
   for (const auto& [inode, mapped] : mapped_)
-    bytes += mapped.writable ? scribe_.cache().image().Get(inode).content.length() : 0;
+    bytes += mapped.writable ? tracker_.cache().image().Get(inode).content.length() : 0;
   const bool cheap = bytes <= kCheapMappedBytes && mapped_.size() < kCheapMappedFiles;
   if (!all && !cheap) return;
   // Before the look, so that no store comes after the last one.
   std::set<ino_t> in_use;
   for (auto task = tasks_.begin(); !cheap && task != tasks_.end(); ++task) {
-    for (const Tracee::Mapping& mapping : Tracee(*task).SharedMappings(scribe_.directory()))
+    for (const Tracee::Mapping& mapping : Tracee(*task).SharedMappings(tracker_.directory()))
       in_use.insert(mapping.inode);
   }
   for (const auto& [inode, mapped] : mapped_) {
     if (!mapped.writable || inode == being_changed_) continue;
-    scribe_.MatchBytes(mapped.file, 0, INT64_MAX, true);
+    tracker_.MatchBytes(mapped.file, 0, INT64_MAX, true);
     Attribute(mapped.origin);
   }
   if (cheap) return;
@@ -471,13 +474,13 @@ void CallWatcher::MarkOverlapped(Sequence promise) {
 
 void CallWatcher::Promise(std::string words, const Origin& origin) {
   LookAtMappings(true);
-  scribe_.cache().Record({.kind = Entry::Kind::kPromise, .text = std::move(words)});
+  tracker_.cache().Record({.kind = Entry::Kind::kPromise, .text = std::move(words)});
   Attribute(origin);
 }
 
-Recording CallWatcher::Conclude() {
+ProcessRecording CallWatcher::Conclude() {
   LookAtMappings(true);
-  return {journal(), std::move(origins_), stacks_, scribe_.outside().Remaining()};
+  return {journal(), std::move(origins_), stacks_, tracker_.outside().Remaining()};
 }
 
 }  // namespace unplug::faults

@@ -1,9 +1,9 @@
 // Decides which file calls matter, and what to look at once each has returned.
 #pragma once
 
+#include "faults/process/directory_tracker.h"
 #include "faults/process/file_call.h"
 #include "faults/process/recording.h"
-#include "faults/process/scribe.h"
 
 namespace unplug::faults {
 
@@ -31,7 +31,7 @@ class CallWatcher {
     };
     // A file with no name, which a task has open.
     struct Nameless {
-      pid_t task = 0;  // inside its enclosure
+      pid_t task = 0;  // inside its PID namespace
       std::string descriptor;
       Inode inode{};
     };
@@ -44,26 +44,29 @@ class CallWatcher {
     std::vector<Nameless> nameless;
   };
 
-  // `tasks` are all that are traced, at any time. With null for `stacks`, origins have none.
+  // Starts to watch the directory. `tasks` are all that are traced, at any time. With null for
+  // `stacks`, origins have none.
   CallWatcher(const std::string& directory, BlockStore& store, const Profile& profile,
               std::shared_ptr<Stacks> stacks, const std::set<pid_t>& tasks)
-      : scribe_(directory, store, profile), tasks_(tasks), stacks_(std::move(stacks)) {}
+      : tracker_(directory, store, profile), tasks_(tasks), stacks_(std::move(stacks)) {}
   CallWatcher(const std::string& directory, BlockStore& store, Memory memory,
               const std::set<pid_t>& tasks);
 
-  // The tasks are stopped, with no call in flight.
+  // Returns what a snapshot needs. The tasks are stopped, with no call in flight.
   Memory Remember();
-  // Once the tasks are back. `outer` gives our number for each one's own.
+  // Finds the open files with no name again, once the tasks are back. `outer` gives our number for
+  // each one's own.
   void FindNameless(const Memory& memory, const std::map<pid_t, pid_t>& outer);
 
-  const Journal& journal() { return scribe_.cache().journal(); }
-  std::vector<std::string> TakeSharedMemory() { return scribe_.outside().TakeSharedMemory(); }
+  const Journal& journal() { return tracker_.cache().journal(); }
+  std::vector<std::string> TakeSharedMemory() { return tracker_.outside().TakeSharedMemory(); }
 
-  // Nothing if the call needs no look once it has returned. `status` is that of its path, or zeros.
+  // Looks at a call before it is made. Returns nothing if it needs no look once it has returned.
+  // `status` is that of its path, or zeros.
   std::optional<Watch> Begin(const Tracee& tracee, const FileCall& call, const struct stat& status);
   void Finish(const Watch& watch, Result result);
   Origin OriginOf(const Tracee& tracee, std::string_view call);
-  // It has ended, or runs another program.
+  // Forgets a task that has ended, or runs another program.
   void Forget(pid_t task);
 
   void Promise(std::string words, const Origin& origin);
@@ -71,12 +74,12 @@ class CallWatcher {
   // Journals the stores that have been made through mappings.
   void CatchUp() { LookAtMappings(true); }
 
-  // The tasks have all gone.
-  Recording Conclude();
+  // Returns the recording, once the tasks have all gone.
+  ProcessRecording Conclude();
 
  private:
   struct MappedFile {
-    Scribe::File file;
+    DirectoryTracker::File file;
     ino_t number = 0;
     bool writable = false;
     Origin origin;
@@ -87,13 +90,13 @@ class CallWatcher {
                               const struct stat& status);
   std::optional<Watch> OnData(const Tracee& tracee, const FileCall& call,
                               const struct stat& status);
-  Watch OnWrite(const Tracee& tracee, const FileCall& call, const Scribe::File& file);
+  Watch OnWrite(const Tracee& tracee, const FileCall& call, const DirectoryTracker::File& file);
   std::optional<Watch> OnOpen(const Tracee& tracee, const FileCall& call,
                               const struct stat& status);
   std::optional<Watch> OnName(const FileCall& call);
   std::optional<Watch> OnNameOutside(const FileCall& call);
   std::optional<Watch> OnTraits(const FileCall& call);
-  // The syncs that an msync makes, one for each mapping of a file on the disk.
+  // Returns the syncs that an msync makes, one for each mapping of a file on the disk.
   std::vector<Entry> SyncsOfRange(const Tracee& tracee, const FileCall& call);
   std::optional<Watch> OnSync(const Tracee& tracee, const FileCall& call,
                               const struct stat& status);
@@ -102,12 +105,13 @@ class CallWatcher {
 
   // Journals the stores that have been made through mappings. Unless `all`, only if that is cheap.
   void LookAtMappings(bool all);
-  // For a call that has the effect of an fsync, by an attribute of its file or directory.
+  // Records the sync of a call that has the effect of an fsync, by an attribute of its file or
+  // directory.
   void RecordImpliedSync(Inode inode);
   // Gives this origin to the entries that have none yet.
   void Attribute(const Origin& origin);
 
-  Scribe scribe_;
+  DirectoryTracker tracker_;
   const std::set<pid_t>& tasks_;
   std::vector<Origin> origins_;
   std::shared_ptr<Stacks> stacks_;

@@ -12,8 +12,8 @@
 #include <regex>
 #include <set>
 
-#include "faults/process/tool.h"
-#include "faults/real_directory.h"
+#include "faults/system/real_directory.h"
+#include "faults/system/tool.h"
 
 namespace unplug::faults {
 namespace {
@@ -48,10 +48,10 @@ std::string FirstError(const std::string& log) {
 
 }  // namespace
 
-Dump::Dump(std::string criu, const std::string& scratch, const Enclosure& enclosure,
+Dump::Dump(std::string criu, const std::string& scratch, const PidNamespace& pid_namespace,
            const std::optional<User>& user, const std::vector<int>& shared)
-    : criu_(std::move(criu)), folder_(ScratchFolder::Within{scratch}) {
-  std::vector<std::string> arguments = {"dump", "--tree", std::to_string(enclosure.first()),
+    : criu_(std::move(criu)), dir_(ScratchDirectory::Within{scratch}) {
+  std::vector<std::string> arguments = {"dump", "--tree", std::to_string(pid_namespace.first()),
                                         "--leave-stopped", "--ghost-limit=256M"};
   for (const int descriptor : shared) {
     const std::string& name = shared_names_.emplace_back(NameOfShared(descriptor));
@@ -65,20 +65,20 @@ Dump::Dump(std::string criu, const std::string& scratch, const Enclosure& enclos
       user && user->id != geteuid() && prctl(PR_CAPBSET_READ, CAP_SYS_RESOURCE) != 1;
   if (as_user) arguments.emplace_back("--unprivileged");
   const auto prepare = [&] {
-    return enclosure.EnterMounts() && (!as_user || BecomeWithCapabilities(*user));
+    return pid_namespace.EnterMounts() && (!as_user || BecomeWithCapabilities(*user));
   };
-  enclosure.UnmountProc();
+  pid_namespace.UnmountProc();
   try {
     Run(std::move(arguments), prepare);
   } catch (const CriuError&) {
-    enclosure.MountProc();
+    pid_namespace.MountProc();
     throw;
   }
-  enclosure.MountProc();
+  pid_namespace.MountProc();
 }
 
 pid_t Dump::Restore(const std::vector<int>& shared) const {
-  const std::string number_file = folder_.path() + "/first";
+  const std::string number_file = dir_.path() + "/first";
   unlink(number_file.c_str());
   std::vector<std::string> arguments = {"restore", "--restore-detached", "--restore-sibling",
                                         "--leave-stopped", "--pidfile=" + number_file};
@@ -103,11 +103,11 @@ pid_t Dump::Restore(const std::vector<int>& shared) const {
 void Dump::Run(std::vector<std::string> arguments, const std::function<bool()>& prepare) const {
   const std::string action = arguments.at(0);
   arguments.insert(arguments.begin(), {"criu", "--no-default-config"});
-  arguments.insert(arguments.end(), {"--images-dir", folder_.path(), "--log-file=log",
-                                     "--file-locks", "--manage-cgroups=ignore"});
+  arguments.insert(arguments.end(), {"--images-dir", dir_.path(), "--log-file=log", "--file-locks",
+                                     "--manage-cgroups=ignore"});
   const auto [status, messages] = RunTool({criu_, std::move(arguments)}, prepare);
   if (status == 0) return;
-  std::string cause = FirstError(folder_.path() + "/log");
+  std::string cause = FirstError(dir_.path() + "/log");
   if (cause.empty()) cause = messages;
   throw CriuError(fmt::format("criu {} {}{}{}", action, DescribeStatus(status),
                               cause.empty() ? "" : ": ", cause.substr(0, cause.find('\n'))));

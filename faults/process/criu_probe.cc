@@ -14,12 +14,14 @@ void WorkUntil(Recorder& recorder, const std::function<bool()>& done) {
 }
 
 void Try(const std::string& criu) {
-  const ScratchFolder scratch;
+  const ScratchDirectory scratch;
   const std::string disk = scratch.path() + "/disk";
   ResetDirectory(disk);
   BlockStore store;
-  const RecorderOptions options{
-      .workplace = {disk}, .output = Outlet::Kind::kPipe, .criu = criu, .scratch = scratch.path()};
+  const RecorderOptions options{.exec_context = {disk},
+                                .output = OutputCapture::Kind::kPipe,
+                                .criu = criu,
+                                .scratch = scratch.path()};
   std::optional<Recorder> recorder(std::in_place, options, store);
   const Recorder::Process shell =
       recorder->Start(Command::Shell("word=kept; echo $word > file"), Recorder::Role::kSilent);

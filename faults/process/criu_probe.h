@@ -5,8 +5,8 @@
 
 namespace unplug::faults {
 
-// The first that takes a small recorded program through a real dump and restore. Throws CriuError,
-// which says why there is none.
+// Returns the first that takes a small recorded program through a real dump and restore. Throws
+// CriuError, which says why there is none.
 std::string FindWorkingCriu();
 
 }  // namespace unplug::faults

@@ -11,7 +11,7 @@
 #include <map>
 #include <memory>
 
-#include "faults/descriptor.h"
+#include "faults/system/descriptor.h"
 
 namespace unplug::faults {
 namespace {
@@ -298,7 +298,7 @@ std::vector<sock_filter> BuildFilter() {
     for (const Condition& condition : row.when)
       AddRule(filter.get(), SCMP_ACT_TRACE(0), static_cast<int>(number), {condition});
   }
-  // It would close the process's folder in /proc to us. The call succeeds, and does nothing.
+  // It would close the process's directory in /proc to us. The call succeeds, and does nothing.
   AddRule(filter.get(), SCMP_ACT_ERRNO(0), SCMP_SYS(prctl),
           {{0, kLowWord, PR_SET_DUMPABLE}, {1, kLowWord, 0}});
 

@@ -3,7 +3,7 @@
 
 #include <linux/filter.h>
 
-#include "faults/injector.h"
+#include "faults/model/injector.h"
 #include "faults/process/tracee.h"
 
 namespace unplug::faults {
@@ -47,10 +47,10 @@ struct FileCall {
 
 FileCall Decode(const Tracee& tracee, uint64_t number, const Arguments& arguments);
 
-// The names of all that Decode knows on this architecture.
+// Returns the names of all that Decode knows on this architecture.
 std::vector<std::string> KnownCalls();
 
-// A seccomp program that stops at those calls alone.
+// Returns a seccomp program that stops at those calls alone.
 std::vector<sock_filter> BuildFilter();
 
 }  // namespace unplug::faults

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "faults/real_directory.h"
+#include "faults/system/real_directory.h"
 
 namespace unplug::faults {
 
@@ -43,19 +43,20 @@ class OutsideFiles {
   void Renamed(const std::string& real_from, const std::string& real_to);
 
   void Sync(FileId id);
-  // For msync, whose mapping tells no more than the file's number.
+  // Notes a sync of the file, for msync, whose mapping tells no more than the file's number.
   void SyncMapped(ino_t number);
-  // For sync and syncfs, which say nothing of which files the programs care for.
+  // Notes a sync of all files, for sync and syncfs, which say nothing of which files the programs
+  // care for.
   void SyncAll();
 
   bool has_mapped() const { return has_mapped_; }
-  // Null if all of it is durable.
+  // Returns what its last sync has made durable, or null if all of it is.
   const Synced* LastSynced(const struct stat& status) const;
   bool WasSynced(const struct stat& status) const;
-  // It is on the disk under test from now on.
+  // Forgets a file that is on the disk under test from now on.
   void Forget(const struct stat& status) { files_.erase(IdOf(status)); }
   std::vector<Left> Remaining() const;
-  // The names that the programs have made in /dev/shm since the last call.
+  // Returns the names that the programs have made in /dev/shm since the last call.
   std::vector<std::string> TakeSharedMemory() { return std::exchange(shared_memory_, {}); }
 
  private:
@@ -67,7 +68,8 @@ class OutsideFiles {
     std::optional<Synced> synced;
   };
 
-  // Null for a device, a pipe, or a file of the kernel's. Otherwise it has `synced`.
+  // Returns what is known of the file, or null for a device, a pipe, or a file of the kernel's.
+  // Otherwise it has `synced`.
   File* Track(const std::string& path, const struct stat& status);
   void Clean(File& file);
 

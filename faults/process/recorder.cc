@@ -18,7 +18,7 @@ constexpr int kTerminalDelayMs = 2000;
 
 CallWatcher MakeWatcher(RecorderOptions& options, BlockStore& store, const Snapshot* from,
                         const Tracer& tracer) {
-  const std::string& directory = options.workplace.directory;
+  const std::string& directory = options.exec_context.directory;
   if (from != nullptr) return {directory, store, from->files, tracer.tasks()};
   if (!options.start) return {directory, store, *options.profile, options.stacks, tracer.tasks()};
   return {directory, store, {std::move(*options.start), options.stacks}, tracer.tasks()};
@@ -44,15 +44,15 @@ bool HasWords(std::string_view text) {
 Recorder::Recorder(RecorderOptions options, BlockStore& store, const Snapshot* from)
     : options_(std::move(options)),
       nothing_(open("/dev/null", O_RDONLY | O_CLOEXEC)),
-      output_(options_.output, options_.workplace.owner()),
-      errors_(Outlet::Kind::kPipe, options_.workplace.owner()),
+      output_(options_.output, options_.exec_context.owner()),
+      errors_(OutputCapture::Kind::kPipe, options_.exec_context.owner()),
       watcher_(MakeWatcher(options_, store, from, tracer_)) {
   if (from != nullptr) {
     Restore(*from);
   } else if (!options_.criu.empty()) {
-    enclosure_.emplace(options_.workplace.user, options_.scratch);
+    pid_namespace_.emplace(options_.exec_context.user, options_.scratch);
   }
-  for (const Injection& injection : options_.injections) account_.injector.Add(injection);
+  for (const Injection& injection : options_.injections) state_.injector.Add(injection);
 }
 
 Recorder::Process Recorder::Start(Command command, Role role) {
@@ -64,10 +64,10 @@ Recorder::Process Recorder::Start(Command command, Role role) {
   const Streams streams = role == Role::kCommand
                               ? Streams{STDIN_FILENO, output_.writing_end(), errors}
                               : Streams{nothing_.get(), errors, errors};
-  const Process process = account_.started.size();
-  account_.started.push_back(
-      {tracer_.Start(Launch(command, options_.workplace, streams), enclosure_)});
-  if (role == Role::kCommand) account_.command = process;
+  const Process process = state_.started.size();
+  state_.started.push_back(
+      {tracer_.Start(Launch(command, options_.exec_context, streams), pid_namespace_)});
+  if (role == Role::kCommand) state_.command = process;
   return process;
 }
 
@@ -105,12 +105,12 @@ void Recorder::Handle(const Event& event) {
     if (hold_ && hold_->first.task == event.task) hold_.reset();
     std::erase_if(queue_, [&](const Event& call) { return call.task == event.task; });
   }
-  for (Process process = 0; event.kind == Event::Kind::kEnd && process < account_.started.size();
+  for (Process process = 0; event.kind == Event::Kind::kEnd && process < state_.started.size();
        ++process) {
     if (NumberOf(process) != event.task || StatusOf(process)) continue;
-    account_.started[process].status = static_cast<int>(event.value);
+    state_.started[process].status = static_cast<int>(event.value);
     ReadErrors();
-    if (process == account_.command && event.value == 0)
+    if (process == state_.command && event.value == 0)
       Promise("the command exits", {.call = kExitCall, .time = std::chrono::steady_clock::now()},
               0);
   }
@@ -123,7 +123,7 @@ void Recorder::Unpause() {
 }
 
 bool Recorder::Hold(const Event& event, CallWatcher::Watch& watch) {
-  if (!account_.command || StatusOf(*account_.command) || !activity_.OthersCanRun(event.task))
+  if (!state_.command || StatusOf(*state_.command) || !activity_.OthersCanRun(event.task))
     return false;
   watch.origin.can_be_outrun = true;
   if (released_ == event.task) {
@@ -145,7 +145,7 @@ void Recorder::Release() {
 
 bool Recorder::CommandIsBusy() const {
   // Each program that we start leads a session.
-  const pid_t session = NumberOf(account_.command.value());
+  const pid_t session = NumberOf(state_.command.value());
   return std::ranges::any_of(tracer_.tasks(), [&](pid_t task) {
     return getsid(task) == session && Tracee(task).IsBusy();
   });
@@ -162,14 +162,14 @@ void Recorder::Begin(const Event& event) {
   const Tracee tracee(event.task);
   const FileCall call = Decode(tracee, event.value, event.arguments);
   if (call.kind == FileCall::Kind::kRefused) {
-    account_.refused.insert(call.name);
+    state_.refused.insert(call.name);
     return Tracer::Refuse(event.task, -ENOSYS);
   }
   struct stat status{};
   if (NeedsStatus(call.kind) && !call.path.empty()) stat(call.path.c_str(), &status);
   if (call.kind == FileCall::Kind::kWrite && output_.Is(status)) {
-    account_.last_printer = {event.task,
-                             printing_[event.task] = watcher_.OriginOf(tracee, call.name)};
+    state_.last_printer = {event.task,
+                           printing_[event.task] = watcher_.OriginOf(tracee, call.name)};
     return Tracer::Follow(event.task);
   }
   std::optional<CallWatcher::Watch> watch = watcher_.Begin(tracee, call, status);
@@ -198,18 +198,18 @@ void Recorder::Begin(const Event& event) {
 bool Recorder::Inject(pid_t task, const FileCall& call, const CallWatcher::Watch& watch) {
   const uint64_t shorter =
       call.kind == FileCall::Kind::kWrite ? Shortened(watch.offset, call.length) : call.length;
-  if (account_.fallible_calls.size() < kMaxEntries)
-    account_.fallible_calls.push_back({*call.fallible, watch.origin.stack, shorter < call.length});
-  const std::optional<Mishap> mishap = account_.injector.Next(*call.fallible);
-  if (!mishap || (ErrorOf(*mishap) == 0 && shorter == call.length)) return false;
-  if (!strike_) strike_ = {watcher_.journal().next_sequence(), *mishap, watch.origin};
-  if (ErrorOf(*mishap) == 0) {
+  if (state_.fallible_calls.size() < kMaxEntries)
+    state_.fallible_calls.push_back({*call.fallible, watch.origin.stack, shorter < call.length});
+  const std::optional<InjectedError> error = state_.injector.Next(*call.fallible);
+  if (!error || (ErrorOf(*error) == 0 && shorter == call.length)) return false;
+  if (!hit_) hit_ = {watcher_.journal().next_sequence(), *error, watch.origin, *call.fallible};
+  if (ErrorOf(*error) == 0) {
     shortened_[task] = call.length;
     Tracer::SetThirdArgument(task, shorter);
     return false;
   }
-  watcher_.Finish(watch, -ErrorOf(*mishap));
-  Tracer::Refuse(task, -ErrorOf(*mishap));
+  watcher_.Finish(watch, -ErrorOf(*error));
+  Tracer::Refuse(task, -ErrorOf(*error));
   return true;
 }
 
@@ -217,14 +217,14 @@ void Recorder::End(pid_t task, CallWatcher::Result result) {
   if (const auto length = shortened_.extract(task); length && result)
     Tracer::SetThirdArgument(task, length.mapped());
   if (const auto printing = printing_.extract(task)) {
-    account_.last_printer = {task, printing.mapped()};
+    state_.last_printer = {task, printing.mapped()};
     // The task goes on only once its lines are in the journal.
-    account_.bytes_printed += std::max<int64_t>(result.value_or(0), 0);
-    ReadOutput(account_.bytes_printed);
+    state_.bytes_printed += std::max<int64_t>(result.value_or(0), 0);
+    ReadOutput(state_.bytes_printed);
   }
   if (const auto call = in_flight_.extract(task)) {
     if (!call.mapped().outside && (result == -ENOSPC || result == -EDQUOT))
-      account_.ran_out_of_space = true;
+      state_.ran_out_of_space = true;
     watcher_.Finish(call.mapped(), result);
     for (const std::string& path : watcher_.TakeSharedMemory())
       tracer_.shared_memory().NoteFile(path);
@@ -234,9 +234,9 @@ void Recorder::End(pid_t task, CallWatcher::Result result) {
 
 // The rest of a long line that is no promise is dropped.
 void Recorder::AddToLine(std::string_view text) {
-  if (account_.line.size() > kMaxLineBytes) return;
-  account_.line += text;
-  if (account_.line.size() > kMaxLineBytes && options_.is_promise(account_.line)) {
+  if (state_.line.size() > kMaxLineBytes) return;
+  state_.line += text;
+  if (state_.line.size() > kMaxLineBytes && options_.is_promise(state_.line)) {
     throw std::runtime_error(
         fmt::format("the command has printed a line of more than the limit of {} MiB for a "
                     "promise; send its output elsewhere, or give --promise none",
@@ -248,10 +248,10 @@ void Recorder::ReadOutput(uint64_t bytes) {
   do {
     const std::string text = output_.Read();
     pollfd wait{output_.descriptor(), POLLIN, 0};
-    if (text.empty() && account_.bytes_read < bytes && poll(&wait, 1, kTerminalDelayMs) == 0)
-      account_.bytes_printed = bytes = account_.bytes_read;
-    account_.bytes_read += text.size();
-    if (account_.bytes_read > kMaxOutputBytes)
+    if (text.empty() && state_.bytes_read < bytes && poll(&wait, 1, kTerminalDelayMs) == 0)
+      state_.bytes_printed = bytes = state_.bytes_read;
+    state_.bytes_read += text.size();
+    if (state_.bytes_read > kMaxOutputBytes)
       throw std::runtime_error(fmt::format("the command has printed more than the limit of {} MiB",
                                            kMaxOutputBytes >> 20));
     for (std::string_view rest = text; !rest.empty();) {
@@ -260,25 +260,25 @@ void Recorder::ReadOutput(uint64_t bytes) {
       if (end == std::string_view::npos) break;
       rest.remove_prefix(end + 1);
       // A program may have taken the terminal out of raw mode.
-      if (account_.line.ends_with('\r')) account_.line.pop_back();
-      KeepTail(account_.messages, account_.line + '\n');
-      if (options_.is_promise(account_.line)) {
-        Promise(account_.line, account_.last_printer.second, account_.last_printer.first);
+      if (state_.line.ends_with('\r')) state_.line.pop_back();
+      KeepTail(state_.messages, state_.line + '\n');
+      if (options_.is_promise(state_.line)) {
+        Promise(state_.line, state_.last_printer.second, state_.last_printer.first);
       } else {
-        ++account_.lines_passed_over;
+        ++state_.lines_passed_over;
       }
-      account_.line.clear();
+      state_.line.clear();
     }
-    if (!text.empty() && !account_.line.empty()) {
+    if (!text.empty() && !state_.line.empty()) {
       watcher_.CatchUp();
-      account_.line_printed_at = journal().next_sequence();
+      state_.line_printed_at = journal().next_sequence();
     }
-  } while (account_.bytes_read < bytes);
+  } while (state_.bytes_read < bytes);
 }
 
 void Recorder::ReadErrors() {
   const std::string text = errors_.Read();
-  KeepTail(account_.messages, text);
+  KeepTail(state_.messages, text);
   if (options_.on_messages) options_.on_messages(text);
 }
 
@@ -298,35 +298,36 @@ void Recorder::Promise(std::string words, Origin origin, pid_t task) {
 std::string Recorder::WriterAtWork() const {
   for (const pid_t task : tracer_.tasks()) {
     const Tracee tracee(task);
-    if (activity_.HasWorked(task) || tracee.HasOpenForWriting(options_.workplace.directory))
+    if (activity_.HasWorked(task) || tracee.HasOpenForWriting(options_.exec_context.directory))
       return tracee.ProgramName();
   }
   return "";
 }
 
-Recording Recorder::Finish() {
+ProcessRecording Recorder::Finish() {
   const bool stragglers = !all_ended();
   const std::string writer = WriterAtWork();
   tracer_.KillAll();
   while (!all_ended()) Work(std::chrono::milliseconds(100));
-  Recording recording = watcher_.Conclude();
-  recording.refused_calls = account_.refused;
-  recording.ran_out_of_space = account_.ran_out_of_space;
+  ProcessRecording recording = watcher_.Conclude();
+  recording.refused_calls = state_.refused;
+  recording.ran_out_of_space = state_.ran_out_of_space;
   recording.killed_writer = writer;
   recording.killed_stragglers = stragglers;
-  recording.fallible_calls = std::move(account_.fallible_calls);
-  recording.strike = strike_;
-  recording.lines_passed_over = account_.lines_passed_over;
+  recording.fallible_calls = std::move(state_.fallible_calls);
+  recording.hit = hit_;
+  recording.lines_passed_over = state_.lines_passed_over;
   // Only now is it known that no more of the last line will come.
-  if (HasWords(account_.line) && options_.is_promise(account_.line))
-    recording.InsertPromise(account_.line_printed_at, account_.line, account_.last_printer.second);
+  if (HasWords(state_.line) && options_.is_promise(state_.line))
+    recording.InsertPromise(state_.line_printed_at, state_.line, state_.last_printer.second);
 
   recording.end = recording.journal.start().Cached();
   for (const EntryPtr& entry : recording.journal.entries()) Perform(entry, recording.end);
-  if (access(options_.workplace.directory.c_str(), F_OK) != 0)
+  if (access(options_.exec_context.directory.c_str(), F_OK) != 0)
     throw std::runtime_error(
-        "the command removed or moved the disk under test itself; let it work in a folder below");
-  const Descriptor directory = OpenDirectory(options_.workplace.directory);
+        "the command removed or moved the disk under test itself; let it work in a directory "
+        "below");
+  const Descriptor directory = OpenDirectory(options_.exec_context.directory);
   if (const std::optional<std::string> difference =
           FirstDifference(directory.get(), recording.end)) {
     throw std::runtime_error(fmt::format(

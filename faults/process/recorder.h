@@ -8,21 +8,21 @@
 
 #include "faults/process/call_watcher.h"
 #include "faults/process/criu.h"
-#include "faults/process/outlet.h"
 #include "faults/process/task_activity.h"
 #include "faults/process/tracer.h"
+#include "faults/system/output_capture.h"
 
 namespace unplug::faults {
 
 struct RecorderOptions {
-  Workplace workplace;  // its directory has no symlink in its path
+  ExecContext exec_context;  // its directory has no symlink in its path
   const Profile* profile = &kPosix;
-  Outlet::Kind output = Outlet::Kind::kTerminal;
+  OutputCapture::Kind output = OutputCapture::Kind::kTerminal;
   std::function<bool(const std::string& line)> is_promise = [](const std::string&) { return true; };
   std::vector<Injection> injections;  // they count the calls on the directory alone
-  // The program for snapshots. The recorded programs then run in an enclosure.
+  // The program for snapshots. The recorded programs then run in a PID namespace.
   std::string criu;
-  std::string scratch;  // a ScratchFolder's path; it may be empty unless there are snapshots
+  std::string scratch;  // a ScratchDirectory's path; it may be empty unless there are snapshots
   // If the caller knows what the directory holds, the journal goes on from there.
   std::optional<PageCache> start;
   // Recordings that share these give the same stack the same id. Null for no stacks.
@@ -35,7 +35,7 @@ struct RecorderOptions {
 inline constexpr size_t kMaxEntries = 1'000'000;
 
 // What a recorder knows of its programs, beside their files.
-struct Account {
+struct RecorderState {
   struct Started {
     pid_t number = 0;
     std::optional<int> status;
@@ -56,11 +56,11 @@ struct Account {
 };
 
 // A recording under way: its processes, their disk and its journal. Any number of recorders can go
-// on from it, one at a time. Its process numbers are those inside the enclosure.
+// on from it, one at a time. Its process numbers are those inside the PID namespace.
 struct Snapshot {
   std::shared_ptr<const Dump> dump;
   CallWatcher::Memory files;
-  Account account;
+  RecorderState state;
 };
 
 // The programs make progress only inside Work, and die with this object. Errors throw
@@ -74,8 +74,8 @@ class Recorder {
   // They count from zero, in the order of their starts.
   using Process = size_t;
 
-  // With a snapshot, the directory holds its files, and CriuError says that its processes did not
-  // come back.
+  // Starts a recording. With a snapshot, the directory holds its files, and CriuError says that its
+  // processes did not come back.
   Recorder(RecorderOptions options, BlockStore& store, const Snapshot* from = nullptr);
 
   Process Start(Command command, Role role);
@@ -83,21 +83,22 @@ class Recorder {
   // the latest, at a signal, and when one of the `others` is ready.
   void Work(std::chrono::milliseconds longest, std::vector<pollfd> others = {});
 
-  pid_t NumberOf(Process process) const { return account_.started.at(process).number; }
-  // Once it has ended.
-  std::optional<int> StatusOf(Process process) const { return account_.started.at(process).status; }
+  pid_t NumberOf(Process process) const { return state_.started.at(process).number; }
+  // Returns the process's status, once it has ended.
+  std::optional<int> StatusOf(Process process) const { return state_.started.at(process).status; }
   bool all_ended() const { return tracer_.tasks().empty(); }
-  bool has_struck() const { return strike_.has_value(); }
+  bool has_injected() const { return hit_.has_value(); }
   const Journal& journal() { return watcher_.journal(); }
-  uint64_t bytes_printed() const { return account_.bytes_read; }
-  Injector& injector() { return account_.injector; }
-  // The end of what they have printed.
-  const std::string& messages() const { return account_.messages; }
-  // For one that the programs make by other means than a line. Returns its entry.
+  uint64_t bytes_printed() const { return state_.bytes_read; }
+  Injector& injector() { return state_.injector; }
+  // Returns the end of what they have printed.
+  const std::string& messages() const { return state_.messages; }
+  // Records a promise that the programs make by other means than a line. Returns its entry.
   Sequence Promise(std::string words);
 
-  // While the command runs, `chooses` is asked about each sync that another task could outrun. A
-  // sync that it chooses does not start until Release, as on a slow disk. Meanwhile none is held.
+  // Starts to hold syncs back. While the command runs, `chooses` is asked about each sync that
+  // another task could outrun. A sync that it chooses does not start until Release, as on a slow
+  // disk. Meanwhile none is held.
   void HoldSyncs(std::function<bool(const Origin&)> chooses) { chooses_hold_ = std::move(chooses); }
   bool holds_a_sync() const { return hold_.has_value(); }
   void Release();
@@ -105,15 +106,15 @@ class Recorder {
   bool CommandIsBusy() const;
   uint64_t promise_count() const { return promise_count_; }
 
-  // That call and all later ones then wait for Unpause or TakeSnapshot.
+  // Has the next call that can fail, and all later ones, wait for Unpause or TakeSnapshot.
   void PauseAtNextFallibleCall() { pause_ = Pause::kWanted; }
   bool paused() const { return pause_ == Pause::kHeld; }
   void Unpause();
-  // The programs go on afterwards, also if it throws CriuError.
+  // Saves the programs and their files. The programs go on afterwards, also if it throws CriuError.
   Snapshot TakeSnapshot();
 
   // Kills what still runs. Throws unless the journal accounts for all that is in the directory.
-  Recording Finish();
+  ProcessRecording Finish();
 
  private:
   enum class Pause : uint8_t { kNone, kWanted, kHeld };
@@ -131,22 +132,22 @@ class Recorder {
   void AddToLine(std::string_view text);
   void ReadErrors();
   void Promise(std::string words, Origin origin, pid_t task);
-  // The program of a task that is still there and has work on the disk, or nothing.
+  // Returns the program of a task that is still there and has work on the disk, or nothing.
   std::string WriterAtWork() const;
   void Restore(const Snapshot& snapshot);
   // Stops every task between two calls.
   void Freeze();
-  // The open files that the programs have from us.
+  // Returns the open files that the programs have from us.
   std::vector<int> SharedDescriptors() const;
 
   RecorderOptions options_;
   Descriptor nothing_;
-  Outlet output_;
-  Outlet errors_;
-  std::optional<Enclosure> enclosure_;  // cannot end before the tracer has reaped its tasks
+  OutputCapture output_;
+  OutputCapture errors_;
+  std::optional<PidNamespace> pid_namespace_;  // cannot end before the tracer has reaped its tasks
   Tracer tracer_{options_.scratch};
   CallWatcher watcher_;
-  Account account_;
+  RecorderState state_;
 
   std::map<pid_t, CallWatcher::Watch> in_flight_;
   pid_t exclusive_ = 0;              // the task whose call the others wait for
@@ -158,7 +159,7 @@ class Recorder {
   std::optional<std::pair<Tracer::Event, Origin>> hold_;
   pid_t released_ = 0;  // the task whose sync has been held, and is to start now
   uint64_t promise_count_ = 0;
-  std::optional<Strike> strike_;
+  std::optional<InjectionHit> hit_;
   std::map<pid_t, uint64_t> shortened_;  // the lengths that their writes had
 };
 

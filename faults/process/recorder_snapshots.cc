@@ -5,13 +5,14 @@
 namespace unplug::faults {
 
 void Recorder::Restore(const Snapshot& snapshot) {
-  account_ = snapshot.account;
-  const Enclosure& enclosure = enclosure_.emplace(snapshot.dump->Restore(SharedDescriptors()));
-  enclosure.MountProc();
-  const std::vector<pid_t> tasks = enclosure.Tasks();
+  state_ = snapshot.state;
+  const PidNamespace& pid_namespace =
+      pid_namespace_.emplace(snapshot.dump->Restore(SharedDescriptors()));
+  pid_namespace.MountProc();
+  const std::vector<pid_t> tasks = pid_namespace.Tasks();
   std::map<pid_t, pid_t> outer;
-  for (const pid_t task : tasks) outer[Enclosure::InnerNumber(task)] = task;
-  for (Account::Started& started : account_.started) started.number = outer[started.number];
+  for (const pid_t task : tasks) outer[PidNamespace::InnerNumber(task)] = task;
+  for (RecorderState::Started& started : state_.started) started.number = outer[started.number];
   watcher_.FindNameless(snapshot.files, outer);
   tracer_.Attach(tasks);
 }
@@ -38,28 +39,28 @@ void Recorder::Freeze() {
 }
 
 Snapshot Recorder::TakeSnapshot() {
-  const Enclosure& enclosure = enclosure_.value();
+  const PidNamespace& pid_namespace = pid_namespace_.value();
   Freeze();
   Snapshot snapshot = [&]() -> Snapshot {
     try {
-      return {nullptr, watcher_.Remember(), account_};
+      return {nullptr, watcher_.Remember(), state_};
     } catch (const CriuError&) {
       tracer_.Thaw();
       throw;
     }
   }();
-  for (Account::Started& started : snapshot.account.started)
-    started.number = started.status ? 0 : Enclosure::InnerNumber(started.number);
+  for (RecorderState::Started& started : snapshot.state.started)
+    started.number = started.status ? 0 : PidNamespace::InnerNumber(started.number);
   // A task can have only one tracer, and CRIU must be it.
   tracer_.Detach();
   try {
-    snapshot.dump = std::make_shared<const Dump>(options_.criu, options_.scratch, enclosure,
-                                                 options_.workplace.user, SharedDescriptors());
+    snapshot.dump = std::make_shared<const Dump>(options_.criu, options_.scratch, pid_namespace,
+                                                 options_.exec_context.user, SharedDescriptors());
   } catch (const CriuError&) {
-    tracer_.Attach(enclosure.Tasks());
+    tracer_.Attach(pid_namespace.Tasks());
     throw;
   }
-  tracer_.Attach(enclosure.Tasks());
+  tracer_.Attach(pid_namespace.Tasks());
   return snapshot;
 }
 

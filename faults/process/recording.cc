@@ -2,7 +2,7 @@
 
 namespace unplug::faults {
 
-void Recording::InsertPromise(Sequence at, std::string words, Origin origin) {
+void ProcessRecording::InsertPromise(Sequence at, std::string words, Origin origin) {
   Journal longer(journal.start());
   const auto copy = [&](Sequence first, Sequence stop) {
     for (Sequence next = first; next < stop; ++next) {
@@ -17,7 +17,7 @@ void Recording::InsertPromise(Sequence at, std::string words, Origin origin) {
   origins.insert(origins.begin() + static_cast<ptrdiff_t>(at - journal.start().next_sequence()),
                  std::move(origin));
   journal = std::move(longer);
-  if (strike && strike->next_entry >= at) ++strike->next_entry;
+  if (hit && hit->next_entry >= at) ++hit->next_entry;
 }
 
 }  // namespace unplug::faults

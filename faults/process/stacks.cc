@@ -147,9 +147,10 @@ StackId Stacks::Capture(pid_t task) {
   return entry->second;
 }
 
-std::vector<Frame> Stacks::Describe(StackId stack) {
-  std::vector<Frame> frames;
-  if (stack == StackId{}) return frames;
+const std::vector<Frame>& Stacks::Describe(StackId stack) {
+  const auto [known, is_new] = described_.try_emplace(stack);
+  std::vector<Frame>& frames = known->second;
+  if (!is_new || stack == StackId{}) return frames;
   for (const auto& [index, offset] : *stacks_.at(static_cast<size_t>(stack))) {
     Module& module = modules_[index];
     if (!module.session) {

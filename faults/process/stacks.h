@@ -9,29 +9,23 @@
 #include <string>
 #include <vector>
 
-#include "faults/descriptor.h"
+#include "faults/model/origin.h"
+#include "faults/system/descriptor.h"
 
 struct Dwfl;
 
 namespace unplug::faults {
 
-enum class StackId : uint32_t {};  // the default is an empty stack
-
-struct Frame {
-  std::string place;   // the function if it has a symbol, and otherwise the module and an offset
-  std::string source;  // the file and line, if the module has them
-};
-
 // Keeps addresses, and looks up symbols only for the stacks that someone asks for.
 class Stacks {
  public:
-  // The task is in a ptrace stop.
+  // Returns the stack of a task that is in a ptrace stop.
   StackId Capture(pid_t task);
-  // It has ended, or runs another program.
+  // Forgets a task that has ended, or runs another program.
   void Forget(pid_t task) { tasks_.erase(task); }
 
-  // Innermost first.
-  std::vector<Frame> Describe(StackId stack);
+  // Returns its frames, innermost first.
+  const std::vector<Frame>& Describe(StackId stack);
 
  private:
   using Session = std::unique_ptr<Dwfl, void (*)(Dwfl*)>;
@@ -53,6 +47,7 @@ class Stacks {
   std::map<pid_t, Task> tasks_;
   std::vector<Module> modules_;
   std::map<Addresses, StackId> ids_;
+  std::map<StackId, std::vector<Frame>> described_;
   std::vector<const Addresses*> stacks_ = {nullptr};
 };
 

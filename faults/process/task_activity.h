@@ -7,21 +7,21 @@
 #include <set>
 #include <vector>
 
-#include "faults/entry.h"
+#include "faults/model/entry.h"
 
 namespace unplug::faults {
 
 // What a process does counts for its ancestors too, since a script works through its children.
 class TaskActivity {
  public:
-  // `tasks` are all that are traced, at any time.
+  // Starts to follow the tasks. `tasks` are all that are traced, at any time.
   explicit TaskActivity(const std::set<pid_t>& tasks) : tasks_(tasks) {}
 
   // Notes that the task changes or syncs a file. Returns the promises that now turn out to have
   // been made in the midst of its work.
   std::vector<Sequence> NoteWork(pid_t task);
   void NotePromise(pid_t task, Sequence entry);
-  // It has ended.
+  // Forgets a task that has ended.
   void Forget(pid_t task);
 
   bool HasWorked(pid_t task) const { return promises_since_work_.contains(task); }

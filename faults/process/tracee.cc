@@ -13,20 +13,20 @@
 #include <fstream>
 #include <thread>
 
-#include "faults/descriptor.h"
-#include "faults/real_directory.h"
+#include "faults/system/descriptor.h"
+#include "faults/system/real_directory.h"
 
 namespace unplug::faults {
 
 std::string Tracee::ProgramName() const {
   std::string name;
-  std::getline(std::ifstream(folder_ + "/comm"), name);
+  std::getline(std::ifstream(dir_ + "/comm"), name);
   return name;
 }
 
 std::string Tracee::StatFields() const {
   std::string line;
-  std::getline(std::ifstream(folder_ + "/stat"), line, '\0');
+  std::getline(std::ifstream(dir_ + "/stat"), line, '\0');
   // The name may hold anything.
   const size_t name_end = line.rfind(") ");
   return name_end == std::string::npos ? "X 0" : line.substr(name_end + 2);
@@ -44,19 +44,19 @@ bool Tracee::WaitsForChild() const {
   constexpr int kLooks = 10;
   std::string call;
   for (int look = 0; look < kLooks; ++look) {
-    std::ifstream(folder_ + "/syscall") >> call;
+    std::ifstream(dir_ + "/syscall") >> call;
     if (call != "running") break;
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
   return call == std::to_string(SYS_wait4) || call == std::to_string(SYS_waitid);
 }
 
-bool Tracee::HasOpenForWriting(const std::string& folder) const {
+bool Tracee::HasOpenForWriting(const std::string& dir) const {
   std::error_code error;
-  for (std::filesystem::directory_iterator link(folder_ + "/fd", error), end; link != end;
+  for (std::filesystem::directory_iterator link(dir_ + "/fd", error), end; link != end;
        link.increment(error)) {
     struct stat status{};
-    if (ReadLink(link->path()).value_or("").starts_with(folder + '/') &&
+    if (ReadLink(link->path()).value_or("").starts_with(dir + '/') &&
         stat(link->path().c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
         (Describe(std::stoi(link->path().filename())).flags & O_ACCMODE) != O_RDONLY)
       return true;
@@ -67,8 +67,7 @@ bool Tracee::HasOpenForWriting(const std::string& folder) const {
 bool Tracee::CanSync(const Mapping& mapping) const {
   // The link's own mode tells how the file was opened.
   struct stat link{};
-  const std::string path =
-      fmt::format("{}/map_files/{:x}-{:x}", folder_, mapping.start, mapping.end);
+  const std::string path = fmt::format("{}/map_files/{:x}-{:x}", dir_, mapping.start, mapping.end);
   return lstat(path.c_str(), &link) == 0 && (link.st_mode & S_IWUSR) != 0;
 }
 
@@ -114,7 +113,7 @@ std::string Tracee::ReadString(uint64_t address) const {
 
 std::string Tracee::PathOfDescriptor(uint64_t descriptor) const {
   const auto number = static_cast<int>(descriptor);
-  return number == AT_FDCWD ? folder_ + "/cwd" : fmt::format("{}/fd/{}", folder_, number);
+  return number == AT_FDCWD ? dir_ + "/cwd" : fmt::format("{}/fd/{}", dir_, number);
 }
 
 std::string Tracee::PathAt(uint64_t descriptor, uint64_t address) const {
@@ -134,13 +133,13 @@ std::string Tracee::Translate(const std::string& absolute_path) const {
        {"/dev/stderr", "/fd/2"}}};
   for (const auto& [prefix, own] : kOwn) {
     if (absolute_path.starts_with(prefix))
-      return fmt::format("{}{}{}", folder_, own, absolute_path.substr(prefix.size()));
+      return fmt::format("{}{}{}", dir_, own, absolute_path.substr(prefix.size()));
   }
-  return folder_ + "/root" + absolute_path;
+  return dir_ + "/root" + absolute_path;
 }
 
 Tracee::OpenFile Tracee::Describe(uint64_t descriptor) const {
-  const std::string path = fmt::format("{}/fdinfo/{}", folder_, static_cast<int>(descriptor));
+  const std::string path = fmt::format("{}/fdinfo/{}", dir_, static_cast<int>(descriptor));
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, 128> text{};
   OpenFile described;
@@ -151,13 +150,13 @@ Tracee::OpenFile Tracee::Describe(uint64_t descriptor) const {
   return described;
 }
 
-std::vector<Tracee::Mapping> Tracee::SharedMappings(const std::string& folder) const {
+std::vector<Tracee::Mapping> Tracee::SharedMappings(const std::string& dir) const {
   std::vector<Mapping> mappings;
-  std::ifstream maps(folder_ + "/maps");
+  std::ifstream maps(dir_ + "/maps");
   for (std::string line; std::getline(maps, line);) {
     Mapping mapping;
     std::array<char, 5> rights{};
-    if (line.find(folder + '/') == std::string::npos ||
+    if (line.find(dir + '/') == std::string::npos ||
         std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %lu", &mapping.start,
                     &mapping.end, rights.data(), &mapping.offset, &mapping.inode) != 5 ||
         rights[3] != 's')

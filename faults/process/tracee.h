@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "faults/hash.h"
+#include "faults/model/hash.h"
 
 namespace unplug::faults {
 
@@ -26,16 +26,16 @@ class Tracee {
     ino_t inode = 0;
   };
 
-  explicit Tracee(pid_t task) : task_(task), folder_("/proc/" + std::to_string(task)) {}
+  explicit Tracee(pid_t task) : task_(task), dir_("/proc/" + std::to_string(task)) {}
 
   pid_t task() const { return task_; }
   std::string ProgramName() const;
-  // The parent of its process. These four also work for a task that is not stopped.
+  // Returns the parent of its process. These four also work for a task that is not stopped.
   pid_t Parent() const;
   // Whether it wants the processor or the disk, as opposed to sleeping.
   bool IsBusy() const;
   bool WaitsForChild() const;
-  bool HasOpenForWriting(const std::string& folder) const;
+  bool HasOpenForWriting(const std::string& dir) const;
 
   uint64_t ReadWord(uint64_t address) const;
 
@@ -48,20 +48,21 @@ class Tracee {
   OpenFile Describe(uint64_t descriptor) const;
   // Whether msync does anything to it, which takes a descriptor that was open for writing.
   bool CanSync(const Mapping& mapping) const;
-  // The same as PathAt, for openat2 with RESOLVE_IN_ROOT, to which the descriptor is the root.
+  // Does what PathAt does, for openat2 with RESOLVE_IN_ROOT, to which the descriptor is the root.
   std::string PathInRoot(uint64_t descriptor, uint64_t address) const;
-  // Those of the files under a folder; of all files, for an empty one.
-  std::vector<Mapping> SharedMappings(const std::string& folder) const;
+  // Returns the task's shared mappings of the files under a directory; of all files, for an empty
+  // one.
+  std::vector<Mapping> SharedMappings(const std::string& dir) const;
 
  private:
-  // What follows the name in /proc/N/stat: the state, the parent, and more.
+  // Returns what follows the name in /proc/N/stat: the state, the parent, and more.
   std::string StatFields() const;
   // Returns how many it could read.
   size_t Read(uint64_t address, MutableBytes into) const;
   std::string ReadString(uint64_t address) const;
 
   pid_t task_;
-  std::string folder_;
+  std::string dir_;
 };
 
 }  // namespace unplug::faults

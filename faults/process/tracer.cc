@@ -11,8 +11,8 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#include "faults/process/outlet.h"
-#include "faults/real_directory.h"
+#include "faults/system/output_capture.h"
+#include "faults/system/real_directory.h"
 
 namespace unplug::faults {
 namespace {
@@ -106,7 +106,7 @@ Tracer::~Tracer() {
   shared_memory_.Remove();
 }
 
-pid_t Tracer::Start(const Launch& launch, const std::optional<Enclosure>& enclosure) {
+pid_t Tracer::Start(const Launch& launch, const std::optional<PidNamespace>& pid_namespace) {
   const std::pair<Descriptor, Descriptor> ends = MakePipe();
   const Descriptor& gate = ends.first;
   const Descriptor& opener = ends.second;
@@ -122,7 +122,7 @@ pid_t Tracer::Start(const Launch& launch, const std::optional<Enclosure>& enclos
       Launch::Fail("install the system call filter");
     launch.Execute();
   };
-  const pid_t child = enclosure ? enclosure->Fork(run) : Checked(fork(), "start a process");
+  const pid_t child = pid_namespace ? pid_namespace->Fork(run) : Checked(fork(), "start a process");
   if (child == 0) run();
   if (ptrace(PTRACE_SEIZE, child, nullptr, kOptions) != 0) {
     const int error = errno;

@@ -6,15 +6,15 @@
 #include <csignal>
 #include <set>
 
-#include "faults/descriptor.h"
-#include "faults/process/enclosure.h"
 #include "faults/process/file_call.h"
-#include "faults/process/shared_memory.h"
+#include "faults/process/pid_namespace.h"
+#include "faults/system/descriptor.h"
+#include "faults/system/shared_memory.h"
 
 namespace unplug::faults {
 
-// The open files beyond the standard streams that this process was started with. Its tasks get
-// these, and no others.
+// Returns the open files beyond the standard streams that this process was started with. Its tasks
+// get these, and no others.
 const std::vector<int>& InheritedDescriptors();
 
 // The tasks die with this object, and with its process. That has one thread, and waits for no other
@@ -35,44 +35,46 @@ class Tracer {
     Arguments arguments{};
   };
 
-  // It notes their shared memory in `scratch`, if that is given, in case our own process is killed.
+  // Makes a tracer with no programs yet. It notes their shared memory in `scratch`, if that is
+  // given, in case our own process is killed.
   explicit Tracer(const std::string& scratch = "");
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
   ~Tracer();
 
-  pid_t Start(const Launch& launch, const std::optional<Enclosure>& enclosure);
+  pid_t Start(const Launch& launch, const std::optional<PidNamespace>& pid_namespace);
   const std::set<pid_t>& tasks() const { return tasks_; }
 
-  // It notes their segments by itself, and must be told of their files.
+  // Returns the watch on their shared memory. It notes their segments by itself, and must be told
+  // of their files.
   SharedMemoryWatch& shared_memory() { return shared_memory_; }
 
   // Becomes readable when there may be an event.
   int descriptor() const { return signals_.get(); }
-  // Nothing if there is none now.
+  // Returns the next event, or nothing if there is none now.
   std::optional<Event> Next();
 
   static void Resume(pid_t task);
   static void Follow(pid_t task);
-  // The call is not made, and gives this result.
+  // Skips the task's call, and gives it this result.
   static void Refuse(pid_t task, int64_t result);
 
-  // Before a call, or after it to put the register back.
+  // Changes that argument before a call, or after it to put the register back.
   static void SetThirdArgument(pid_t task, uint64_t value);
 
-  // The call is not made now. The task starts it anew when it next runs.
+  // Has the task make its call again later, and not now. The task starts it anew when it next runs.
   static void Rewind(pid_t task);
 
   // Has each task stop between two calls; none is reported meanwhile. Thaw or Detach ends that.
   void Freeze();
   bool frozen() const { return std::ranges::includes(frozen_, tasks_); }
   void Thaw();
-  // They stay stopped.
+  // Lets go of the tasks, which stay stopped.
   void Detach();
   // Takes stopped tasks that have the filter, and lets them go on.
   void Attach(const std::vector<pid_t>& tasks);
 
-  // And those that they have yet to start. The events of their ends follow.
+  // Kills all tasks, and those that they have yet to start. The events of their ends follow.
   void KillAll();
 
  private:

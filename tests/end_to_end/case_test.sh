@@ -3,7 +3,7 @@
 # shellcheck source=../support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
-expect 1 lost-commit "$unplug" fuzz --runs 50 --seed 1 --bug commit-before-flush --no-shrink --json
+expect 1 lost-commit "$unplug" fuzz --runs 50 --seed 5 --bug commit-before-flush --no-shrink --json
 big=$(jq -r '.findings[0].case' stdout)
 operations=$(jq '.findings[0].operations' stdout)
 expect 1 lost-commit "$unplug" shrink "$big" -o small.case --json
@@ -17,7 +17,7 @@ cmp jobs-1/cases/vm-cleared-late.case jobs-3/cases/vm-cleared-late.case
 
 cp small.case ./-x.case
 expect 1 'replay with: .* \./-x.case' "$unplug" replay -- -x.case
-expect 2 'is for a case of PostgreSQL' "$unplug" shrink small.case --pg-bin /usr/bin
+expect 2 'is for a case of the target postgres' "$unplug" shrink small.case --pg-bin /usr/bin
 
 expect 1 'the failing state is in state' "$unplug" replay small.case --save-state state
 expect 0 '^ok' "$unplug" engine check state

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Each exhibit's case fails exactly as it was saved, and passes without the exhibit. The inputs on
+# Each planted bug's case fails exactly as it was saved, and passes without the planted bug. The inputs on
 # which a parser once failed pass.
 # shellcheck source=../support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
@@ -15,5 +15,5 @@ for name in "${names[@]}"; do
 done
 
 for input in "$root"/corpus/fixed/*/*; do
-  expect 0 '^Executed' "$(dirname "$unplug")/$(basename "$(dirname "$input")")_fuzzer" "$input"
+  expect 0 '^Executed' "$helpers/$(basename "$(dirname "$input")")_fuzzer" "$input"
 done

@@ -3,7 +3,7 @@
 # shellcheck source=../support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
-bin=$(dirname "$unplug")
+bin=$helpers
 [[ -x $release ]] || skip "this needs the release build too; run make"
 
 # The release build finds the sanitizer build's fuzzer. A corpus may hold anything.
@@ -26,7 +26,7 @@ expect 1 '^wal-rule' sh -c "$(jq -r '.findings[0].replay' stdout)"
 [[ ! -s stderr ]] || fail "the case has drifted"
 expect 0 'found: wal-rule' "$release" bugs --hunt page-before-wal --guided --runs 100 --jobs 1 --seed 1
 
-expect 2 'requires --guided' "$release" fuzz --corpus somewhere
+expect 2 'needs --guided' "$release" fuzz --corpus somewhere
 expect 2 'is none' "$release" fuzz --guided --corpus somewhere --corpus missing
 mkdir alone
 cp "$release" alone/unplug

@@ -1,17 +1,18 @@
 #!/usr/bin/env bash
-# No file includes from a layer that it must not know.
+# No file includes from a layer that it must not know, and the shared pipeline names no target.
 # shellcheck source=../support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
 # Each may include itself and those before it.
 subsystems=(format env storage wal buffer txn fsm vm heap index catalog table vacuum copy checkpoint recovery standby session sql server)
+pipeline='faults/(model|sim|system)|fuzz/(case|search)'
 
-# forbid FOLDER ALLOWED: prints the folder's includes that do not match.
+# forbid DIRECTORY ALLOWED: prints the directory's includes that do not match.
 forbid() {
-  grep -rnE '^#include ("|<(engine|faults|oracle|fuzz|tests)/)' "$1" | grep -vE "#include \"($2)/[a-z_/]+\.h\"" || true
+  grep -rnE '^#include ("|<(engine|faults|oracle|fuzz|cli|tests)/)' "$1" | grep -vE "#include \"($2)/[a-z_/]+\.h\"" || true
 }
 
-forbidden_includes() (
+breaches() (
   cd "$1"
   allowed=none
   for subsystem in "${subsystems[@]}"; do
@@ -19,29 +20,45 @@ forbidden_includes() (
     forbid "engine/$subsystem" "$allowed"
   done
   find engine -mindepth 1 -type d | grep -vxE "$allowed" || true
-  forbid faults faults
-  forbid oracle 'oracle|faults|engine/format'
-  forbid fuzz/core 'fuzz/core|faults'
-  forbid unplug 'unplug|fuzz/core|faults'
-  forbid fuzz/library 'fuzz/library|unplug|fuzz/core|faults'
-  forbid fuzz/adapters 'fuzz/adapters|fuzz/library|unplug'
-  forbid fuzz/targets 'fuzz/targets|unplug|fuzz/core|oracle|faults|engine'
-  # The engine's target gets no more of the framework than a user's.
-  grep -rnE '^#include "(faults|fuzz/core)/' oracle fuzz/targets/engine fuzz/targets/libfuzzer/engine_fuzzer.cc |
-    grep -vFf "$scratch/installed" || true
-  # The search must not be able to tell which exhibit is on.
-  grep -rnE 'HasBug|Bug::k' faults oracle fuzz/core fuzz/targets | grep -v 'Bug::kNone' || true
+  forbid faults/model faults/model
+  forbid faults/sim 'faults/(model|sim)'
+  forbid faults/system 'faults/(model|system)'
+  forbid faults/process 'faults/(model|system|process)'
+  forbid oracle 'oracle|faults/(model|sim)|engine/format'
+  forbid include unplug
+  forbid fuzz/case "$pipeline"
+  forbid fuzz/search "$pipeline"
+  forbid fuzz/report "$pipeline|fuzz/report"
+  forbid fuzz/workload "$pipeline|fuzz/workload|oracle|engine"
+  forbid fuzz/targets/engine "$pipeline|fuzz/(workload|targets/engine)|oracle|engine"
+  forbid fuzz/targets/property "$pipeline|fuzz/(report|libfuzzer|targets/property)|unplug"
+  forbid fuzz/targets/process "$pipeline|faults/process|fuzz/targets/process"
+  forbid fuzz/targets/postgres "$pipeline|faults/process|fuzz/(workload|targets/(process|postgres))|oracle|engine"
+  # Comments and READMEs may give a target as an example.
+  grep -rniE --include='*.h' --include='*.cc' '^([^/]|/[^/])*(engine|postgres|standby|property|scenario|program_?(target|judge))' fuzz/{search,case,report} || true
+  # The search must not be able to tell which planted bug is on.
+  grep -rnE 'HasBug|Bug::k' faults oracle fuzz/{search,case,report,workload,targets} | grep -v 'Bug::kNone' || true
 )
 
-find "$(dirname "$unplug")/../include/unplug" -mindepth 2 -name '*.h' -printf '"%P"\n' >installed
-expect_equal '' "$(forbidden_includes "$root")"
+expect_equal '' "$(breaches "$root")"
 
-for breach in 'oracle/replay.cc engine/wal/wal.h' 'engine/wal/wal.h engine/buffer/pin.h' \
-  'faults/disk.h engine/format/ids.h' 'fuzz/core/run.h oracle/model.h' 'engine/sql/query.h faults/hash.h' \
-  'fuzz/targets/engine/client.cc fuzz/core/runner.h'; do
-  rm -rf tree
-  mkdir tree
-  cp -r "$root"/{engine,faults,oracle,fuzz,unplug} tree
-  echo "#include \"${breach#* }\"" >>"tree/${breach% *}"
-  expect 0 "^${breach% *}:" forbidden_includes tree
-done
+mkdir tree
+cp -r "$root"/{engine,faults,oracle,fuzz,include} tree
+while read -r file line; do
+  echo "$line" >>"tree/$file"
+  expect 0 "^$file:" breaches tree
+  cp "$root/$file" "tree/$file"
+done <<'END'
+oracle/replay.cc #include "engine/wal/wal.h"
+engine/wal/wal.h #include "engine/buffer/pin.h"
+engine/sql/query.h #include "faults/model/hash.h"
+faults/model/journal.h #include "faults/system/descriptor.h"
+include/unplug/check.h #include "fuzz/search/run.h"
+fuzz/search/run.h #include "fuzz/targets/process/job.h"
+fuzz/search/runner.cc if (name == "postgres") return;
+fuzz/case/text.cc EngineTarget* target;
+fuzz/report/json.cc bool is_program_target;
+fuzz/targets/process/job.h #include "fuzz/targets/postgres/knobs.h"
+fuzz/targets/postgres/knobs.h #include "fuzz/targets/engine/settings.h"
+fuzz/search/runner.cc if (HasBug(bug)) return;
+END

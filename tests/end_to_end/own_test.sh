@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# unplug passes its own test: the engine on a real disk, and a campaign's folder.
+# unplug passes its own test: the engine on a real disk, and a campaign's directory.
 # shellcheck source=../support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 

@@ -36,7 +36,7 @@ grep -q 'judging the saved state again' stderr
 grep -q 'the power fails before' stdout
 expect_equal 700 "$(stat -c %a state)"
 expect 0 'Data page checksum version: *1' "$bin/pg_controldata" state
-expect 1 'recording its operations anew' "$release" replay alone.case --rerun
+expect 1 'recording anew' "$release" replay alone.case --rerun
 expect 1 'operations to' "$release" shrink alone.case --time 3s
 expect 1 "^$id\$" "$release" replay alone.small.case
 sed '/^setting pg-set/d; s/^end .*/end edited/' alone.small.case >fixed.case
@@ -56,4 +56,4 @@ expect 2 'takes name=value' "$unplug" "${fuzz[@]}" --pg-set fsync
 expect 2 'cannot change data_directory' "$unplug" "${fuzz[@]}" --pg-set Data-Directory=/
 expect 2 'unrecognized configuration parameter "fsnyc"' "$unplug" "${fuzz[@]}" --pg-set fsnyc=off
 expect 2 'has no postgres' "$unplug" fuzz --target postgres --pg-bin .
-expect 2 'is for a case of PostgreSQL' "$unplug" replay 1 --pg-bin "$bin"
+expect 2 'is for a case of the target postgres' "$unplug" replay 1 --pg-bin "$bin"

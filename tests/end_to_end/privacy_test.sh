@@ -37,7 +37,7 @@ expect_equal 1 "$(ls unplug-out/earlier)"
 expect 1 '^corrupt' "$unplug" report unplug-out/earlier/1 --out merged
 expect 1 '^corrupt' sh -c "$(jq -r '.findings[0].replay' unplug-out/earlier/1/summary.json)"
 
-for name in summary.md summary.json report.html junit.xml campaign.json run.json; do
+for name in summary.md summary.json report.html junit.xml campaign.json; do
   rm -rf mine
   mkdir mine
   echo 'my notes on unplug' >mine/$name
@@ -49,7 +49,7 @@ for name in summary.md summary.json report.html junit.xml campaign.json run.json
   expect_equal "$before" "$(fingerprint mine)"
 done
 
-# A folder in a case's place keeps it from being saved.
+# A directory in a case's place keeps it from being saved.
 for search in "run --seed 1 --setup seq\ 2000\>f -- gzip f" 'fuzz --seed 1 --runs 3 --bug commit-before-flush'; do
   rm -rf unplug-out
   expect 1 'replay with' sh -c "$unplug $search"

@@ -22,7 +22,7 @@ expect 1 recovery-failed "$release" fuzz "${flags[@]}" --out alone
 # Each start gets further, and is then killed: 20 times outright, and twice with a warning.
 for round in {1..22}; do
   before=$(runs_in killed)
-  # Every second start has only what the folder remembers.
+  # Every second start has only what the directory remembers.
   if ((round % 2 == 1)); then given=("${flags[@]}"); else given=(); fi
   "$release" fuzz "${given[@]}" --resume --out killed >/dev/null 2>&1 &
   await has_passed killed "$before"
@@ -53,8 +53,10 @@ expect 1 '^lost-commit.*in 5 runs' "$unplug" report campaign-v1 --out merged
 expect 1 '"runs": 7' "$unplug" fuzz --resume --out campaign-v1 --runs 7 --json
 
 tar -xzf "$root/tests/fixtures/campaign-v2.tar.gz"
-expect 1 '^2 findings' "$unplug" report campaign-v2 --out merged
-expect 1 '"runs": 7' "$unplug" fuzz --resume --out campaign-v2 --runs 7 --json
+expect 1 '^lost-commit.*in 4 runs' "$unplug" report campaign-v2/fuzz --out merged
+expect 1 '"runs": 7' "$unplug" fuzz --resume --out campaign-v2/fuzz --runs 7 --json
+expect 1 '^corrupt' "$unplug" report campaign-v2/run --out merged
+expect 1 '^corrupt' "$unplug" run --resume --out campaign-v2/run
 
 # Version 1 kept no reason for a campaign that had ended with no verdict.
 tar -xzf "$root/tests/fixtures/campaign-v1.tar.gz"

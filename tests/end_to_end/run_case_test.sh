@@ -23,7 +23,7 @@ expect 1 'recording anew' "$unplug" replay "$case" --rerun
 echo 'sync .' >>save
 expect 1 '^check-failed' "$unplug" replay "$case"
 expect 0 'Nothing found' "$unplug" replay "$case" --rerun
-expect 2 "a program's case" "$unplug" shrink "$case"
+expect 1 'no smaller run fails' "$unplug" shrink "$case" -o small.case
 
 edited() {
   sed -e "$3" -e 's/^end .*/end edited/' "$case" >edited.case
@@ -32,7 +32,7 @@ edited() {
 edited 0 'the saved state passes' 's/^setting check .*/setting check "true"/'
 edited 3 'fails with no crash' 's/^setting check .*/setting check "no-such-judge"/'
 edited 2 'saved state is damaged' 's/^\(setting states ".\{20\}\)..../\1AAAA/'
-edited 2 'do not fit together' 's/^knob last-promise .*/knob last-promise 9/'
+edited 2 'do not fit together' 's/^setting last-promise .*/setting last-promise "9"/'
 mkdir -p unplug-victim/disk
 touch unplug-victim/disk/precious
 edited 1 'at another path' "s|^setting disk .*|setting disk \"$scratch/unplug-victim/disk\"|; s/^setting check .*/setting check \"test \$UNPLUG_EXITED = 0\"/"

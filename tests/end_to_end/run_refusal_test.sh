@@ -13,7 +13,7 @@ run 3 '"no-such-program" was not found' -- no-such-program
 run 3 '"./no-such-program" was not found' -- ./no-such-program
 touch here
 run 3 'is not executable' -- ./here
-run 3 'hint: "here" is in the folder where unplug was started' -- gzip here
+run 3 'hint: "here" is in the directory where unplug was started' -- gzip here
 run 3 'command failed with no crash: it exited with status 7' -- sh -c 'echo > f; echo oops >&2; exit 7'
 grep -q '| oops' stderr
 jq -e '.error | test("status 7")' unplug-out/summary.json
@@ -45,7 +45,7 @@ run 2 'put -- before the command' gzip f
 run 2 'not both' --check true --observe true -- true
 run 2 'is malformed' --promise '(' -- true
 run 1 '^corrupt' --promise '(a*)*b' -- sh -c 'echo a > f; echo aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa'
-run 2 'takes a folder' --from missing -- true
+run 2 'takes a directory' --from missing -- true
 run 2 'no such user' --user no-such-user -- true
 run 2 '--timeout takes a duration' --timeout soon -- true
 run 2 'does not know "zfs"' --confirm zfs -- true

@@ -86,7 +86,7 @@ run 1 '^corrupt' "${numbers[@]}" -- gzip f
 id=$(jq -r '.findings[0].id' unplug-out/summary.json)
 expect 1 "^$id" "$unplug" report unplug-out --out merged
 expect 1 "^$id" sh -c "$(jq -r '.findings[0].replay' merged/summary.json)"
-expect 3 'did not come to its end' "$unplug" report unplug-out --out merged --accept "$id"
+expect 3 'is unfinished' "$unplug" report unplug-out --out merged --accept "$id"
 run 3 'cannot fail' --check true "${numbers[@]}" -- gzip f
 expect 3 'cannot fail' "$unplug" report unplug-out --out merged
 run 0 '^Nothing found' --out alone "${old[@]}" -- sh -c "$save"

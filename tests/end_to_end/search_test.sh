@@ -37,7 +37,7 @@ expect 2 'choose from: posix' "$unplug" fuzz --fs zfs
 expect 2 'no-page-image' "$unplug" fuzz --bug nothing
 expect 2 'duration' "$unplug" fuzz --time soon
 expect 2 'whole number' "$unplug" fuzz --runs 0
-expect 2 'excludes' "$unplug" fuzz --runs 1 --time 1s
+expect 2 'either --time or --runs' "$unplug" fuzz --runs 1 --time 1s
 expect 2 'No such file' "$unplug" fuzz --copy missing --columns 'a int'
 expect 2 "line 1.*DELIMITER ';'" "$unplug" fuzz --copy "it's; a file" --columns 'a int, b text'
 expect 2 'only one statement' "$unplug" fuzz --copy clean.json --columns 'a int); create table u (b int'

@@ -156,14 +156,14 @@ Machine::Step Next() {
           },
           [=](Model& model) { model.resize(std::max<size_t>(model.size(), 2 * size_t{count})); }};
     case 2:
-      return {fmt::format("fail to extend by {}", count % 8 + 1),
-              [=](const Model&, System& system) {
-                system.pool.WriteDirty({});
-                system.disk.injector().Add(faults::Call::kWrite, faults::Mishap::kNoSpace, 1);
-                RC_ASSERT(testing::ErrorOf([&] {
-                            system.client.ExtendBy(system.unlogged(), count % 8 + 1);
-                          }).starts_with("53100"));
-              }};
+      return {
+          fmt::format("fail to extend by {}", count % 8 + 1), [=](const Model&, System& system) {
+            system.pool.WriteDirty({});
+            system.disk.injector().Add(faults::Call::kWrite, faults::InjectedError::kNoSpace, 1);
+            RC_ASSERT(testing::ErrorOf([&] {
+                        system.client.ExtendBy(system.unlogged(), count % 8 + 1);
+                      }).starts_with("53100"));
+          }};
     default:
       return {fmt::format("truncate to {}", count),
               [=](const Model&, System& system) {

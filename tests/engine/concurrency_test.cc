@@ -6,7 +6,7 @@ namespace unplug::engine::concurrency_test {
 namespace {
 
 using faults::Call;
-using faults::Mishap;
+using faults::InjectedError;
 using testing::CountRows;
 using testing::CreateAndFill;
 using testing::DeleteFrom;
@@ -110,7 +110,7 @@ TEST_F(Buffers, MoreThanEightBlocksGrowByFallocateWhereThereIsOne) {
         EXPECT_EQ(Hits(Probe::kFallocateUnsupported), 1);
         EXPECT_EQ(CountRows(session, "unsupported"), 9);
       },
-      {{Call::kAllocate, Mishap::kUnsupported, 1, 1}});
+      {{Call::kAllocate, InjectedError::kUnsupported, 1, 1}});
 }
 
 TEST_F(Buffers, ABulkInsertNeverAsksForLessThanItHasHad) {
@@ -148,7 +148,7 @@ TEST_F(Buffers, AFailedExtensionCanBeRetriedAndVacuumGivesItsLeavingsBack) {
         EXPECT_EQ(LengthOf(kHeap), 2 * kPageBytes);
         EXPECT_EQ(CountRows(session, "t"), 2);
       },
-      {{Call::kAllocate, Mishap::kNoSpace, 0, 1}});
+      {{Call::kAllocate, InjectedError::kNoSpace, 0, 1}});
 }
 
 using Vacuum = testing::SimulatedEngine;

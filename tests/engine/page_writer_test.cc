@@ -45,7 +45,7 @@ TEST_F(WritingAhead, LeavesAPageDirtyIfItsWriteFails) {
             loaded = true;
           });
         },
-        {{faults::Call::kWrite, faults::Mishap::kIoError, failing}});
+        {{faults::Call::kWrite, faults::InjectedError::kIoError, failing}});
     if (!loaded) continue;
     ++unnoticed;
     LoseAllUnsynced();

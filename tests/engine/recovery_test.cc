@@ -9,7 +9,7 @@ namespace {
 
 using faults::Call;
 using faults::FileContent;
-using faults::Mishap;
+using faults::InjectedError;
 using testing::CountRows;
 using testing::CreateAndFill;
 using testing::ErrorOf;
@@ -129,7 +129,7 @@ TEST_F(Recovery, AFailedSyncStopsTheEngineAndWhatRecoveryThenShowsStays) {
         EXPECT_TRUE(database.stopped());
         EXPECT_THAT(ErrorOf([&] { session.OpenTable("t"); }), HasSubstr("57P02"));
       },
-      {{Call::kSync, Mishap::kIoError, kSyncsAtCleanStart, 1}});
+      {{Call::kSync, InjectedError::kIoError, kSyncsAtCleanStart, 1}});
   EXPECT_EQ(RowsAfterRestart("t"), 4);
   LoseAllUnsynced();
   EXPECT_EQ(RowsAfterRestart("t"), 4);

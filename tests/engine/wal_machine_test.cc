@@ -1,6 +1,6 @@
 // A state machine for the WAL.
 #include "engine/wal/wal_reader.h"
-#include "faults/plan_chooser.h"
+#include "faults/model/plan_chooser.h"
 #include "tests/support/lower_engine.h"
 #include "tests/support/state_machine.h"
 
@@ -36,7 +36,7 @@ struct System : testing::LowerEngine {
   void Check(const Model& model) {
     disk.journal().Advance(state, disk.journal().next_sequence());
     for (const faults::CrashPlan& plan : ChoosePlans(state, faults::kHonestFaults, 3, random)) {
-      const std::vector<std::string> records = ReadAfter(Crash(state, plan));
+      const std::vector<std::string> records = ReadAfter(ApplyCrash(state, plan));
       RC_ASSERT(records.size() >= model.flushed && records.size() <= model.records.size());
       RC_ASSERT(std::equal(records.begin(), records.end(), model.records.begin()));
     }

@@ -41,7 +41,8 @@ struct System {
         AllPowerLosses(state, {faults::Fault::kLose, faults::Fault::kTear}, 1000).value();
     States seen;
     for (const faults::CrashPlan& plan : plans)
-      seen.insert(Show(Crash(state, plan).durable(), faults::kSectorBytes).substr(0, 2 + kSectors));
+      seen.insert(
+          Show(ApplyCrash(state, plan).durable(), faults::kSectorBytes).substr(0, 2 + kSectors));
     RC_ASSERT(seen == expected);
   }
 

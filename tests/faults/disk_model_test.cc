@@ -1,4 +1,4 @@
-#include "faults/explorer.h"
+#include "faults/model/explorer.h"
 #include "tests/support/property.h"
 #include "tests/support/small_disk.h"
 
@@ -9,8 +9,8 @@ using faults::Call;
 using faults::CrashPlan;
 using faults::CrashState;
 using faults::Fault;
+using faults::InjectedError;
 using faults::kPosix;
-using faults::Mishap;
 
 States Losses(const Workload& workload, size_t unit = faults::kSectorBytes,
               std::vector<faults::Injection> injections = {}) {
@@ -152,7 +152,7 @@ void OverwriteAndSyncTwice(SmallDisk& disk) {
 }
 
 TEST(DiskModel, AfterAFailedSyncOnlyANewWriteIsSynced) {
-  const std::vector<faults::Injection> failure = {{Call::kSync, Mishap::kIoError, 1, 1}};
+  const std::vector<faults::Injection> failure = {{Call::kSync, InjectedError::kIoError, 1, 1}};
   EXPECT_EQ(Losses(OverwriteAndSyncTwice, faults::kBlockBytes, failure), (States{"f=aa", "f=bb"}));
   const Workload rewrite_half = [](SmallDisk& disk) {
     OverwriteAndSyncTwice(disk);
@@ -163,26 +163,26 @@ TEST(DiskModel, AfterAFailedSyncOnlyANewWriteIsSynced) {
 }
 
 TEST(DiskModel, AKillKeepsTheCacheUnlessFailedDataIsEvicted) {
-  const faults::DiskState state =
-      EndOf(Record(kPosix, OverwriteAndSyncTwice, 1, {{Call::kSync, Mishap::kIoError, 1, 1}}));
-  const faults::DiskState killed = Crash(state, {CrashPlan::Kind::kKill});
+  const faults::DiskState state = EndOf(
+      Record(kPosix, OverwriteAndSyncTwice, 1, {{Call::kSync, InjectedError::kIoError, 1, 1}}));
+  const faults::DiskState killed = ApplyCrash(state, {CrashPlan::Kind::kKill});
   EXPECT_EQ(Show(killed.Cached(), 1), "f=bb");
   EXPECT_EQ(Show(killed.durable(), 1), "f=aa");
-  EXPECT_EQ(Show(Crash(state, {CrashPlan::Kind::kKillAndEvict}).Cached(), 1), "f=aa");
+  EXPECT_EQ(Show(ApplyCrash(state, {CrashPlan::Kind::kKillAndEvict}).Cached(), 1), "f=aa");
 }
 
 TEST(DiskModel, ADroppedSyncIsALieOnlyWhereItChangesTheState) {
-  const faults::DiskState state =
-      EndOf(Record(kPosix, OverwriteAndSyncTwice, 1, {{Call::kSync, Mishap::kDropped, 1, 2}}));
+  const faults::DiskState state = EndOf(
+      Record(kPosix, OverwriteAndSyncTwice, 1, {{Call::kSync, InjectedError::kDropped, 1, 2}}));
   EXPECT_FALSE(CrashState(state, {}).lied);
-  const CrashState lost(
-      state, {.deviations = {{state.pending().at(0).entry->sequence, faults::Fate::kLost}}});
+  const CrashState lost(state,
+                        {.harms = {{state.pending().at(0).entry->sequence, faults::Fate::kLost}}});
   EXPECT_TRUE(lost.lied);
   EXPECT_EQ(lost.faults, faults::FaultSet{Fault::kDropFsync});
 }
 
 TEST(DiskModel, AnHonestSyncMakesUpForADroppedOne) {
-  EXPECT_EQ(Losses(OverwriteAndSyncTwice, 1, {{Call::kSync, Mishap::kDropped, 1, 1}}),
+  EXPECT_EQ(Losses(OverwriteAndSyncTwice, 1, {{Call::kSync, InjectedError::kDropped, 1, 1}}),
             (States{"f=bb"}));
 }
 
@@ -201,9 +201,9 @@ TEST(DiskModel, ChopAndRotReachDurableBytes) {
 }
 
 TEST(DiskModel, AMisplacedPageHoldsItsNeighbour) {
-  constexpr size_t kSectors = faults::Damage::kPageBytes / faults::kSectorBytes;
-  const std::string a(kSectors, 'a');
-  const std::string b(kSectors, 'b');
+  constexpr size_t kSectorsInPage = faults::Damage::kPageBytes / faults::kSectorBytes;
+  const std::string a(kSectorsInPage, 'a');
+  const std::string b(kSectorsInPage, 'b');
   const faults::DiskState state =
       EndOf(Record(kPosix, [&](SmallDisk& disk) { disk.Given("f", a + b + "c"); }));
   const auto after = [&](uint64_t offset) {
@@ -223,13 +223,13 @@ TEST(Explorer, VisitsEachStateOnceForEachSetOfPromises) {
     disk->Promise("saved");
     disk.Sync(".");
   });
-  faults::Random random(1);
   std::multiset<std::string> seen;
-  Explore(journal, {{Fault::kLose}}, random, [&](const CrashState& state, const auto&) {
-    seen.insert((state.point() > 3 ? "promised " : "") +
-                Show(state.disk.durable(), faults::kSectorBytes));
-    return true;
-  });
+  faults::Explorer(std::make_shared<faults::Journal>(journal), {{Fault::kLose}})
+      .VisitSample({}, {[&](const CrashState& state, const auto&) {
+                     seen.insert((state.point() > 3 ? "promised " : "") +
+                                 Show(state.disk.durable(), faults::kSectorBytes));
+                     return true;
+                   }});
   EXPECT_EQ(seen, (std::multiset<std::string>{"", "f=", "f=a", "promised ", "promised f=a"}));
 }
 
@@ -279,7 +279,7 @@ TEST(DiskModelProperty, WithNothingLostTheStateIsThePageCache) {
       RandomWorkload(seed)(disk);
       cache = disk->cache().Hash();
     }));
-    RC_ASSERT(Crash(state, {}).durable().Hash() == cache);
+    RC_ASSERT(ApplyCrash(state, {}).durable().Hash() == cache);
     RC_ASSERT(state.Cached().Hash() == cache);
   });
 }

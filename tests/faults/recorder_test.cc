@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "faults/process/scratch_folder.h"
+#include "faults/system/scratch_directory.h"
 
 namespace unplug::testing {
 namespace {
@@ -29,7 +29,8 @@ class Recorded : public ::testing::Test {
   }
 
   // `meanwhile` runs after the program, and before the journal is checked.
-  faults::Recording Record(const Command& command, const std::function<void()>& meanwhile = [] {}) {
+  faults::ProcessRecording Record(
+      const Command& command, const std::function<void()>& meanwhile = [] {}) {
     Recorder recorder({{disk_}}, store_);
     const Recorder::Process process = recorder.Start(command, Recorder::Role::kCommand);
     while (!recorder.StatusOf(process)) recorder.Work(std::chrono::milliseconds(100));
@@ -48,7 +49,7 @@ class Recorded : public ::testing::Test {
 
   // Without the promise of the exit.
   Lines Entries(const Command& command) {
-    const faults::Recording recording = Record(command);
+    const faults::ProcessRecording recording = Record(command);
     Lines lines;
     for (size_t at = 0; at + 1 < recording.origins.size(); ++at)
       lines.push_back(Describe(recording.journal.At(at), recording.origins[at].file));
@@ -58,7 +59,7 @@ class Recorded : public ::testing::Test {
   const std::string& disk() const { return disk_; }
 
  private:
-  faults::ScratchFolder scratch_;
+  faults::ScratchDirectory scratch_;
   std::string disk_ = scratch_.path() + "/disk";
   faults::BlockStore store_{scratch_.path()};
 };
@@ -146,7 +147,7 @@ libc.syncfs(f))")),
 }
 
 TEST_F(Recorded, StoresThroughAMappingComeBeforeTheNextBarrierOrPromise) {
-  const faults::Recording recording = Record(Python(R"(
+  const faults::ProcessRecording recording = Record(Python(R"(
 m = mmap.mmap(f, 0)
 m[0] = m[4096] = 1
 m.flush(4096, 4096)
@@ -251,7 +252,7 @@ assert libc.syscall(437, os.open('d', 0), b'/../g', how, ctypes.c_long(24)) >= 0
 }
 
 TEST_F(Recorded, AFileOutsideIsKnownToHaveBeenSynced) {
-  const faults::Recording recording = Record(Command::Shell(
+  const faults::ProcessRecording recording = Record(Command::Shell(
       "cd ..; echo | tee a b gone c.new >&2; sync a gone c.new .; sync -f .; rm gone; mv c.new c"));
   std::map<std::string, bool> synced;
   for (const faults::OutsideFiles::Left& file : recording.files_outside)
@@ -260,7 +261,7 @@ TEST_F(Recorded, AFileOutsideIsKnownToHaveBeenSynced) {
 }
 
 TEST_F(Recorded, AsynchronousIoIsRefusedAndAnUnknownCallIsNot) {
-  const faults::Recording recording = Record(Python(R"(
+  const faults::ProcessRecording recording = Record(Python(R"(
 assert libc.syscall(425, 1, ctypes.create_string_buffer(120)) == -1 and ctypes.get_errno() == 38
 assert libc.syscall(9999) == -1)"));
   EXPECT_THAT(recording.refused_calls, ElementsAre("io_uring_setup"));

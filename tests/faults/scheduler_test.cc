@@ -1,4 +1,4 @@
-#include "faults/scheduler.h"
+#include "faults/sim/scheduler.h"
 
 #include <gtest/gtest.h>
 

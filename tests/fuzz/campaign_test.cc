@@ -1,15 +1,18 @@
-#include "fuzz/core/campaign.h"
+#include "fuzz/search/campaign.h"
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <csignal>
 
-#include "fuzz/core/case_file.h"
-#include "fuzz/core/performer.h"
-#include "fuzz/core/shrinker.h"
+#include "fuzz/case/case_file.h"
+#include "fuzz/search/replay.h"
+#include "fuzz/search/run_shrinker.h"
+#include "fuzz/search/runner.h"
+#include "fuzz/search/simulated_trial.h"
+#include "fuzz/search/worker_client.h"
 #include "fuzz/targets/engine/engine_target.h"
-#include "fuzz/targets/engine/workload.h"
+#include "fuzz/workload/workload.h"
 #include "tests/support/property.h"
 
 namespace unplug::fuzz {
@@ -19,38 +22,36 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 // A target that is not the engine: it makes a file, and promises that the file is there.
-class ToyTarget : public SimulatedTarget {
+class ToyTarget : public Target {
  public:
   using Work = std::function<void(faults::Disk&, const Run&)>;
-  explicit ToyTarget(Work before_promise) : before_promise_(std::move(before_promise)) {}
+  explicit ToyTarget(Work before_promise)
+      : Target({.operations = {"step"}, .probes = {"never"}}),
+        before_promise_(std::move(before_promise)) {}
 
-  std::vector<std::string> ProbeNames() const override { return {"never"}; }
-  std::vector<std::string> OperationNames() const override { return {"step"}; }
-  void Validate(const Run& /*run*/) const override {}
   Workload Generate(uint64_t /*seed*/, faults::FaultSet /*faults*/) const override {
     return {{}, {Clients()}};
   }
-  std::unique_ptr<Trial> Start(const Run& run, faults::FiberPool& /*fibers*/,
-                               const Narrator& /*narrator*/) const override {
-    return std::make_unique<ToyTrial>(before_promise_, run);
+  std::unique_ptr<Trial> Start(const Run& run, const TrialContext& context) const override {
+    return std::make_unique<ToyTrial>(before_promise_, run, context);
   }
 
- private:
-  class ToyTrial final : public Trial {
+ protected:
+  class ToyTrial : public SimulatedTrial {
    public:
-    ToyTrial(const Work& work, const Run& run) : work_(work), run_(run) {}
+    ToyTrial(const Work& work, const Run& run, const TrialContext& context)
+        : SimulatedTrial(run, context), work_(work), run_(run) {}
     void Live(faults::Machine& machine, const Life& /*life*/) override {
       faults::Inode inode{};
       for (const char* name : {"f", "g"}) machine.disk.Open(name, true, inode);
       work_(machine.disk, run_);
       promised_at_ = machine.disk.Promise("f exists");
     }
-    Verdict Judge(faults::Machine& machine, const Crash& crash) override {
-      if (crash.point > promised_at_ && !machine.disk.cache().Resolve("f"))
+    Verdict CheckState(faults::Machine& machine, const CheckedState& state) override {
+      if (state.point > promised_at_ && !machine.disk.cache().Resolve("f"))
         machine.scheduler.Fail({"lost", "f", "f is gone"});
       return Verdict::kWhole;
     }
-    void Count(Tally& /*tally*/) const override {}
 
    private:
     const Work& work_;
@@ -85,39 +86,73 @@ TEST(Campaign, AFindingNamesWhatWasLostAndWhereThatCanHappen) {
     disk.Sync(disk.cache().Resolve("f").value(), "file");
   });
   const Finding& finding = summary.findings.at(0).smallest;
-  EXPECT_THAT(finding.story,
-              ElementsAre(HasSubstr("the power fails"), HasSubstr("create f: lost")));
+  EXPECT_THAT(finding.story.at(0), HasSubstr("the power fails"));
+  EXPECT_THAT(finding.story.at(1), HasSubstr("create f: lost"));
   EXPECT_THAT(finding.filesystems, ElementsAre("posix"));
+  ASSERT_EQ(finding.calls.size(), 2);
+  EXPECT_EQ(finding.calls[0].call, "create");
+  EXPECT_EQ(finding.calls[1].fate, "promised all the same");
 }
 
-// As a standby does, it crashes a disk that is in no chain. That goes wrong on posix and btrfs.
-class TargetWithOwnCrashes final : public ToyTarget {
+TEST(Advice, NamesTheMissingSyncOfASimulatedTargetAndVerifiesIt) {
+  const ToyTarget target([](faults::Disk&, const fuzz::Run&) {});
+  Finding finding = RunCampaign(target, {.seed = 1, .runs = 50, .limits = {{faults::Fault::kLose}}})
+                        .findings.at(0)
+                        .smallest;
+  AddAdvice(target, {.suggest = true}, faults::kHonestFaults, [] { return false; }, finding);
+  EXPECT_THAT(finding.fix.value().steps,
+              ElementsAre(HasSubstr("fsync the directory . before the promise \"f exists\"")));
+  EXPECT_TRUE(finding.fix.value().verified);
+}
+
+// As a standby does, it has a second disk. There it syncs the file, and not its name.
+class TargetWithTwoDisks final : public ToyTarget {
  public:
-  TargetWithOwnCrashes() : ToyTarget(SyncDirectory) {}
-  std::unique_ptr<Trial> Start(const Run& run, faults::FiberPool& /*fibers*/,
-                               const Narrator& /*narrator*/) const override {
-    return std::make_unique<OwnTrial>(*run.profile);
+  TargetWithTwoDisks()
+      : ToyTarget([](faults::Disk& disk, const fuzz::Run&) {
+          disk.Sync(disk.cache().Resolve("f").value(), "file");
+        }) {}
+  std::unique_ptr<Trial> Start(const Run& run, const TrialContext& context) const override {
+    return std::make_unique<TwoDisks>(before_promise_, run, context);
   }
 
  private:
-  struct OwnTrial final : Trial {
-    explicit OwnTrial(const faults::Profile& profile) : fails(profile.reordered_metadata) {}
-    void Live(faults::Machine& machine, const Life& /*life*/) override {
-      if (fails) machine.scheduler.Fail({"lost", "copy", "the copy is gone"});
+  struct TwoDisks final : SimulatedTrial {
+    TwoDisks(const Work& work, const Run& run, const TrialContext& context)
+        : SimulatedTrial(run, context), copy(work, run, context) {}
+    void Live(faults::Machine& machine, const Life& life) override {
+      const auto recording = std::make_shared<Recording>(
+          *copy.Record({faults::DiskState(machine.disk.journal().start().profile())}, life));
+      recording->disk_name = "copy";
+      try {
+        for (int occasion = 0; occasion < 3; ++occasion) context().crash_other_disk(recording);
+      } catch (const faults::Cancelled&) {
+        machine.scheduler.Fail({});
+      }
     }
-    Verdict Judge(faults::Machine& /*machine*/, const Crash& /*crash*/) override {
+    Verdict CheckState(faults::Machine& /*machine*/, const CheckedState& /*state*/) override {
       return Verdict::kWhole;
     }
-    bool has_own_crashes() const override { return true; }
-    void Count(Tally& /*tally*/) const override {}
 
-    bool fails;
+    ToyTrial copy;
   };
 };
 
-TEST(Campaign, AFindingOfATargetsOwnCrashIsTriedOnEachProfile) {
-  const Summary summary = RunCampaign(TargetWithOwnCrashes(), {.seed = 1, .runs = 1});
-  EXPECT_THAT(summary.findings.at(0).smallest.filesystems, ElementsAre("posix", "btrfs"));
+TEST(Campaign, ACrashOfTheOtherDiskIsPlannedShrunkAndTriedOnEachProfile) {
+  const TargetWithTwoDisks target;
+  const Finding found =
+      RunCampaign(target, {.seed = 1, .runs = 50, .limits = {{faults::Fault::kLose}}})
+          .findings.at(0)
+          .smallest;
+  const Finding small = Shrink(target, found, UsualShrinkBudget()).findings.at(0);
+  EXPECT_THAT(small.filesystems, ElementsAre("posix"));
+  EXPECT_THAT(small.story.at(0), HasSubstr("on the copy, the power fails"));
+  const Case saved = CaseOf(target, small);
+  ASSERT_EQ(saved.run.lives.at(0).other_disk_crashes.value().size(), 1);
+  EXPECT_EQ(saved.run.lives[0].other_disk_crashes.value()[0].plan.harms.size(), 1);
+  const RunResult again = WorkerClient(target).Perform(saved.run);
+  EXPECT_EQ(again.findings.at(0).id(), found.id());
+  EXPECT_EQ(again.tally.crash_states, 1);
 }
 
 TEST(Campaign, TheLowestFailingRunIsReportedWhateverTheJobs) {
@@ -176,7 +211,7 @@ TEST(Campaign, AWorkerThatStandsStillIsAHangWithItsSeed) {
 TEST(Campaign, ShardsHaveEachRunOnce) {
   testing::ExpectProperty([](uint8_t runs, uint8_t more_shards) {
     std::multiset<uint64_t> indexes;
-    for (Shard shard{1, more_shards + 1U}; shard.number <= shard.count; ++shard.number) {
+    for (faults::Shard shard{1, more_shards + 1U}; shard.number <= shard.count; ++shard.number) {
       for (uint64_t own = 0; own < shard.ShareOf(runs); ++own) indexes.insert(shard.IndexOf(own));
     }
     RC_ASSERT(indexes.size() == runs);
@@ -195,11 +230,11 @@ TEST(Shrinker, KeepsOnlyWhatAnAbortNeeds) {
   });
   const fuzz::Run run{
       .seed = 1, .lives = {{.clients = {{{0, {1}}, {0, {2}}}, {{0, {3}}, {0, {80}}, {0, {4}}}}}}};
-  Performer performer(target);
-  const RunResult small = Shrink(target, performer.Perform(run).finding.value(),
+  WorkerClient client(target);
+  const RunResult small = Shrink(target, client.Perform(run).findings.at(0),
                                  [](const ShrinkProgress&) { return true; });
-  EXPECT_EQ(small.finding.value().failure.kind, "sanitizer");
-  EXPECT_THAT(small.finding.value().run,
+  EXPECT_EQ(small.findings.at(0).failure.kind, "sanitizer");
+  EXPECT_THAT(small.findings.at(0).run,
               ::testing::ContainsRegex("longest [0-9]+\n  client\n    do step 10 0 0 0\nend"));
 }
 
@@ -208,12 +243,12 @@ TEST(Shrinker, KeepsAFaultThatOnlyTheTargetLooksAt) {
     SyncDirectory(disk, run);
     if (run.faults.Has(faults::Fault::kTear)) throw std::runtime_error("its own disk is torn");
   });
-  Performer performer(target);
+  WorkerClient client(target);
   const fuzz::Run run{.seed = 1, .faults = {faults::Fault::kTear}, .lives = {{.clients = {{{}}}}}};
-  const RunResult small = Shrink(target, performer.Perform(run).finding.value(),
+  const RunResult small = Shrink(target, client.Perform(run).findings.at(0),
                                  [](const ShrinkProgress&) { return true; });
-  const RunResult again = performer.Perform(performer.RunOf(small.finding.value()));
-  EXPECT_TRUE(again.finding);
+  const RunResult again = client.Perform(client.RunOf(small.findings.at(0)));
+  EXPECT_TRUE(again.finding());
   EXPECT_EQ(again.digest, small.digest);
 }
 
@@ -227,10 +262,10 @@ TEST(Shrinker, KeepsOnlyWhatAHangNeeds) {
     SyncDirectory(disk, run);
   });
   const fuzz::Run run{.seed = 1, .lives = {{.clients = {{{}, {0, {0, 0, 0, 7}}}, {{}}}}}};
-  const Finding found = Performer(target).Perform(run).finding.value();
+  const Finding found = WorkerClient(target).Perform(run).findings.at(0);
   const Finding small = Shrink(target, found, [](const ShrinkProgress& so_far) {
                           return so_far.operations > 1;
-                        }).finding.value();
+                        }).findings.at(0);
   EXPECT_EQ(small.failure.kind, "hang");
   EXPECT_EQ(small.operations, 1);
 }
@@ -239,22 +274,23 @@ TEST(CaseFile, AnyRunAndAnyBytesComeBackAsTheyWere) {
   const EngineTarget target({});
   testing::ExpectProperty([&](uint64_t seed, const std::string& bytes) {
     const Case saved{GenerateRun(target, seed, {}), {{"data", bytes}}, "kind", bytes, seed};
-    const std::string text = FormatCase(saved, target.OperationNames());
-    const Case parsed = ParseCase(text, target.OperationNames());
+    const std::string text = FormatCase(saved, target.info().operations);
+    const Case parsed = ParseCase(text, target.info().operations);
     target.Validate(parsed.run);
     RC_ASSERT(parsed.settings.at("data") == bytes);
-    RC_ASSERT(FormatCase(parsed, target.OperationNames()) == text);
+    RC_ASSERT(FormatCase(parsed, target.info().operations) == text);
   });
 }
 
 // The kind of the first finding. In this process, so that LeakSanitizer sees the unwinding.
 std::string Hunt(engine::Bug bug, uint64_t runs, const FaultLimits& limits = {}) {
   const EngineTarget target({.bug = bug});
-  faults::FiberPool fibers;
+  RunContext context;
   for (uint64_t index = 0; index < runs; ++index) {
     const RunResult result =
-        Perform(target, GenerateRun(target, SeedOfRun(1, index), limits), fibers);
-    if (result.finding) return result.finding->failure.kind;
+        Perform(target, GenerateRun(target, SeedOfRun(1, index), limits), context);
+    if (!result.error.empty()) return result.error;
+    if (result.finding()) return result.finding()->failure.kind;
   }
   return "none";
 }

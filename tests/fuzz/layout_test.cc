@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "faults/mirror.h"
-#include "faults/process/scratch_folder.h"
-#include "faults/real_directory.h"
-#include "fuzz/core/case_file.h"
-#include "fuzz/targets/program/archive.h"
+#include "faults/system/mirror.h"
+#include "faults/system/real_directory.h"
+#include "faults/system/scratch_directory.h"
+#include "fuzz/case/case_file.h"
+#include "fuzz/targets/process/archive.h"
 #include "tests/support/property.h"
 
 namespace unplug::testing {
@@ -79,14 +79,14 @@ size_t DistinctFiles(const Image& image) {
 
 TEST(MirrorProperty, TheDirectoryIsEachImageInTurn) {
   ExpectProperty([](uint64_t seed) {
-    const faults::ScratchFolder root;
-    const faults::ScratchFolder spare;
+    const faults::ScratchDirectory root;
+    const faults::ScratchDirectory spare;
     faults::BlockStore store(spare.path());
     const faults::Descriptor directory = faults::OpenDirectory(root.path());
     const faults::Descriptor waiting = faults::OpenDirectory(spare.path());
     faults::Mirror mirror(directory.get(), waiting.get());
     for (const Image& image : RandomImages(seed)) {
-      mirror.Show(image);
+      mirror.Materialize(image);
       std::map<faults::FileId, Inode> inodes;
       Image read = ReadDirectory(directory.get(), store, inodes);
       // A real file always has a time, and these images have none.
@@ -99,8 +99,8 @@ TEST(MirrorProperty, TheDirectoryIsEachImageInTurn) {
 }
 
 TEST(Mirror, WritesOnlyTheBlocksThatChangedEvenInARenamedFile) {
-  const faults::ScratchFolder root;
-  const faults::ScratchFolder spare;
+  const faults::ScratchDirectory root;
+  const faults::ScratchDirectory spare;
   const faults::Descriptor directory = faults::OpenDirectory(root.path());
   const faults::Descriptor waiting = faults::OpenDirectory(spare.path());
   Image image = EmptyImage();
@@ -108,14 +108,14 @@ TEST(Mirror, WritesOnlyTheBlocksThatChangedEvenInARenamedFile) {
   image.Edit(file).content.Write(0, std::vector<uint8_t>(100'000, 'a'));
   image.Edit(faults::kRootInode).entries = {{"old", file}};
   faults::Mirror mirror(directory.get(), waiting.get());
-  mirror.Show(image);
+  mirror.Materialize(image);
 
   // A mark that a fresh copy would wipe out.
   const faults::Descriptor real(openat(directory.get(), "old", O_RDWR | O_CLOEXEC));
   faults::WriteAt(real.get(), 50'000, std::array<uint8_t, 1>{'!'});
   image.Edit(file).content.Write(0, std::array<uint8_t, 1>{'b'});
   image.Edit(faults::kRootInode).entries = {{"new", file}};
-  mirror.Show(image);
+  mirror.Materialize(image);
   EXPECT_EQ(FirstDifference(directory.get(), image),
             "\"new\" has other bytes in the block at 49152");
 }
@@ -140,7 +140,7 @@ class Archive : public ::testing::Test {
     return "\1\0\0\0\0\1"s + static_cast<char>(name.size()) + name + "\1\0\0\0\0"s;
   }
 
-  faults::ScratchFolder scratch;
+  faults::ScratchDirectory scratch;
   faults::BlockStore store{scratch.path()};
 };
 

@@ -1,9 +1,9 @@
-#include "fuzz/core/mutator.h"
+#include "fuzz/libfuzzer/mutator.h"
 
 #include <gmock/gmock.h>
 
-#include "fuzz/core/case_file.h"
-#include "fuzz/core/runner.h"
+#include "fuzz/case/case_file.h"
+#include "fuzz/search/runner.h"
 #include "fuzz/targets/engine/engine_target.h"
 #include "tests/support/property.h"
 
@@ -51,7 +51,7 @@ TEST(Mutator, MostlyKeepsThePartsOfARunAndChangesEachKindOfThem) {
 
 TEST(Situations, FaultsMeetOperationsInEveryPhase) {
   const EngineTarget target({});
-  faults::FiberPool fibers;
+  RunContext context;
   std::set<Situation::Phase> phases;
   std::set<std::optional<uint32_t>> operations;
   const auto note = [&](const Situation& situation) {
@@ -60,7 +60,8 @@ TEST(Situations, FaultsMeetOperationsInEveryPhase) {
     operations.insert(situation.operation);
   };
   for (uint64_t seed = 0; seed < 12; ++seed)
-    Perform(target, GenerateRun(target, seed, {{Fault::kLose}}), fibers, {.on_situation = note});
+    Perform(target, GenerateRun(target, seed, {{Fault::kLose}}), context,
+            {.observer = {.on_situation = note}});
   EXPECT_EQ(phases.size(), Situation::kPhases);
   EXPECT_GT(operations.size(), kOperationNames.size() / 2);
 }

@@ -1,10 +1,11 @@
-#include "fuzz/core/report/report.h"
+#include "fuzz/report/report.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "fuzz/core/encoding.h"
-#include "fuzz/core/report/words.h"
+#include "fuzz/report/markup.h"
+#include "fuzz/report/phrases.h"
+#include "fuzz/search/encoding.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -15,7 +16,7 @@ using ::testing::Not;
 RunResult Failing(const std::string& cause, uint64_t seed, size_t operations) {
   return {.digest = seed,
           .tally = {.crash_states = 1},
-          .finding = Finding{{"lost", cause, "message"}, seed, operations}};
+          .findings = {Finding{{"lost", cause, "message"}, seed, operations}}};
 }
 
 TEST(Grouping, OneCauseAppearsOnceWithItsCountItsFirstSeedAndItsSmallestCase) {
@@ -41,36 +42,38 @@ TEST(Report, ALongCampaignKeepsFewSamples) {
 }
 
 TEST(Report, TenThousandDifferentFindingsFitInFiveMegabytes) {
-  Summary summary;
+  Report summary;
   const std::string long_text(300, '"');
   for (int i = 0; i < 10'000; ++i) {
     Group& group = summary.findings.emplace_back();
     group.id = fmt::format("lost-{:04x}", i);
     group.smallest.failure.message = long_text;
     if (i < 20)
-      group.timeline.lines.assign(400,
-                                  {StoryLine::Kind::kChange, long_text, 1, "task", "", 1, "file"});
+      group.smallest.timeline.lines.assign(
+          400, {TraceEvent::Kind::kChange, long_text, 1, "task", "", 1, "file"});
   }
   const std::string html = HtmlReport(summary);
   EXPECT_LT(html.size(), kMaxHtmlBytes);
-  EXPECT_THAT(html, HasSubstr("10000 findings."));
+  EXPECT_THAT(html, HasSubstr("10,000 findings."));
   EXPECT_THAT(html, HasSubstr("more are in summary.json"));
   EXPECT_LT(MarkdownReport(summary).size(), 1'000'000);
 }
 
 TEST(Report, HostileTextStaysText) {
   const std::string hostile = "<x>&\"'\n```\n\x1b[2J\xff\xc2\x9b\xef\xbf\xbe é";
-  EXPECT_EQ(Markup(hostile),
+  EXPECT_EQ(Markup(hostile).str(),
             "&lt;x&gt;&amp;&quot;&#39;\n```\n\\x1b[2J\\xff\\xc2\\x9b\\xef\\xbf\\xbe é");
 
-  Summary summary{.flags = hostile, .program = hostile};
+  EXPECT_EQ(Markup::Of("<b>{}{}</b>", "<i>", Markup::Of("<br>")).str(), "<b>&lt;i&gt;<br></b>");
+  Report summary{
+      .invocation = hostile, .build = hostile, .links = {{hostile, {hostile, hostile, hostile}}}};
   summary.tally.probes[hostile] = 0;
-  Group& group = summary.findings.emplace_back(Group{.id = hostile, .replay_words = hostile});
+  Group& group = summary.findings.emplace_back(Group{.id = hostile});
   group.smallest = {
       {hostile, hostile, hostile, hostile, hostile, hostile}, 1, 1, {hostile}, {hostile}};
-  for (int kind = 0; kind <= static_cast<int>(StoryLine::Kind::kFailure); ++kind)
-    group.timeline.lines.push_back(
-        {static_cast<StoryLine::Kind>(kind), hostile, 1, hostile, hostile, 1, hostile});
+  for (int kind = 0; kind <= static_cast<int>(TraceEvent::Kind::kFailure); ++kind)
+    group.smallest.timeline.lines.push_back(
+        {static_cast<TraceEvent::Kind>(kind), hostile, 1, hostile, hostile, 1, hostile});
   for (const std::string& markup : {HtmlReport(summary), JunitReport(summary)})
     EXPECT_THAT(markup, Not(HasSubstr("<x>")));
   for (const std::string& text : {HtmlReport(summary), JunitReport(summary),
@@ -79,7 +82,7 @@ TEST(Report, HostileTextStaysText) {
   EXPECT_THAT(MarkdownReport(summary), ::testing::EndsWith("\n````\n"));
 }
 
-TEST(CampaignState, AKindCannotLeadOutOfTheFolder) {
+TEST(CampaignState, AKindCannotLeadOutOfTheDirectory) {
   CampaignState state;
   state.summary.findings.emplace_back().smallest.failure.kind = "../../x";
   EXPECT_THROW(DecodeState(EncodeState(state)), std::invalid_argument);

@@ -8,21 +8,21 @@
 
 #include <sstream>
 
-#include "faults/fates.h"
-#include "faults/page_cache.h"
-#include "faults/process/kernel_disk.h"
+#include "faults/model/fates.h"
+#include "faults/model/page_cache.h"
 #include "faults/process/recorder.h"
-#include "faults/process/scratch_folder.h"
-#include "faults/process/tool.h"
+#include "faults/system/kernel_disk.h"
+#include "faults/system/scratch_directory.h"
+#include "faults/system/tool.h"
 
 namespace unplug::testing {
 namespace {
 
 using faults::CrashPlan;
-using faults::Deviation;
 using faults::DiskState;
 using faults::Entry;
 using faults::Fate;
+using faults::Harm;
 using faults::Image;
 using faults::Inode;
 using faults::Journal;
@@ -48,10 +48,10 @@ Image Start() {
 }
 
 // An idle disk has whole blocks, so tears within a block are left out.
-std::vector<Deviation> DeviationsOf(const Profile& profile, const faults::Pending& operation) {
-  std::vector<Deviation> all;
+std::vector<Harm> HarmsOf(const Profile& profile, const faults::Pending& operation) {
+  std::vector<Harm> all;
   for (const Fate fate : {Fate::kLost, Fate::kCut, Fate::kZeroed, Fate::kStale}) {
-    const std::vector<Deviation> some = ListDeviations(profile, operation, fate, SIZE_MAX).value();
+    const std::vector<Harm> some = ListHarms(profile, operation, fate, SIZE_MAX).value();
     all.insert(all.end(), some.begin(), some.end());
   }
   const Entry& entry = *operation.entry;
@@ -61,7 +61,7 @@ std::vector<Deviation> DeviationsOf(const Profile& profile, const faults::Pendin
     lengths.insert(length);
   for (uint64_t blocks = 0;
        entry.kind == Entry::Kind::kWrite && blocks + 1 < 1U << entry.blocks.size(); ++blocks) {
-    Deviation torn{entry.sequence, Fate::kTorn};
+    Harm torn{entry.sequence, Fate::kTorn};
     for (size_t sector = 0; sector < faults::SectorCount(entry); ++sector)
       torn.kept_sectors.push_back(
           (blocks >> (entry.offset % kBlockBytes + sector * faults::kSectorBytes) / kBlockBytes &
@@ -101,13 +101,13 @@ bool AreAlike(const DiskState& disk, const Image& model, Inode inode, const Imag
 
 bool Reaches(const DiskState& disk, CrashPlan& plan, size_t next, const Image& left) {
   if (next == disk.pending().size())
-    return Permits(disk, plan) && AreAlike(disk, Crash(disk, plan).durable(), faults::kRootInode,
-                                           left, faults::kRootInode);
+    return Permits(disk, plan) && AreAlike(disk, ApplyCrash(disk, plan).durable(),
+                                           faults::kRootInode, left, faults::kRootInode);
   if (Reaches(disk, plan, next + 1, left)) return true;
-  for (const Deviation& deviation : DeviationsOf(disk.profile(), disk.pending()[next])) {
-    plan.deviations.push_back(deviation);
+  for (const Harm& harm : HarmsOf(disk.profile(), disk.pending()[next])) {
+    plan.harms.push_back(harm);
     if (Reaches(disk, plan, next + 1, left)) return true;
-    plan.deviations.pop_back();
+    plan.harms.pop_back();
   }
   return false;
 }
@@ -173,7 +173,7 @@ std::string Show(const Image& image, Inode directory = faults::kRootInode,
   return text;
 }
 
-std::string Show(const faults::Recording& recording) {
+std::string Show(const faults::ProcessRecording& recording) {
   std::string text;
   for (const faults::EntryPtr& entry : recording.journal.entries()) {
     const faults::Origin& origin = recording.origins[entry->sequence];
@@ -188,7 +188,7 @@ uint64_t Setting(const char* name, uint64_t usual) {
 }
 
 struct Observation {
-  faults::Recording recording;
+  faults::ProcessRecording recording;
   Image left;
 };
 
@@ -208,13 +208,13 @@ class Kernel : public ::testing::TestWithParam<std::string> {
 
   // Records the command on a new file system, and then cuts the power.
   Observation Observe(const faults::Command& command, KernelDisk::Neighbour neighbour) {
-    std::optional<faults::Recording> recording;
+    std::optional<faults::ProcessRecording> recording;
     const auto record = [&](const faults::Descriptor& root, const faults::Descriptor& /*disk*/) {
       faults::Checked(
           move_mount(root.get(), "", AT_FDCWD, mount_point_.c_str(), MOVE_MOUNT_F_EMPTY_PATH),
           "mount");
       faults::Recorder recorder(
-          {.workplace = {mount_point_ + "/disk"}, .profile = &profile(), .stacks = nullptr},
+          {.exec_context = {mount_point_ + "/disk"}, .profile = &profile(), .stacks = nullptr},
           store_);
       const faults::Recorder::Process process =
           recorder.Start(command, faults::Recorder::Role::kSilent);
@@ -244,7 +244,7 @@ class Kernel : public ::testing::TestWithParam<std::string> {
   }
 
  private:
-  faults::ScratchFolder scratch_;
+  faults::ScratchDirectory scratch_;
   const std::string mount_point_ = scratch_.path() + "/mount";
   faults::BlockStore store_{scratch_.path()};
   std::optional<KernelDisk> disk_;

@@ -19,8 +19,8 @@
 #include <string>
 #include <vector>
 
-#include "faults/descriptor.h"
-#include "faults/file_content.h"
+#include "faults/model/file_content.h"
+#include "faults/system/descriptor.h"
 
 namespace {
 

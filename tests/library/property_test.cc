@@ -8,7 +8,7 @@
 #include <fstream>
 #include <random>
 
-#include "tests/library/own_folder.h"
+#include "tests/library/own_directory.h"
 
 namespace unplug {
 namespace {
@@ -44,17 +44,17 @@ void Syncs(File& file, int /*digit*/) { file.Sync(); }
 void DoesNothing(File& /*file*/, int /*digit*/) {}
 
 // Syncs, and does this for a 7.
-template <typename Mishap>
-Property AtSeven(const Mishap& mishap, Options options = {}) {
+template <typename InjectedError>
+Property AtSeven(const InjectedError& error, Options options = {}) {
   return Digits(
-      [mishap](File& file, int digit) {
+      [error](File& file, int digit) {
         file.Sync();
-        if (digit == 7) mishap();
+        if (digit == 7) error();
       },
       std::move(options));
 }
 
-class Properties : public testing::OwnFolder {
+class Properties : public testing::OwnDirectory {
  protected:
   static Result CheckWith(const char* variable, const std::string& value,
                           const Property& property) {

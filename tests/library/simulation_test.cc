@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 #include <semaphore.h>
 #include <unplug/gtest.h>
-#include <unplug/target.h>
 
 #include <condition_variable>
 #include <csignal>
@@ -12,14 +11,14 @@
 #include <shared_mutex>
 #include <thread>
 
-#include "tests/library/own_folder.h"
+#include "tests/library/own_directory.h"
 
 namespace unplug {
 namespace {
 
 using namespace std::chrono_literals;
 
-class Simulated : public testing::OwnFolder {
+class Simulated : public testing::OwnDirectory {
  protected:
   // Runs the body on an empty disk, under many schedules.
   static Property Once(void (*body)(), const char* faults = "lose") {
@@ -324,50 +323,6 @@ TEST_F(Simulated, RealThreadsStillWorkOutside) {
   add();
   other.join();
   EXPECT_EQ(count, 20'000);
-}
-
-// Makes a file, and promises it, with or without a sync of its directory.
-class Marker final : public fuzz::SimulatedTarget {
- public:
-  explicit Marker(bool syncs) : syncs_(syncs) {}
-
-  std::vector<std::string> ProbeNames() const override { return {}; }
-  std::vector<std::string> OperationNames() const override { return {}; }
-  void Validate(const fuzz::Run& /*run*/) const override {}
-  fuzz::Workload Generate(uint64_t /*seed*/, faults::FaultSet /*faults*/) const override {
-    return {.lives = {{}}};
-  }
-  std::unique_ptr<fuzz::Trial> Start(const fuzz::Run& /*run*/, faults::FiberPool& /*fibers*/,
-                                     const fuzz::Narrator& /*narrator*/) const override {
-    return std::make_unique<Marking>(syncs_);
-  }
-
- private:
-  struct Marking final : fuzz::Trial {
-    explicit Marking(bool with_sync) : syncs(with_sync) {}
-    void Live(faults::Machine& machine, const fuzz::Life& /*life*/) override {
-      faults::Inode file{};
-      machine.disk.Open("mark", /*create=*/true, file);
-      if (syncs) machine.disk.Sync(faults::kRootInode, "name");
-      promised_at = machine.disk.Promise("it is there");
-    }
-    fuzz::Verdict Judge(faults::Machine& machine, const fuzz::Crash& crash) override {
-      if (crash.point > promised_at && machine.disk.cache().FindFile("mark") == nullptr)
-        machine.scheduler.Fail({"lost-mark", "mark", "the mark is gone"});
-      return fuzz::Verdict::kWhole;
-    }
-    void Count(fuzz::Tally& /*tally*/) const override {}
-
-    bool syncs;
-    faults::Sequence promised_at = 0;
-  };
-
-  bool syncs_;
-};
-
-TEST_F(Simulated, ATargetOfOnesOwnIsCheckedLikeAProperty) {
-  EXPECT_TRUE(Check(Marker(true), {.seed = 1}).passed());
-  EXPECT_EQ(Check(Marker(false), {.seed = 1}).kind, "lost-mark");
 }
 
 }  // namespace

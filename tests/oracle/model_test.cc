@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "faults/machine.h"
+#include "faults/sim/machine.h"
 #include "tests/support/violations.h"
 
 namespace unplug::oracle::model_test {
@@ -20,7 +20,7 @@ constexpr RowHash kInvented = 0x60000000;
 class ModelTest : public ::testing::Test {
  protected:
   const SentRows sent_ = {{kOld, 1}, {kA, 2}, {kB, 3}, {kC, 4}, {kAborted, 5}};
-  History history_ = History(sent_).Continue({{"t", {kOld}}});
+  CommitHistory history_ = CommitHistory(sent_).Continue({{"t", {kOld}}});
 };
 
 // The first commit is logged at 10 and promised at 20. The second is logged at 30, and in doubt.

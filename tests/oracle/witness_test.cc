@@ -65,7 +65,9 @@ class WitnessTest : public testing::SimulatedEngine {
     return Fired([&] {
       for (const faults::EntryPtr& entry : first_life_) {
         disk.Apply(entry);
-        if (entry->text != site) watch.OnEntry(entry, disk.Cached());
+        const auto nothing = std::make_shared<const faults::Entry>(
+            faults::Entry{faults::Entry::Kind::kPromise, entry->sequence});
+        watch.OnEntry(entry->text == site ? nothing : entry, disk.Cached());
       }
     });
   }

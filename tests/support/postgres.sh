@@ -21,7 +21,7 @@ start_postgres() {
   postgres_bin=$1
   mkdir pg
   if ((EUID == 0)); then
-    # The server refuses to run as root. The checkout may lie in a folder that only root can enter.
+    # The server refuses to run as root. The checkout may lie in a directory that only root can enter.
     chmod 755 .
     chown nobody pg
     as_owner=(setpriv --reuid=nobody --regid=nogroup --clear-groups)

@@ -1,10 +1,13 @@
 # shellcheck shell=bash
-# Sourced by each test script, which gets the program under test and its release build.
+# Sourced by each test script, which gets the program under test and its release build, and
+# the directory of the test programs.
 set -euo pipefail
 
 unplug=$(realpath "$1")
 # shellcheck disable=SC2034  # used by the scripts that source this one
 release=$(realpath -m "${2:-$1}")
+# shellcheck disable=SC2034
+helpers=$(realpath -m "${3:-$(dirname "$1")}")
 # shellcheck disable=SC2034
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 scratch=$(mktemp -d)

@@ -6,9 +6,9 @@
 #include <functional>
 
 #include "engine/session/session.h"
-#include "faults/crash_plan.h"
-#include "fuzz/targets/engine/rows.h"
+#include "faults/model/crash_plan.h"
 #include "fuzz/targets/engine/sim_env.h"
+#include "fuzz/workload/rows.h"
 
 namespace unplug::testing {
 

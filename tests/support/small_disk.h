@@ -7,8 +7,8 @@
 #include <functional>
 #include <set>
 
-#include "faults/machine.h"
-#include "faults/plan_chooser.h"
+#include "faults/model/plan_chooser.h"
+#include "faults/sim/machine.h"
 
 namespace unplug::testing {
 
@@ -71,12 +71,17 @@ inline std::string Show(const faults::Image& image, size_t unit,
 
 inline faults::Journal Record(const faults::Profile& profile, const Workload& workload,
                               size_t unit = faults::kSectorBytes,
-                              std::vector<faults::Injection> injections = {}) {
+                              const std::vector<faults::Injection>& injections = {}) {
   faults::FiberPool fibers;
-  faults::Machine machine(fibers, faults::DiskState(profile), {}, std::move(injections));
+  faults::Machine machine(fibers, faults::DiskState(profile), {}, injections);
   SmallDisk disk(machine.disk, unit);
   EXPECT_FALSE(machine.scheduler.Run([&] { workload(disk); }));
-  return machine.disk.journal();
+  uint32_t syncs = 0;
+  return machine.disk.journal().DroppingSyncs([&](const faults::Entry&) {
+    return std::ranges::any_of(injections, [number = syncs++](const faults::Injection& one) {
+      return one.error == faults::InjectedError::kDropped && one.Covers(number);
+    });
+  });
 }
 
 inline faults::DiskState EndOf(const faults::Journal& journal) {
@@ -88,13 +93,13 @@ inline faults::DiskState EndOf(const faults::Journal& journal) {
 // Every state that a power loss at the end of the workload can leave.
 inline States CrashStates(const faults::Profile& profile, faults::FaultSet faults,
                           const Workload& workload, size_t unit = faults::kSectorBytes,
-                          std::vector<faults::Injection> injections = {}) {
-  const faults::DiskState state = EndOf(Record(profile, workload, unit, std::move(injections)));
+                          const std::vector<faults::Injection>& injections = {}) {
+  const faults::DiskState state = EndOf(Record(profile, workload, unit, injections));
   const std::vector<faults::CrashPlan> plans = AllPowerLosses(state, faults, 100'000).value();
   States states;
   for (const faults::CrashPlan& plan : plans) {
     EXPECT_TRUE(Permits(state, plan));
-    states.insert(Show(Crash(state, plan).durable(), unit));
+    states.insert(Show(ApplyCrash(state, plan).durable(), unit));
   }
   return states;
 }

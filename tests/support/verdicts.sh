@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced after shell.sh by the tests of unplug run's verdicts.
 # shellcheck disable=SC2034,SC2154
-faulty=$(dirname "$unplug")/faulty_programs
+faulty=$helpers/faulty_programs
 old=(--setup 'echo old > f')
 
 # run STATUS PATTERN FLAG...: the closing sentence or another line matches.

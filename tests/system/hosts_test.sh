@@ -19,7 +19,7 @@ stop_tree() {
   for child in "${children[@]}"; do stop_tree "$child"; done
 }
 cleanups+=(stop_servers)
-# sshd insists on this empty folder.
+# sshd insists on this empty directory.
 if mkdir /run/sshd 2>/dev/null; then cleanups+=(remove_sshd_folder); fi
 
 ssh-keygen -q -t ed25519 -N '' -f host_key

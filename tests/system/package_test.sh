@@ -26,9 +26,9 @@ chmod 755 .
 cat >inside.sh <<'END'
 set -eu
 mount -t tmpfs unplug-test layers
-for folder in usr var/lib/dpkg var/cache var/log; do
-  mkdir -p "layers/$folder/upper" "layers/$folder/work"
-  mount -t overlay unplug-test -o "lowerdir=/$folder,upperdir=$PWD/layers/$folder/upper,workdir=$PWD/layers/$folder/work" "/$folder"
+for directory in usr var/lib/dpkg var/cache var/log; do
+  mkdir -p "layers/$directory/upper" "layers/$directory/work"
+  mount -t overlay unplug-test -o "lowerdir=/$directory,upperdir=$PWD/layers/$directory/upper,workdir=$PWD/layers/$directory/work" "/$directory"
 done
 dpkg --no-triggers --path-include='*' --install unplug.deb >/dev/null
 mount -t tmpfs unplug-test "$1"

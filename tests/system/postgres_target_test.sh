@@ -17,7 +17,7 @@ done
 cp "$release" unplug
 mkdir -m 1777 tmp
 
-# start VERSION: a server with its default settings, on a socket in its own folder.
+# start VERSION: a server with its default settings, on a socket in its own directory.
 start() {
   "${as_nobody[@]}" "${bins[$1]}/initdb" -D "data-$1" -U postgres --locale=C -E UTF8 --auth=trust --no-sync >/dev/null
   "${as_nobody[@]}" "${bins[$1]}/pg_ctl" --silent -D "data-$1" -l "data-$1/log" \

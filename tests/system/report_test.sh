@@ -18,4 +18,4 @@ expect 1 'onerror.*\\x01\\x1b' "$unplug" report shard --out "$hostile"
 # Debian's Python, for which Selenium is installed.
 HOME=$scratch TMPDIR=$scratch /usr/bin/python3 -B "$root/tests/system/report_in_browser.py" "$scratch/$hostile" "$hostile" >copied
 expect 1 '^recovery-failed' sh -c "$(cat copied)"
-[[ ! -e hacked ]] || fail "a folder's name was run as a command"
+[[ ! -e hacked ]] || fail "a directory's name was run as a command"

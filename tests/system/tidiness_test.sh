@@ -66,7 +66,7 @@ for name in as_root as_nobody no_unshare no_mount; do
     -- sh -c "$scribble; grep -q new f && grep -q new d/g"
   expect_equal "$before" "$(fingerprint original && fingerprint outside)"
 
-  # The judge renames a folder of the lower layer, and locks its own user out.
+  # The judge renames a directory of the lower layer, and locks its own user out.
   many=(--json --out "$name" --setup 'mkdir -p d/e; touch $(seq -f d/%g 200); echo 0 > f; chmod 0 d/e d/1')
   expect 1 '"kind": "check-failed"' "${who[@]}" ./unplug run "${many[@]}" --check 'test -s f && chmod 0 d .' -- sed -i s/0/1/ f
   if [[ $name == no_* ]]; then

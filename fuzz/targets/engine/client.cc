@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fuzz/targets/engine/tables.h"
+#include "fuzz/workload/tables.h"
 #include "oracle/violation.h"
 
 namespace unplug::fuzz {
@@ -39,15 +39,15 @@ void CheckExpected(const engine::Error& error, const faults::Disk& disk) {
   throw Violation("assertion", "an error that no fault explains: {}", error.what());
 }
 
-Client::Client(const Stage& stage)
-    : stage_(stage), task_(stage.machine.scheduler.current()), session_(stage.database) {
-  stage.supplies.sessions.push_back(&session_);
+Client::Client(const LifeContext& context)
+    : context_(context), task_(context.machine.scheduler.current()), session_(context.database) {
+  context.run_state.sessions.push_back(&session_);
 }
 
 void Client::Perform(const std::vector<Operation>& operations) {
   bool has_failed = false;
-  for (size_t i = 0; i <= operations.size() && !stage_.database.stopped(); ++i) {
-    const faults::Journal& journal = stage_.machine.disk.journal();
+  for (size_t i = 0; i <= operations.size() && !context_.database.stopped(); ++i) {
+    const faults::Journal& journal = context_.machine.disk.journal();
     const faults::Sequence begin = journal.next_sequence();
     try {
       session_.Resume();
@@ -60,21 +60,21 @@ void Client::Perform(const std::vector<Operation>& operations) {
       const bool cancelled =
           error.code() == ErrorCode::kCancelled && session_.buffers().shared().cancelled();
       if (!cancelled && error.code() != ErrorCode::kKeyTooLong)
-        CheckExpected(error, stage_.machine.disk);
+        CheckExpected(error, context_.machine.disk);
       has_failed = true;
       Rollback();
     }
     const uint32_t kind =
         i < operations.size() ? operations[i].kind : format::Raw(OperationKind::kCommit);
-    stage_.supplies.spans.push_back({kind, begin, journal.next_sequence()});
-    if (!in_block_) stage_.buffers.CheckIdle(task_);
+    context_.run_state.spans.push_back({kind, begin, journal.next_sequence()});
+    if (!in_block_) context_.buffers.CheckIdle(task_);
   }
 }
 
 void Client::Dispatch(const Operation& operation) {
   const uint32_t amount = operation.arguments[kAmountArgument];
-  Supplies& supplies = stage_.supplies;
-  ++supplies.performed.at(operation.kind);
+  RunState& run_state = context_.run_state;
+  ++run_state.performed.at(operation.kind);
   random_ = faults::Random(operation.arguments[kVariantArgument]);
   switch (static_cast<OperationKind>(operation.kind)) {
     case OperationKind::kCopyFile:
@@ -83,7 +83,7 @@ void Client::Dispatch(const Operation& operation) {
       Say("checkpoint");
       return session_.Checkpoint();
     case OperationKind::kCreate:
-      return TryCreate(NewName(operation, supplies.table_kinds),
+      return TryCreate(NewName(operation, run_state.table_kinds),
                        operation.arguments[kWidthArgument]);
     case OperationKind::kBegin:
       Say("begin");
@@ -95,10 +95,10 @@ void Client::Dispatch(const Operation& operation) {
     case OperationKind::kRollback:
       return Rollback();
     case OperationKind::kSleep:
-      return stage_.machine.scheduler.Wait(this, amount);
+      return context_.machine.scheduler.Wait(this, amount);
     case OperationKind::kCancel:
       Say("cancel what a client is doing");
-      return random_.Pick(supplies.sessions)->Cancel();
+      return random_.Pick(run_state.sessions)->Cancel();
     default:
       return DispatchOnTable(operation);
   }
@@ -117,7 +117,7 @@ void Client::DispatchOnTable(const Operation& operation) {
     case OperationKind::kExtend:
       return Insert(root, amount, kPageFillingTextBytes, kPageFillingTextBytes);
     case OperationKind::kCopy:
-      return Copy(root, GenerateCopyData(stage_.supplies.rows, random_, amount, width,
+      return Copy(root, GenerateCopyData(context_.run_state.rows, random_, amount, width,
                                          IsPartitioned(root)));
     case OperationKind::kUpdate:
     case OperationKind::kDelete:
@@ -139,22 +139,22 @@ void Client::DispatchOnTable(const Operation& operation) {
     case OperationKind::kDuplicate:
       return Duplicate(table);
     default:
-      return Clone(table, NewName(operation, stage_.supplies.table_kinds & ~kPartitionedTables));
+      return Clone(table, NewName(operation, context_.run_state.table_kinds & ~kPartitionedTables));
   }
 }
 
 void Client::Commit() {
-  if (held_) stage_.model.CheckScan(held_->table, held_->expected, held_->seen, false);
+  if (held_) context_.model.CheckScan(held_->table, held_->expected, held_->seen, false);
   held_.reset();
   in_block_ = false;
-  const bool synchronous = !random_.OneIn(stage_.supplies.async_commit_odds);
+  const bool synchronous = !random_.OneIn(context_.run_state.async_commit_odds);
   const std::string name =
-      fmt::format("commit {} of {}", ++transactions_, stage_.machine.scheduler.NameOf(task_));
-  if (stage_.model.PrepareCommit(task_, name, synchronous))
+      fmt::format("commit {} of {}", ++transactions_, context_.machine.scheduler.NameOf(task_));
+  if (context_.model.PrepareCommit(task_, name, synchronous))
     Say("{}{}", name, synchronous ? "" : ", asynchronous");
   session_.Commit(synchronous ? engine::Durability::kSynchronous
                               : engine::Durability::kAsynchronous);
-  stage_.model.Committed(task_);
+  context_.model.Committed(task_);
 }
 
 void Client::Rollback() {
@@ -162,7 +162,7 @@ void Client::Rollback() {
   held_.reset();
   in_block_ = false;
   session_.Rollback();
-  stage_.model.RolledBack(task_);
+  context_.model.RolledBack(task_);
 }
 
 void Client::Insert(const std::string& name, uint32_t count, uint32_t min_bytes,
@@ -172,10 +172,10 @@ void Client::Insert(const std::string& name, uint32_t count, uint32_t min_bytes,
   engine::RowBatch batch;
   for (uint32_t i = 0; i < count; ++i) {
     const engine::Row row =
-        stage_.supplies.rows.Make(random_, min_bytes, max_bytes, IsPartitioned(name));
+        context_.run_state.rows.Make(random_, min_bytes, max_bytes, IsPartitioned(name));
     if (i == 0) Say("insert {} rows into {}, from row {} on", count, name, row[0].integer);
     batch.Add(table->schema, row);
-    rows.push_back(stage_.supplies.rows.Send(row));
+    rows.push_back(context_.run_state.rows.Send(row));
   }
   session_.Insert(table, batch);
   Record(Change::Kind::kInsert, name, std::move(rows));
@@ -189,7 +189,7 @@ void Client::Copy(const std::string& name, CopyData data) {
       data.options.freeze ? ", frozen" : "", data.flaw ? ", with " + *data.flaw : "");
   // A row's entries in deep B-trees take some hundreds of steps.
   constexpr uint64_t kStepsPerRow = 1000;
-  stage_.machine.scheduler.Allow(data.rows.size() * kStepsPerRow);
+  context_.machine.scheduler.Allow(data.rows.size() * kStepsPerRow);
   engine::MemoryInput input(data.bytes, random_.Pick(std::array<size_t, 3>{61, 4096, SIZE_MAX}));
   try {
     session_.CopyFrom(table, data.options, input, data.filter);
@@ -205,10 +205,12 @@ void Client::Copy(const std::string& name, CopyData data) {
 }
 
 void Client::CopyFile(uint32_t rows) {
-  Supplies& supplies = stage_.supplies;
-  CopyData data = supplies.user_file->Take(supplies.rows, random_, rows, supplies.user_bytes_left);
-  supplies.user_bytes_left -= std::min(
-      supplies.user_bytes_left, data.bytes.size() + data.rows.size() * sizeof(format::TupleHeader));
+  RunState& run_state = context_.run_state;
+  CopyData data =
+      run_state.user_file->Take(run_state.rows, random_, rows, run_state.user_bytes_left);
+  run_state.user_bytes_left -=
+      std::min(run_state.user_bytes_left,
+               data.bytes.size() + data.rows.size() * sizeof(format::TupleHeader));
   Copy(UserFile::kTable, std::move(data));
 }
 
@@ -229,7 +231,7 @@ void Client::CopyOut(const std::string& name) {
   oracle::Rows seen;
   for (engine::CopyReader reader(input, options, table->schema); reader.Next();)
     seen.push_back(HashOf(reader.row()));
-  stage_.model.CheckScan(name, Expect(name), seen, true);
+  context_.model.CheckScan(name, Expect(name), seen, true);
 }
 
 Client::HeldCursor Client::OpenCursor(const std::string& name, bool narrow) {
@@ -239,7 +241,7 @@ Client::HeldCursor Client::OpenCursor(const std::string& name, bool narrow) {
   if (!narrow || held.expected.empty() || name == UserFile::kTable) return held;
   const size_t column = random_.OneIn(2) ? kIdColumn : kNumberColumn;
   const auto value_in = [&](oracle::RowHash row) {
-    return stage_.supplies.rows.KeysOf(row)[column];
+    return context_.run_state.rows.KeysOf(row)[column];
   };
   int64_t low = value_in(random_.Pick(held.expected)).integer;
   int64_t high = random_.OneIn(3) ? low : value_in(random_.Pick(held.expected)).integer;
@@ -263,7 +265,7 @@ bool Client::Fetch(HeldCursor& held) const {
     held.seen.push_back(HashOf(held.cursor->row()));
     return true;
   }
-  stage_.model.CheckScan(held.table, held.expected, held.seen, true);
+  context_.model.CheckScan(held.table, held.expected, held.seen, true);
   return false;
 }
 
@@ -279,7 +281,7 @@ void Client::Duplicate(const std::string& name) {
   batch.Add(table->schema, row);
   try {
     session_.Insert(table, batch);
-    if (stage_.model.IsCurrent(part, scan.seen.back())) {
+    if (context_.model.IsCurrent(part, scan.seen.back())) {
       throw Violation("index", "a unique index of {} took a key that a committed row has", name);
     }
   } catch (const engine::Error& error) {
@@ -313,10 +315,10 @@ void Client::Rewrite(const std::string& name, const Operation& operation, bool u
     engine::Row row =
         name == UserFile::kTable
             ? scan.cursor->row()
-            : stage_.supplies.rows.Make(random_, 0, operation.arguments[kWidthArgument],
-                                        IsPartitioned(root));
+            : context_.run_state.rows.Make(random_, 0, operation.arguments[kWidthArgument],
+                                           IsPartitioned(root));
     if (!table->indexes.empty() && random_.OneIn(2)) row[kIdColumn] = scan.cursor->row()[kIdColumn];
-    inserted.push_back(stage_.supplies.rows.Send(row));
+    inserted.push_back(context_.run_state.rows.Send(row));
     engine::RowBatch batch;
     batch.Add(table->schema, row);
     session_.Insert(table, batch);
@@ -341,7 +343,7 @@ void Client::Vacuum(const std::string& name) {
   engine::VacuumOptions options{.skip_all_visible = !random_.OneIn(4),
                                 .truncate = !random_.OneIn(8)};
   const bool all = random_.OneIn(4) || name.empty();
-  if (stage_.supplies.index_odds > 0 && random_.OneIn(4)) options.dead_rows_at_once = 4;
+  if (context_.run_state.index_odds > 0 && random_.OneIn(4)) options.dead_rows_at_once = 4;
   Say("vacuum {}", all ? "all tables" : name);
   try {
     all ? session_.VacuumAll(options) : session_.Vacuum(name, options);

@@ -4,9 +4,10 @@
 
 #include <optional>
 
-#include "fuzz/core/target.h"
-#include "fuzz/targets/engine/copy_data.h"
-#include "fuzz/targets/engine/operations.h"
+#include "faults/sim/machine.h"
+#include "fuzz/search/target.h"
+#include "fuzz/workload/copy_data.h"
+#include "fuzz/workload/operations.h"
 #include "oracle/buffer_watch.h"
 #include "oracle/model.h"
 
@@ -20,7 +21,7 @@ struct Span {
 };
 
 // What the clients of one run share.
-struct Supplies {
+struct RunState {
   RowMaker rows;
   const UserFile* user_file = nullptr;
   uint64_t user_bytes_left = 0;  // bounds the memory that a run takes
@@ -34,13 +35,13 @@ struct Supplies {
 };
 
 // What the clients of one life share.
-struct Stage {
+struct LifeContext {
   faults::Machine& machine;
   engine::Database& database;
   oracle::Model& model;
   const oracle::BufferWatch& buffers;
-  Supplies& supplies;
-  const Narrator& narrator;
+  RunState& run_state;
+  const TraceSink& trace;
 };
 
 // Throws a Violation unless an injected fault or another client explains the error.
@@ -49,10 +50,10 @@ void CheckExpected(const engine::Error& error, const faults::Disk& disk);
 // Lives inside one task. Failed checks throw a Violation.
 class Client {
  public:
-  explicit Client(const Stage& stage);
+  explicit Client(const LifeContext& context);
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
-  ~Client() { std::erase(stage_.supplies.sessions, &session_); }
+  ~Client() { std::erase(context_.run_state.sessions, &session_); }
 
   // Stops early if the engine does. Commits what is open at the end.
   void Perform(const std::vector<Operation>& operations);
@@ -68,8 +69,8 @@ class Client {
 
   template <typename... Args>
   void Say(fmt::format_string<Args...> words, Args&&... args) const {
-    if (stage_.narrator)
-      fuzz::Say(stage_.narrator, stage_.machine.scheduler,
+    if (context_.trace)
+      fuzz::Say(context_.trace, context_.machine.scheduler,
                 fmt::format(words, std::forward<Args>(args)...));
   }
 
@@ -82,7 +83,7 @@ class Client {
   void Record(oracle::Change::Kind kind, const std::string& name, oracle::Rows rows = {});
   oracle::Rows Expect(const std::string& name);
 
-  // A table that exists, or else the first name.
+  // Returns a table that exists, or else the first name.
   std::string PickTable(const Operation& operation, bool generated_only);
   // Creates the table if it is missing.
   engine::TablePtr Open(const std::string& name);
@@ -104,19 +105,19 @@ class Client {
   void Scan(const std::string& name, bool narrow = false);
   void CopyOut(const std::string& name);
   void Rewrite(const std::string& name, const Operation& operation, bool update);
-  // A narrow one reads a range of ids or numbers.
+  // Opens a cursor. A narrow one reads a range of ids or numbers.
   HeldCursor OpenCursor(const std::string& name, bool narrow);
   // Whether a scan should be narrow, where that has a way of its own.
   bool DrawNarrow(const std::string& name) {
     return !Open(name)->indexes.empty() && random_.OneIn(2);
   }
-  // False at the end, once all that was seen has been checked.
+  // Reads some rows, and returns false at the end, once all that was seen has been checked.
   bool Fetch(HeldCursor& held) const;
   void Hold(const std::string& name, uint32_t rows);
-  // An empty name stands for all tables.
+  // Vacuums a table. An empty name stands for all tables.
   void Vacuum(const std::string& name);
 
-  const Stage& stage_;
+  const LifeContext& context_;
   const faults::TaskId task_;
   engine::Session session_;
   faults::Random random_{0};  // of the current operation

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "fuzz/targets/engine/client.h"
-#include "fuzz/targets/engine/tables.h"
+#include "fuzz/workload/tables.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -18,7 +18,7 @@ constexpr uint32_t kMaxIndexedTextBytes = 1500;
 
 std::string Client::PickTable(const Operation& operation, bool generated_only) {
   const uint32_t choice = operation.arguments[kTableArgument];
-  if ((stage_.supplies.table_kinds & kTemporaryTables) != 0 && choice / 16 % 4 == 3)
+  if ((context_.run_state.table_kinds & kTemporaryTables) != 0 && choice / 16 % 4 == 3)
     return TemporaryTableName(task_);
   std::vector<std::string> names = session_.TableNames();
   if (generated_only) std::erase(names, UserFile::kTable);
@@ -26,23 +26,23 @@ std::string Client::PickTable(const Operation& operation, bool generated_only) {
 }
 
 std::string Client::NewName(const Operation& operation, uint64_t kinds) {
-  return DrawTableName(operation.arguments[kTableArgument] % (stage_.supplies.tables + 1), kinds,
+  return DrawTableName(operation.arguments[kTableArgument] % (context_.run_state.tables + 1), kinds,
                        random_);
 }
 
 engine::TablePtr Client::Find(const std::string& name, TableLockMode mode) {
   engine::TablePtr table = session_.FindTable(name, mode);
-  stage_.model.CheckExists(task_, name, table != nullptr);
+  context_.model.CheckExists(task_, name, table != nullptr);
   return table;
 }
 
 void Client::Record(Change::Kind kind, const std::string& name, oracle::Rows rows) {
   if (!IsPartitioned(name) || rows.empty()) {
-    return stage_.model.Record(task_, {kind, name, std::move(rows), PersistenceOf(name)});
+    return context_.model.Record(task_, {kind, name, std::move(rows), PersistenceOf(name)});
   }
   oracle::Contents parts;
   for (const oracle::RowHash row : rows) {
-    parts[PartitionFor(name, stage_.supplies.rows.KeysOf(row)[kNumberColumn].integer)].push_back(
+    parts[PartitionFor(name, context_.run_state.rows.KeysOf(row)[kNumberColumn].integer)].push_back(
         row);
   }
   for (auto& [part, its_rows] : parts) Record(kind, part, std::move(its_rows));
@@ -51,7 +51,7 @@ void Client::Record(Change::Kind kind, const std::string& name, oracle::Rows row
 oracle::Rows Client::Expect(const std::string& name) {
   oracle::Rows rows;
   for (const std::string& member : FamilyOf(name))
-    std::ranges::copy(stage_.model.Expect(task_, member), std::back_inserter(rows));
+    std::ranges::copy(context_.model.Expect(task_, member), std::back_inserter(rows));
   return rows;
 }
 
@@ -66,7 +66,7 @@ void Client::TryCreate(const std::string& name, uint32_t default_bytes) {
     Create(name, default_bytes);
   } catch (const engine::Error& error) {
     if (error.code() != ErrorCode::kDuplicateTable) throw;
-    stage_.model.CheckExists(task_, name, true);
+    context_.model.CheckExists(task_, name, true);
     Rollback();
   }
 }
@@ -76,14 +76,14 @@ void Client::Create(const std::string& name, uint32_t default_bytes) {
     Say("create table {}", member);
     engine::Table definition = DefinitionOf(member);
     if (name == UserFile::kTable) {
-      definition.schema = stage_.supplies.user_file->schema();
-    } else if (member == name && random_.OneIn(stage_.supplies.index_odds)) {
+      definition.schema = context_.run_state.user_file->schema();
+    } else if (member == name && random_.OneIn(context_.run_state.index_odds)) {
       definition.indexes.push_back(DrawIndex(name, false, random_));
     }
     // No row uses it. It makes the catalog grow and shrink by whole pages.
     if (default_bytes > 0) definition.schema.back().default_text = std::string(default_bytes, 'd');
     session_.CreateTable(std::move(definition));
-    stage_.model.CheckExists(task_, member, false);
+    context_.model.CheckExists(task_, member, false);
     Record(Change::Kind::kCreate, member);
   }
 }
@@ -102,10 +102,10 @@ void Client::Remove(const std::string& name, bool truncate) {
   } catch (const engine::Error& error) {
     // It has changed nothing, so the transaction can go on.
     if (error.code() != ErrorCode::kNoSuchTable) throw;
-    return stage_.model.CheckExists(task_, name, false);
+    return context_.model.CheckExists(task_, name, false);
   }
   for (const std::string& member : FamilyOf(name)) {
-    stage_.model.CheckExists(task_, member, true);
+    context_.model.CheckExists(task_, member, true);
     Record(Change::Kind::kDrop, member);
     if (truncate) Record(Change::Kind::kCreate, member);
   }

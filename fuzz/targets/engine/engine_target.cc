@@ -2,11 +2,24 @@
 
 #include <algorithm>
 
-#include "fuzz/core/case_file.h"
+#include "fuzz/case/case_file.h"
 #include "fuzz/targets/engine/engine_trial.h"
-#include "fuzz/targets/engine/workload.h"
+#include "fuzz/targets/engine/settings.h"
+#include "fuzz/workload/workload.h"
 
 namespace unplug::fuzz {
+
+namespace {
+
+TargetInfo EngineInfo() {
+  TargetInfo info{"the engine",
+                  "",
+                  {kOperationNames.begin(), kOperationNames.end()},
+                  {format::kProbeNames.begin(), format::kProbeNames.end()},
+                  DefaultKnobs()};
+  info.probes.emplace_back(kTornPageProbe);
+  return info;
+}
 
 bool LoadsUserFile(const Run& run) {
   const auto loads = [](const std::vector<Operation>& client) {
@@ -16,13 +29,15 @@ bool LoadsUserFile(const Run& run) {
       run.lives, [&](const Life& life) { return std::ranges::any_of(life.clients, loads); });
 }
 
+}  // namespace
+
 void EngineTarget::Validate(const Run& run) const {
   ValidateWorkload(run);
   if (LoadsUserFile(run) && !options_.user_file)
     throw BadCase("it has a copy-file operation, and no copy-data setting");
 }
 
-EngineTarget::EngineTarget(Options options) : options_(std::move(options)) {
+EngineTarget::EngineTarget(Options options) : Target(EngineInfo()), options_(std::move(options)) {
   if (options_.operations.empty()) {
     for (size_t kind = 0; kind < kOperationNames.size(); ++kind)
       options_.operations.insert(static_cast<OperationKind>(kind));
@@ -33,27 +48,25 @@ EngineTarget::EngineTarget(Options options) : options_(std::move(options)) {
   if (!options_.user_file) options_.operations.erase(OperationKind::kCopyFile);
 }
 
-std::vector<std::string> EngineTarget::ProbeNames() const {
-  std::vector<std::string> names(format::kProbeNames.begin(), format::kProbeNames.end());
-  names.emplace_back(kTornPageProbe);
-  return names;
-}
-
 Workload EngineTarget::Generate(uint64_t seed, faults::FaultSet faults) const {
   return GenerateWorkload(seed, faults, options_.operations);
 }
 
-Knobs EngineTarget::PlainKnobs() const { return DefaultKnobs(); }
+Settings EngineTarget::SettingsFor(const Run& run) const {
+  Settings settings = options_.settings;
+  settings.erase(kOperationsSetting);
+  if (!LoadsUserFile(run))
+    std::erase_if(settings, [](const auto& setting) { return setting.first != kBugSetting; });
+  return settings;
+}
 
 bool EngineTarget::Generates(const Operation& operation) const {
   return options_.operations.contains(static_cast<OperationKind>(operation.kind)) &&
          InsertedBytes(operation) <= kMaxOperationBytes;
 }
 
-std::unique_ptr<Trial> EngineTarget::Start(const Run& run, faults::FiberPool& fibers,
-                                           const Narrator& narrator) const {
-  return std::make_unique<EngineTrial>(run, fibers, narrator, options_.bug,
-                                       options_.user_file.get());
+std::unique_ptr<Trial> EngineTarget::Start(const Run& run, const TrialContext& context) const {
+  return std::make_unique<EngineTrial>(run, context, options_.bug, options_.user_file.get());
 }
 
 }  // namespace unplug::fuzz

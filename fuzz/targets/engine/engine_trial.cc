@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "fuzz/targets/engine/narration.h"
-#include "fuzz/targets/engine/tables.h"
-#include "fuzz/targets/engine/workload.h"
+#include "fuzz/workload/tables.h"
+#include "fuzz/workload/workload.h"
 #include "oracle/data_files.h"
 
 namespace unplug::fuzz {
@@ -58,37 +58,38 @@ Verdict VerdictFor(oracle::Damage damage) {
 
 }  // namespace
 
-EngineTrial::EngineTrial(const Run& run, faults::FiberPool& fibers, const Narrator& narrator,
-                         engine::Bug bug, const UserFile* user_file)
-    : fibers_(fibers),
-      narrator_(narrator),
+EngineTrial::EngineTrial(const Run& run, const TrialContext& context, engine::Bug bug,
+                         const UserFile* user_file)
+    : SimulatedTrial(run, context),
+      fibers_(context.fibers),
+      trace_(context.trace),
       bug_(bug),
       options_(DatabaseOptionsFor(run.knobs)),
       quiet_options_(options_),
-      supplies_{{},
-                user_file,
-                kUserBytesPerRun,
-                run.knobs.at(kTablesKnob),
-                run.knobs.at(kAsyncCommitOddsKnob),
-                KnobOf(run.knobs, kTableKindsKnob),
-                KnobOf(run.knobs, kIndexOddsKnob)},
+      run_state_{{},
+                 user_file,
+                 kUserBytesPerRun,
+                 run.knobs.at(kTablesKnob),
+                 run.knobs.at(kAsyncCommitOddsKnob),
+                 KnobOf(run.knobs, kTableKindsKnob),
+                 KnobOf(run.knobs, kIndexOddsKnob)},
       first_tables_seed_(static_cast<uint32_t>(KnobOf(run.knobs, kFirstTablesKnob))),
-      inherited_{std::make_shared<const oracle::History>(supplies_.rows.sent())} {
+      inherited_{std::make_shared<const oracle::CommitHistory>(run_state_.rows.sent())} {
   quiet_options_.background_work = false;
-  supplies_.rows.Send(RowAfterRecovery());
-  if (KnobOf(run.knobs, kStandbyKnob) != 0) standby_.emplace(run, fibers, options_);
+  run_state_.rows.Send(RowAfterRecovery());
+  if (KnobOf(run.knobs, kStandbyKnob) != 0) standby_.emplace(run, context, options_);
 }
 
 EngineTrial::Contract EngineTrial::ContractAt(faults::Sequence point) const {
   return history_ && point > recovered_at_ ? Contract{history_, point} : inherited_;
 }
 
-SimEnv::Options EngineTrial::EnvOptions(uint64_t seed, const faults::Scheduler& teller,
+SimEnv::Options EngineTrial::EnvOptions(uint64_t seed, const faults::Scheduler& clock,
                                         SimEnv::Options options) {
   options.seed = seed;
   options.bug = bug_;
   options.probes = &probes_;
-  Narrate(narrator_, teller, options);
+  TraceInside(trace_, clock, options);
   return options;
 }
 
@@ -97,7 +98,7 @@ void EngineTrial::Live(faults::Machine& machine, const Life& life) {
   faults::Disk& disk = machine.disk;
   inherited_ = ContractAt(disk.journal().next_sequence());
   history_.reset();
-  supplies_.spans.clear();
+  run_state_.spans.clear();
 
   if (standby_) standby_->Rewind(disk.journal().next_sequence());
   const bool was_shut_down = WasShutDown(disk.cache());
@@ -118,14 +119,14 @@ void EngineTrial::Live(faults::Machine& machine, const Life& life) {
       const oracle::Contents unlogged = TakeUnloggedRows(contents);
       inherited_.history->Check(inherited_.point, contents);
       inherited_.history->CheckUnlogged(was_shut_down, unlogged);
-      history_ =
-          std::make_shared<oracle::History>(inherited_.history->Continue(std::move(contents)));
+      history_ = std::make_shared<oracle::CommitHistory>(
+          inherited_.history->Continue(std::move(contents)));
       recovered_at_ = disk.Promise("what recovery has shown will stay");
       RunClients({machine, database, model.emplace(*history_, disk, unlogged), watched.buffers(),
-                  supplies_, narrator_},
+                  run_state_, trace_},
                  life);
     } catch (const engine::Error& error) {
-      Say(narrator_, scheduler, fmt::format("error: {}", error.what()));
+      Say(trace_, scheduler, fmt::format("error: {}", error.what()));
       CheckExpected(error, disk);
     }
     watched.CheckEnd();
@@ -133,17 +134,17 @@ void EngineTrial::Live(faults::Machine& machine, const Life& life) {
   last_flush_.AddLife(disk.journal(), disk.cache());
 }
 
-void EngineTrial::RunClients(const Stage& stage, const Life& life) {
-  faults::Scheduler& scheduler = stage.machine.scheduler;
-  engine::Env& env = stage.database.env();
+void EngineTrial::RunClients(const LifeContext& context, const Life& life) {
+  faults::Scheduler& scheduler = context.machine.scheduler;
+  engine::Env& env = context.database.env();
   if (history_->start().empty()) {
     std::vector<Operation> creations;
-    creations.reserve(supplies_.tables);
-    for (uint32_t table = 0; table < supplies_.tables; ++table) {
+    creations.reserve(run_state_.tables);
+    for (uint32_t table = 0; table < run_state_.tables; ++table) {
       creations.push_back(
           {format::Raw(OperationKind::kCreate), {table, 0, 0, first_tables_seed_ * (table + 1)}});
     }
-    Client(stage).Perform(creations);
+    Client(context).Perform(creations);
   }
   bool done = false;
   std::unique_ptr<engine::Task> standby;
@@ -151,49 +152,49 @@ void EngineTrial::RunClients(const Stage& stage, const Life& life) {
     standby = env.Spawn("standby", [&] {
       const auto env_options = [&](uint64_t seed) { return EnvOptions(seed, scheduler); };
       Watch(scheduler,
-            [&] { standby_->Accompany({stage, *history_, done}, life.seed, env_options); });
+            [&] { standby_->RunBeside({context, *history_, done}, life.seed, env_options); });
     });
   }
   std::vector<std::unique_ptr<engine::Task>> tasks;
   tasks.reserve(life.clients.size());
   for (const std::vector<Operation>& operations : life.clients) {
     tasks.push_back(env.Spawn(fmt::format("client {}", tasks.size() + 1), [&] {
-      Watch(scheduler, [&] { Client(stage).Perform(operations); });
+      Watch(scheduler, [&] { Client(context).Perform(operations); });
     }));
   }
   tasks.clear();
   done = true;
   standby.reset();
-  EndLife(stage, life);
+  EndLife(context, life);
 }
 
 // Now and then it idles, vacuums or shuts down. Otherwise the engine just stops.
-void EngineTrial::EndLife(const Stage& stage, const Life& life) {
-  faults::Scheduler& scheduler = stage.machine.scheduler;
+void EngineTrial::EndLife(const LifeContext& context, const Life& life) {
+  faults::Scheduler& scheduler = context.machine.scheduler;
   faults::Random random(life.schedule.seed);
   if (random.OneIn(4)) {
-    Say(narrator_, scheduler, "leave the engine alone for an hour");
+    Say(trace_, scheduler, "leave the engine alone for an hour");
     scheduler.Wait(this, kHourUs);
-    if (!stage.database.stopped()) stage.model.PromiseAll("after the flush delay");
+    if (!context.database.stopped()) context.model.PromiseAll("after the flush delay");
   }
   if (random.OneIn(4)) {
-    Say(narrator_, scheduler, "vacuum every page, and checkpoint");
-    engine::Session session(stage.database);
-    stage.database.StopBackgroundWork();
-    VacuumAndCheckMaps(session, stage.machine.disk, memo_);
+    Say(trace_, scheduler, "vacuum every page, and checkpoint");
+    engine::Session session(context.database);
+    context.database.StopBackgroundWork();
+    VacuumAndCheckMaps(session, context.machine.disk, memo_);
   }
   if (random.OneIn(4)) {
-    Say(narrator_, scheduler, "shut down");
-    oracle::Contents current = stage.model.Current();
+    Say(trace_, scheduler, "shut down");
+    oracle::Contents current = context.model.Current();
     history_->ShutDownWith(TakeUnloggedRows(current));
-    stage.database.Close();
-    if (!WasShutDown(stage.machine.disk.cache()))
+    context.database.Close();
+    if (!WasShutDown(context.machine.disk.cache()))
       throw Violation("lost-commit", "a clean shutdown is not marked as one");
-    stage.model.PromiseAll("at a shutdown");
+    context.model.PromiseAll("at a shutdown");
   }
 }
 
-Verdict EngineTrial::Judge(faults::Machine& machine, const Crash& crash) {
+Verdict EngineTrial::CheckState(faults::Machine& machine, const CheckedState& crash) {
   Verdict verdict = Verdict::kRefused;
   Watch(machine.scheduler, [&] {
     try {
@@ -206,7 +207,7 @@ Verdict EngineTrial::Judge(faults::Machine& machine, const Crash& crash) {
   return verdict;
 }
 
-Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const Crash& crash) {
+Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const CheckedState& crash) {
   faults::Disk& disk = machine.disk;
   const faults::Image crashed = disk.cache();
   // After a kill, recovery must sync what it finds in the cache before it builds on that.
@@ -229,9 +230,9 @@ Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const Crash& cras
 
   engine::Session session(database);
   const oracle::Contents contents = ScanAll(session);
-  if (narrator_)
-    Say(narrator_, machine.scheduler,
-        "scans find " + oracle::Describe(contents, supplies_.rows.sent()));
+  if (trace_)
+    Say(trace_, machine.scheduler,
+        "scans find " + oracle::Describe(contents, run_state_.rows.sent()));
   if (crash.lied) return JudgeAfterLie(crash, crashed, contents);
   const Contract contract = ContractAt(crash.point);
   oracle::Contents logged = contents;
@@ -241,13 +242,13 @@ Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const Crash& cras
   const oracle::Recovered replayed = oracle::CheckRecovery(crashed, recovered, memo_);
   oracle::CheckScans(replayed, contents);
   torn_pages_repaired_ += replayed.torn_pages_repaired;
-  Say(narrator_, machine.scheduler, "commit a new row to each table");
+  Say(trace_, machine.scheduler, "commit a new row to each table");
   const oracle::Contents expected = DoNewWork(session, contents);
   if (crash.thorough) JudgeThoroughly(machine, session, crashed, logged, expected);
   return Verdict::kWhole;
 }
 
-Verdict EngineTrial::JudgeAfterLie(const Crash& crash, const faults::Image& crashed,
+Verdict EngineTrial::JudgeAfterLie(const CheckedState& crash, const faults::Image& crashed,
                                    oracle::Contents contents) const {
   const Contract contract = ContractAt(crash.point);
   const oracle::Contents unlogged = TakeUnloggedRows(contents);
@@ -272,7 +273,7 @@ void EngineTrial::JudgeThoroughly(faults::Machine& machine, engine::Session& ses
   const auto expect = [&](const oracle::Contents& expected, const oracle::Contents& seen,
                           const Violation& otherwise) {
     if (oracle::Digest(seen) == oracle::Digest(expected)) return;
-    const oracle::SentRows& sent = supplies_.rows.sent();
+    const oracle::SentRows& sent = run_state_.rows.sent();
     throw otherwise.Comparing(oracle::Describe(expected, sent), oracle::Describe(seen, sent));
   };
   expect(before, WithoutUnloggedRows(RecoverAgain(machine, EndOfRedo(disk), crashed)),
@@ -280,7 +281,7 @@ void EngineTrial::JudgeThoroughly(faults::Machine& machine, engine::Session& ses
   expect(WithoutUnloggedRows(after),
          RecoverAgain(machine, disk.journal().next_sequence(), disk.cache()),
          {"lost-commit", "the first commit after recovery does not survive a kill"});
-  Say(narrator_, machine.scheduler, "vacuum every page, and checkpoint");
+  Say(trace_, machine.scheduler, "vacuum every page, and checkpoint");
   VacuumAndCheckMaps(session, disk, memo_);
   expect(after, ScanAll(session),
          {"recovery-failed", "new work and a vacuum after recovery leave the wrong rows"});
@@ -288,9 +289,8 @@ void EngineTrial::JudgeThoroughly(faults::Machine& machine, engine::Session& ses
 
 oracle::Contents EngineTrial::RecoverAgain(const faults::Machine& killed, faults::Sequence point,
                                            const faults::Image& crashed) {
-  if (narrator_)
-    Say(narrator_, killed.scheduler,
-        fmt::format("recover a copy that was killed before #{}", point));
+  if (trace_)
+    Say(trace_, killed.scheduler, fmt::format("recover a copy that was killed before #{}", point));
   faults::DiskState disk = killed.disk.journal().start();
   killed.disk.journal().Advance(disk, point);
   faults::Machine machine(fibers_, disk);
@@ -312,20 +312,20 @@ oracle::Contents EngineTrial::RecoverAgain(const faults::Machine& killed, faults
 
 std::vector<uint32_t> EngineTrial::OperationsAt(faults::Sequence point) const {
   std::vector<uint32_t> kinds;
-  for (const Span& span : supplies_.spans) {
+  for (const Span& span : run_state_.spans) {
     if (span.begin <= point && point <= span.end) kinds.push_back(span.kind);
   }
   return kinds;
 }
 
-void EngineTrial::Count(Tally& tally) const {
+void EngineTrial::Finish(RunResult& result) {
+  Tally& tally = result.tally;
   for (size_t i = 0; i < probes_.size(); ++i)
     tally.probes[std::string(format::kProbeNames.at(i))] += probes_.at(i);
-  if (standby_) tally.crash_states += standby_->crash_states();
   tally.probes[kTornPageProbe] += torn_pages_repaired_;
   for (size_t i = 0; i < kOperationNames.size(); ++i) {
-    if (supplies_.performed.at(i) > 0)
-      tally.operations[std::string(kOperationNames.at(i))] += supplies_.performed.at(i);
+    if (run_state_.performed.at(i) > 0)
+      tally.operations[std::string(kOperationNames.at(i))] += run_state_.performed.at(i);
   }
 }
 

@@ -37,12 +37,12 @@ std::string Describe(const format::Event& event) {
 
 }  // namespace
 
-void Narrate(const Narrator& narrator, const faults::Scheduler& teller, SimEnv::Options& options) {
-  if (!narrator) return;
+void TraceInside(const TraceSink& trace, const faults::Scheduler& clock, SimEnv::Options& options) {
+  if (!trace) return;
   const auto tell = [&](const std::string& text, engine::Where where) {
-    if (text.empty() || teller.failed()) return;
-    narrator({StoryLine::Kind::kInside, text, teller.steps(), teller.NameOf(teller.current()),
-              faults::Describe(where)});
+    if (text.empty() || clock.failed()) return;
+    trace({TraceEvent::Kind::kInside, text, clock.steps(), clock.NameOf(clock.current()),
+           faults::Describe(where)});
   };
   options.on_probe = [tell](format::Probe probe, engine::Where where) {
     tell(fmt::format("rare path: {}", format::kProbeNames.at(Raw(probe))), where);

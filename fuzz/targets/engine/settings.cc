@@ -4,7 +4,8 @@
 #include <sstream>
 
 #include "engine/sql/definitions.h"
-#include "fuzz/targets/engine/copy_data.h"
+#include "fuzz/case/stored_files.h"
+#include "fuzz/workload/copy_data.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -19,30 +20,37 @@ auto Blaming(const char* source, const Read& read) {
   }
 }
 
-engine::Bug BugNamed(const std::string& name) {
-  if (name.empty() || name == "none") return engine::Bug::kNone;
-  const auto* exhibit = std::ranges::find(engine::kExhibits, name, &engine::Exhibit::name);
-  if (exhibit == engine::kExhibits.end())
-    throw BadCase(fmt::format("the museum has no \"{}\"; `unplug bugs` lists it all", name));
-  return exhibit->bug;
+Settings EngineSettingsOf(const Flags& flags) {
+  Settings settings = {{kOperationsSetting, SettingOf(flags, kOperationsFlag)}};
+  const std::set<OperationKind> kinds = OperationsOf(settings);
+  const std::string file = SettingOf(flags, "copy");
+  const bool loads_file = kinds.contains(OperationKind::kCopyFile);
+  if (file.empty() && loads_file)
+    throw BadInput("--ops copy-file needs a file: add --copy FILE --columns '...'");
+  if (!file.empty() && !kinds.empty() && !loads_file && !kinds.contains(OperationKind::kCopy))
+    throw BadInput("--copy would never be loaded: add copy or copy-file to --ops");
+  if (BugNamed(SettingOf(flags, kBugSetting)) != engine::Bug::kNone)
+    settings[kBugSetting] = flags.at(kBugSetting);
+  if (file.empty()) return settings;
+  settings[kCopyDataSetting] = ReadWholeFile(file, UserFile::kMaxBytes);
+  for (const char* name : {kColumnsSetting, kCopyOptionsSetting})
+    settings[name] = SettingOf(flags, name);
+  return settings;
 }
 
 }  // namespace
 
-std::set<OperationKind> OperationsOf(const Settings& settings) {
-  std::set<OperationKind> kinds;
-  std::istringstream names(SettingOf(settings, kOperationsSetting));
-  for (std::string name; names >> name;) {
-    const auto* kind = std::ranges::find(kOperationNames, name);
-    if (kind == kOperationNames.end()) throw BadCase(fmt::format("\"{}\" is no operation", name));
-    kinds.insert(static_cast<OperationKind>(kind - kOperationNames.begin()));
-  }
-  return kinds;
+engine::Bug BugNamed(const std::string& name) {
+  if (name.empty() || name == "none") return engine::Bug::kNone;
+  return engine::kPlantedBugs
+      .at(Choose("--bug", name, engine::kPlantedBugs, &engine::PlantedBug::name))
+      .bug;
 }
 
 EngineTarget TargetFor(const Settings& settings) {
   const auto setting = [&](const char* name) { return SettingOf(settings, name); };
-  EngineTarget::Options options{BugNamed(setting(kBugSetting)), OperationsOf(settings)};
+  EngineTarget::Options options{BugNamed(setting(kBugSetting)), OperationsOf(settings), nullptr,
+                                settings};
 
   if (settings.contains(kCopyDataSetting)) {
     const engine::Schema schema =
@@ -56,11 +64,34 @@ EngineTarget TargetFor(const Settings& settings) {
   return EngineTarget(options);
 }
 
-Settings SettingsOfCase(Settings settings, const Run& run) {
-  settings.erase(kOperationsSetting);
-  if (!LoadsUserFile(run))
-    std::erase_if(settings, [](const auto& setting) { return setting.first != kBugSetting; });
-  return settings;
+TargetKind EngineKind() {
+  using enum Option::Type;
+  constexpr int kDecides = Option::kDecidesRuns;
+  return {
+      .name = "engine",
+      .operations = {kOperationNames.begin(), kOperationNames.end()},
+      .make =
+          [](const Settings& settings, const TargetContext&) {
+            return std::make_unique<EngineTarget>(TargetFor(settings));
+          },
+      .options = {OperationsOption(),
+                  {kBugSetting, kText, "NAME",
+                   "Switch off one safeguard of the engine, such as no-page-image",
+                   kDecides | Option::kOverridesCase},
+                  {"copy", kText, "FILE", "Add this file to the COPY operations", Option::kShown,
+                   kColumnsSetting, "", kCopyDataSetting, "copy data"},
+                  {kColumnsSetting, kText, "SQL", "Its columns, such as 'a int, b text'", kDecides,
+                   "copy"},
+                  {kCopyOptionsSetting, kText, "SQL",
+                   "Its COPY options, such as 'FORMAT csv, HEADER'", kDecides | Option::kMayBeEmpty,
+                   "copy"},
+                  {"guided", kSwitch, "", "Let libFuzzer steer by coverage, under AddressSanitizer",
+                   kDecides | Option::kNotForReplay},
+                  {"corpus", kList, "DIR",
+                   "Directory of its inputs; if repeated, only the first gains new ones (default: "
+                   "corpus in --out)",
+                   Option::kNotForReplay, "guided"}},
+      .settings_of = EngineSettingsOf};
 }
 
 }  // namespace unplug::fuzz

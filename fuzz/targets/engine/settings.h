@@ -1,8 +1,10 @@
-// The engine's settings, as case files and workers get them.
+// The engine's options, and its settings as case files and workers get them.
 #pragma once
 
-#include "fuzz/core/case_file.h"
+#include "fuzz/case/case_file.h"
+#include "fuzz/search/target_kind.h"
 #include "fuzz/targets/engine/engine_target.h"
+#include "fuzz/workload/operations_option.h"
 
 namespace unplug::fuzz {
 
@@ -10,15 +12,11 @@ inline constexpr const char* kBugSetting = "bug";
 inline constexpr const char* kCopyDataSetting = "copy-data";
 inline constexpr const char* kColumnsSetting = "columns";
 inline constexpr const char* kCopyOptionsSetting = "copy-options";
-// The kinds to generate, with a space after each. No case needs it.
-inline constexpr const char* kOperationsSetting = "operations";
-
-// Throws BadCase for settings that make no sense.
+// Makes the target. Throws BadInput for settings that make no sense.
 EngineTarget TargetFor(const Settings& settings);
-// Empty for all.
-std::set<OperationKind> OperationsOf(const Settings& settings);
+// Returns the planted bug of this name, or kNone for "none" and for an empty name. Throws BadInput.
+engine::Bug BugNamed(const std::string& name);
 
-// Those that it takes to perform this run.
-Settings SettingsOfCase(Settings settings, const Run& run);
+TargetKind EngineKind();
 
 }  // namespace unplug::fuzz

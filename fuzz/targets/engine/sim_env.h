@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "engine/env/env.h"
-#include "faults/machine.h"
+#include "faults/sim/machine.h"
 
 namespace unplug::fuzz {
 

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "faults/explorer.h"
-#include "fuzz/core/story.h"
-#include "fuzz/targets/engine/tables.h"
+#include "faults/model/explorer.h"
+#include "fuzz/search/simulated_trial.h"
+#include "fuzz/search/trace.h"
+#include "fuzz/workload/tables.h"
 #include "oracle/recovery_check.h"
 
 namespace unplug::fuzz {
@@ -20,19 +21,19 @@ constexpr uint32_t kMinBuffers = 8;
 
 }  // namespace
 
-class StandbyTrial::Companion {
+class StandbyTrial::StandbyLife final : private Judge {
  public:
-  Companion(StandbyTrial& trial, const Primary& primary, uint64_t seed,
-            const EnvOptions& env_options)
+  StandbyLife(StandbyTrial& trial, const Primary& primary, uint64_t seed,
+              const EnvOptions& env_options)
       : trial_(trial),
         primary_(primary),
-        scheduler_(primary.stage.machine.scheduler),
+        scheduler_(primary.context.machine.scheduler),
         env_options_(env_options),
         random_(seed) {}
 
   void Run() {
-    for (int number = 1; number <= kMaxEpisodes && !finished_ && !primary_.stage.database.stopped();
-         ++number) {
+    for (int number = 1;
+         number <= kMaxEpisodes && !finished_ && !primary_.context.database.stopped(); ++number) {
       const uint64_t messages =
           number == kMaxEpisodes ? UINT64_MAX : random_.Between(1, random_.Between(1, 200));
       faults::Disk disk(scheduler_, trial_.disk_, {});
@@ -47,16 +48,14 @@ class StandbyTrial::Companion {
         Say("the standby starts anew, on an empty disk");
         trial_.disk_ = faults::DiskState(*trial_.run_.profile);
       } else if (!seeds || random_.OneIn(4)) {
-        Crash();
+        OfferCrash(disk);
       }
     }
   }
 
  private:
-  void Say(const std::string& words) const {
-    fuzz::Say(primary_.stage.narrator, scheduler_, words);
-  }
-  faults::Disk& primary_disk() const { return primary_.stage.machine.disk; }
+  void Say(const std::string& words) const { fuzz::Say(primary_.context.trace, scheduler_, words); }
+  faults::Disk& primary_disk() const { return primary_.context.machine.disk; }
 
   void BeginEpisode(faults::Disk& disk) {
     episode_ = std::make_shared<Episode>();
@@ -68,8 +67,8 @@ class StandbyTrial::Companion {
     note();
     disk.Listen([this, note, &disk](const faults::EntryPtr& entry, const auto&) {
       note();
-      if (!primary_.stage.narrator) return;
-      StoryLine line = LineFor(*entry, disk.cache(), scheduler_);
+      if (!primary_.context.trace) return;
+      TraceEvent line = EventFor(*entry, disk.cache(), scheduler_);
       Say("on the standby's disk: " + line.text);
     });
   }
@@ -79,7 +78,7 @@ class StandbyTrial::Companion {
     SimEnv env(scheduler_, disk, env_options_(random_.Next()));
     try {
       engine::SeedWriter writer(env);
-      primary_.stage.database.SendSeed(writer);
+      primary_.context.database.SendSeed(writer);
     } catch (const engine::Error& error) {
       CheckExpected(error, primary_disk());
     }
@@ -128,14 +127,14 @@ class StandbyTrial::Companion {
 
   void Follow(engine::Database& standby, faults::Disk& disk, uint64_t messages) {
     std::unique_ptr<engine::WalSender> link;
-    for (; messages > 0 && !finished_ && !primary_.stage.database.stopped(); --messages) {
+    for (; messages > 0 && !finished_ && !primary_.context.database.stopped(); --messages) {
       const bool was_done = primary_.done;
       const size_t promised = primary_.history.PromisedPrefix();
       format::ByteBuffer bytes;
       try {
         if (!link)
-          link = primary_.stage.database.StartSending(standby.lineage(),
-                                                      standby.standby()->received());
+          link = primary_.context.database.StartSending(standby.lineage(),
+                                                        standby.standby()->received());
         bytes = link->Next(
             was_done ? UINT32_MAX : random_.Pick(std::array{200U, 5000U, 40'000U, 1U << 20}),
             kPollUs);
@@ -182,9 +181,9 @@ class StandbyTrial::Companion {
     }
   }
 
-  // Where these rows stand in the history, from `least` on. The primary may never lose them now.
-  size_t Place(const oracle::Contents& contents, size_t least, const char* who) {
-    oracle::History& history = primary_.history;
+  // Returns where these rows stand in the history, from `least` on.
+  size_t Place(const oracle::Contents& contents, size_t least, const char* who) const {
+    const oracle::CommitHistory& history = primary_.history;
     const std::optional<size_t> place = history.FindPrefix(contents, least);
     if (!place) {
       const Violation violation =
@@ -195,9 +194,13 @@ class StandbyTrial::Companion {
               : Violation("snapshot", "{} sees rows that no prefix of the commits leaves", who);
       throw violation.Comparing("", oracle::Describe(contents, history.sent()));
     }
-    if (*place > history.PromisedPrefix())
-      history.PromisePrefix(*place, primary_disk().Promise("what the standby has shown"));
     return *place;
+  }
+
+  // The primary may never lose so many commits now.
+  void NoteShown(size_t place) {
+    if (place > primary_.history.PromisedPrefix())
+      primary_.history.PromisePrefix(place, primary_disk().Promise("what the standby has shown"));
   }
 
   // It must see at least `least` commits, unless it is cancelled.
@@ -208,6 +211,7 @@ class StandbyTrial::Companion {
         if (slowly && random_.OneIn(8)) scheduler_.Wait(this, random_.Between(1, kPollUs));
       });
       const size_t place = Place(contents, least, "a reader on the standby");
+      NoteShown(place);
       if (place <= trial_.shown_) return;
       trial_.shown_ = place;
       episode_->shown.emplace_back(disk.journal().next_sequence() + 1, place);
@@ -217,52 +221,56 @@ class StandbyTrial::Companion {
     }
   }
 
-  void Crash() {
-    trial_.has_crashed_ = true;
-    const faults::ExploreOptions options{trial_.run_.faults & faults::kHonestFaults, 2, 2};
-    faults::Explore(*episode_->journal, options, random_,
-                    [&](const faults::CrashState& state, const faults::DiskState& before) {
-                      for (const std::string& line : primary_.stage.narrator
-                                                         ? Describe(before, state.plan)
-                                                         : std::vector<std::string>()) {
-                        Say(fmt::format("crash the standby before #{}: {}", state.point(), line));
-                      }
-                      trial_.disk_ = state.disk;
-                      trial_.shown_ = episode_->ShownBefore(state.point());
-                      if (state.disk.Cached().FindFile(format::kControlFile) != nullptr)
-                        JudgePromoted();
-                      return true;
-                    });
+  // Lets the search crash the episode's disk, and goes on from the state that it chooses.
+  void OfferCrash(const faults::Disk& disk) try {
+    const auto recording =
+        std::make_shared<Recording>(RecordingOf({std::shared_ptr<void>(), &disk}, scheduler_));
+    // The chain of a later finding outlives the disk, so it needs copies.
+    recording->journal = {episode_, &*episode_->journal};
+    recording->end = std::make_shared<faults::Image>(disk.cache());
+    recording->judge = {std::shared_ptr<void>(), static_cast<Judge*>(this)};
+    recording->disk_name = "standby";
+    const std::optional<LifeStart> next = trial_.context_.crash_other_disk(recording);
+    *recording = {
+        .journal = recording->journal, .end = recording->end, .disk_name = recording->disk_name};
+    if (!next) return;
+    trial_.disk_ = next->disk;
+    trial_.shown_ = episode_->ShownBefore(next->disk.next_sequence());
+    if (next->memory.has_value()) NoteShown(std::any_cast<size_t>(next->memory));
+  } catch (const faults::Cancelled&) {
+    scheduler_.Fail({"standby", "", "a crash state of the standby has failed"});
+    throw;
   }
 
-  void JudgePromoted() {
-    Say("promote a copy of the crashed standby");
-    ++trial_.crash_states_;
-    faults::Machine machine(trial_.fibers_, trial_.disk_);
+  // Promotes a copy of the crashed standby. Its memory is how many commits that has.
+  CheckResult Check(const CheckedState& state) override {
+    CheckResult result;
+    faults::Machine machine(trial_.context_.fibers, state.disk);
     const faults::Image crashed = machine.disk.cache();
-    oracle::Contents contents;
+    if (crashed.FindFile(format::kControlFile) == nullptr) return result;
     const auto promote = [&] {
       try {
-        SimEnv env(machine, env_options_(trial_.crash_states_));
+        SimEnv env(machine, env_options_(state.point));
         engine::Database database(env, trial_.options_);
         database.Promote();
         const oracle::Recovered replayed = oracle::CheckRecovery(crashed, machine.disk.cache());
         engine::Session session(database);
-        contents = ScanAll(session);
+        const oracle::Contents contents = ScanAll(session);
         oracle::CheckScans(replayed, contents);
         DoNewWork(session, contents);
+        result.memory = Place(contents, episode_->ShownBefore(state.point), "it");
       } catch (const engine::Error& error) {
         throw Violation("recovery-failed", "a standby cannot be promoted and go on: {}",
                         error.what());
       }
     };
-    if (std::optional<faults::Failure> failure =
-            machine.scheduler.Run([&] { Watch(machine.scheduler, promote); })) {
-      failure->message = "on a promoted standby: " + failure->message;
-      scheduler_.Fail(std::move(*failure));
-      throw faults::Cancelled();
+    result.failure = machine.scheduler.Run([&] { Watch(machine.scheduler, promote); });
+    if (result.failure) {
+      result.failure->message = "on a promoted standby: " + result.failure->message;
+      if (const TraceSink& trace = primary_.context.trace)
+        trace(EventFor(*result.failure, 0, "standby"));
     }
-    Place(contents, trial_.shown_, "a promoted standby");
+    return result;
   }
 
   StandbyTrial& trial_;
@@ -279,9 +287,9 @@ class StandbyTrial::Companion {
   bool finished_ = false;  // it has all that the primary will ever send
 };
 
-StandbyTrial::StandbyTrial(const Run& run, faults::FiberPool& fibers,
+StandbyTrial::StandbyTrial(const Run& run, const TrialContext& context,
                            engine::DatabaseOptions options)
-    : run_(run), fibers_(fibers), options_(std::move(options)), disk_(*run.profile) {
+    : run_(run), context_(context), options_(std::move(options)), disk_(*run.profile) {
   options_.background_work = false;
   options_.buffers = std::max(options_.buffers, kMinBuffers);
 }
@@ -306,8 +314,8 @@ void StandbyTrial::Rewind(faults::Sequence point) {
   moments_.clear();
 }
 
-void StandbyTrial::Accompany(const Primary& primary, uint64_t seed, const EnvOptions& env_options) {
-  Companion(*this, primary, seed, env_options).Run();
+void StandbyTrial::RunBeside(const Primary& primary, uint64_t seed, const EnvOptions& env_options) {
+  StandbyLife(*this, primary, seed, env_options).Run();
 }
 
 }  // namespace unplug::fuzz

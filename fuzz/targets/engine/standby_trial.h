@@ -5,33 +5,32 @@
 #include <optional>
 #include <vector>
 
-#include "fuzz/core/run.h"
+#include "fuzz/search/run.h"
+#include "fuzz/search/target.h"
 #include "fuzz/targets/engine/client.h"
 #include "fuzz/targets/engine/watched_env.h"
 
 namespace unplug::fuzz {
 
 // It runs in the primary's scheduler, over a link that delays, cuts up and drops. It lives in
-// episodes: after each, some of its crash states are promoted and judged, and it goes on from one.
+// episodes: after each, the search may crash its disk. Each such state is promoted and judged, and
+// the standby goes on from one.
 // When the primary crashes, it goes on from what it had at that moment, as after a kill.
 class StandbyTrial {
  public:
   struct Primary {
-    const Stage& stage;
-    oracle::History& history;
+    const LifeContext& context;
+    oracle::CommitHistory& history;
     const bool& done;  // no client is left
   };
   using EnvOptions = std::function<SimEnv::Options(uint64_t seed)>;
 
-  StandbyTrial(const Run& run, faults::FiberPool& fibers, engine::DatabaseOptions options);
+  StandbyTrial(const Run& run, const TrialContext& context, engine::DatabaseOptions options);
 
-  // At the start of each life, with the point at which the one before it crashed.
+  // Goes back to the point at which the life before crashed. Call it at the start of each life.
   void Rewind(faults::Sequence point);
   // Returns once the primary is done or has stopped. Failed checks throw a Violation.
-  void Accompany(const Primary& primary, uint64_t seed, const EnvOptions& env_options);
-
-  uint64_t crash_states() const { return crash_states_; }
-  bool has_crashed() const { return has_crashed_; }
+  void RunBeside(const Primary& primary, uint64_t seed, const EnvOptions& env_options);
 
  private:
   struct Episode {
@@ -47,18 +46,16 @@ class StandbyTrial {
     std::shared_ptr<const Episode> episode;
     faults::Sequence point;
   };
-  class Companion;
+  class StandbyLife;
 
   void GoOnFrom(const Episode& episode, faults::Sequence point);
 
   const Run& run_;
-  faults::FiberPool& fibers_;
+  const TrialContext& context_;
   engine::DatabaseOptions options_;
   faults::DiskState disk_;
   size_t shown_ = 0;
   std::vector<Moment> moments_;  // of the latest life
-  uint64_t crash_states_ = 0;
-  bool has_crashed_ = false;
 };
 
 }  // namespace unplug::fuzz

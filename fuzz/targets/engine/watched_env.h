@@ -24,7 +24,8 @@ void Watch(faults::Scheduler& scheduler, const Checks& checks, bool in_engine = 
 // Nothing may be written to the disk once this is gone.
 class WatchedEnv {
  public:
-  // `options` may have an observer of its own.
+  // Makes an environment whose events the oracle watches. `options` may have an observer of its
+  // own.
   WatchedEnv(faults::Scheduler& scheduler, faults::Disk& disk, const format::Geometry& geometry,
              SimEnv::Options options);
   WatchedEnv(const WatchedEnv&) = delete;
@@ -32,7 +33,8 @@ class WatchedEnv {
 
   SimEnv& env() { return env_; }
   const oracle::BufferWatch& buffers() const { return buffers_; }
-  // For when the engine is gone: nothing is held, and its statistics agree with its events.
+  // Checks, once the engine is gone, that nothing is held and that its statistics agree with its
+  // events.
   void CheckEnd();
 
  private:

@@ -7,9 +7,9 @@
 
 #include "engine/copy/copy_writer.h"
 #include "engine/copy/value_text.h"
-#include "fuzz/targets/engine/copy_data.h"
-#include "fuzz/targets/engine/operations.h"
 #include "fuzz/targets/postgres/probes.h"
+#include "fuzz/workload/copy_data.h"
+#include "fuzz/workload/operations.h"
 
 namespace unplug::fuzz::postgres {
 namespace {
@@ -42,10 +42,10 @@ std::string CopyBytes(engine::CopyOptions options, const std::vector<engine::Row
 
 }  // namespace
 
-Client::Client(Company& company, std::string name, Connection::Wait wait,
+Client::Client(ClientContext& context, std::string name, Connection::Wait wait,
                std::function<void(Seconds)> sleep)
-    : company_(company),
-      session_(company, std::move(name), std::move(wait)),
+    : context_(context),
+      session_(context, std::move(name), std::move(wait)),
       sleep_(std::move(sleep)) {}
 
 void Client::Prepare(const Clients& clients) {
@@ -53,12 +53,12 @@ void Client::Prepare(const Clients& clients) {
   bool triggers = false;
   for (const std::vector<Operation>& operations : clients) {
     for (const Operation& operation : operations) {
-      const Table table(company_.knobs, operation.arguments[kTableArgument]);
+      const Table table(context_.knobs, operation.arguments[kTableArgument]);
       if (UsesTable(operation)) used.emplace(table.name(), table);
       triggers = triggers || table.has_triggers();
     }
   }
-  if (const uint64_t kib = company_.knobs.at(kWalFiller); kib > 0)
+  if (const uint64_t kib = context_.knobs.at(kWalFiller); kib > 0)
     session_.ExecuteAside(
         fmt::format("SELECT pg_logical_emit_message(true, 'filler', repeat('.', {}))", kib * 1024));
   if (triggers) session_.ExecuteAside(kTriggerFunction);
@@ -73,9 +73,9 @@ void Client::Prepare(const Clients& clients) {
 void Client::Perform(const std::vector<Operation>& operations,
                      std::vector<faults::Sequence>& begun) {
   for (const Operation& operation : operations) {
-    begun.push_back(company_.server.recorder().journal().next_sequence());
-    ++company_.tally.operations[std::string(kOperationNames.at(operation.kind))];
-    const Table table(company_.knobs, operation.arguments[kTableArgument]);
+    begun.push_back(context_.server.recorder().journal().next_sequence());
+    ++context_.tally.operations[std::string(kOperationNames.at(operation.kind))];
+    const Table table(context_.knobs, operation.arguments[kTableArgument]);
     Attempt(table, [&] {
       Dispatch(operation, table);
       if (!in_block_ || &operation == &operations.back()) Commit();
@@ -88,7 +88,7 @@ void Client::Attempt(const Table& table, const std::function<void()>& work) {
     return work();
   } catch (const SqlError& error) {
     const Message& message = error.message();
-    const bool after_fault = company_.server.FaultExplains(message);
+    const bool after_fault = context_.server.FaultExplains(message);
     if (error.ends_connection() || !(message.is_contention() || after_fault ||
                                      (IsLostRace(message) && session_.IsContested(table.name()))))
       throw;
@@ -193,10 +193,10 @@ void Client::Insert(const Table& table, uint32_t count, uint32_t min_bytes, uint
   Change change{Change::Kind::kInsert, table.name()};
   std::vector<std::string> values;
   while (values.size() < count) {
-    const engine::Row row = company_.rows.Make(random_, min_bytes, max_bytes);
+    const engine::Row row = context_.rows.Make(random_, min_bytes, max_bytes);
     values.push_back(
         fmt::format("({}, {}, {})", Literal(row[0]), Literal(row[1]), Literal(row[2])));
-    change.rows.push_back(company_.rows.Send(row));
+    change.rows.push_back(context_.rows.Send(row));
   }
   if (values.empty()) return;
   session_.Execute(
@@ -206,7 +206,7 @@ void Client::Insert(const Table& table, uint32_t count, uint32_t min_bytes, uint
 
 void Client::Copy(const Table& table, uint32_t count, uint32_t max_bytes) {
   engine::CopyOptions options = DrawCopyOptions(random_);
-  if (company_.knobs.at(kCopyDialects) == 0) options = {.columns = options.columns};
+  if (context_.knobs.at(kCopyDialects) == 0) options = {.columns = options.columns};
   // Before version 15, only CSV can have one.
   if (options.format != CopyFormat::kCsv) options.header = engine::CopyHeader::kNone;
   options.freeze = random_.OneIn(10) && !table.Has(kPartitioned);
@@ -222,9 +222,9 @@ void Client::Copy(const Table& table, uint32_t count, uint32_t max_bytes) {
   const engine::Value default_n = engine::DefaultOf(GeneratedSchema()[1]);
   std::vector<engine::Row> rows;
   while (rows.size() < count) {
-    engine::Row& row = rows.emplace_back(company_.rows.Make(random_, 0, max_bytes));
+    engine::Row& row = rows.emplace_back(context_.rows.Make(random_, 0, max_bytes));
     if (options.columns.size() == 2) row[1] = default_n;
-    if (!filters || row[0].integer % 3 != 0) change.rows.push_back(company_.rows.Send(row));
+    if (!filters || row[0].integer % 3 != 0) change.rows.push_back(context_.rows.Send(row));
   }
   std::string where = filters ? " WHERE id % 3 <> 0" : "";
   if (volatile_filter) where += filters ? " AND random() >= 0" : " WHERE random() >= 0";
@@ -249,8 +249,7 @@ void Client::Copy(const Table& table, uint32_t count, uint32_t max_bytes) {
 Answer Client::Scan(const Table& table) {
   Open(table);
   Answer answer = session_.Execute("SELECT id, n, body FROM " + table.name());
-  oracle::Reading& reading =
-      company_.minutes.readings.emplace_back(session_.ReadingOf(table.name()));
+  oracle::Reading& reading = context_.log.readings.emplace_back(session_.ReadingOf(table.name()));
   for (const engine::Row& row : answer.Rows()) reading.seen.push_back(HashOf(row));
   return answer;
 }
@@ -266,7 +265,7 @@ void Client::Rewrite(const Table& table, const Operation& operation, bool update
       update || random_.OneIn(3) ? std::max(operation.arguments[kAmountArgument], 1U) : rows.size();
   const std::span chosen = std::span(rows).subspan(first, std::min(most, rows.size() - first));
   const int64_t stride = random_.OneIn(4) ? 3 : 1;
-  const engine::Row fresh = company_.rows.Make(random_, 0, operation.arguments[kWidthArgument]);
+  const engine::Row fresh = context_.rows.Make(random_, 0, operation.arguments[kWidthArgument]);
   // Either leaves the indexes of the other alone.
   const size_t column = random_.Between(1, 2);
 
@@ -276,7 +275,7 @@ void Client::Rewrite(const Table& table, const Operation& operation, bool update
     if (row[0].integer % stride != 0) continue;
     deleted.rows.push_back(HashOf(row));
     row[column] = fresh[column];
-    if (update) inserted.rows.push_back(company_.rows.Send(row));
+    if (update) inserted.rows.push_back(context_.rows.Send(row));
   }
   const std::string action = update
                                  ? fmt::format("UPDATE {} SET {} = {}", table.name(),
@@ -297,7 +296,7 @@ void Client::Rewrite(const Table& table, const Operation& operation, bool update
 
 void Client::Hold(const Table& table, uint32_t rows) {
   in_block_ = true;
-  std::vector<oracle::Reading>& readings = company_.minutes.readings;
+  std::vector<oracle::Reading>& readings = context_.log.readings;
   if (!cursor_) {
     Open(table);
     session_.Execute("DECLARE held NO SCROLL CURSOR FOR SELECT id, n, body FROM " + table.name());

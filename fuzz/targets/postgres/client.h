@@ -10,13 +10,13 @@ namespace unplug::fuzz::postgres {
 // for a wrong answer.
 class Client {
  public:
-  // `sleep` returns after about that long.
-  Client(Company& company, std::string name, Connection::Wait wait,
+  // Connects to the server. `sleep` returns after about that long.
+  Client(ClientContext& context, std::string name, Connection::Wait wait,
          std::function<void(Seconds)> sleep);
 
   // Commits what is open at the end. Adds to `begun` the moment at which it begins each.
   void Perform(const std::vector<Operation>& operations, std::vector<faults::Sequence>& begun);
-  // Alone, before the others: creates each table that they use.
+  // Creates each table that the clients use, alone and before them.
   void Prepare(const Clients& clients);
 
   std::optional<size_t> last_statement() const { return session_.last_statement(); }
@@ -27,7 +27,7 @@ class Client {
   void Dispatch(const Operation& operation, const Table& table);
   void Commit();
   void Rollback();
-  void Count(const char* probe) { ++company_.tally.probes[probe]; }
+  void Count(const char* probe) { ++context_.tally.probes[probe]; }
 
   // Creates it if it is missing.
   void Open(const Table& table);
@@ -41,7 +41,7 @@ class Client {
   void CloseCursor();
   void Vacuum(const Table& table);
 
-  Company& company_;
+  ClientContext& context_;
   Session session_;
   std::function<void(Seconds)> sleep_;
   faults::Random random_{0};  // of the current operation

@@ -38,7 +38,7 @@ std::vector<engine::Row> Answer::Rows() const {
 
 uint64_t Answer::rows_affected() const { return std::atoll(PQcmdTuples(result_.get())); }
 
-Connection::Connection(const std::string& socket_folder, Wait wait)
+Connection::Connection(const std::string& socket_dir, Wait wait)
     : wait_(std::move(wait)), connection_(nullptr, PQfinish) {
   // Whatever a script has set for the database.
   const char* options =
@@ -47,7 +47,7 @@ Connection::Connection(const std::string& socket_folder, Wait wait)
   const std::array<const char*, 7> keys = {"host",    "port", "user", "dbname", "client_encoding",
                                            "options", nullptr};
   const std::array<const char*, 7> values = {
-      socket_folder.c_str(), "5432", "postgres", "postgres", "UTF8", options, nullptr};
+      socket_dir.c_str(), "5432", "postgres", "postgres", "UTF8", options, nullptr};
   connection_.reset(PQconnectStartParams(keys.data(), values.data(), 0));
   PGconn* connection = connection_.get();
   if (PQstatus(connection) == CONNECTION_BAD) ThrowLost();

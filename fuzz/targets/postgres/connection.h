@@ -32,7 +32,7 @@ class Answer {
  public:
   explicit Answer(pg_result* result);
 
-  // They have the columns of GeneratedSchema, and their text is ours.
+  // Returns rows that have the columns of GeneratedSchema, and whose text is ours.
   std::vector<engine::Row> Rows() const;
   uint64_t rows_affected() const;
 
@@ -47,9 +47,9 @@ class Connection {
   // Returns once the descriptor may be ready.
   using Wait = std::function<void(pollfd)>;
 
-  Connection(const std::string& socket_folder, Wait wait);
+  Connection(const std::string& socket_dir, Wait wait);
 
-  // One statement. A COPY FROM STDIN gets the data.
+  // Performs one statement. A COPY FROM STDIN gets the data.
   Answer Execute(const std::string& sql, std::string_view data = {});
 
  private:

@@ -4,8 +4,8 @@
 
 #include <fstream>
 
-#include "fuzz/core/case_file.h"
-#include "fuzz/targets/program/stage.h"
+#include "fuzz/case/case_file.h"
+#include "fuzz/targets/process/sandbox.h"
 
 namespace unplug::fuzz::postgres {
 namespace {
@@ -13,15 +13,15 @@ namespace {
 constexpr Seconds kLongestStep{600};
 
 // Runs one of PostgreSQL's programs on the data directory, and returns what that then holds.
-faults::Image Apply(Site& site, const std::string& program, std::vector<std::string> arguments) {
-  const Job job{site.installation.Program(program, std::move(arguments)), kLongestStep};
-  const Outcome outcome =
-      RunInPlace(job, site.folder.path(), {site.data, site.installation.user}, site.monitor);
-  if (!outcome.succeeded())
-    throw std::runtime_error(program + ' ' + Describe(outcome, job.timeout));
+faults::Image Apply(ServerDirectories& dirs, const std::string& program,
+                    std::vector<std::string> arguments) {
+  const Job job{dirs.installation.Program(program, std::move(arguments)), kLongestStep};
+  const JobResult result =
+      RunInPlace(job, dirs.dir.path(), {dirs.data, dirs.installation.user}, dirs.monitor);
+  if (!result.succeeded()) throw std::runtime_error(program + ' ' + Describe(result, job.timeout));
   std::map<faults::FileId, faults::Inode> inodes;
-  return site.on_disk.emplace(
-      faults::ReadDirectory(faults::OpenDirectory(site.data).get(), site.store, inodes));
+  return dirs.on_disk.emplace(
+      faults::ReadDirectory(faults::OpenDirectory(dirs.data).get(), dirs.store, inodes));
 }
 
 void AddExtensions(Server& server) try {
@@ -42,17 +42,17 @@ void DropTemplates(Connection& connection) {
   }
 }
 
-void RunScript(Site& site, Server& server, const std::string& script) {
-  const std::string path = site.folder.path() + "/pg-init";
+void RunScript(ServerDirectories& dirs, Server& server, const std::string& script) {
+  const std::string path = dirs.dir.path() + "/pg-init";
   if (!(std::ofstream(path) << script << std::flush)) faults::ThrowErrno("write", path);
   chmod(path.c_str(), 0644);
-  faults::Command psql = site.installation.Program(
+  faults::Command psql = dirs.installation.Program(
       "psql", {"--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--output=/dev/null",
-               "--host=" + site.socket_folder, "--port=5432", "--username=postgres",
+               "--host=" + dirs.socket_dir, "--port=5432", "--username=postgres",
                "--dbname=postgres", "--file=" + path});
   if (access(psql.program.c_str(), X_OK) != 0)
     throw std::runtime_error(
-        fmt::format("--pg-init needs psql, and \"{}\" has none", site.installation.bin));
+        fmt::format("--pg-init needs psql, and \"{}\" has none", dirs.installation.bin));
   // With this it skips a byte-order mark too.
   psql.environment["PGCLIENTENCODING"] = "UTF8";
   faults::Recorder& recorder = server.recorder();
@@ -69,9 +69,9 @@ void RunScript(Site& site, Server& server, const std::string& script) {
   throw BadCase("--pg-init failed at line " + rest.substr(0, rest.find('\n')));
 }
 
-void Furnish(Site& site, const faults::Image& cluster, const ServerSettings& settings,
-             const std::string& script) {
-  Server server(site, faults::DiskState(faults::kPosix, cluster), settings);
+void InitCluster(ServerDirectories& dirs, const faults::Image& cluster,
+                 const ServerSettings& settings, const std::string& script) {
+  Server server(dirs, faults::DiskState(faults::kPosix, cluster), settings);
   if (!server.AwaitReady()) {
     const std::string& seen = server.failure().value().seen;
     if (settings.empty())
@@ -79,7 +79,7 @@ void Furnish(Site& site, const faults::Image& cluster, const ServerSettings& set
     throw BadCase("PostgreSQL does not start with this --pg-set: " + seen);
   }
   AddExtensions(server);
-  if (!script.empty()) RunScript(site, server, script);
+  if (!script.empty()) RunScript(dirs, server, script);
   Connection connection = server.Connect();
   DropTemplates(connection);
   // Anyone may log in, so a saved state must open no port when it is started by hand.
@@ -89,16 +89,16 @@ void Furnish(Site& site, const faults::Image& cluster, const ServerSettings& set
 
 }  // namespace
 
-faults::Image MakeFreshCluster(Site& site, const ServerSettings& settings,
+faults::Image MakeFreshCluster(ServerDirectories& dirs, const ServerSettings& settings,
                                const std::string& script) {
-  MakeOwnFolder(site.data, site.installation);
-  Furnish(site,
-          Apply(site, "initdb",
-                {"--pgdata=.", "--username=postgres", "--auth=trust", "--encoding=UTF8",
-                 "--locale=C", "--data-checksums", "--wal-segsize=1", "--no-sync"}),
-          settings, script);
+  MakeOwnDirectory(dirs.data, dirs.installation);
+  InitCluster(dirs,
+              Apply(dirs, "initdb",
+                    {"--pgdata=.", "--username=postgres", "--auth=trust", "--encoding=UTF8",
+                     "--locale=C", "--data-checksums", "--wal-segsize=1", "--no-sync"}),
+              settings, script);
   // After a clean shutdown no WAL is needed, and it would be most of each case.
-  faults::Image cluster = Apply(site, "pg_resetwal", {"--pgdata=."});
+  faults::Image cluster = Apply(dirs, "pg_resetwal", {"--pgdata=."});
   // So that no copy has to work it out again.
   cluster.Hash();
   return cluster;

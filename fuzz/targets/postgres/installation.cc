@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <regex>
 
-#include "fuzz/core/case_file.h"
-#include "fuzz/targets/program/stage.h"
+#include "fuzz/case/case_file.h"
+#include "fuzz/targets/process/sandbox.h"
 
 namespace unplug::fuzz::postgres {
 namespace {
@@ -22,46 +22,47 @@ void ClearPostgresVariables() {
   for (const std::string& name : names) unsetenv(name.c_str());
 }
 
-std::string DefaultFolder(const std::string& scratch, const Monitor& monitor) {
+std::string DefaultDirectory(const std::string& scratch, const Monitor& monitor) {
   const std::optional<std::string> program = faults::FindOnPath("pg_config");
   if (!program)
     throw std::runtime_error(
-        "pg_config is not on the PATH; install PostgreSQL, or name its folder with --pg-bin");
+        "pg_config is not on the PATH; install PostgreSQL, or name its directory with --pg-bin");
   const std::string output =
       RunInPlace({{*program, {"pg_config", "--bindir"}}, kTimeToAnswer}, scratch, {"/"}, monitor)
           .output;
-  std::string folder = output.substr(0, output.find('\n'));
-  if (!std::filesystem::exists(folder + "/postgres"))
-    throw std::runtime_error(
-        fmt::format("pg_config names \"{}\", which has no server; install that, or name its folder "
-                    "with --pg-bin",
-                    folder));
-  return folder;
+  std::string dir = output.substr(0, output.find('\n'));
+  if (!std::filesystem::exists(dir + "/postgres"))
+    throw std::runtime_error(fmt::format(
+        "pg_config names \"{}\", which has no server; install that, or name its directory "
+        "with --pg-bin",
+        dir));
+  return dir;
 }
 
 }  // namespace
 
-Installation::Installation(std::string folder, const std::string& scratch, const Monitor& monitor) {
+Installation::Installation(std::string dir, const std::string& scratch, const Monitor& monitor) {
   ClearPostgresVariables();
-  bin = std::filesystem::absolute(folder.empty() ? DefaultFolder(scratch, monitor)
-                                                 : std::move(folder));
+  bin =
+      std::filesystem::absolute(dir.empty() ? DefaultDirectory(scratch, monitor) : std::move(dir));
   for (const char* name : {"postgres", "initdb", "pg_resetwal"}) {
     if (access(Program(name, {}).program.c_str(), X_OK) != 0)
-      throw BadCase(fmt::format(
-          "--pg-bin takes the folder of PostgreSQL's programs, and \"{}\" has no {}", bin, name));
+      throw BadCase(
+          fmt::format("--pg-bin takes the directory of PostgreSQL's programs, and \"{}\" has no {}",
+                      bin, name));
   }
   // Not postgres, who could reach the machine's own clusters.
   if (geteuid() == 0)
     user = faults::FindUser("nobody").value_or(faults::User{"nobody", "/", 65534, 65534});
 
-  const Outcome outcome = RunInPlace({Program("postgres", {"--version"}), kTimeToAnswer}, scratch,
-                                     {"/", user}, monitor);
+  const JobResult result = RunInPlace({Program("postgres", {"--version"}), kTimeToAnswer}, scratch,
+                                      {"/", user}, monitor);
   static const std::regex kVersion(R"(\(PostgreSQL\) ((\d{1,4})\S*))");
   std::smatch match;
-  if (!std::regex_search(outcome.output, match, kVersion)) {
+  if (!std::regex_search(result.output, match, kVersion)) {
     throw std::runtime_error(fmt::format(
-        "{}/postgres --version {}{}", bin, Describe(outcome, kTimeToAnswer),
-        user ? "; it runs as the user nobody, who must be able to reach that folder" : ""));
+        "{}/postgres --version {}{}", bin, Describe(result, kTimeToAnswer),
+        user ? "; it runs as the user nobody, who must be able to reach that directory" : ""));
   }
   version = match[1];
   major = std::stoi(match[2]);
@@ -85,7 +86,7 @@ faults::Command Installation::Program(const std::string& name,
   return {path, std::move(arguments), {{"LC_ALL", "C"}}};
 }
 
-void MakeOwnFolder(const std::string& path, const Installation& installation) {
+void MakeOwnDirectory(const std::string& path, const Installation& installation) {
   faults::ResetDirectory(path);
   if (const std::optional<faults::User>& user = installation.user)
     faults::Checked(chown(path.c_str(), user->id, user->group), "give away", path);

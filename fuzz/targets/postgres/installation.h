@@ -1,19 +1,19 @@
 // The PostgreSQL programs under test, and the user who runs them.
 #pragma once
 
-#include "faults/process/command.h"
-#include "faults/process/scratch_folder.h"
-#include "fuzz/targets/program/monitor.h"
+#include "faults/system/command.h"
+#include "faults/system/scratch_directory.h"
+#include "fuzz/search/monitor.h"
 
 namespace unplug::fuzz::postgres {
 
 inline constexpr int kOldestVersion = 13;
 
 struct Installation {
-  // Takes the folder that pg_config names if `folder` is empty. Throws BadCase for a folder with no
-  // PostgreSQL, and otherwise std::runtime_error. Clears this process of the PG variables, by which
-  // a client or a server could be led to another cluster.
-  Installation(std::string folder, const std::string& scratch, const Monitor& monitor);
+  // Takes the directory that pg_config names if `directory` is empty. Throws BadCase for a
+  // directory with no PostgreSQL, and otherwise std::runtime_error. Clears this process of the PG
+  // variables, by which a client or a server could be led to another cluster.
+  Installation(std::string dir, const std::string& scratch, const Monitor& monitor);
 
   std::string name() const { return "PostgreSQL " + version; }
   faults::Command Program(const std::string& name, std::vector<std::string> arguments) const;
@@ -25,7 +25,7 @@ struct Installation {
   bool has_syncfs = false;  // as a recovery_init_sync_method
 };
 
-// Makes a folder for that user alone.
-void MakeOwnFolder(const std::string& path, const Installation& installation);
+// Makes a directory for that user alone.
+void MakeOwnDirectory(const std::string& path, const Installation& installation);
 
 }  // namespace unplug::fuzz::postgres

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "fuzz/core/case_file.h"
-#include "fuzz/core/draw.h"
-#include "fuzz/targets/engine/workload.h"
+#include "fuzz/case/case_file.h"
+#include "fuzz/search/draw.h"
+#include "fuzz/workload/workload.h"
 
 namespace unplug::fuzz::postgres {
 namespace {

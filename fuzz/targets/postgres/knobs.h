@@ -1,7 +1,7 @@
 // The knobs of a run on PostgreSQL: settings of the server, and shapes of the tables.
 #pragma once
 
-#include "fuzz/core/run.h"
+#include "fuzz/search/run.h"
 #include "fuzz/targets/postgres/installation.h"
 
 namespace unplug::fuzz::postgres {
@@ -23,22 +23,23 @@ inline constexpr const char* kCopyDialects = "copy-dialects";
 // How much WAL each life writes first, so that its work comes to the end of a segment.
 inline constexpr const char* kWalFiller = "wal-filler-kib";
 
-// For use inside DrawWithSeed.
+// Draws a run's knobs. For use inside DrawWithSeed.
 Knobs DrawKnobs();
 // PostgreSQL's defaults, and simple tables.
 Knobs PlainKnobs();
-// Throws BadCase.
+// Throws BadCase for a knob that is missing or out of range.
 void ValidateKnobs(const Knobs& knobs);
 
 // Each is name=value. A later one overrides an earlier one.
 using ServerSettings = std::vector<std::string>;
 
-// Those that the knobs change and this build has, and then the user's.
+// Returns the settings that the knobs change and this build has, and then the user's.
 ServerSettings SettingsFor(const Knobs& knobs, const Installation& installation,
                            const ServerSettings& of_user);
 // Throws BadCase for one that is malformed, or that unplug must control.
 void ValidateUserSetting(const std::string& setting);
-// For the program postgres: these settings, and those that keep it private and its log readable.
+// Returns the arguments of the program postgres: these settings, and those that keep it private and
+// its log readable.
 std::vector<std::string> ArgumentsFor(const ServerSettings& settings);
 
 }  // namespace unplug::fuzz::postgres

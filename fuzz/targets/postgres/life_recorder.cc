@@ -2,119 +2,109 @@
 
 #include <algorithm>
 
+#include "fuzz/search/injections.h"
 #include "fuzz/targets/postgres/probes.h"
-#include "fuzz/targets/program/brancher.h"
+#include "fuzz/targets/process/snapshot_cache.h"
 
 namespace unplug::fuzz::postgres {
 namespace {
 
 using faults::Call;
-using faults::Mishap;
 
 constexpr Seconds kTimeForBackendsToEnd{0.01};
 
-// Reads are not recorded, and Linux interrupts no call on a local file.
-bool CanBeRecorded(const faults::Injection& injection) {
-  return injection.call != Call::kRead && injection.mishap != Mishap::kInterrupted &&
-         injection.mishap != Mishap::kDropped;
-}
-
 }  // namespace
 
-LifeRecorder::LifeRecorder(const Supplies& supplies, const Life& life, faults::DiskState start,
+LifeRecorder::LifeRecorder(const Context& context, const Life& life, faults::DiskState start,
                            oracle::Contents contents)
-    : supplies_(supplies),
+    : context_(context),
       life_(life),
       start_(std::move(start)),
       contents_(std::move(contents)),
       settings_(
-          SettingsFor(supplies.knobs, supplies.ground.installation, supplies.ground.of_user)) {
-  std::ranges::copy_if(life.injections, std::back_inserter(injections_), CanBeRecorded);
+          SettingsFor(context.knobs, context.campaign.installation, context.campaign.of_user)),
+      has_errors_(std::ranges::any_of(life.injections, CanBeRecorded)),
+      snapshots_(context.campaign.branching, context.dirs.monitor) {
   for (const std::vector<Operation>& client : life.clients) {
-    const auto middle = client.begin() + (injections_.empty() ? 0 : std::ssize(client) / 2);
+    const auto middle = client.begin() + (has_errors_ ? std::ssize(client) / 2 : 0);
     halves_[0].emplace_back(client.begin(), middle);
     halves_[1].emplace_back(middle, client.end());
   }
 }
 
-Course LifeRecorder::NewCourse() const {
+RecordedLife LifeRecorder::NewRecordedLife() const {
   return {{faults::Journal(start_)}, {oracle::Ledger(contents_)}, faults::kNever};
 }
 
-void LifeRecorder::WarmUp(Server& server, Course& course) {
+void LifeRecorder::WarmUp(Server& server, RecordedLife& recorded) {
   if (!server.AwaitReady()) {
-    course.failure = server.failure();
+    recorded.failure = server.failure();
     return;
   }
-  course.ready_at = server.recorder().Promise("the server is ready");
-  Company company{server, supplies_.knobs, supplies_.rows, course.minutes, supplies_.tally};
-  Chorus chorus(company, supplies_.fibers);
-  course.failure = chorus.Prepare(life_.clients);
-  if (!course.failure) course.failure = chorus.Perform(halves_[0]);
+  recorded.ready_at = server.recorder().Promise("the server is ready");
+  ClientContext clients{server, context_.knobs, context_.rows, recorded.log, context_.tally};
+  ClientLoop loop(clients, context_.fibers);
+  recorded.failure = loop.Prepare(life_.clients);
+  if (!recorded.failure) recorded.failure = loop.Perform(halves_[0]);
 }
 
-void LifeRecorder::Finish(Server& server, Course& course) {
-  Company company{server, supplies_.knobs, supplies_.rows, course.minutes, supplies_.tally};
-  if (!course.failure) course.failure = Chorus(company, supplies_.fibers).Perform(halves_[1]);
+void LifeRecorder::Finish(Server& server, RecordedLife& recorded) {
+  ClientContext clients{server, context_.knobs, context_.rows, recorded.log, context_.tally};
+  if (!recorded.failure)
+    recorded.failure = ClientLoop(clients, context_.fibers).Perform(halves_[1]);
   // For what goes wrong as the last backends end.
   server.Linger(kTimeForBackendsToEnd);
-  if (!course.failure) course.failure = server.failure();
-  if (server.has_panicked() && !course.failure) ++supplies_.tally.probes[kPanicAfterIoError];
-  course.recording = server.Finish();
+  if (!recorded.failure) recorded.failure = server.failure();
+  if (server.has_panicked() && !recorded.failure) ++context_.tally.probes[kPanicAfterIoError];
+  recorded.recording = server.Finish();
   try {
-    for (const oracle::Reading& reading : course.minutes.readings)
-      course.minutes.ledger.Check(reading, supplies_.rows.sent());
+    for (const oracle::Reading& reading : recorded.log.readings)
+      recorded.log.ledger.Check(reading, context_.rows.sent());
   } catch (const oracle::Violation& violation) {
-    if (!course.failure) course.failure = violation.failure();
+    if (!recorded.failure) recorded.failure = violation.failure();
   }
 }
 
-void LifeRecorder::TakeSnapshot(Server& server) try {
-  // So that there are fewer processes to save.
-  server.Linger(kTimeForBackendsToEnd);
-  snapshot_ = server.recorder().TakeSnapshot();
-} catch (const faults::CriuError& error) {
-  GiveUpCriu(supplies_.ground.branching, supplies_.site.monitor, error);
-}
-
-Course LifeRecorder::RecordTrunk() {
-  const std::string criu = injections_.empty() ? "" : supplies_.ground.criu;
-  Server server(supplies_.site, start_, settings_, criu);
-  Course course = NewCourse();
-  WarmUp(server, course);
-  if (!criu.empty() && !course.failure) {
-    TakeSnapshot(server);
-    warm_ = course;
+RecordedLife LifeRecorder::RecordTrunk() {
+  const std::string criu = has_errors_ ? context_.campaign.criu : "";
+  Server server(context_.dirs, start_, settings_, criu);
+  RecordedLife recorded = NewRecordedLife();
+  WarmUp(server, recorded);
+  if (!criu.empty() && !recorded.failure) {
+    // So that there are fewer processes to save.
+    server.Linger(kTimeForBackendsToEnd);
+    snapshots_.Take(server.recorder());
+    snapshots_.EndRecording();
+    warm_ = recorded;
   }
   const faults::Injector warm = server.recorder().injector();
-  Finish(server, course);
+  Finish(server, recorded);
   for (size_t kind = 0; kind < faults::kCallKinds; ++kind) {
     const auto call = static_cast<Call>(kind);
+    warm_calls_.at(kind) = warm.CallsSoFar(call);
     later_calls_.at(kind) = server.recorder().injector().CallsSoFar(call) - warm.CallsSoFar(call);
   }
-  return course;
+  return recorded;
 }
 
-std::optional<Course> LifeRecorder::RecordBranch(faults::Injection injection) {
-  const uint32_t calls = later_calls_.at(static_cast<size_t>(injection.call));
-  if (calls == 0) return std::nullopt;
-  std::optional<Server> server;
-  try {
-    if (snapshot_) server.emplace(supplies_.site, *snapshot_, supplies_.ground.criu);
-  } catch (const faults::CriuError& error) {
-    snapshot_.reset();
-    GiveUpCriu(supplies_.ground.branching, supplies_.site.monitor, error);
-  }
-  const bool restored = server.has_value();
-  Course course = restored ? warm_.value() : NewCourse();
-  if (!server) WarmUp(server.emplace(supplies_.site, start_, settings_), course);
+std::optional<uint32_t> LifeRecorder::NumberOf(const faults::Injection& injection) const {
+  const auto kind = static_cast<size_t>(injection.call);
+  if (later_calls_.at(kind) == 0) return std::nullopt;
+  return warm_calls_.at(kind) + injection.first % later_calls_.at(kind);
+}
 
+RecordedLife LifeRecorder::RecordBranch(faults::Injection injection, const faults::Snapshot* from) {
+  std::optional<Server> server;
+  RecordedLife recorded = from == nullptr ? NewRecordedLife() : warm_.value();
+  if (from == nullptr) WarmUp(server.emplace(context_.dirs, start_, settings_), recorded);
+  if (from != nullptr) server.emplace(context_.dirs, *from, context_.campaign.criu);
+  // Another warm-up makes another number of calls.
   faults::Injector& injector = server->recorder().injector();
-  injection.first = injector.CallsSoFar(injection.call) + injection.first % calls;
+  injection.first +=
+      injector.CallsSoFar(injection.call) - warm_calls_.at(static_cast<size_t>(injection.call));
   injector.Add(injection);
-  Finish(*server, course);
-  if (course.recording.strike) ++supplies_.tally.branches[restored ? kRestored : kRerun];
-  return course;
+  Finish(*server, recorded);
+  return recorded;
 }
 
 }  // namespace unplug::fuzz::postgres

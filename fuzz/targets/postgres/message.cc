@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "fuzz/core/report/words.h"
+#include "fuzz/case/text.h"
 
 namespace unplug::fuzz::postgres {
 namespace {

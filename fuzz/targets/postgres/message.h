@@ -5,28 +5,30 @@
 #include <stdexcept>
 #include <string>
 
-#include "faults/scheduler.h"
+#include "faults/sim/scheduler.h"
 
 namespace unplug::fuzz::postgres {
 
 struct Message {
-  // Nothing for a line of the log that is none, such as one that continues the one before.
+  // Reads a line of the log. Returns nothing for one that is no message, such as one that continues
+  // the line before.
   static std::optional<Message> FromLog(const std::string& line);
 
   bool is_error() const {
     return severity == "ERROR" || severity == "FATAL" || severity == "PANIC";
   }
-  // Other clients have caused it: a serialization failure, a deadlock, a lock that timed out, or a
-  // pool with no unpinned buffer.
+  // Whether other clients have caused it: a serialization failure, a deadlock, a lock that timed
+  // out, or a pool with no unpinned buffer.
   bool is_contention() const;
-  // What comes of a failed file call.
+  // Whether it is what comes of a failed file call.
   bool is_about_io() const;
   // Throws if the machine has run out of disk, memory or descriptors.
   void RefuseShortage() const {
     if (code.starts_with("53") && !is_contention())
       throw std::runtime_error("PostgreSQL lacks something on this machine: " + text);
   }
-  // Such as `ERROR: could not read block`. Its cause is the text without names and numbers.
+  // Returns it as a failure, in words such as `ERROR: could not read block`. Its cause is the text
+  // without names and numbers.
   faults::Failure AsFailure(std::string kind, const std::string& when) const;
 
   std::string severity;

@@ -1,16 +1,19 @@
 #include "fuzz/targets/postgres/postgres_target.h"
 
 #include <algorithm>
+#include <filesystem>
 
-#include "fuzz/core/draw.h"
-#include "fuzz/targets/engine/settings.h"
-#include "fuzz/targets/engine/workload.h"
+#include "fuzz/case/stored_files.h"
+#include "fuzz/case/text.h"
+#include "fuzz/search/draw.h"
 #include "fuzz/targets/postgres/fresh_cluster.h"
-#include "fuzz/targets/postgres/inquest.h"
+#include "fuzz/targets/postgres/postgres_trial.h"
 #include "fuzz/targets/postgres/probes.h"
-#include "fuzz/targets/postgres/saved_state.h"
-#include "fuzz/targets/program/brancher.h"
-#include "fuzz/targets/program/saved_words.h"
+#include "fuzz/targets/postgres/saved_cluster.h"
+#include "fuzz/targets/process/process_target.h"
+#include "fuzz/targets/process/snapshot_cache.h"
+#include "fuzz/workload/operations_option.h"
+#include "fuzz/workload/workload.h"
 
 namespace unplug::fuzz::postgres {
 namespace {
@@ -43,83 +46,169 @@ std::set<OperationKind> AllowedOperations(const Settings& settings) {
   return kinds;
 }
 
-}  // namespace
+class PostgresTarget final : public ProcessTarget {
+ public:
+  PostgresTarget(const Settings& given, const Monitor& its_monitor)
+      : ProcessTarget({"PostgreSQL",
+                       "",
+                       {kOperationNames.begin(), kOperationNames.end()},
+                       {kProbes.begin(), kProbes.end()},
+                       PlainKnobs()},
+                      given, its_monitor),
+        operations_(AllowedOperations(given)) {
+    for (const std::string& setting : ItemsOf(given, kServerSetting)) ValidateUserSetting(setting);
+    settings().erase(kOperationsSetting);
+  }
 
-ServerSettings UserSettingsOf(const Settings& settings) {
-  ServerSettings of_user = SplitLines(SettingOf(settings, kServerSetting));
-  for (const std::string& setting : of_user) ValidateUserSetting(setting);
-  return of_user;
-}
+  // Makes the fresh cluster, and tries the checks on it.
+  void Prepare(faults::FaultSet faults) override {
+    const bool has_named_build = IsGiven(settings(), kBinSetting);
+    const std::string version = SettingOf(settings(), kVersionSetting);
+    CampaignContext& campaign = FindInstallation();
+    const Installation& installation = campaign.installation;
+    // A pass would say nothing if it came from some other version that nobody has asked for.
+    if (!version.empty() && !has_named_build && version != installation.version)
+      throw std::runtime_error(fmt::format(
+          "the case's PostgreSQL {} is not on this machine; name the one to try with --pg-bin",
+          version));
+    if (installation.major < 14)
+      monitor().warn("before PostgreSQL 14, amcheck checks no heap pages");
+    ServerDirectories dirs(installation, campaign.scratch.path(), monitor());
+    campaign.fresh = MakeFreshCluster(dirs, campaign.of_user, SettingOf(settings(), kInitSetting));
+    ClusterChecker(installation, campaign.of_user, campaign.scratch.path(), monitor())
+        .SelfTest(campaign.fresh);
+    campaign.branching = branching();
+    if (faults.Has(faults::Fault::kIoError) || faults.Has(faults::Fault::kFsyncError))
+      campaign.criu = CriuFor(branching(), monitor());
+  }
 
-PostgresTarget::PostgresTarget(const Settings& settings, Branching branching,
-                               const Monitor& monitor)
-    : operations_(AllowedOperations(settings)),
-      ground_{
-          settings,
-          UserSettingsOf(settings),
-          faults::ScratchFolder(true),
-          Installation(SettingOf(settings, kBinSetting), faults::ScratchFolder().path(), monitor),
-          {},
-          branching} {
-  const Installation& installation = ground_.installation;
-  ground_.settings.erase(kOperationsSetting);
-  ground_.settings[kTargetSetting] = kTargetName;
-  ground_.settings[kBinSetting] = installation.bin;
-  ground_.settings[kVersionSetting] = installation.version;
-  if (installation.major < 14) monitor.warn("before PostgreSQL 14, amcheck checks no heap pages");
-
-  Site site(installation, ground_.scratch.path(), monitor);
-  ground_.fresh = MakeFreshCluster(site, ground_.of_user, SettingOf(settings, kInitSetting));
-  Examiner(installation, ground_.of_user, ground_.scratch.path(), monitor).Vet(ground_.fresh);
-  ground_.criu = CriuFor(branching, monitor);
-}
-
-std::vector<std::string> PostgresTarget::ProbeNames() const {
-  return {kProbes.begin(), kProbes.end()};
-}
-
-void PostgresTarget::ValidateRun(const Run& run) {
-  ValidateKnobs(run.knobs);
-  ValidateOperations(run);
-  for (const Life& life : run.lives) {
-    for (const std::vector<Operation>& client : life.clients) {
-      for (const Operation& operation : client) RequireOperation(operation.kind);
+  void Validate(const Run& run) const override {
+    ValidateKnobs(run.knobs);
+    ValidateOperations(run);
+    for (const Life& life : run.lives) {
+      if (life.clients.size() > kMaxClients)
+        throw BadCase(fmt::format("it has more than {} clients", kMaxClients));
+      for (const std::vector<Operation>& client : life.clients) {
+        for (const Operation& operation : client) RequireOperation(operation.kind);
+      }
     }
   }
-  if (run.lives.empty()) throw BadCase("it has no life");
-  for (const Life& life : run.lives) {
-    if (life.clients.size() > kMaxClients)
-      throw BadCase(fmt::format("it has more than {} clients", kMaxClients));
+
+  Workload Generate(uint64_t seed, faults::FaultSet /*faults*/) const override {
+    return DrawWithSeed(seed, [&] {
+      // No knob makes PostgreSQL's batches and extensions small, so some runs are bulk loads.
+      std::set<OperationKind> loading = operations_;
+      std::erase_if(loading,
+                    [](OperationKind kind) { return std::ranges::count(kOfLoads, kind) == 0; });
+      const bool loads = loading.contains(OperationKind::kCopy) && DrawOneIn(4);
+      Workload workload{DrawKnobs(),
+                        DrawLives(loads ? loading : operations_, loads || DrawOneIn(3)),
+                        kMaxStatesPerLife};
+      workload.lives.resize(std::min<size_t>(workload.lives.size(), DrawBetween(1, 2)));
+      return workload;
+    });
   }
+
+  std::unique_ptr<Trial> Start(const Run& run, const TrialContext& context) const override {
+    return StartTrial(*campaign_, run, context);
+  }
+
+  SavedState Restore(const Case& saved) override {
+    const std::string version = RequiredSetting(saved.settings, kVersionSetting);
+    CampaignContext& campaign = FindInstallation();
+    const Installation& installation = campaign.installation;
+    SavedCluster cluster =
+        SavedCluster::Load(saved, installation.user, campaign.scratch.path(), campaign.store);
+    if (std::atoi(version.c_str()) != installation.major)
+      throw std::runtime_error(
+          fmt::format("PostgreSQL {} cannot open a cluster of {}; give --pg-bin a build of that "
+                      "major version, or add --rerun",
+                      installation.version, version));
+    return RestoreState(campaign, std::move(cluster), saved.run.knobs, monitor());
+  }
+
+ private:
+  CampaignContext& FindInstallation() {
+    campaign_ = std::make_unique<CampaignContext>(settings(), monitor());
+    const Installation& installation = campaign_->installation;
+    settings()[kBinSetting] = installation.bin;
+    settings()[kVersionSetting] = installation.version;
+    SetBuild(installation.name());
+    monitor().tell(
+        fmt::format("it is version {}, from {}", installation.version, installation.bin));
+    return *campaign_;
+  }
+
+  const std::set<OperationKind> operations_;
+  std::unique_ptr<CampaignContext> campaign_;
+};
+
+Settings SettingsOfFlags(const Flags& flags) {
+  // Each case holds it.
+  constexpr size_t kMaxInitBytes = size_t{16} << 20;
+  Settings settings = {{kTargetSetting, kTargetName},
+                       {kOperationsSetting, SettingOf(flags, kOperationsFlag)}};
+  for (const char* name : {kBinSetting, kServerSetting, "branch"}) {
+    if (IsGiven(flags, name)) settings[name] = flags.at(name);
+  }
+  if (!IsGiven(flags, kInitSetting)) return settings;
+  const std::string& path = flags.at(kInitSetting);
+  if ((settings[kInitSetting] = ReadTextFile(path, kMaxInitBytes)).find('\0') != std::string::npos)
+    throw BadInput(fmt::format("{}: it holds a zero byte, so it is no SQL script", path));
+  return settings;
 }
 
-Workload PostgresTarget::Generate(uint64_t seed, faults::FaultSet /*faults*/) const {
-  return DrawWithSeed(seed, [&] {
-    // No knob makes PostgreSQL's batches and extensions small, so some runs are bulk loads.
-    std::set<OperationKind> loading = operations_;
-    std::erase_if(loading,
-                  [](OperationKind kind) { return std::ranges::count(kOfLoads, kind) == 0; });
-    const bool loads = loading.contains(OperationKind::kCopy) && DrawOneIn(4);
-    Workload workload{DrawKnobs(), DrawLives(loads ? loading : operations_, loads || DrawOneIn(3)),
-                      kMaxStatesPerLife};
-    workload.lives.resize(std::min<size_t>(workload.lives.size(), DrawBetween(1, 2)));
-    return workload;
-  });
+std::string AdoptPostgresCase(Settings& settings, bool& records) {
+  records = records || !settings.contains(kCommitsSetting);
+  const Settings saved = std::exchange(settings, {});
+  std::string lines =
+      fmt::format("; it was found in PostgreSQL {}", RequiredSetting(saved, kVersionSetting));
+  for (const std::string name : {kBinSetting, kServerSetting, kInitSetting}) {
+    std::error_code error;
+    if (!saved.contains(name) || (name == kInitSetting && !records) ||
+        (name == kBinSetting && !std::filesystem::exists(saved.at(name) + "/postgres", error)))
+      continue;
+    for (const std::string& line : SplitLines(settings[name] = saved.at(name)))
+      lines += fmt::format("\n  {}: {}", name, line);
+  }
+  // One run has too few errors to be worth a snapshot.
+  settings.insert({{kTargetSetting, kTargetName},
+                   {kVersionSetting, saved.at(kVersionSetting)},
+                   {"branch", "rerun"}});
+  return lines;
 }
 
-RunResult PostgresTarget::Perform(const Run& run, faults::FiberPool& fibers,
-                                  const Audience& audience) const {
-  RunResult result;
-  Monitor monitor{.tell = [&](const std::string& words) { result.warnings.insert(words); }};
-  if (audience.has_left) monitor.interrupted = audience.has_left;
-  try {
-    HoldInquest(ground_, run, fibers, monitor, result);
-  } catch (const Interruption&) {
-    result.obstacle = "it was interrupted";
-  } catch (const std::runtime_error& error) {
-    result.obstacle = fmt::format("{} (in the run with seed {:#x})", error.what(), run.seed);
-  }
-  return result;
+}  // namespace
+
+CampaignContext::CampaignContext(const Settings& settings, const Monitor& monitor)
+    : of_user(ItemsOf(settings, kServerSetting)),
+      has_init_script(settings.contains(kInitSetting)),
+      installation(SettingOf(settings, kBinSetting), faults::ScratchDirectory().path(), monitor),
+      store(scratch.path()) {}
+
+TargetKind PostgresKind() {
+  using enum Option::Type;
+  return {.name = kTargetName,
+          .operations = {kOperationNames.begin(), kOperationNames.end()},
+          .make =
+              [](const Settings& settings, const TargetContext& context) {
+                return std::make_unique<PostgresTarget>(settings, context.monitor);
+              },
+          // xfs allows all that ext4 does. Under posix PostgreSQL fails at once, since it counts on
+          // the sync of a new file to cover its name.
+          .defaults = {faults::kHonestFaults, faults::FindProfile("xfs")},
+          .options =
+              {OperationsOption(),
+               {kBinSetting, kText, "DIR",
+                "The directory of PostgreSQL's programs (default: from pg_config, or the case's)",
+                Option::kShown | Option::kOverridesCase},
+               {kServerSetting, kList, "NAME=VALUE", "A setting for its server; may be repeated",
+                Option::kDecidesRuns},
+               {kInitSetting, kText, "FILE", "A psql script to run once on the new cluster",
+                Option::kShown, "", "", kInitSetting, "pg-init script"},
+               BranchOption()},
+          .settings_of = SettingsOfFlags,
+          .adopt_case = AdoptPostgresCase};
 }
 
 }  // namespace unplug::fuzz::postgres

@@ -18,9 +18,6 @@ inline constexpr const char* kWalConsistencyChecked = "wal-consistency-checked";
 inline constexpr const char* kCatalogsChecked = "catalogs-checked";
 inline constexpr const char* kTornTablePage = "torn-table-page";
 inline constexpr const char* kCrashWithCommitInFlight = "crash-with-commit-in-flight";
-inline constexpr const char* kCrashDuringRecovery = "crash-during-recovery";
-inline constexpr const char* kLifeAfterPowerLoss = "life-after-power-loss";
-inline constexpr const char* kLifeAfterKill = "life-after-kill";
 inline constexpr const char* kWorkAfterIoError = "work-after-io-error";
 inline constexpr const char* kPanicAfterIoError = "panic-after-io-error";
 
@@ -37,9 +34,6 @@ inline constexpr std::array kProbes = {kCopyIntoPartitions,
                                        kCatalogsChecked,
                                        kTornTablePage,
                                        kCrashWithCommitInFlight,
-                                       kCrashDuringRecovery,
-                                       kLifeAfterPowerLoss,
-                                       kLifeAfterKill,
                                        kWorkAfterIoError,
                                        kPanicAfterIoError};
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "faults/mirror.h"
-#include "fuzz/targets/program/job.h"
-#include "fuzz/targets/program/judge.h"
+#include "faults/system/mirror.h"
+#include "fuzz/targets/process/job.h"
+#include "fuzz/targets/process/program/program_judge.h"
 
 namespace unplug::fuzz::postgres {
 namespace {
@@ -27,32 +27,31 @@ bool IsRoutine(const Message& message) {
 
 }  // namespace
 
-Site::Site(const Installation& its_installation, const std::string& scratch,
-           const Monitor& its_monitor)
+ServerDirectories::ServerDirectories(const Installation& its_installation,
+                                     const std::string& scratch, const Monitor& its_monitor)
     : installation(its_installation),
       monitor(its_monitor),
-      folder(faults::ScratchFolder::Within{scratch}),
-      data(folder.path() + "/data"),
-      socket_folder(folder.path() + "/socket") {
+      dir(faults::ScratchDirectory::Within{scratch}),
+      data(dir.path() + "/data"),
+      socket_dir(dir.path() + "/socket") {
   // A server and a client both take it for a list.
-  if (socket_folder.find_first_of(",\" ") != std::string::npos)
+  if (socket_dir.find_first_of(",\" ") != std::string::npos)
     throw std::runtime_error(
         "PostgreSQL cannot have its socket in a $TMPDIR with a comma, a quote or a space");
 }
 
 faults::RecorderOptions Server::LayOut(const faults::Image& image, const std::string& criu) {
-  const std::optional<faults::Image> on_disk = std::exchange(site_.on_disk, std::nullopt);
+  const std::optional<faults::Image> on_disk = std::exchange(dirs_.on_disk, std::nullopt);
   const faults::Descriptor data =
-      on_disk ? faults::OpenDirectory(site_.data) : faults::ResetDirectory(site_.data);
+      on_disk ? faults::OpenDirectory(dirs_.data) : faults::ResetDirectory(dirs_.data);
   faults::Mirror mirror(data.get());
   if (on_disk) mirror.Assume(*on_disk);
-  mirror.Show(image);
-  MakeOwnFolder(site_.socket_folder, site_.installation);
-  return {.workplace = {site_.data, site_.installation.user},
-          .output = faults::Outlet::Kind::kPipe,
+  mirror.Materialize(image);
+  MakeOwnDirectory(dirs_.socket_dir, dirs_.installation);
+  return {.exec_context = {dirs_.data, dirs_.installation.user},
+          .output = faults::OutputCapture::Kind::kPipe,
           .criu = criu,
-          .scratch = site_.folder.path(),
-          .stacks = nullptr,
+          .scratch = dirs_.dir.path(),
           .skips_syncs = true,
           .on_messages = [this](const std::string& text) { unread_ += text; }};
 }
@@ -66,19 +65,19 @@ faults::RecorderOptions Server::Prepare(const faults::DiskState& disk, const std
   return options;
 }
 
-Server::Server(Site& site, const faults::DiskState& disk, const ServerSettings& settings,
-               const std::string& criu)
-    : site_(site), recorder_(Prepare(disk, criu), site.store) {
+Server::Server(ServerDirectories& dirs, const faults::DiskState& disk,
+               const ServerSettings& settings, const std::string& criu)
+    : dirs_(dirs), recorder_(Prepare(disk, criu), dirs.store) {
   std::vector<std::string> arguments = ArgumentsFor(settings);
-  arguments.insert(arguments.end(), {"-k", site.socket_folder});
-  recorder_.Start(site.installation.Program("postgres", std::move(arguments)),
+  arguments.insert(arguments.end(), {"-k", dirs.socket_dir});
+  recorder_.Start(dirs.installation.Program("postgres", std::move(arguments)),
                   faults::Recorder::Role::kSilent);
 }
 
-Server::Server(Site& site, const faults::Snapshot& snapshot, const std::string& criu)
-    : site_(site),
+Server::Server(ServerDirectories& dirs, const faults::Snapshot& snapshot, const std::string& criu)
+    : dirs_(dirs),
       is_ready_(true),
-      recorder_(LayOut(snapshot.files.cache.image(), criu), site.store, &snapshot) {}
+      recorder_(LayOut(snapshot.files.cache.image(), criu), dirs.store, &snapshot) {}
 
 void Server::RefuseShortage(const Message& message) const {
   if (!FaultExplains(message)) message.RefuseShortage();
@@ -115,7 +114,7 @@ void Server::Read(const Message& message) {
 }
 
 void Server::Work(Seconds longest, std::vector<pollfd> others) {
-  site_.monitor.StopIfInterrupted();
+  dirs_.monitor.StopIfInterrupted();
   recorder_.Work(std::chrono::ceil<std::chrono::milliseconds>(longest), std::move(others));
   for (size_t end = 0; (end = unread_.find('\n')) != std::string::npos; unread_.erase(0, end + 1)) {
     if (const std::optional<Message> message = Message::FromLog(unread_.substr(0, end)))
@@ -143,7 +142,7 @@ bool Server::AwaitReady() {
 }
 
 Connection Server::Connect() {
-  return {socket_folder(), [this](pollfd wait) {
+  return {socket_dir(), [this](pollfd wait) {
             for (const Stopwatch watch; poll(&wait, 1, 0) <= 0; Work(kMoment, {wait})) {
               if (watch.elapsed() > kLongestSilence)
                 throw std::runtime_error("PostgreSQL does not answer");
@@ -159,9 +158,9 @@ void Server::ShutDown() {
                              LastLines(recorder_.messages()));
 }
 
-faults::Recording Server::Finish() {
-  faults::Recording recording = recorder_.Finish();
-  site_.on_disk = recording.end;
+faults::ProcessRecording Server::Finish() {
+  faults::ProcessRecording recording = recorder_.Finish();
+  dirs_.on_disk = recording.end;
   return recording;
 }
 

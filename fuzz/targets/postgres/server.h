@@ -1,4 +1,4 @@
-// A recorded PostgreSQL server, and the folders in which it runs.
+// A recorded PostgreSQL server, and the directories in which it runs.
 #pragma once
 
 #include "faults/process/recorder.h"
@@ -14,15 +14,15 @@ inline constexpr const char* kLockFile = "postmaster.pid";
 inline constexpr Seconds kLongestSilence{120};
 
 // Takes one server after another. The installation and the monitor outlive it.
-struct Site {
-  Site(const Installation& its_installation, const std::string& scratch,
-       const Monitor& its_monitor);
+struct ServerDirectories {
+  ServerDirectories(const Installation& its_installation, const std::string& scratch,
+                    const Monitor& its_monitor);
 
   const Installation& installation;
   const Monitor& monitor;
-  faults::ScratchFolder folder;
+  faults::ScratchDirectory dir;
   std::string data;
-  std::string socket_folder;
+  std::string socket_dir;
   faults::BlockStore store;
   std::optional<faults::Image> on_disk;  // what `data` holds, if that is known
 };
@@ -31,36 +31,36 @@ struct Site {
 class Server {
  public:
   // Starts from these files. With a program for `criu`, its recorder can take snapshots.
-  Server(Site& site, const faults::DiskState& disk, const ServerSettings& settings,
+  Server(ServerDirectories& dirs, const faults::DiskState& disk, const ServerSettings& settings,
          const std::string& criu = "");
-  // Goes on from a snapshot that was taken at this site. Throws CriuError if it cannot.
-  Server(Site& site, const faults::Snapshot& snapshot, const std::string& criu);
+  // Goes on from a snapshot that was taken at this directories. Throws CriuError if it cannot.
+  Server(ServerDirectories& dirs, const faults::Snapshot& snapshot, const std::string& criu);
 
-  // False if it has failed instead.
+  // Waits until it takes connections, and returns false if it has failed instead.
   bool AwaitReady();
-  // As the recorder's.
+  // Serves its calls, as Recorder::Work does.
   void Work(Seconds longest, std::vector<pollfd> others = {});
   // Works until then, or until it has ended.
   void Linger(Seconds longest);
-  // For a client on our own stack.
+  // Connects a client that runs on our own stack.
   Connection Connect();
   void ShutDown();
 
   faults::Recorder& recorder() { return recorder_; }
-  const std::string& socket_folder() const { return site_.socket_folder; }
+  const std::string& socket_dir() const { return dirs_.socket_dir; }
   bool has_ended() const { return recorder_.StatusOf(kPostmaster).has_value(); }
   bool has_panicked() const { return has_panicked_; }
-  // The first thing in its log that no injected error explains.
+  // Returns the first thing in its log that no injected error explains.
   const std::optional<faults::Failure>& failure() const { return failure_; }
   // Whether an injected error accounts for it.
   bool FaultExplains(const Message& message) const {
-    return recorder_.has_struck() && message.is_about_io();
+    return recorder_.has_injected() && message.is_about_io();
   }
   // Throws if it is the machine that is at fault.
   void RefuseShortage(const Message& message) const;
 
   // Kills it.
-  faults::Recording Finish();
+  faults::ProcessRecording Finish();
 
  private:
   static constexpr faults::Recorder::Process kPostmaster = 0;
@@ -69,7 +69,7 @@ class Server {
   faults::RecorderOptions Prepare(const faults::DiskState& disk, const std::string& criu);
   void Read(const Message& message);
 
-  Site& site_;
+  ServerDirectories& dirs_;
   std::string unread_;  // of the log
   bool is_ready_ = false;
   bool has_panicked_ = false;

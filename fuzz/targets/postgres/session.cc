@@ -2,17 +2,17 @@
 
 #include <fmt/core.h>
 
-#include "fuzz/core/report/words.h"
+#include "fuzz/case/text.h"
 
 namespace unplug::fuzz::postgres {
 
-Session::Session(Company& company, std::string name, Connection::Wait wait)
-    : company_(company),
+Session::Session(ClientContext& context, std::string name, Connection::Wait wait)
+    : context_(context),
       name_(std::move(name)),
-      connection_(company.server.socket_folder(), std::move(wait)) {}
+      connection_(context.server.socket_dir(), std::move(wait)) {}
 
 Answer Session::Send(const std::string& sql, std::string_view data, std::string shown) {
-  std::vector<Statement>& statements = company_.minutes.statements;
+  std::vector<Statement>& statements = context_.log.statements;
   const size_t index = statements.size();
   last_statement_ = index;
   statements.push_back({name_, transaction_ ? transaction_->first_statement : index, now(),
@@ -27,19 +27,19 @@ Answer Session::Send(const std::string& sql, std::string_view data, std::string 
 
 Answer Session::Execute(const std::string& sql, std::string_view data, std::string shown) {
   if (!transaction_) {
-    transaction_ = {company_.minutes.statements.size(), now()};
+    transaction_ = {context_.log.statements.size(), now()};
     Send("BEGIN ISOLATION LEVEL REPEATABLE READ");
   }
   Answer answer = Send(sql, data, std::move(shown));
   std::optional<size_t>& sent = transaction_.value().sent_by_snapshot;
-  if (!sent) sent = company_.minutes.ledger.commits().size();
+  if (!sent) sent = context_.log.ledger.commits().size();
   return answer;
 }
 
 void Session::End() {
-  for (const std::string& table : defined_) ++company_.definitions_ended[table];
+  for (const std::string& table : defined_) ++context_.definitions_ended[table];
   defined_.clear();
-  definitions_ended_before_ = company_.definitions_ended;
+  definitions_ended_before_ = context_.definitions_ended;
   transaction_.reset();
 }
 
@@ -49,7 +49,7 @@ void Session::Commit() {
     Send("COMMIT");
     return End();
   }
-  oracle::Ledger& ledger = company_.minutes.ledger;
+  oracle::Ledger& ledger = context_.log.ledger;
   const std::string name = fmt::format("commit {} of {}", ledger.commits().size() + 1, name_);
   const size_t index = ledger.Send({name, transaction_->changes, now()});
   try {
@@ -58,7 +58,7 @@ void Session::Commit() {
     if (!error.ends_connection()) ledger.Refuse(index);
     throw;
   }
-  ledger.Acknowledge(index, company_.server.recorder().Promise(name));
+  ledger.Acknowledge(index, context_.server.recorder().Promise(name));
   End();
 }
 
@@ -73,23 +73,23 @@ void Session::Record(oracle::Change change) {
 }
 
 bool Session::Has(const std::string& table) const {
-  const oracle::Ledger& ledger = company_.minutes.ledger;
+  const oracle::Ledger& ledger = context_.log.ledger;
   return transaction_ ? ledger.Has(table, transaction_->changes) : ledger.Has(table, {});
 }
 
 void Session::Define(const std::string& table) {
-  if (defined_.insert(table).second) ++company_.definitions_begun[table];
+  if (defined_.insert(table).second) ++context_.definitions_begun[table];
 }
 
 bool Session::IsContested(const std::string& table) const {
-  return CountOf(company_.definitions_begun, table) >
+  return CountOf(context_.definitions_begun, table) >
          CountOf(definitions_ended_before_, table) + defined_.count(table);
 }
 
 oracle::Reading Session::ReadingOf(const std::string& table) const {
   const Transaction& transaction = transaction_.value();
   return {table, transaction.began_at, transaction.sent_by_snapshot.value(),
-          company_.minutes.ledger.commits().size(), transaction.changes};
+          context_.log.ledger.commits().size(), transaction.changes};
 }
 
 }  // namespace unplug::fuzz::postgres

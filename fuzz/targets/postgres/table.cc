@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "fuzz/targets/engine/workload.h"
 #include "fuzz/targets/postgres/knobs.h"
+#include "fuzz/workload/workload.h"
 
 namespace unplug::fuzz::postgres {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "engine/copy/copy_options.h"
-#include "fuzz/core/run.h"
+#include "fuzz/search/run.h"
 
 namespace unplug::fuzz::postgres {
 
@@ -12,7 +12,8 @@ namespace unplug::fuzz::postgres {
 // it is created.
 class Table {
  public:
-  // The knobs outlive it. The number is taken modulo their count of tables.
+  // Describes the table of this number. The knobs outlive it. The number is taken modulo their
+  // count of tables.
   Table(const Knobs& knobs, uint64_t number);
   static std::vector<Table> All(const Knobs& knobs);
   static std::set<std::string> UnloggedNames(const Knobs& knobs);
@@ -36,7 +37,7 @@ inline constexpr const char* kTriggerFunction =
     "CREATE OR REPLACE FUNCTION keep_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; "
     "END'";
 
-// As SQL on one line.
+// Returns the text as an SQL literal on one line.
 std::string Literal(const engine::Value& value);
 
 }  // namespace unplug::fuzz::postgres

@@ -1,0 +1,25 @@
+# The commands are libraries, so that a program with another list of targets has them all.
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+list(TRANSFORM sources REPLACE ".*/" "")
+
+# These move users' rows, and so are worth optimising.
+set(of_engine directory_copy.cc engine_commands.cc engine_directory.cc inspection.cc salvage.cc
+  streams.cc)
+unplug_library(unplug_engine_commands SOURCES ${of_engine} LINKS unplug_engine_target)
+unplug_batch(unplug_engine_commands)
+unplug_cold(unplug_engine_commands WHEN_SANITIZED)
+
+list(REMOVE_ITEM sources ${of_engine})
+unplug_library(unplug_commands SOURCES ${sources} LINKS unplug_engine_commands
+  unplug_postgres_target unplug_guided unplug_report CLI11::CLI11 tomlplusplus::tomlplusplus)
+unplug_batch(unplug_commands)
+set_target_properties(unplug_commands PROPERTIES UNITY_BUILD_BATCH_SIZE 32)
+unplug_cold(unplug_commands)
+target_compile_definitions(unplug_commands PRIVATE UNPLUG_VERSION="${PROJECT_VERSION}")
+
+add_executable(unplug main.cc)
+# The linker keeps the first copy of each inline function, so the optimised ones come first.
+target_link_libraries(unplug PRIVATE
+  unplug_engine_target unplug_postgres_target unplug_process_target unplug_process unplug_core
+  unplug_server unplug_sql unplug_engine unplug_oracle unplug_system unplug_faults unplug_commands)

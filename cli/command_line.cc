@@ -1,0 +1,318 @@
+// The command line: which words there are. What they do is in the files beside this one.
+#include <fmt/core.h>
+#include <fmt/ranges.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/doctor.h"
+#include "cli/engine_commands.h"
+#include "cli/self_description.h"
+#include "cli/serve_command.h"
+#include "cli/streams.h"
+#include "fuzz/case/case_file.h"
+
+namespace unplug::cli {
+namespace {
+
+CLI::App* AddCommand(CLI::App& parent, const std::string& name, const std::string& purpose,
+                     const std::string& example) {
+  return parent.add_subcommand(name, purpose)->footer("Example:\n  " + example);
+}
+
+void AddText(CLI::App& command, const std::string& name, const std::string& type,
+             std::string& value, const std::string& purpose) {
+  command.add_option(name, value, purpose)->type_name(type);
+}
+
+void AddSettings(CLI::App& command, std::vector<std::string>& settings) {
+  command
+      .add_option(
+          "--set", settings,
+          "Set shared_buffers, max_wal_size, wal_keep_size, wal_writer_delay or physical_log")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+}
+
+CLI::App* AddServe(CLI::App& engine, ServeCommand& serve) {
+  CLI::App* command =
+      AddCommand(engine, "serve", "Serve PostgreSQL's clients on this machine, for this user",
+                 "unplug engine serve db --port 5433");
+  command->add_option("DIR", serve.directory, "The data directory; made if it is missing")
+      ->type_name("")
+      ->required();
+  AddText(*command, "--port", "N", serve.port,
+          "The port on 127.0.0.1; 0 takes a free one (default: 5432)");
+  AddText(*command, "--socket-dir", "DIR", serve.socket_directory,
+          "Listen instead on a Unix socket here");
+  command->add_option("--allow-user", serve.guests, "Let this user connect too; may be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  AddText(*command, "--standby-of", "ADDRESS", serve.primary,
+          "Copy and follow the server at PORT or SOCKET-DIR:PORT");
+  AddText(*command, "--max-clients", "N", serve.max_clients,
+          "The most clients at once (default: 1024)");
+  AddText(*command, "--stall-timeout", "TIME", serve.stall_timeout,
+          "Disconnect a client that stops for so long in a message, a COPY or a result "
+          "(default: 60s)");
+  AddSettings(*command, serve.settings);
+  command->add_flag("--trace", serve.trace, "Print each message from a client");
+  command->add_flag("--allow-crash", serve.allow_crash, "Let the query !crash kill the server");
+  return command;
+}
+
+CLI::App* AddSql(CLI::App& engine, SqlCommand& sql) {
+  CLI::App* command = AddCommand(
+      engine, "sql", "Run SQL, from standard input unless -c or -f is given",
+      "unplug engine sql db -c 'create table t (a int)' -c 'copy t from stdin' < numbers.txt");
+  command->add_option("DIR", sql.directory, "The data directory; created if it is missing")
+      ->type_name("")
+      ->required();
+  const auto add_source = [&](const std::string& name, bool is_file, const std::string& purpose) {
+    const auto add = [&sql, is_file](const std::string& text) {
+      sql.sources.push_back({is_file, text});
+    };
+    return command->add_option_function<std::string>(name, add, purpose)->trigger_on_parse();
+  };
+  add_source("-c,--command", false, "Run these statements; may be repeated")->type_name("SQL");
+  add_source("-f,--file", true, "Run the statements in this file")->type_name("FILE");
+  return command;
+}
+
+// An unset shell variable must not turn into a default, and so into a pass for the wrong test.
+void RefuseEmptyValue(CLI::Option* option) {
+  option->check([](const std::string& value) {
+    return value.find_first_not_of(", ") == std::string::npos ? "the value is empty" : "";
+  });
+}
+
+void RefuseEmptyValues(CLI::App& command) {
+  for (CLI::Option* option : command.get_options()) {
+    if (option->get_expected_min() > 0 && !option->check_lname("command")) RefuseEmptyValue(option);
+  }
+  for (CLI::App* child : command.get_subcommands({})) RefuseEmptyValues(*child);
+}
+
+// Gives the command a flag for each option that it does not have yet.
+void AddOptions(CLI::App& command, const fuzz::OptionList& options, fuzz::Flags& flags) {
+  for (const fuzz::Option& option : options) {
+    if (option.Has(fuzz::Option::kNoFlag) ||
+        command.get_option_no_throw("--" + option.name) != nullptr)
+      continue;
+    const std::string names = (option.name == "output" ? "-o,--" : "--") + option.name;
+    const auto set = [&flags, name = option.name](const std::string& value) {
+      flags[name] = value;
+    };
+    if (option.type == fuzz::Option::Type::kSwitch) {
+      command.add_flag_callback(names, [set] { set("yes"); }, option.help);
+      continue;
+    }
+    const auto set_items = [set](const std::vector<std::string>& items) {
+      set(ValueOfItems(fuzz::Option::Type::kList, items));
+    };
+    CLI::Option* flag =
+        option.type == fuzz::Option::Type::kList
+            ? command.add_option_function<std::vector<std::string>>(names, set_items, option.help)
+                  ->allow_extra_args(false)
+            : command.add_option_function<std::string>(names, set, option.help);
+    flag->type_name(option.value_name);
+    if (!option.Has(fuzz::Option::kMayBeEmpty)) RefuseEmptyValue(flag);
+  }
+}
+
+// Adds the commands that test a target. The one that the words name leaves its work in `chosen`.
+void AddTestingCommands(CLI::App& app, Invocation& invocation, std::function<Exit()>& chosen) {
+  CLI::App* command = nullptr;
+  const auto add = [&](const std::string& name, Exit (*run)(const Invocation&),
+                       const fuzz::OptionList& options, const std::string& purpose,
+                       const std::string& example) {
+    command = AddCommand(app, name, purpose, example);
+    AddOptions(*command, options, invocation.flags);
+    command->callback([&, run, options] {
+      chosen = [&, run, options] {
+        // A campaign may get the rest of its flags from elsewhere.
+        if (run != RunCommand && run != FuzzCommand) RefuseConflicts(options, invocation.flags);
+        return run(invocation);
+      };
+    });
+  };
+  const auto operands = [&](const std::string& name, const std::string& purpose) {
+    CLI::Option* words = command->add_option(name, invocation.operands, purpose)->type_name("");
+    RefuseEmptyValue(words);
+    return words;
+  };
+  const auto describe_time = [&](const std::string& words) {
+    command->get_option("--time")->description(words);
+  };
+  fuzz::OptionList of_fuzz;
+  fuzz::OptionList of_case;
+  std::vector<std::string> names;
+  for (const fuzz::TargetKind& kind : invocation.targets) {
+    std::ranges::copy_if(kind.options, std::back_inserter(of_case), [](const fuzz::Option& option) {
+      return option.Has(fuzz::Option::kOverridesCase);
+    });
+    if (IsProgram(kind)) {
+      add("run", RunCommand, CampaignOptionsFor(kind),
+          "Crash-test any program: unplug run [OPTIONS] -- COMMAND [ARG]...",
+          "unplug run --setup 'seq 20000 > f' -- gzip f");
+      operands("SCENARIO", "A TOML file with these settings; flags override it");
+      describe_time(
+          "How long to search; exit 3 if that is short of the floor (default: 60s, or until the "
+          "floor)");
+      continue;
+    }
+    names.push_back(kind.name);
+    std::ranges::copy(CampaignOptionsFor(kind), std::back_inserter(of_fuzz));
+  }
+  add("fuzz", FuzzCommand, of_fuzz, "Crash-test the built-in engine, or PostgreSQL",
+      "unplug fuzz --time 10m --faults lose,tear --fs ext4\n  unplug fuzz --target postgres "
+      "--pg-set full_page_writes=off");
+  command->get_option("--target")
+      ->type_name(fmt::format("{}", fmt::join(names, "|")))
+      ->description("What to test (default: " + names.at(0) + ")");
+
+  fuzz::OptionList of_replay =
+      CommonOptions("trace rerun save-state stop-at accept json faults fs");
+  std::ranges::copy_if(
+      invocation.targets[0].options, std::back_inserter(of_replay),
+      [](const fuzz::Option& option) { return !option.Has(fuzz::Option::kNotForReplay); });
+  add("replay", ReplayCommand, of_replay, "Perform a run again; exit 1 if it still fails",
+      "unplug replay corpus/museum/no-page-image.case --trace");
+  AddOptions(*command, of_case, invocation.flags);
+  operands("SEED|CASE", "A case file, or the seed of a run")->required();
+
+  add("shrink", ShrinkCommand, CommonOptions("output time json"), "Make a failing case smaller",
+      "unplug shrink big.case -o small.case");
+  AddOptions(*command, of_case, invocation.flags);
+  operands("CASE", "The case file")->required()->expected(1);
+  describe_time("How long to try at most (default: 60s)");
+
+  add("report", ReportCommand, CommonOptions("out accept json"),
+      "Merge the shards of a campaign into one report",
+      "unplug report shard-1 shard-2 --out merged");
+  operands("DIR", "The --out directory of each shard")->required();
+
+  add("bugs", BugsCommand, CommonOptions("hunt guided time runs seed jobs out json"),
+      "List the planted bugs, or hunt them", "unplug bugs --hunt no-page-image fsync-retried");
+  operands("NAME", "Only these (default: all)");
+  describe_time("How long to search for each (default: 60s)");
+
+  add("audit", AuditCommand, CommonOptions("time runs seed jobs out json"),
+      "Leave out each fsync of the engine in turn, and say which are needed",
+      "unplug audit --time 2m");
+  describe_time("How long to search in all (default: 10m)");
+}
+
+CommandFacts FactsOf(const CLI::App& command) {
+  CommandFacts facts{command.get_name(), command.get_description(), command.get_footer()};
+  for (const CLI::Option* option : command.get_options()) {
+    if (option == command.get_help_ptr()) continue;
+    CommandFacts::Flag& flag = facts.flags.emplace_back();
+    for (const std::string& name : option->get_snames()) flag.names.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) flag.names.push_back("--" + name);
+    flag.value = flag.names.empty() ? option->get_name() : option->get_type_name();
+    if (option->get_expected_min() == 0) flag.value.clear();
+    flag.purpose = option->get_description();
+  }
+  for (const CLI::App* child : command.get_subcommands({}))
+    facts.commands.push_back(FactsOf(*child));
+  return facts;
+}
+
+// The one that the words name leaves its work in `chosen`.
+void AddSmallCommands(CLI::App& app, CLI::App& engine, std::function<Exit()>& chosen) {
+  const auto word = std::make_shared<std::string>();
+  const auto json = std::make_shared<bool>();
+  const auto add = [&](CLI::App* command, const std::function<Exit()>& run) {
+    return command->callback([&chosen, run] { chosen = run; });
+  };
+  for (CLI::App* command :
+       {add(AddCommand(engine, "check", "Recover a copy in memory and check it; changes nothing",
+                       "unplug engine check db"),
+            [=] { return CheckCommand(*word); }),
+        add(AddCommand(engine, "wal", "Print the records of the log", "unplug engine wal db"),
+            [=] { return WalCommand(*word); })}) {
+    command->add_option("DIR", *word, "The data directory")->type_name("")->required();
+  }
+  const auto destination = std::make_shared<std::string>();
+  CLI::App* salvage =
+      add(AddCommand(engine, "salvage", "Copy what can still be read into a new directory",
+                     "unplug engine salvage db rescued"),
+          [=] { return SalvageCommand(*word, *destination); });
+  salvage->add_option("DIR", *word, "The damaged directory; it is not changed")
+      ->type_name("")
+      ->required();
+  salvage->add_option("NEW", *destination, "Where the copy goes")->type_name("")->required();
+  add(AddCommand(app, "doctor", "Say what works on this machine, and how to fix the rest",
+                 "unplug doctor"),
+      [=] { return DoctorCommand(*json); })
+      ->add_flag("--json", *json, "Print the checks as JSON");
+  const auto describe = [&app, word] {
+    fmt::print("{}", Describe(FactsOf(app), *word));
+    return Exit::kClean;
+  };
+  add(AddCommand(app, "describe", "Print the manual page, or the completions for a shell",
+                 "source <(unplug describe bash)"),
+      describe)
+      ->add_option("man|bash|zsh", *word, "Which of them")
+      ->type_name("")
+      ->required();
+}
+
+Exit Run(int argc, char** argv, const TargetList& targets) {
+  CLI::App app("If the power fails at the worst moment, is the data still there?", "unplug");
+  app.footer(
+      "Example:\n  unplug run --setup 'seq 20000 > f' -- gzip f\n  unplug fuzz --time 60s\n\nExit "
+      "codes: 0 nothing found, 1 a finding, 2 bad input, 3 no verdict, 130 interrupted");
+  app.set_version_flag("--version", "unplug " UNPLUG_VERSION);
+  app.require_subcommand(0, 1);
+  Invocation invocation{targets, {argv, argv + argc}};
+  std::function<Exit()> chosen;
+  AddTestingCommands(app, invocation, chosen);
+  SqlCommand sql;
+  CLI::App* engine = AddCommand(app, "engine", "Use the engine on a real disk",
+                                "unplug engine sql db -c 'select count(*) from t'");
+  CLI::App* sql_command = AddSql(*engine, sql);
+  AddSettings(*sql_command, sql.settings);
+  ServeCommand serve;
+  const CLI::App* serve_command = AddServe(*engine, serve);
+  AddSmallCommands(app, *engine, chosen);
+
+  RefuseEmptyValues(*engine);
+  // The words of the command under test are not ours to read.
+  const std::vector<std::string>& words = invocation.words;
+  const auto ours_end =
+      argc > 1 && words[1] == "run" ? std::ranges::find(words, "--") : words.end();
+  if (ours_end != words.end())
+    invocation.flags["command"] =
+        ValueOfItems(fuzz::Option::Type::kWords, {ours_end + 1, words.end()});
+  try {
+    app.parse(static_cast<int>(ours_end - words.begin()), argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? Exit::kClean : Exit::kBadInput;
+  }
+  if (serve_command->parsed()) return serve.Run();
+  if (sql_command->parsed()) return sql.Run();
+  if (chosen) return chosen();
+  fmt::print(stderr, "A command is required.\n\n{}", app.help());
+  return Exit::kBadInput;
+}
+
+}  // namespace
+
+int Main(int argc, char** argv, const TargetList& targets) try {
+  ReserveStandardStreams();
+  const Exit exit = Run(argc, argv, targets);
+  FlushStandardOutput();
+  return static_cast<int>(exit);
+} catch (const fuzz::Interruption&) {
+  return static_cast<int>(Exit::kInterrupted);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "unplug: %s\n", error.what());
+  return static_cast<int>(dynamic_cast<const BadInput*>(&error) != nullptr ? Exit::kBadInput
+                                                                           : Exit::kNoVerdict);
+}
+
+}  // namespace unplug::cli

@@ -1,0 +1,38 @@
+// Keeps blocks in a file, so that a journal can be much larger than memory.
+#pragma once
+
+#include <vector>
+
+#include "faults/model/file_content.h"
+#include "faults/system/descriptor.h"
+
+namespace unplug::faults {
+
+// Must outlive the blocks that it returns. Errors throw std::system_error.
+class BlockStore final : public BlockKeeper {
+ public:
+  // Keeps them in memory instead, where they last as long as anyone has them.
+  BlockStore() = default;
+  // Makes a file with no name in the directory.
+  explicit BlockStore(const std::string& dir);
+  BlockStore(const BlockStore&) = delete;
+  BlockStore& operator=(const BlockStore&) = delete;
+  ~BlockStore();
+
+  // Takes kBlockBytes. Zeros take no room.
+  Block Keep(Bytes bytes);
+
+ private:
+  // Now and then, gives back the pages that reading has mapped in.
+  void Touch() override;
+
+  Descriptor file_;
+  std::vector<BlockBytes*> segments_;  // mappings of the file
+  uint64_t blocks_ = 0;
+  uint64_t touches_ = 0;
+};
+
+// Returns a file in the directory that has no name, and so goes with its descriptor.
+Descriptor NamelessFile(const std::string& dir);
+
+}  // namespace unplug::faults

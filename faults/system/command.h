@@ -1,0 +1,72 @@
+// A program to start, and all that it starts with.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace unplug::faults {
+
+struct User {
+  std::string name;
+  std::string home;
+  uid_t id = 0;
+  gid_t group = 0;
+  std::vector<gid_t> groups;
+};
+
+// Finds a user by name or number. Nothing if there is no such user.
+std::optional<User> FindUser(const std::string& name);
+
+// Returns the path of a program on the PATH, or nothing.
+std::optional<std::string> FindOnPath(const std::string& name);
+
+struct Command {
+  static Command Shell(const std::string& words) { return {"/bin/sh", {"sh", "-c", words}}; }
+
+  std::string program;  // a path
+  std::vector<std::string> arguments;
+  std::map<std::string, std::string> environment;  // beside our own
+};
+
+// Where and as whom commands run.
+struct ExecContext {
+  std::optional<uid_t> owner() const { return user ? std::optional(user->id) : std::nullopt; }
+
+  std::string directory;
+  std::optional<User> user;
+  std::map<std::string, std::string> environment;
+};
+
+// For standard input, output and error.
+using Streams = std::array<int, 3>;
+
+// Does beforehand all that takes memory, so that its calls are safe after vfork.
+class Launch {
+ public:
+  // Prepares the start of a program. The arguments outlive this object.
+  Launch(const Command& command, const ExecContext& exec_context, Streams streams);
+
+  // Both are for a new process, which they end with status 127 if they fail. The first gives it a
+  // session of its own, default signals, its streams, its directory and its user.
+  void Settle() const;
+  [[noreturn]] void Execute() const;
+  [[noreturn]] static void Fail(const char* action);
+
+ private:
+  const Command& command_;
+  const ExecContext& exec_context_;
+  Streams streams_;
+  std::vector<std::string> variables_;
+  std::vector<char*> arguments_;
+  std::vector<char*> environment_;
+};
+
+// Returns words for a status of waitpid: "exited with status 1", or "died of a signal: Aborted".
+std::string DescribeStatus(int status);
+
+}  // namespace unplug::faults

@@ -1,0 +1,73 @@
+// Between images and real directories. Errors throw std::system_error.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <functional>
+#include <string>
+
+#include "faults/model/image.h"
+#include "faults/system/block_store.h"
+
+namespace unplug::faults {
+
+// Returns the files under a directory, mapped and not copied: they must not change while the image
+// or a copy of it lives.
+Image MapDirectory(const std::string& path);
+
+// Lays the image out in an empty directory, whose own mode and owner stay.
+void WriteDirectory(Image image, const std::string& path);
+
+// The rest of this file is for directories of our own. It follows no symlink, leaves out sockets,
+// FIFOs and devices, and is not stopped by a mode that keeps the owner out.
+
+// Checking and saving a file takes a step for each block, holes too.
+inline constexpr uint64_t kMaxFileBytes = uint64_t{8} << 30;
+// Throws std::runtime_error past the limit.
+void CheckFileLength(uint64_t length, std::string_view name);
+
+using FileId = std::pair<dev_t, ino_t>;
+inline FileId IdOf(const struct stat& status) { return {status.st_dev, status.st_ino}; }
+
+Descriptor OpenDirectory(const std::string& path);
+// Follows a symlink, such as one of /proc. Nothing if it fails.
+Descriptor OpenToRead(int directory, const std::string& name);
+// Returns the directory's names, in order.
+std::vector<std::string> ListNames(int directory);
+
+// Returns the traits of what has this name, or nothing if that is missing or is left out of images.
+std::optional<Traits> ReadTraits(int directory, const std::string& name, struct stat& status);
+// Returns those of the node that the descriptor stands for, which may be of O_PATH. A symlink has
+// no target here.
+Traits ReadTraits(int node);
+int64_t ModificationTimeOf(const struct stat& status);
+timespec ToTimespec(int64_t nanoseconds);
+// Gives the name the owner, attributes, mode and time of `wanted`. It has the attributes of `was`.
+void WriteTraits(int directory, const std::string& name, const Traits& was, const Traits& wanted);
+
+// Calls visit(index, bytes) for those blocks from `first` to before `end` that are not holes. The
+// last one is filled up with zeros.
+void ForEachBlock(int file, uint64_t first, uint64_t end,
+                  const std::function<void(uint64_t index, Bytes bytes)>& visit);
+// Returns the indexes of the blocks in that range at which the file differs from the content.
+std::vector<uint64_t> ChangedBlocks(int file, const FileContent& content, uint64_t first,
+                                    uint64_t end);
+
+// Returns the directory as an image, with all traits, and with hard links. `inodes` gets the
+// identity of each node.
+Image ReadDirectory(int root, BlockStore& store, std::map<FileId, Inode>& inodes);
+
+// Words for the first name or byte in which the directory differs from the image.
+std::optional<std::string> FirstDifference(int root, const Image& image);
+
+// Detaches whatever is mounted below, and leaves alone what it cannot detach. Throws nothing.
+void EmptyDirectory(int directory);
+// Makes an empty directory at the path, whatever a command has made of it.
+Descriptor ResetDirectory(const std::string& path);
+
+// Returns where a symlink points, or nothing.
+std::optional<std::string> ReadLink(const std::string& path);
+// Returns the path with no symlink in it, or an empty one if it leads nowhere.
+std::string RealPath(const std::string& path);
+
+}  // namespace unplug::faults

@@ -1,0 +1,23 @@
+// Cases as files, each with the script and the attachment that may lie beside it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fuzz/case/case_file.h"
+
+namespace unplug::fuzz {
+
+// Returns the path of the script that belongs to this case.
+std::string ScriptPathOf(const std::string& case_path);
+
+// Writes the case last, so that it never names a file that is not there. Throws std::system_error.
+void WriteCase(const std::string& path, Case saved, const std::vector<std::string>& operations);
+
+// Opens the attachment of the case at this path. Leaves it null if it is missing or another case's.
+void OpenAttachment(const std::string& path, Case& saved);
+
+// Copies a case with all that lies beside it. Throws as ReadWholeFile and WriteCase do.
+void CopyCase(const std::string& from, const std::string& to);
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,131 @@
+#include "fuzz/search/confirmation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "faults/system/kernel_disk.h"
+#include "faults/system/playback.h"
+#include "faults/system/scratch_directory.h"
+#include "fuzz/search/crash_chain.h"
+
+namespace unplug::fuzz {
+namespace {
+
+using faults::KernelDisk;
+using faults::Sequence;
+
+// Returns what the defect takes that no idle image can show, or null.
+const char* WhatImagesLack(const Crash& crash, const CheckedState& state) {
+  if (state.lied) return "a disk that lies";
+  if (crash.recording->HasErrorBefore(crash.point)) return "a call that fails";
+  if (state.killed) return "a kill, and no power loss";
+  return crash.journal->start().pending().empty() ? nullptr : "an earlier kill";
+}
+
+// The blocks of the unsynced writes that the crash keeps, up to where it ends their file.
+faults::EarlyBlocks BlocksKept(const faults::DiskState& before, const faults::CrashPlan& plan) {
+  faults::EarlyBlocks kept;
+  auto next = plan.harms.begin();
+  for (const faults::Pending& operation : before.pending()) {
+    const faults::Entry& entry = *operation.entry;
+    const faults::Harm* harm =
+        next != plan.harms.end() && next->operation == entry.sequence ? &*next++ : nullptr;
+    if (entry.kind != faults::Entry::Kind::kWrite ||
+        (harm != nullptr && !harm->is_torn() && !harm->is_cut()))
+      continue;
+    for (uint64_t at = entry.offset; at < entry.end();
+         at += faults::kBlockBytes - at % faults::kBlockBytes) {
+      const uint64_t sector = at / faults::kSectorBytes - entry.offset / faults::kSectorBytes;
+      if (harm == nullptr || ((!harm->is_torn() || harm->kept_sectors.at(sector)) &&
+                              (!harm->is_cut() || at < harm->length)))
+        kept[entry.sequence].push_back(at / faults::kBlockBytes);
+    }
+  }
+  return kept;
+}
+
+// What to write back early, so that the kernel leaves a state like the defect's. Nothing if the
+// failure needs a block to be torn, which only the device itself could do.
+std::optional<faults::EarlyBlocks> EarlyBlocksFor(CrashChecker& checker, const Defect& defect) {
+  constexpr int kDraws = 16;
+  const faults::DiskState& start = defect.crash.journal->start();
+  faults::Profile whole_blocks = start.profile();
+  whole_blocks.torn_blocks = false;
+  faults::DiskState before(whole_blocks, start.durable(), start.next_sequence());
+  defect.crash.journal->Advance(before, defect.crash.point);
+  const auto fails_alike = [&](const faults::DiskState& disk, const faults::CrashPlan& plan) {
+    return checker.FailsAlike(defect, disk, plan).has_value();
+  };
+  const std::optional<faults::CrashPlan> plan =
+      FindLikeCrash(before, defect.crash.plan, checker.faults(), fails_alike, kDraws);
+  if (!plan) return std::nullopt;
+  return BlocksKept(before, *plan);
+}
+
+// With a block for each name, and for each end of a write.
+uint64_t BytesNeeded(const faults::Journal& journal) {
+  const faults::Image& start = journal.start().durable();
+  uint64_t bytes = start.FileBytes() + 2 * faults::kBlockBytes * start.Files().size();
+  for (const faults::EntryPtr& entry : journal.entries())
+    bytes += entry->length + 2 * faults::kBlockBytes;
+  return bytes;
+}
+
+}  // namespace
+
+Confirmation Confirm(CrashChecker& checker, const Defect& defect, const std::string& filesystem,
+                     const Monitor& monitor) try {
+  CheckedState state = checker.StateOf(defect);
+  if (const char* lacking = WhatImagesLack(defect.crash, state))
+    return {false,
+            fmt::format(
+                "cannot try this on {}: it takes {}, which the copy of an idle image never shows",
+                filesystem, lacking)};
+  const faults::Journal& journal = *defect.crash.journal;
+  const Sequence point = defect.crash.point;
+  const faults::Entry* promise = journal.PromiseFrom(point);
+  const std::optional<faults::EarlyBlocks> early = EarlyBlocksFor(checker, defect);
+  // Each try is a point, and the blocks that are written back before it.
+  std::vector<std::pair<Sequence, faults::EarlyBlocks>> tries;
+  for (const Sequence at :
+       std::set{point, promise == nullptr ? point : promise->sequence + 1, journal.next_sequence()})
+    tries.emplace_back(at, faults::EarlyBlocks());
+  if (early && !early->empty()) tries.emplace(tries.begin() + 1, point, *early);
+
+  const faults::ScratchDirectory scratch;
+  faults::BlockStore in_memory;
+  faults::BlockStore& store =
+      checker.recording()->store == nullptr ? in_memory : *checker.recording()->store;
+  const KernelDisk disk(filesystem, scratch.path(), BytesNeeded(journal));
+  for (const auto& [at, blocks] : tries) {
+    const auto play = [&](const faults::Descriptor& /*mount*/, const faults::Descriptor& root) {
+      Play(journal, at, root.get(), blocks);
+    };
+    for (const auto neighbour : KernelDisk::kNeighbours) {
+      monitor.StopIfInterrupted();
+      state.point = at;
+      state.disk =
+          faults::DiskState(journal.start().profile(),
+                            disk.Crash(journal.start().durable(), play, neighbour, store), at);
+      const std::optional<faults::Failure> failure = checker.judge().Check(state).failure;
+      if (!failure || failure->kind != defect.failure.kind) continue;
+      return {true,
+              fmt::format("a real {} left this at a power loss before #{}{}{}: {}", filesystem, at,
+                          blocks.empty() ? "" : ", once some blocks had been written back early",
+                          KernelDisk::kNeighbourWords.at(static_cast<size_t>(neighbour)),
+                          failure->seen.empty() ? failure->message : failure->seen)};
+    }
+  }
+  if (!early)
+    return {false, fmt::format("cannot try this on {}: it takes a write that is torn within a "
+                               "block, which the copy of an idle image never shows",
+                               filesystem)};
+  return {false, fmt::format("not reproduced on a real {}, which does not make it impossible there",
+                             filesystem)};
+} catch (const std::system_error& error) {
+  return {false, fmt::format("cannot try this on {}: {}", filesystem, error.what())};
+}
+
+}  // namespace unplug::fuzz

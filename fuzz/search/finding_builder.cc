@@ -1,0 +1,142 @@
+#include "fuzz/search/finding_builder.h"
+
+#include <fmt/format.h>
+
+#include "fuzz/case/case_file.h"
+#include "fuzz/search/confirmation.h"
+#include "fuzz/search/crash_search.h"
+#include "fuzz/search/evidence.h"
+#include "fuzz/search/injections.h"
+#include "fuzz/search/saved_finding.h"
+#include "fuzz/search/suggestion.h"
+#include "fuzz/search/timeline.h"
+
+namespace unplug::fuzz {
+namespace {
+
+// Returns the trace of each life up to its crash, and then the failure.
+Timeline TimelineOf(const FailureContext& context, const faults::Failure& failure) {
+  std::vector<TraceEvent> events;
+  const auto add = [&](const std::vector<TraceEvent>& more) {
+    events.insert(events.end(), more.begin(), more.end());
+  };
+  const auto add_life = [&](const Recording& recording, size_t life, faults::Sequence point) {
+    events.push_back({TraceEvent::Kind::kChapter,
+                      context.life == 0
+                          ? "the recording"
+                          : fmt::format("life {} of {}", life + 1, context.life + 1)});
+    add(EventsOf(recording, point));
+  };
+  for (const Crash& crash : context.chain) {
+    add_life(*crash.recording, crash.life, crash.point);
+    add(EventsOf(crash));
+  }
+  if (context.defect == nullptr)
+    add_life(*context.recording, context.life, context.recording->journal->next_sequence());
+  events.push_back(EventFor(failure, events.back().step, "unplug"));
+  return Trimmed(std::move(events));
+}
+
+// Real processes never do the same twice, so their case holds the failing state, and a run that
+// only aims where the crash was.
+Case CaseOfRealRun(const FailureContext& context) {
+  Case saved{context.run};
+  saved.run.lives.resize(context.life + 1);
+  for (Life& life : saved.run.lives) {
+    life.schedule = {};
+    std::erase_if(life.injections, [](const faults::Injection& one) {
+      return one.error != faults::InjectedError::kDropped;
+    });
+  }
+  Life& last = saved.run.lives.back();
+  const Recording& recording = *context.recording;
+  if (recording.injection && !recording.hits.empty())
+    last.injections.push_back(*recording.injection);
+  if (context.defect == nullptr) {
+    last.crash_points = last.states_per_point = 0;
+    recording.judge->Save(nullptr, saved);
+    return saved;
+  }
+  last.aim = faults::SiteNear(*context.defect->crash.journal, context.defect->crash.point);
+  const CheckedState state = context.checker->StateOf(*context.defect);
+  recording.judge->Save(&state, saved);
+  return saved;
+}
+
+void AdviseOn(CrashChecker& checker, const Defect& defect, const RunOptions& options,
+              const Monitor& monitor, Finding& finding) {
+  const Advice& advice = options.advice;
+  checker.judge().LimitTime(Seconds::max());
+  if (!advice.confirm_on.empty())
+    finding.confirmation = Confirm(checker, defect, advice.confirm_on, monitor);
+  if (advice.suggest && !finding.fix && !options.accepted.contains(finding.id()))
+    finding.fix = Suggest(checker, defect, advice.budget, options.accepted, monitor);
+}
+
+}  // namespace
+
+Finding BuildFinding(const FailureContext& context, bool is_hurried) {
+  const Defect* defect = context.defect;
+  const Run& run = context.run;
+  Finding finding{defect == nullptr ? context.recording->failure.value() : defect->failure,
+                  run.seed};
+  finding.filesystems = {std::string(run.profile->name)};
+  // A crash state of the main disk is checked without the other disk.
+  CrashChain told = context.chain;
+  if (defect != nullptr && defect->crash.occasion == 0)
+    std::erase_if(told, [](const Crash& crash) { return crash.occasion > 0; });
+  Explain(told, defect == nullptr ? context.recording.get() : nullptr, finding);
+  FailsAlike fails_alike;
+  if (defect != nullptr) {
+    finding.judge_output = defect->judge_output;
+    if (defect->cut_short)
+      finding.story.emplace_back(
+          "--time ran out before this was shrunk, so a longer search may give it another id");
+    fails_alike = [&](const faults::DiskState& before, const faults::CrashPlan& plan) {
+      try {
+        return !is_hurried && context.checker->FailsAlike(*defect, before, plan).has_value();
+      } catch (const OutOfTime&) {
+        return false;
+      } catch (const Interruption&) {
+        is_hurried = true;
+        return false;
+      }
+    };
+  }
+  ListFilesystems(*run.profile, told, run.faults, fails_alike, finding);
+
+  Case saved = context.target.is_simulated
+                   ? Case{WithPlannedCrashes(run, context.life + 1, context.chain)}
+                   : CaseOfRealRun(context);
+  finding.operations = saved.run.operation_count();
+  if (context.target.is_ranked && defect != nullptr) {
+    finding.operations = defect->crash.plan.harms.size() + (defect->crash.plan.damage ? 1 : 0);
+    finding.states = defect->count;
+  }
+  if (!context.target.is_simulated) {
+    finding.timeline = TimelineOf(context, finding.failure);
+    SaveFinding(finding, saved);
+  }
+  finding.run = FormatCase(saved, context.target.operations);
+  finding.attachment = saved.attachment;
+  return finding;
+}
+
+void Advise(const FailureContext& context, const RunOptions& options, const Monitor& monitor,
+            Finding& finding) {
+  if (context.defect != nullptr)
+    return AdviseOn(*context.checker, *context.defect, options, monitor, finding);
+  const RecordingPtr& recording = context.recording;
+  CrashSearch search(recording, recording->journal,
+                     {.explore = {context.run.faults & faults::kHonestFaults}, .hasty = true});
+  RunResult unused;
+  search.CheckFloor({unused, monitor, options.advice.budget.beyond_floor()});
+  const std::vector<Defect> defects = search.TakeDefects();
+  if (!defects.empty()) return AdviseOn(search.checker(), defects[0], options, monitor, finding);
+  const std::string words = "it fails with no crash, and no crash before that was seen to fail";
+  if (options.advice.suggest) finding.fix = {{}, false, "no sync can be suggested: " + words};
+  if (!options.advice.confirm_on.empty())
+    finding.confirmation = {false, "there is nothing to try: " + words};
+}
+
+}  // namespace unplug::fuzz

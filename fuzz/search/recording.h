@@ -1,0 +1,79 @@
+// One life of one disk, of any target: the first half of what a target does.
+#pragma once
+
+#include "faults/model/origin.h"
+#include "faults/system/block_store.h"
+#include "fuzz/search/judge.h"
+
+namespace unplug::fuzz {
+
+struct Recording {
+  // Returns what an entry does and to which file, without all that may differ in another run.
+  std::string SignatureOf(faults::Sequence entry) const;
+  // Returns the same for the name of a file or a directory.
+  std::string PatternOf(faults::Inode inode) const;
+  // Returns words such as "unlink f". `names` serves where the entry's origin has no file.
+  std::string Describe(faults::Sequence entry, const faults::Image& names) const;
+  // Returns words such as `the line "saved"`, for the latest promise before this point.
+  std::string NameLastPromise(faults::Sequence point) const;
+  // Returns the frames of a stack in words, innermost first.
+  std::vector<std::string> Frames(faults::StackId stack, bool with_system = true) const;
+  // Returns the innermost source line of an entry that is not the system's, or an empty text.
+  std::string SourceOf(faults::Sequence entry) const;
+  // Whether the entry is this recording's. One that a kill has left pending is an earlier one's.
+  bool Has(faults::Sequence entry) const { return entry >= journal->start().next_sequence(); }
+  // Returns an entry of the journal, or one that was pending at its start.
+  const faults::Entry& EntryAt(faults::Sequence entry) const;
+  faults::Origin OriginOf(faults::Sequence entry) const {
+    return Has(entry) ? origin_of(entry) : faults::Origin();
+  }
+  // Whether an injected error came before this point.
+  bool HasErrorBefore(faults::Sequence point) const {
+    return !hits.empty() && hits[0].next_entry <= point;
+  }
+
+  faults::JournalPtr journal;
+  std::shared_ptr<Judge> judge;
+  std::optional<faults::Failure> failure;  // during the life
+
+  // The rest may be left out.
+  std::function<faults::Origin(faults::Sequence)> origin_of = [](faults::Sequence) {
+    return faults::Origin();
+  };
+  std::function<std::vector<faults::Frame>(faults::StackId)> frames_of;
+  // By default a file's pattern is its label in `end`, with a star for each word that has a digit.
+  std::optional<std::map<faults::Inode, std::string>> patterns;
+  std::shared_ptr<const faults::Image> end;  // the files when the life is over
+  bool promises_are_lines = false;
+  std::string disk_name;  // of a target's other disk, such as "standby"
+  uint64_t digest = 0;    // of all that happened, if the life repeats itself
+  std::vector<faults::InjectionHit> hits;
+  std::optional<faults::Injection> injection;  // that this recording of real processes was made for
+  // For a target that does not trace itself: what its clients did, by the entry that came next.
+  std::vector<TraceEvent> events;
+  std::vector<std::string> remarks;     // for the story of a failure during the life
+  faults::FaultSet ruled_out;           // for the crashes of this recording
+  faults::BlockStore* store = nullptr;  // for large images that are made from it
+
+  // These are for a ranked search.
+  std::vector<faults::FallibleCall> fallible_calls;
+  std::vector<std::string> unsynced_at_exit;  // in words, for the report
+  // Its floor needs a further run with each of these, which is crashed at its `suspect_points`.
+  std::vector<Knobs> variants;
+  std::vector<faults::Sequence> suspect_points;
+};
+
+// One crash of a recording.
+struct Crash {
+  // Returns the entry after which the harm first shows, unless that is one of those harmed.
+  std::optional<faults::Sequence> overtaker() const;
+
+  RecordingPtr recording;      // of a life, or of a recovery
+  faults::JournalPtr journal;  // the recording's, with any syncs that the disk drops
+  faults::Sequence point = 0;
+  faults::CrashPlan plan;
+  size_t life = 0;
+  uint32_t occasion = 0;  // zero, unless it is a crash of the other disk
+};
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,74 @@
+// How a run is performed, and who follows it meanwhile. None of this goes into its case.
+#pragma once
+
+#include "fuzz/search/monitor.h"
+#include "fuzz/search/recording.h"
+#include "fuzz/search/result.h"
+
+namespace unplug::fuzz {
+
+// A fault has taken effect while an operation was in flight.
+struct Situation {
+  enum class Phase : uint8_t {
+    kStartUp,    // before a life's first promise
+    kFirstLife,  // after it
+    kLaterLife,
+    kRecovery,  // from a crash of that life
+  };
+  static constexpr size_t kPhases = 4;
+
+  std::optional<uint32_t> operation;  // its kind, or nothing if there was none
+  faults::Fault fault{};
+  Phase phase{};
+};
+
+// Any function may be empty.
+struct RunObserver {
+  // Is told each life, and the recovery that fails.
+  TraceSink trace;
+  // Gets the crash state that fails, or the page cache of the life that does.
+  std::function<void(const faults::Image&)> on_failing_disk;
+  std::function<void(const Situation&)> on_situation;
+  // Gets the result so far, after each state of a ranked search.
+  std::function<void(const RunResult&)> on_progress;
+  // Whether nobody waits for the result any more. The run then clears up and ends.
+  std::function<bool()> has_left;
+  bool traces_all = false;  // each recovery, and with no chapters
+};
+
+// What to do about a finding, beyond explaining it.
+struct Advice {
+  bool is_wanted() const { return suggest || !confirm_on.empty(); }
+
+  bool suggest = false;
+  std::string confirm_on;  // a file system, or empty
+  Budget budget;           // for the search that verifies a suggestion
+};
+
+// What one run of a ranked campaign is for.
+struct RankedStep {
+  enum class Kind : uint8_t {
+    kFloor,    // of the recording with no error
+    kRest,     // that recording's other states
+    kVariant,  // the suspect points of a variant
+    kError,    // the floor after an injected error, and then other states
+  };
+  Kind kind{};
+  Seconds time_limit = Seconds::max();  // what is left of the user's; it also cuts a judge short
+  Allowance to_floor;
+  Allowance beyond_floor;
+  faults::Shard shard;
+  // Sees the floor's recording first. Returns how many of its crashes have passed before a resume.
+  std::function<uint64_t(const Recording&)> on_recorded;
+  bool keep_going = false;
+  std::set<std::string> known;  // the ids of findings that need only be counted
+};
+
+struct RunOptions {
+  RunObserver observer;
+  Advice advice;
+  std::set<std::string> accepted;    // the ids of findings that do not end a ranked search
+  std::optional<RankedStep> ranked;  // otherwise each life says which states it wants
+};
+
+}  // namespace unplug::fuzz

@@ -1,6 +1,0 @@
-#include "fuzz/targets/libfuzzer/copy_input.h"
-
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  unplug::fuzz::CheckCopyInput(unplug::engine::CopyFormat::kBinary, {data, size});
-  return 0;
-}

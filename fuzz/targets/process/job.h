@@ -1,0 +1,64 @@
+// One run of a command that is not recorded, such as a judge, and the messages that carry it.
+#pragma once
+
+#include "fuzz/targets/process/program/scenario.h"
+
+namespace unplug::fuzz {
+
+// How the disk under test comes to hold a state.
+enum class Layout : uint8_t {
+  kAsItIs,
+  kCopy,
+  kCopyInMemory,
+  kOverlay,          // over a copy that changes only where the state does
+  kOverlayInMemory,  // the same, with what the command writes kept in memory
+};
+
+// What a job does not share with the rest of the machine.
+enum class Isolation : uint8_t {
+  kNone,
+  kMounts,
+  // Or a judge could reach the server that the judge beside it has started on the same port.
+  kMountsAndNetwork,
+};
+
+inline constexpr size_t kMaxBytesOfJob = size_t{256} << 20;
+
+inline constexpr const char* kOutOfSpace =
+    "the scratch space ran out; make room in $TMPDIR, or set it to a larger file system";
+
+struct Job {
+  faults::Command command;
+  Seconds timeout{};
+  std::optional<std::string> acks;  // for the file $UNPLUG_ACKS
+  bool output_matters = false;      // two runs that print different things disagree
+  std::string input;
+  bool keeps_all = false;       // of its output and its errors, up to kMaxBytesOfJob each
+  bool remembers_text = false;  // also if it succeeds
+};
+
+struct JobResult {
+  bool succeeded() const { return status == 0 && !timed_out; }
+
+  int status = 0;  // of waitpid
+  bool timed_out = false;
+  Seconds time{};  // from its start to its end
+  uint64_t output_hash = 0;
+  std::string output;   // its start and its end
+  std::string errors;   // their end
+  std::string problem;  // why it could not be run at all
+};
+
+// Returns words such as `exited with status 1: no such table`.
+std::string Describe(const JobResult& result, Seconds timeout);
+// Returns the last line that speaks of an error, or else the last.
+std::string_view TellingLine(std::string_view text);
+// Returns the last few lines of what a program has printed, each indented on a line of its own.
+std::string LastLines(std::string_view text);
+
+std::string EncodeJob(Layout layout, const Job& job);
+std::pair<Layout, Job> DecodeJob(std::string_view bytes);
+std::string EncodeJobResult(const JobResult& result);
+JobResult DecodeJobResult(std::string_view bytes);
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,238 @@
+#include "fuzz/targets/process/judge_pool.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+
+#include <algorithm>
+
+namespace unplug::fuzz {
+namespace {
+
+// Up to here, a copy is quicker than a mount.
+constexpr size_t kMaxFilesToCopy = 64;
+constexpr uint64_t kMaxBytesToCopy = uint64_t{2} << 20;
+constexpr uint64_t kMaxBytesInMemory = uint64_t{256} << 20;
+constexpr size_t kMaxBytesKept = size_t{64} << 20;
+// Of the test whether haste explains an inconsistency.
+constexpr int kMinRounds = 2;
+constexpr int kMaxRounds = 6;
+constexpr Seconds kTimeForRounds{10};
+constexpr int kRunsAlonePerRound = 3;
+
+// Words for how they differ, or null.
+const char* Disagreement(const JobResult& one, const JobResult& other, const Job& job) {
+  if (one.succeeded() != other.succeeded()) return "succeeded once and failed once";
+  if (job.output_matters && one.succeeded() && one.output_hash != other.output_hash)
+    return "printed two different things";
+  return nullptr;
+}
+
+}  // namespace
+
+void JudgePool::RequireAgreement(const JobResult& one, const JobResult& other,
+                                 const faults::Image& image, const Job& job) {
+  const char* words = Disagreement(one, other, job);
+  if (words == nullptr) return;
+  if (!IsDisturbedByHaste(image, job)) {
+    throw UnreliableJudge(fmt::format("the judge is not deterministic: for one state, it {}; make "
+                                      "it depend on the files alone, "
+                                      "such as by sorting its output and leaving out times. If "
+                                      "judges disturb each other, give "
+                                      "--jobs 1",
+                                      words),
+                          false);
+  }
+  BecomeCareful();
+  throw UnreliableJudge(
+      fmt::format(
+          "the judge was unreliable until it ran alone and on plain copies: for one state, it {}",
+          words),
+      true);
+}
+
+std::unique_ptr<Sandbox> JudgePool::MakeSandbox(Isolation isolation) const {
+  return std::make_unique<Sandbox>(scratch_, exec_context_, isolation);
+}
+
+void JudgePool::Prepare(const std::vector<const faults::Image*>& samples, bool has_attributes) {
+  if (!slots_.empty()) return;
+  if (jobs_ > 1) isolation_ = Isolation::kMountsAndNetwork;
+  Sandbox& first = *slots_.emplace_back(Slot{MakeSandbox(isolation_)}).sandbox;
+  if (!first.error().empty()) {
+    monitor_.tell(
+        fmt::format("each state is copied whole, and judges run one at a time: {}", first.error()));
+    jobs_ = 1;
+    // It may have got half-way, into a namespace where it can do nothing.
+    slots_[0].sandbox = MakeSandbox(isolation_ = Isolation::kNone);
+    return;
+  }
+  size_t files = 0;
+  uint64_t bytes = 0;
+  for (const faults::Image* sample : samples) {
+    files = std::max(files, sample->Files().size());
+    bytes = std::max(bytes, sample->FileBytes());
+  }
+  const bool fits = bytes <= kMaxBytesInMemory && !has_attributes;
+  layout_ = fits ? Layout::kCopyInMemory : Layout::kCopy;
+  if (files <= kMaxFilesToCopy && bytes <= kMaxBytesToCopy) return;
+  try {
+    const Layout overlay = fits ? Layout::kOverlayInMemory : Layout::kOverlay;
+    first.Start(overlay, {}, {faults::Command::Shell(":"), Seconds(60)});
+    first.Finish(monitor_);
+    layout_ = overlay;
+  } catch (const std::runtime_error& error) {
+    monitor_.tell(fmt::format("each state is copied whole: {}", error.what()));
+  }
+}
+
+std::string JudgePool::layout() const {
+  if (slots_.empty()) return "";
+  return layout_ == Layout::kOverlay || layout_ == Layout::kOverlayInMemory ? "overlay" : "copy";
+}
+
+void JudgePool::LimitTime(Seconds time) {
+  Drain();
+  since_limit_ = {};
+  limit_ = time;
+  for (const uint64_t key : std::exchange(cut_short_, {})) results_.erase(key);
+}
+
+Seconds JudgePool::ample_time() const { return Seconds(1) + 3 * longest_success_; }
+
+bool JudgePool::Start(Sandbox& sandbox, Layout layout, const faults::Image& image, Job job) {
+  const Seconds allowed = std::max(limit_ - since_limit_.elapsed(), ample_time());
+  const bool is_shortened = allowed < job.timeout;
+  if (is_shortened) job.timeout = allowed;
+  sandbox.Start(layout, image, job);
+  return is_shortened;
+}
+
+void JudgePool::Submit(uint64_t key, const faults::Image& image, const Job& job) {
+  if (bytes_kept_ > kMaxBytesKept) {
+    // Whatever needs its text again is run again.
+    std::erase_if(results_, [&](const auto& known) {
+      return !known.second.succeeded() || !known.second.errors.empty() ||
+             outputs_.contains(known.second.output_hash);
+    });
+    outputs_.clear();
+    bytes_kept_ = 0;
+  }
+  if (Knows(key)) return;
+  const auto find_free = [&] {
+    return std::ranges::find_if(slots_, [](const Slot& slot) { return !slot.key; });
+  };
+  if (find_free() == slots_.end() && slots_.size() < jobs_) {
+    std::unique_ptr<Sandbox> sandbox = MakeSandbox(isolation_);
+    // The system may allow only so many namespaces.
+    if (sandbox->error().empty()) {
+      slots_.push_back({std::move(sandbox)});
+    } else {
+      jobs_ = slots_.size();
+    }
+  }
+  while (find_free() == slots_.end()) Collect();
+  Slot& slot = *find_free();
+  slot.is_shortened = Start(*slot.sandbox, layout_, image, job);
+  slot.key = key;
+  slot.remembers_text = job.remembers_text || job.output_matters;
+}
+
+void JudgePool::Collect() {
+  std::vector<pollfd> waits;
+  waits.reserve(slots_.size());
+  for (const Slot& slot : slots_)
+    waits.push_back({slot.key ? slot.sandbox->descriptor() : -1, POLLIN, 0});
+  do {
+    monitor_.StopIfInterrupted();
+  } while (poll(waits.data(), waits.size(), 100) <= 0);
+  for (size_t i = 0; i < waits.size(); ++i) {
+    if (waits[i].revents == 0) continue;
+    Remember(slots_[i], slots_[i].sandbox->Finish(monitor_));
+    slots_[i].key.reset();
+  }
+}
+
+void JudgePool::Remember(const Slot& slot, JobResult result) {
+  const uint64_t key = slot.key.value();
+  if (result.timed_out && slot.is_shortened) cut_short_.insert(key);
+  if (result.succeeded()) longest_success_ = std::max(longest_success_, result.time);
+  const bool keeps_text = slot.remembers_text || !result.succeeded();
+  if (keeps_text && outputs_.try_emplace(result.output_hash, result.output).second)
+    bytes_kept_ += result.output.size();
+  results_[key] = {result.status,
+                   result.timed_out,
+                   result.time,
+                   result.output_hash,
+                   "",
+                   keeps_text ? result.errors : ""};
+  bytes_kept_ += results_[key].errors.size();
+}
+
+const JobResult& JudgePool::Await(uint64_t key) {
+  while (std::ranges::count(slots_, key, &Slot::key) > 0) Collect();
+  if (cut_short_.contains(key)) throw OutOfTime();
+  return results_.at(key);
+}
+
+JobResult JudgePool::Run(uint64_t key, const faults::Image& image, const Job& job) {
+  Submit(key, image, job);
+  JobResult result = Await(key);
+  if (const auto output = outputs_.find(result.output_hash); output != outputs_.end())
+    result.output = output->second;
+  return result;
+}
+
+JobResult JudgePool::RunOnce(const faults::Image& image, const Job& job, bool on_plain_copy) {
+  Prepare({&image});
+  Drain();
+  const bool apart = on_plain_copy && isolation_ == Isolation::kMountsAndNetwork;
+  if (apart && !plain_sandbox_) plain_sandbox_ = MakeSandbox(Isolation::kMounts);
+  Sandbox& sandbox = apart ? *plain_sandbox_ : *slots_.at(0).sandbox;
+  const bool is_shortened = Start(sandbox, on_plain_copy ? Layout::kCopy : layout_, image, job);
+  JobResult result = sandbox.Finish(monitor_);
+  if (result.timed_out && is_shortened) throw OutOfTime();
+  return result;
+}
+
+bool JudgePool::Knows(uint64_t key) const {
+  return results_.contains(key) || std::ranges::count(slots_, key, &Slot::key) > 0;
+}
+
+void JudgePool::Drain() {
+  while (std::ranges::any_of(slots_, [](const Slot& slot) { return slot.key.has_value(); }))
+    Collect();
+}
+
+bool JudgePool::IsDisturbedByHaste(const faults::Image& image, const Job& job) {
+  if (careful_ || (jobs_ == 1 && layout_ == Layout::kCopy)) return false;
+  const JobResult alone = RunOnce(image, job, true);
+  faults::Random keys(image.Hash());
+  int rounds = 0;
+  int disturbed = 0;
+  for (const Stopwatch watch;
+       rounds < kMinRounds || (rounds < kMaxRounds && watch.elapsed() < kTimeForRounds); ++rounds) {
+    for (int count = 0; count < kRunsAlonePerRound; ++count) {
+      if (Disagreement(alone, RunOnce(image, job, true), job) != nullptr) return false;
+    }
+    std::vector<uint64_t> side_by_side(jobs_);
+    for (uint64_t& key : side_by_side) Submit(key = keys.Next(), image, job);
+    const auto differs = [&](uint64_t key) {
+      return Disagreement(alone, Run(key, image, job), job) != nullptr;
+    };
+    disturbed += std::ranges::any_of(side_by_side, differs) ? 1 : 0;
+  }
+  return 2 * disturbed >= rounds;
+}
+
+void JudgePool::BecomeCareful() {
+  if (slots_.empty()) return;
+  careful_ = true;
+  Drain();
+  results_.clear();
+  slots_.resize(jobs_ = 1);
+  layout_ = Layout::kCopy;
+  if (isolation_ == Isolation::kMountsAndNetwork)
+    slots_[0].sandbox = MakeSandbox(isolation_ = Isolation::kMounts);
+}
+
+}  // namespace unplug::fuzz

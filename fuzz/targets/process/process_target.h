@@ -1,0 +1,74 @@
+// Real processes as a target. A program of the user's and PostgreSQL are two configurations of it:
+// each says what to start, and how to check a state.
+#pragma once
+
+#include <memory>
+
+#include "faults/process/recording.h"
+#include "fuzz/search/target.h"
+#include "fuzz/targets/process/snapshot_cache.h"
+
+namespace unplug::fuzz {
+
+// Returns what the search needs of a recorder's recording, without a judge.
+Recording RecordingOf(const std::shared_ptr<const faults::ProcessRecording>& recorded,
+                      faults::BlockStore& store);
+
+// Puts these states into the case. If it `may_attach`, large ones become its attachment.
+void SaveStates(const std::vector<faults::Image>& states, const std::string& scratch,
+                bool may_attach, Case& saved);
+// Returns them again, and throws BadCase unless there are so many.
+std::vector<faults::Image> LoadStates(const Case& saved, size_t count, const std::string& scratch,
+                                      faults::BlockStore& store);
+
+class ProcessTarget : public Target {
+ public:
+  Settings SettingsFor(const Run& /*run*/) const final { return settings_; }
+
+ protected:
+  ProcessTarget(TargetInfo info, Settings settings, Monitor monitor)
+      : Target(NotSimulated(std::move(info))),
+        branching_(BranchingOf(settings)),
+        monitor_(std::move(monitor)),
+        settings_(std::move(settings)) {
+    settings_.erase("branch");
+  }
+
+  Branching branching() const { return branching_; }
+  const Monitor& monitor() const { return monitor_; }
+  // Each case gets these.
+  Settings& settings() { return settings_; }
+
+ private:
+  static TargetInfo NotSimulated(TargetInfo info) {
+    info.is_simulated = false;
+    return info;
+  }
+
+  const Branching branching_;
+  const Monitor monitor_;
+  Settings settings_;
+};
+
+// Records a life with no error, or with one, and then from a snapshot if there is one.
+class ProcessTrial : public Trial {
+ public:
+  RecordingPtr Record(const LifeStart& start, const Life& life) final;
+  void Finish(RunResult& result) override { result.tally.Add(tally_); }
+
+ protected:
+  // Returns null if there is nothing to search.
+  virtual std::shared_ptr<Recording> RecordPlain(const LifeStart& start, const Life& life) = 0;
+  // Returns the snapshots for this error, or null if its call never comes. May change the error's
+  // number into one that counts from the start of the life.
+  virtual SnapshotCache* PrepareFor(faults::Injection& injection) = 0;
+  virtual std::shared_ptr<Recording> RecordWithError(const faults::Injection& injection,
+                                                     const faults::Snapshot* from) = 0;
+
+  Tally& tally() { return tally_; }
+
+ private:
+  Tally tally_;
+};
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,152 @@
+#include "fuzz/targets/process/program/program_target.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "fuzz/case/text.h"
+#include "fuzz/case/user_input.h"
+#include "fuzz/targets/process/process_target.h"
+#include "fuzz/targets/process/program/saved_program_state.h"
+#include "fuzz/targets/process/program/scenario_runs.h"
+
+namespace unplug::fuzz {
+namespace {
+
+// Where the disk under test was.
+constexpr const char* kDiskSetting = "disk";
+
+class ProgramTrial final : public ProcessTrial {
+ public:
+  ProgramTrial(ScenarioRuns& runs, const Run& run, const Monitor& monitor)
+      : runs_(runs), run_(run), monitor_(monitor) {}
+
+  void Finish(RunResult& result) override {
+    ProcessTrial::Finish(result);
+    result.doubts.merge(runs_.Doubts());
+    result.layout = runs_.pool().layout();
+  }
+
+ private:
+  std::shared_ptr<Recording> RecordPlain(const LifeStart& /*start*/,
+                                         const Life& /*life*/) override {
+    return run_.knobs.empty() ? runs_.First(run_, monitor_) : runs_.WithHolds(monitor_, tally());
+  }
+  SnapshotCache* PrepareFor(faults::Injection& /*injection*/) override {
+    return &runs_.PrepareForErrors(monitor_);
+  }
+  std::shared_ptr<Recording> RecordWithError(const faults::Injection& injection,
+                                             const faults::Snapshot* from) override {
+    return runs_.WithError(injection, from, monitor_);
+  }
+
+  ScenarioRuns& runs_;
+  const Run& run_;
+  const Monitor& monitor_;
+};
+
+class ProgramTarget final : public ProcessTarget {
+ public:
+  ProgramTarget(const Settings& given, const TargetContext& context)
+      : ProcessTarget(
+            {.title = OneLine(ShellWords(ItemsOf(given, "command")), 60), .is_ranked = true}, given,
+            context.monitor),
+        scenario_(ScenarioOf(given)),
+        jobs_(context.jobs) {
+    settings().erase("out");
+  }
+
+  // The command is the whole workload.
+  Workload Generate(uint64_t /*seed*/, faults::FaultSet /*faults*/) const override {
+    return {.lives = {{}}};
+  }
+
+  void Prepare(faults::FaultSet /*faults*/) override {
+    if (std::error_code error;
+        !scenario_.from.empty() && !std::filesystem::is_directory(scenario_.from, error))
+      throw BadInput(fmt::format("--from takes a directory, and \"{}\" is none", scenario_.from));
+    MakeScratch();
+  }
+
+  std::unique_ptr<Trial> Start(const Run& run, const TrialContext& context) const override {
+    return std::make_unique<ProgramTrial>(*runs_, run, context.monitor);
+  }
+
+  SavedState Restore(const Case& saved) override {
+    jobs_ = 1;
+    MakeScratch();
+    Scratch& scratch = runs_->scratch();
+    auto [promises, files] = LoadProgramState(saved, scratch.scratch.path(), scratch.store);
+    if (const std::string disk = SettingOf(saved.settings, kDiskSetting);
+        disk != scratch.exec_context.directory)
+      monitor().warn(
+          fmt::format("the state was recorded in {}, and is judged at another path", disk));
+    const std::shared_ptr<ProgramJudge> judge =
+        MakeJudge(scenario_, saved_promises_.emplace(std::move(promises)), runs_->pool());
+    runs_->pool().BecomeCareful();
+    judge->TryOnStart();
+    return SavedState{judge,
+                      {faults::DiskState(faults::kPosix, files.image, files.point), files.point,
+                       files.first_harm, files.lied}};
+  }
+
+ private:
+  void MakeScratch() {
+    runs_ = std::make_unique<ScenarioRuns>(scenario_, branching(), jobs_, monitor(),
+                                           settings()[kDiskSetting]);
+    settings()[kDiskSetting] = runs_->scratch().exec_context.directory;
+  }
+
+  const Scenario scenario_;
+  size_t jobs_;
+  std::unique_ptr<ScenarioRuns> runs_;
+  std::optional<PromiseLog> saved_promises_;
+};
+
+// Returns those of the flags, or of a case's settings, that make a scenario. The limits of the
+// search stay too, for a replay that searches anew.
+Settings ScenarioSettings(const Flags& flags) {
+  Settings settings = {{kTargetSetting, kProgramTarget}};
+  std::vector<std::string> names = {
+      kStartedInSetting, kScenarioDirSetting, kDiskSetting, "out", "time", "max-states", "accept"};
+  for (const Option& option : ScenarioOptions()) names.push_back(option.name);
+  for (const std::string& name : names) {
+    if (IsGiven(flags, name)) settings[name] = flags.at(name);
+  }
+  return settings;
+}
+
+std::string AdoptCase(Settings& settings, bool& records) {
+  settings = ScenarioSettings(settings);
+  for (const char* name : {kStartedInSetting, kScenarioDirSetting}) {
+    if (std::error_code error; !std::filesystem::is_directory(settings[name], error))
+      settings[name] = std::filesystem::current_path();
+  }
+  std::string lines = ", with the commands that the case holds:";
+  for (const std::string name :
+       {"from", "setup", "server", "ready", "command", "check", "observe"}) {
+    const bool is_run = records || name == "check" || name == "observe";
+    if (IsGiven(settings, name))
+      lines +=
+          fmt::format("\n  {}{}: {}", name, is_run ? "" : " (not run)",
+                      name == "command" ? ShellWords(ItemsOf(settings, name)) : settings[name]);
+  }
+  return lines;
+}
+
+}  // namespace
+
+TargetKind ProgramKind() {
+  using faults::Fault;
+  return {.name = kProgramTarget,
+          .make =
+              [](const Settings& settings, const TargetContext& context) {
+                return std::make_unique<ProgramTarget>(settings, context);
+              },
+          .defaults = {{Fault::kLose, Fault::kTear, Fault::kTruncate}},
+          .options = ScenarioOptions(),
+          .settings_of = ScenarioSettings,
+          .adopt_case = AdoptCase};
+}
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,33 @@
+// One recording of a scenario, with its promises and its judge.
+#pragma once
+
+#include <memory>
+
+#include "fuzz/search/recording.h"
+#include "fuzz/targets/process/program/program_judge.h"
+#include "fuzz/targets/process/program/scratch.h"
+
+namespace unplug::fuzz {
+
+// The scenario, the scratch directory and the pool outlive it.
+struct RecordedProgram {
+  RecordedProgram(faults::ProcessRecording recorded, const Scenario& its_scenario, JudgePool& pool)
+      : process(std::move(recorded)),
+        scenario(its_scenario),
+        promises(process),
+        judge(MakeJudge(scenario, promises, pool)) {}
+
+  const faults::ProcessRecording process;
+  const Scenario& scenario;
+  PromiseLog promises;
+  const std::unique_ptr<ProgramJudge> judge;
+};
+
+// Returns it as the search sees it.
+std::shared_ptr<Recording> RecordingOf(const std::shared_ptr<RecordedProgram>& program,
+                                       Scratch& scratch);
+
+// Returns a few words for each file and directory that had changes still unsynced at the exit.
+std::vector<std::string> UnsyncedAtExit(const Recording& recording, const PromiseLog& promises);
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,59 @@
+// What to run, and how to judge what it leaves.
+#pragma once
+
+#include <csignal>
+#include <functional>
+#include <set>
+
+#include "faults/model/fault.h"
+#include "faults/model/profile.h"
+#include "faults/system/command.h"
+#include "faults/system/output_capture.h"
+#include "fuzz/case/options.h"
+#include "fuzz/search/monitor.h"
+#include "fuzz/targets/process/program/ignore_list.h"
+
+namespace unplug::fuzz {
+
+struct Scenario {
+  Seconds judge_timeout() const { return timeout.value_or(Seconds(30)); }
+
+  // The disk under test.
+  std::string from;
+  std::string not_from;  // a directory that may lie in it, and is left out
+  std::string setup;
+  std::optional<faults::User> user;
+
+  // With a server, the command is its client. All but `command` are for sh -c.
+  std::vector<std::string> command;
+  std::string server;
+  std::string ready;
+  int stop_signal = SIGTERM;
+  faults::OutputCapture::Kind output = faults::OutputCapture::Kind::kTerminal;
+  std::function<bool(const std::string& line)> is_promise = [](const std::string&) { return true; };
+
+  bool picks_promises = false;  // so that some lines are expected to be ones
+
+  // With neither command, files are compared.
+  std::string check;
+  std::string observe;
+  IgnoreList ignore;
+  bool allow_loss = false;
+  bool allow_partial = false;
+
+  std::optional<Seconds> timeout;
+
+  std::string started_in;
+  std::string dir;  // of its file, or else the same
+};
+
+// Two settings that no option gives: the directories of the user's start and of the scenario file.
+inline constexpr const char* kStartedInSetting = "started-in";
+inline constexpr const char* kScenarioDirSetting = "scenario-folder";
+
+// Returns the options that make a scenario.
+OptionList ScenarioOptions();
+// Returns the scenario that the settings describe, or throws BadInput.
+Scenario ScenarioOf(const Settings& settings);
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,72 @@
+// All the recordings of one scenario: the first, and those that hold syncs back or inject an error.
+#pragma once
+
+#include <unistd.h>
+
+#include <memory>
+#include <set>
+
+#include "fuzz/search/result.h"
+#include "fuzz/targets/process/program/held_syncs.h"
+#include "fuzz/targets/process/program/outside_reads.h"
+#include "fuzz/targets/process/program/recorded_program.h"
+#include "fuzz/targets/process/program/scenario_recorder.h"
+#include "fuzz/targets/process/snapshot_cache.h"
+
+namespace unplug::fuzz {
+
+// Each function throws as RecordScenario does. Its monitor can cut the recording short.
+class ScenarioRuns {
+ public:
+  // Makes the scratch directory. The scenario and the monitor outlive it. With the disk of an
+  // earlier run, this one gets the same path if it can.
+  ScenarioRuns(const Scenario& scenario, Branching branching, size_t jobs, const Monitor& monitor,
+               const std::string& earlier_disk)
+      : scenario_(scenario),
+        branching_(branching),
+        monitor_(monitor),
+        scratch_(scenario, earlier_disk),
+        pool_(scratch_.scratch.path(), scratch_.exec_context, jobs, monitor),
+        snapshots_(branching, monitor) {}
+
+  Scratch& scratch() { return scratch_; }
+  JudgePool& pool() { return pool_; }
+
+  // Returns the recording with no error. The command runs only at the first call.
+  std::shared_ptr<Recording> First(const Run& run, const Monitor& monitor);
+  // Records it again with syncs held back. Returns null if the command fails under every hold.
+  std::shared_ptr<Recording> WithHolds(const Monitor& monitor, Tally& tally);
+  // At the first call, records it again with no error: to see whether it repeats itself, and to
+  // take snapshots where they would save time.
+  SnapshotCache& PrepareForErrors(const Monitor& monitor);
+  std::shared_ptr<Recording> WithError(const faults::Injection& injection,
+                                       const faults::Snapshot* from, const Monitor& monitor);
+
+  // Waits for the judges, and returns all that has cast doubt on a pass so far.
+  std::set<std::string> Doubts();
+
+ private:
+  std::shared_ptr<RecordedProgram> RecordAgain(RecordOptions options, const Monitor& monitor);
+  std::shared_ptr<RecordedProgram> RecordWithSnapshots(const Monitor& monitor);
+  // Returns null if the holds have made the command fail.
+  std::shared_ptr<RecordedProgram> RecordHolding(SyncHolder& holder, const Monitor& monitor);
+
+  const Scenario& scenario_;
+  const Branching branching_;
+  const Monitor& monitor_;
+  Scratch scratch_;
+  JudgePool pool_;
+  SnapshotCache snapshots_;
+  const off_t input_position_ = lseek(STDIN_FILENO, 0, SEEK_CUR);  // negative if it is no file
+
+  std::shared_ptr<RecordedProgram> first_;
+  std::shared_ptr<Recording> first_recording_;
+  Seconds length_{};  // of the first run's command
+  std::vector<PlannedHold> holds_;
+  OutsideReads outside_reads_{{}};
+  std::string criu_;
+  std::optional<bool> repeats_;
+  std::set<std::string> doubts_;
+};
+
+}  // namespace unplug::fuzz

@@ -1,0 +1,20 @@
+// The scratch directory of one run, with the disk under test in it.
+#pragma once
+
+#include "faults/system/block_store.h"
+#include "faults/system/scratch_directory.h"
+#include "fuzz/targets/process/program/scenario.h"
+
+namespace unplug::fuzz {
+
+// Outlives all images and processes of the run.
+struct Scratch {
+  // Makes the directories. With the disk of an earlier run, this one gets the same path if it can.
+  explicit Scratch(const Scenario& scenario, const std::string& earlier_disk = "");
+
+  faults::ScratchDirectory scratch;
+  faults::ExecContext exec_context;
+  faults::BlockStore store;
+};
+
+}  // namespace unplug::fuzz
