@@ -122,21 +122,38 @@ void AddOptions(CLI::App& command, const fuzz::OptionList& options, fuzz::Flags&
   }
 }
 
-// Adds the commands that test a target. The one that the words name leaves its work in `chosen`.
+using TestingCommand = Exit (*)(const Invocation&);
+
+// Gives the command its options, and has it leave its work in `chosen` if the words name it.
+void SetWork(CLI::App& command, TestingCommand run, const fuzz::OptionList& options,
+             Invocation& invocation, std::function<Exit()>& chosen) {
+  AddOptions(command, options, invocation.flags);
+  command.callback([&, run, options] {
+    chosen = [&, run, options] {
+      // A campaign may get the rest of its flags from elsewhere.
+      if (run != RunCommand && run != FuzzCommand) RefuseConflicts(options, invocation.flags);
+      return run(invocation);
+    };
+  });
+}
+
+// Returns the targets' options that replay and shrink take in place of a case's own.
+fuzz::OptionList OverridingOptions(const TargetList& targets) {
+  fuzz::OptionList options;
+  for (const fuzz::TargetKind& kind : targets) {
+    std::ranges::copy_if(kind.options, std::back_inserter(options), [](const fuzz::Option& option) {
+      return option.Has(fuzz::Option::kOverridesCase);
+    });
+  }
+  return options;
+}
+
 void AddTestingCommands(CLI::App& app, Invocation& invocation, std::function<Exit()>& chosen) {
   CLI::App* command = nullptr;
-  const auto add = [&](const std::string& name, Exit (*run)(const Invocation&),
-                       const fuzz::OptionList& options, const std::string& purpose,
-                       const std::string& example) {
+  const auto add = [&](const std::string& name, TestingCommand run, const fuzz::OptionList& options,
+                       const std::string& purpose, const std::string& example) {
     command = AddCommand(app, name, purpose, example);
-    AddOptions(*command, options, invocation.flags);
-    command->callback([&, run, options] {
-      chosen = [&, run, options] {
-        // A campaign may get the rest of its flags from elsewhere.
-        if (run != RunCommand && run != FuzzCommand) RefuseConflicts(options, invocation.flags);
-        return run(invocation);
-      };
-    });
+    SetWork(*command, run, options, invocation, chosen);
   };
   const auto operands = [&](const std::string& name, const std::string& purpose) {
     CLI::Option* words = command->add_option(name, invocation.operands, purpose)->type_name("");
@@ -147,12 +164,9 @@ void AddTestingCommands(CLI::App& app, Invocation& invocation, std::function<Exi
     command->get_option("--time")->description(words);
   };
   fuzz::OptionList of_fuzz;
-  fuzz::OptionList of_case;
+  const fuzz::OptionList of_case = OverridingOptions(invocation.targets);
   std::vector<std::string> names;
   for (const fuzz::TargetKind& kind : invocation.targets) {
-    std::ranges::copy_if(kind.options, std::back_inserter(of_case), [](const fuzz::Option& option) {
-      return option.Has(fuzz::Option::kOverridesCase);
-    });
     if (IsProgram(kind)) {
       add("run", RunCommand, CampaignOptionsFor(kind),
           "Crash-test any program: unplug run [OPTIONS] -- COMMAND [ARG]...",

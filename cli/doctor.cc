@@ -158,7 +158,7 @@ Exit DoctorCommand(bool json) {
                [] { return CheckPrograms({"clang++-19", "cmake", "ninja", "ccache"}); }),
       Diagnose("test data", false, "to test, run scripts/setup.sh test", CheckTestData),
       Diagnose("linters", false, "to lint, run scripts/setup.sh lint",
-               [] { return CheckPrograms({"clang-format-19", "clang-tidy-19", "shellcheck"}); }),
+               [] { return CheckPrograms({"clang-format-19", "shellcheck"}); }),
   };
   bool usable = true;
   for (const fuzz::Diagnosis& check : diagnoses) {

@@ -67,6 +67,13 @@ void BufferWatch::OnEvent(faults::TaskId task, const Event& event) {
                         NameOf(buffer.page));
       }
       break;
+    default:
+      CheckFileEvent(event);
+  }
+}
+
+void BufferWatch::CheckFileEvent(const Event& event) {
+  switch (event.kind) {
     case EventKind::kExtend:
       CheckExtension(event);
       break;

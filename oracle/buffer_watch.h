@@ -42,6 +42,8 @@ class BufferWatch {
     int ios = 0;
   };
 
+  // Checks an event that is about the length of a file, or about its free space.
+  void CheckFileEvent(const Event& event);
   void CheckExtension(const Event& event);
   void CheckTruncation(const PageId& first_gone);
   bool Exists(const PageId& page) const;

@@ -25,7 +25,7 @@ for group in "$@"; do
     coverage) packages+=(jq) ;;
     bench) packages+=(time) ;;
     debug) packages+=(gdb) ;;
-    lint) packages+=(clang-format-19 clang-tidy-19 flake8 mypy shellcheck) ;;
+    lint) packages+=(clang-format-19 flake8 mypy shellcheck) ;;
     *)
       echo "usage: $0 build|test|examples|system|browser|hosts|package|coverage|bench|debug|lint..." >&2
       exit 2

@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+TIDY = ROOT / "build/tools/linters/bin/clang-tidy"
 
 
 @dataclass
@@ -43,8 +44,10 @@ def check(batch: Batch) -> str:
     with tempfile.NamedTemporaryFile("w", suffix=".cc") as unit:
         unit.write("".join(texts))
         unit.flush()
-        command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy", unit.name, "--"]
-        flags = batch.flags + ["-fno-caret-diagnostics"]
+        command = [str(TIDY), "--quiet", f"--config-file={ROOT}/.clang-tidy", unit.name, "--"]
+        # The compilers that build the code give the warnings, and the system gives the headers.
+        flags = batch.flags + ["-w", "-fno-caret-diagnostics", "--sysroot=/"]
+        flags.append("--gcc-toolchain=/usr")
         result = subprocess.run(command + flags, capture_output=True, text=True, check=False)
 
     def true_place(match: re.Match[str]) -> str:

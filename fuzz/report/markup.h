@@ -18,8 +18,8 @@ class Markup {
 
   // Markup from the source itself; the constructor refuses any text that is not a constant.
   struct Literal {
-    consteval Literal(const char* its_text)
-        : text(its_text) {}  // NOLINT(google-explicit-constructor)
+    // NOLINTNEXTLINE(google-explicit-constructor)
+    consteval Literal(const char* its_text) : text(its_text) {}
     const char* text;
   };
   // Fills in the pattern as fmt::format does, and escapes each argument that is a text.

@@ -129,6 +129,7 @@ class RankedCampaign {
     progress.recorded = DescribeJournal(*recording.journal);
     progress.unsynced_at_exit = recording.unsynced_at_exit;
     std::vector<FurtherRun> all;
+    all.reserve(recording.variants.size());
     for (const Knobs& knobs : recording.variants)
       all.push_back({RankedStep::Kind::kVariant, knobs});
     const RankedInjections injections =

@@ -169,7 +169,7 @@ class Runner {
   RecordingPtr Record(const LifeStart& start, const Life& recorded) {
     result_.tally.most_lives = life_ + 1;
     occasions_ = 0;
-    const RecordingPtr recording = [&] {
+    RecordingPtr recording = [&] {
       const Tracing::Chapter chapter(
           tracing_,
           info_.is_simulated ? fmt::format("life {} of {}", life_ + 1, run_.lives.size()) : "",

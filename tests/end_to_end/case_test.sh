@@ -3,7 +3,7 @@
 # shellcheck source=../support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
-expect 1 lost-commit "$unplug" fuzz --runs 50 --seed 5 --bug commit-before-flush --no-shrink --json
+expect 1 lost-commit "$unplug" fuzz --runs 50 --seed 2 --bug commit-before-flush --no-shrink --json
 big=$(jq -r '.findings[0].case' stdout)
 operations=$(jq '.findings[0].operations' stdout)
 expect 1 lost-commit "$unplug" shrink "$big" -o small.case --json

@@ -47,9 +47,9 @@ expect 2 'commits is malformed' "$unplug" replay damaged.case
 
 expect 1 '^bad-page-5b032939ac98$' "$unplug" replay "$root/tests/fixtures/postgres-v1.case"
 
-expect 2 'need --target postgres' "$unplug" fuzz --pg-set fsync=off
+expect 2 'needs --target postgres' "$unplug" fuzz --pg-set fsync=off
 expect 2 'choose from: engine, postgres' "$unplug" fuzz --target mysql
-expect 2 'for the engine' "$unplug" fuzz --target postgres --guided
+expect 2 'guided needs --target engine' "$unplug" fuzz --target postgres --guided
 expect 2 'lookup' "$unplug" "${fuzz[@]}" --ops lookup
 expect 2 'choose from: auto, criu, rerun' "$unplug" "${fuzz[@]}" --branch fork
 expect 2 'takes name=value' "$unplug" "${fuzz[@]}" --pg-set fsync

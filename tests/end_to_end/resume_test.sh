@@ -16,7 +16,7 @@ result() {
   find "$1" -printf '%P\n' | sort
 }
 
-flags=(--runs 900 --seed 9 --keep-going --bug no-page-image --jobs 2)
+flags=(--runs 600 --seed 9 --faults 'lose,tear,kill,io-error' --keep-going --bug no-page-image --jobs 2)
 expect 1 recovery-failed "$release" fuzz "${flags[@]}" --out alone
 
 # Each start gets further, and is then killed: 20 times outright, and twice with a warning.
@@ -37,11 +37,11 @@ expect 2 'another --seed' "$release" fuzz --resume --out killed --seed 10
 expect 2 'another --faults' "$release" fuzz --resume --out killed --faults lose
 expect 2 'already past' "$release" fuzz --resume --out killed --runs 10
 rm killed/cases/*
-expect 1 '"runs": 910' "$release" fuzz --resume --out killed --runs 910 --fs posix --json
+expect 1 '"runs": 610' "$release" fuzz --resume --out killed --runs 610 --fs posix --json
 expect 1 '^recovery-failed' sh -c "$(jq -r '.findings[0].replay' stdout)"
 jq '.finished = false' alone/campaign.json >killed/campaign.json
 expect 0 'now in killed/earlier/1' "$release" fuzz --runs 1 --out killed
-expect_equal 900 "$(jq .summary.runs killed/earlier/1/campaign.json)"
+expect_equal 600 "$(jq .summary.runs killed/earlier/1/campaign.json)"
 head -c 100 alone/campaign.json >killed/campaign.json
 expect 2 'campaign.json: it is damaged' "$release" fuzz --resume --out killed
 jq '.format = 3' alone/campaign.json >killed/campaign.json

@@ -13,8 +13,8 @@ using faults::InjectedError;
 using faults::kPosix;
 
 States Losses(const Workload& workload, size_t unit = faults::kSectorBytes,
-              std::vector<faults::Injection> injections = {}) {
-  return CrashStates(kPosix, {Fault::kLose}, workload, unit, std::move(injections));
+              const std::vector<faults::Injection>& injections = {}) {
+  return CrashStates(kPosix, {Fault::kLose}, workload, unit, injections);
 }
 
 TEST(DiskModel, TheSecondWriteToASectorNeverPersistsWithoutTheFirst) {

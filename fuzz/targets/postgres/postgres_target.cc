@@ -153,7 +153,8 @@ Settings SettingsOfFlags(const Flags& flags) {
   }
   if (!IsGiven(flags, kInitSetting)) return settings;
   const std::string& path = flags.at(kInitSetting);
-  if ((settings[kInitSetting] = ReadTextFile(path, kMaxInitBytes)).find('\0') != std::string::npos)
+  settings[kInitSetting] = ReadTextFile(path, kMaxInitBytes);
+  if (settings[kInitSetting].find('\0') != std::string::npos)
     throw BadInput(fmt::format("{}: it holds a zero byte, so it is no SQL script", path));
   return settings;
 }
