@@ -94,6 +94,8 @@ Tracer::Tracer(const std::string& scratch) : filter_(BuildFilter()), shared_memo
   sigprocmask(SIG_BLOCK, &children, &blocked_before_);
 }
 
+// Once it is killing, Next reads no call, and so throws nothing.
+// NOLINTNEXTLINE(bugprone-exception-escape)
 Tracer::~Tracer() {
   KillAll();
   while (!tasks_.empty()) {

@@ -10,7 +10,7 @@ expect 1 recovery-failed "$unplug" fuzz --runs 200 --seed 1 --bug no-page-image 
 
 # No engine message quotes a row, so one is made to.
 jq --arg text "</script></svg></title>$hostile"$'\001\033[2J' '.summary.findings[0] |= (
-  .shrunk.failure |= (.message += $text | .seen = $text) | .timeline.lines[] |= (
+  .shrunk.failure |= (.message += $text | .seen = $text) | .shrunk.timeline.lines[] |= (
     .text += $text | if .task != "" then .task += "<b>" else . end))' shard/campaign.json >edited
 mv edited shard/campaign.json
 expect 1 'onerror.*\\x01\\x1b' "$unplug" report shard --out "$hostile"

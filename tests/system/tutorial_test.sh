@@ -9,7 +9,7 @@ DESTDIR=$scratch/staged cmake --install "$root/build/release" --prefix /opt/unpl
 mv staged/opt/unplug prefix
 
 mkdir upstream
-cp -r "$root"/{CMakeLists.txt,cmake,engine,faults,fuzz,oracle,unplug} upstream
+cp -r "$root"/{CMakeLists.txt,cmake,engine,faults,fuzz,include,oracle} upstream
 git -C upstream init -q -b main
 git -C upstream add .
 git -C upstream -c user.name=test -c user.email=test@localhost commit -qm 'A copy'
@@ -43,7 +43,7 @@ follow() {
   # It gets none of our flags, and nothing of ours is built but the library.
   jq -r '.[] | select(.file | endswith("log_store_test.cc")).command' build/compile_commands.json >user_flags
   ! grep -E -- '-Wshadow|-O1|-fmacro|-fsanitize' user_flags || fail "our flags reach the user's code"
-  expect_equal '' "$(find build -name '*.o' | grep -E '/(engine|oracle|cli|targets|process|adapters)/' || true)"
+  expect_equal '' "$(find build -name '*.o' | grep -E 'engine|oracle|/cli/|_target\.dir|process|adapters' || true)"
   cd ..
 }
 
@@ -54,7 +54,7 @@ done
 
 # Each header compiles alone, with nothing of the checkout in reach.
 find prefix/include -name '*.h' -printf '%P\n' >headers
-(($(wc -l <headers) > 8)) || fail "headers are missing"
+(($(wc -l <headers) == 9)) || fail "the public headers are not the nine"
 # shellcheck disable=SC2016  # for the inner shell
 xargs -P "$(nproc)" -n 1 sh -c 'echo "#include <$0>" | g++ -std=c++20 -Wall -Wextra -Werror -I prefix/include -fsyntax-only -x c++ -' <headers
 
