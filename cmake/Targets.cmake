@@ -26,6 +26,8 @@ target_link_libraries(unplug_options INTERFACE unplug_flags fmt::fmt)
 # namespaces must be unique within a target.
 function(unplug_batch name)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+  # g++ takes each source of a batch for a header, which may have no unnamed namespace.
+  target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
 
 # For code in which no search spends its time, so that optimising it would only slow the build. With

@@ -9,6 +9,9 @@ operations=$(jq '.findings[0].operations' stdout)
 expect 1 lost-commit "$unplug" shrink "$big" -o small.case --json
 jq -e ".findings[0].operations < $operations" stdout
 
+expect 1 'fix: fsync the directory wal before' "$release" fuzz --runs 50 --seed 1 --bug rename-not-durable --suggest --out fixed
+jq -e '.findings[0].fix.verified' fixed/summary.json
+
 # Spare workers change nothing but the time.
 for jobs in 1 3; do
   expect 0 found "$unplug" bugs --hunt vm-cleared-late --runs 200 --seed 1 --jobs "$jobs" --out "jobs-$jobs"

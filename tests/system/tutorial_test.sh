@@ -28,6 +28,8 @@ follow() {
   replay=$(sed -n 's/^  replay with: //p' "$scratch/stdout")
   expect 1 'rename log.new to log' sh -c "$repeat"
   expect 1 'rename log.new to log' sh -c "$replay"
+  expect 1 'fix: fsync log.new before rename' env UNPLUG_SUGGEST=1 sh -c "$replay"
+  grep -q 'verified: with it' "$scratch/stdout" || fail "the fix is not verified: $(cat "$scratch/stdout")"
   expect 2 "a property's case" "$release" replay unplug-out/cases/*.case
   if [[ $1 == clang++* ]]; then
     expect 77 '^check-failed' build/log_store_fuzzer -seed=1 -runs=2000
