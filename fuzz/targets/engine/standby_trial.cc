@@ -163,7 +163,10 @@ class StandbyTrial::StandbyLife final : private Judge {
       beside_replay_ = !bytes.empty() && random_.Below(format::kPageBytes) < bytes.size() + 1024;
       if (beside_replay_) scheduler_.WakeAll(&reads_);
       replaying_ = !bytes.empty();
+      const uint64_t first_step = scheduler_.steps();
       standby.standby()->Receive(bytes);
+      // With few buffers, a long log takes more steps than a whole life may. That is no hang.
+      if (!bytes.empty()) scheduler_.Allow(scheduler_.steps() - first_step);
       beside_replay_ = replaying_ = false;
     } catch (const engine::Error& error) {
       CheckExpected(error, disk);
