@@ -32,7 +32,8 @@ std::string TextOf(const toml::node& node) {
 std::string ValueOfNode(const fuzz::Option& option, const toml::node& node) {
   using enum fuzz::Option::Type;
   if (option.type == kSwitch && !node.is_boolean()) throw BadInput("takes true or false");
-  if (option.type == kSwitch) return node.as_boolean()->get() ? "yes" : "";
+  if (option.type == kSwitch || (option.Has(fuzz::Option::kMayBeSwitch) && node.is_boolean()))
+    return node.as_boolean()->get() ? fuzz::kSwitchedOn : "";
   if (option.type == kText && node.is_array()) throw BadInput("takes one value, and no list");
   std::vector<std::string> items;
   if (const toml::array* list = node.as_array()) {
@@ -113,11 +114,7 @@ Exit RunCommand(const Invocation& invocation) {
     FillFlags(CampaignOptionsFor(kind), scenario, flags);
     flags[fuzz::kScenarioDirSetting] = dir;
   }
-  if (fuzz::IsGiven(flags, "from")) {
-    if (std::error_code error; !fs::is_directory(flags["from"], error))
-      throw BadInput(fmt::format("--from takes a directory, and \"{}\" is none", flags["from"]));
-    flags["from"] = fs::absolute(flags["from"]);
-  }
+  if (fuzz::IsGiven(flags, "from")) flags["from"] = fs::absolute(flags["from"]);
   // A command that comes from the stored flags runs where it did then.
   if (fuzz::IsGiven(flags, "resume") && !fuzz::IsGiven(flags, "command")) {
     const std::optional<fuzz::CampaignState> state = LoadState(OutOf(flags));

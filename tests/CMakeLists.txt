@@ -41,8 +41,13 @@ gtest_discover_tests(kernel_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPE
 add_executable(toy_target toy/toy_target.cc)
 target_link_libraries(toy_target PRIVATE unplug_commands)
 
-add_executable(faulty_programs support/faulty_programs.cc)
-target_link_libraries(faulty_programs PRIVATE unplug_flags)
+# For unplug to record. Sanitizers would only slow each recording.
+foreach(program IN ITEMS async_programs deep_programs faulty_programs)
+  add_executable(${program} support/${program}.cc)
+  target_link_libraries(${program} PRIVATE unplug_flags)
+  target_compile_options(${program} PRIVATE -iquote${PROJECT_SOURCE_DIR} -O0 -g -fno-sanitize=all)
+  target_link_options(${program} PRIVATE -fno-sanitize=all)
+endforeach()
 
 foreach(program IN ITEMS unit_tests library_tests kernel_tests random_calls toy_target)
   unplug_cold(${program})

@@ -1,10 +1,12 @@
 #!/usr/bin/python3
-"""store.py write [nosync] | check"""
+"""store.py write [nosync] | recover | check"""
 import os
 import sys
 from pathlib import Path
 
 import plyvel
+
+LIFE = os.environ.get("UNPLUG_LIFE", "1")
 
 
 def value_of(key: str) -> bytes:
@@ -16,7 +18,7 @@ def write(sync: bool) -> None:
     for session in range(2):
         database = plyvel.DB("db", create_if_missing=True)
         for row in range(3):
-            key = f"{session}-{row}"
+            key = f"{LIFE}-{session}-{row}"
             database.put(key.encode(), value_of(key), sync=sync)
             print(key, flush=True)
         database.close()
@@ -30,5 +32,7 @@ def check() -> None:
 
 if sys.argv[1] == "write":
     write("nosync" not in sys.argv)
+elif sys.argv[1] == "recover":
+    plyvel.DB("db", create_if_missing=True).close()
 else:
     check()

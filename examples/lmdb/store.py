@@ -34,6 +34,7 @@ def check() -> None:
 if sys.argv[1] == "create":
     write(True, range(1))
 elif sys.argv[1] == "write":
-    write(sys.argv[2] == "sync", range(1, 5))
+    first = 10 * int(os.environ.get("UNPLUG_LIFE", "1"))
+    write(sys.argv[2] == "sync", range(first, first + 4))
 else:
     check()

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bitset>
 
 #include "faults/model/assertion.h"
 #include "faults/model/dependencies.h"
@@ -224,11 +225,13 @@ DiskState ApplyCrash(const DiskState& state, const CrashPlan& plan) {
   Image image = state.durable();
   std::vector<Inode> ended;
   HiddenFiles hidden;
-  bool metadata_ended = false;  // the file system's own journal stops at an earlier operation
+  // By disk: the file system's own journal stops at an earlier operation.
+  std::bitset<UINT8_MAX + 1> metadata_ended;
   auto next = plan.harms.begin();
   for (const Pending& operation : state.pending()) {
     const Entry& entry = *operation.entry;
-    const bool may_grow = !metadata_ended && std::ranges::count(ended, entry.inode) == 0;
+    const bool may_grow =
+        !metadata_ended[entry.disk] && std::ranges::count(ended, entry.inode) == 0;
     if (next == plan.harms.end() || next->operation != entry.sequence) {
       if (entry.changes_names()) {
         hidden.ChangeNames(entry, image);
@@ -242,7 +245,7 @@ DiskState ApplyCrash(const DiskState& state, const CrashPlan& plan) {
       if (PersistInPart(state.profile(), operation, *next, may_grow, image))
         ended.push_back(entry.inode);
       if (next++->fate != Fate::kStale && IsOrderedMetadata(state.profile(), operation))
-        metadata_ended = true;
+        metadata_ended.set(entry.disk);
     }
   }
   // Or a harm is out of order, or is for an operation that is not pending.

@@ -31,8 +31,7 @@ void CrashWalk::MoveTo(Sequence point) {
 std::optional<CrashState> CrashWalk::NewState(CrashPlan plan) {
   CrashState state(disk_, std::move(plan));
   if (state.hash == unharmed_) state.faults = {};
-  if (!seen_.insert(Mix(state.hash, 2 * promises_ + (state.lied ? 1 : 0))).second)
-    return std::nullopt;
+  if (!seen_.insert(KeyOf(state)).second) return std::nullopt;
   return state;
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "faults/model/crash_plan.h"
+#include "faults/model/hash.h"
 #include "faults/model/journal.h"
 
 namespace unplug::faults {
@@ -37,6 +38,8 @@ class CrashWalk {
   const DiskState& disk() const { return disk_; }
   // Crashes the disk. Returns nothing if that state has been seen with the same promises.
   std::optional<CrashState> NewState(CrashPlan plan);
+  // Has a state of this point count as not seen.
+  void Forget(const CrashState& state) { seen_.erase(KeyOf(state)); }
 
   // Whether the plan leaves another state than a crash that loses nothing.
   bool Harms(const CrashPlan& plan) const {
@@ -44,6 +47,10 @@ class CrashWalk {
   }
 
  private:
+  uint64_t KeyOf(const CrashState& state) const {
+    return Mix(state.hash, 2 * promises_ + (state.lied ? 1 : 0));
+  }
+
   JournalPtr journal_;
   std::set<uint64_t>& seen_;
   DiskState disk_;

@@ -18,13 +18,16 @@ enum class Thing : uint8_t {
   kCutBlock,   // of the file: a truncation that keeps a part of its last block
 };
 
-uint64_t Key(Thing thing, Inode inode = {}) {
+uint64_t Key(Thing thing, Inode inode) {
   return Mix(static_cast<uint64_t>(thing), static_cast<uint64_t>(inode));
 }
 
 uint64_t Key(Thing thing, const DirectoryName& name, Inode inode = {}) {
   return Mix(Mix(Key(thing, inode), static_cast<uint64_t>(name.directory)), Hash(name.name));
 }
+
+// For a thing that a whole disk has.
+uint64_t Key(Thing thing, const Entry& on_disk) { return Key(thing, Inode{on_disk.disk}); }
 
 bool IsMetadata(const Pending& operation) {
   return operation.entry->kind == Entry::Kind::kResize ? operation.changes_length()
@@ -42,12 +45,12 @@ template <typename Visit>
 void ForEachProvided(const Pending& operation, const Visit& visit) {
   const Entry& entry = *operation.entry;
   if (operation.fsync_failed) return;
-  if (IsMetadata(operation)) visit(Key(Thing::kAnyMetadata));
+  if (IsMetadata(operation)) visit(Key(Thing::kAnyMetadata, entry));
   if (entry.changes_data()) {
     visit(Key(Thing::kData, entry.inode));
     if (entry.file_length_after < entry.file_length_before)
       visit(Key(Thing::kShrinking, entry.inode));
-    if (operation.is_append()) visit(Key(Thing::kAnyAppend));
+    if (operation.is_append()) visit(Key(Thing::kAnyAppend, entry));
     if (IsDelayed(operation)) visit(Key(Thing::kNewBlocks, entry.inode));
     return;
   }
@@ -66,7 +69,7 @@ void ForEachProvided(const Pending& operation, const Visit& visit) {
 template <typename Visit>
 void ForEachNeeded(const Profile& profile, const Pending& operation, const Visit& visit) {
   const Entry& entry = *operation.entry;
-  if (IsOrderedMetadata(profile, operation)) visit(Key(Thing::kAnyMetadata));
+  if (IsOrderedMetadata(profile, operation)) visit(Key(Thing::kAnyMetadata, entry));
   if (entry.changes_traits()) return;
   if (entry.changes_data()) {
     if (!profile.reordered_writes) visit(Key(Thing::kData, entry.inode));
@@ -80,7 +83,7 @@ void ForEachNeeded(const Profile& profile, const Pending& operation, const Visit
   for (const Inode inode : entry.reached_through) visit(Key(Thing::kPathTo, inode));
   if (entry.kind == Entry::Kind::kUnlink && entry.traits.is_directory)
     visit(Key(Thing::kEmptying, entry.inode));
-  if (!profile.directory_before_append) visit(Key(Thing::kAnyAppend));
+  if (!profile.directory_before_append) visit(Key(Thing::kAnyAppend, entry));
   if (entry.replaced && !entry.exchanges && !profile.rename_before_data)
     visit(Key(profile.rename_before_blocks ? Thing::kNewLength : Thing::kNewBlocks, entry.inode));
 }
@@ -110,7 +113,8 @@ bool EarlierOperations::ForceLossOf(const Pending& later, std::optional<Fate> pl
   if (entry.kind == Entry::Kind::kResize && planned == Fate::kZeroed) return false;
   // An append that cannot lengthen its file leaves nothing, unless it also lands on old bytes.
   if (!profile_.reordered_metadata && later.is_append() &&
-      entry.offset >= entry.file_length_before && provided_.contains(Key(Thing::kAnyMetadata)) &&
+      entry.offset >= entry.file_length_before &&
+      provided_.contains(Key(Thing::kAnyMetadata, entry)) &&
       !provided_.contains(Key(Thing::kCutBlock, entry.inode)))
     return true;
   bool required = false;
@@ -121,7 +125,8 @@ bool EarlierOperations::ForceLossOf(const Pending& later, std::optional<Fate> pl
 
 void LaterOperations::Add(const Pending& later) {
   ForEachNeeded(profile_, later, [&](uint64_t key) { needed_.insert(key); });
-  if (!profile_.reordered_metadata && later.is_append()) needed_.insert(Key(Thing::kAnyMetadata));
+  if (!profile_.reordered_metadata && later.is_append())
+    needed_.insert(Key(Thing::kAnyMetadata, *later.entry));
 }
 
 bool LaterOperations::AnyRequiresLengthOf(const Pending& earlier) const {

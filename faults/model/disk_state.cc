@@ -188,7 +188,7 @@ void DiskState::CoverNamesOf(const Entry& sync, std::vector<bool>& covered) cons
   std::vector<Inode> named = {sync.inode};
   for (size_t i = pending_.size(); i-- > 0;) {
     const Entry& entry = *pending_[i].entry;
-    if (entry.added.name.empty() || entry.sequence >= sync.covers_before ||
+    if (entry.added.name.empty() || !sync.Follows(entry.sequence) ||
         std::ranges::count(named, entry.inode) == 0)
       continue;
     covered[i] = true;
@@ -201,7 +201,7 @@ std::vector<bool> DiskState::Covered(const Entry& sync) const {
   bool wants_write = true;
   for (size_t i = pending_.size(); i-- > 0;) {
     const Entry& entry = *pending_[i].entry;
-    if (entry.sequence >= sync.covers_before) continue;
+    if (entry.disk != sync.disk || !sync.Follows(entry.sequence)) continue;
     const bool left_it = entry.kind == Entry::Kind::kRename &&
                          entry.removed.directory == sync.inode &&
                          !profile_->source_sync_misses_rename;
@@ -349,7 +349,9 @@ void DiskState::Sync(const Entry& sync) {
   if (sync.scope == SyncScope::kFlagged && profile_->sync_flag_ignored) return;
   if (sync.outcome != SyncOutcome::kFailed) {
     stale_tails_.erase(sync.inode);
-    if (sync.scope == SyncScope::kEverything) stale_tails_.clear();
+    if (sync.scope == SyncScope::kEverything)
+      std::erase_if(stale_tails_,
+                    [&](const auto& tail) { return durable_.Get(tail.first).disk == sync.disk; });
   }
   std::vector<bool> covered = Covered(sync);
   if (sync.scope == SyncScope::kOutside) return MakeDurable(std::move(covered));

@@ -1,6 +1,7 @@
 // One thing that a workload did to its files, or one promise that it made.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,7 @@ struct DirectoryName {
 enum class SyncScope : uint8_t {
   kInode,       // fsync, fdatasync: a file's data and length, or a directory's entries
   kLastWrite,   // O_SYNC and its kin: the inode's latest covered write alone
-  kEverything,  // sync, syncfs
+  kEverything,  // sync, syncfs: all on the inode's disk
   kRange,       // msync: the blocks in the entry's range
   kFlagged,     // as kInode, where the profile heeds chattr for names and lengths
   kOutside,     // what the inode holds so far was durable before it was moved onto this disk
@@ -52,6 +53,16 @@ struct Entry {
   bool changes_traits() const { return kind >= Kind::kAccess && kind <= Kind::kTime; }
   bool changes_anything() const { return changes_data() || changes_names() || changes_traits(); }
   uint64_t end() const { return offset + length; }
+  // Whether this sync began after that entry's call had completed.
+  bool Follows(Sequence entry) const {
+    return entry < covers_before && !std::ranges::binary_search(misses, entry);
+  }
+  // Makes a sync fit a journal in which each entry has the number that `moved` returns for it.
+  template <typename Moved>
+  void Renumber(const Moved& moved) {
+    if (kind == Kind::kSync) covers_before = moved(covers_before);
+    std::ranges::transform(misses, misses.begin(), moved);
+  }
   // Returns the file or directory whose sync makes it durable. For a rename, that is the new
   // directory.
   Inode owner() const {
@@ -62,6 +73,7 @@ struct Entry {
   Kind kind{};
   Sequence sequence = 0;
   Inode inode{};
+  uint8_t disk = 0;  // the inode's; no sync and no order reaches from one disk to another
   // The user does not care what becomes of it, so it is harmed only where another loss forces that.
   bool ignored = false;
 
@@ -94,6 +106,8 @@ struct Entry {
   bool data_only = false;  // fdatasync and its kin
   SyncOutcome outcome{};
   Sequence covers_before = 0;
+  // Earlier entries, in rising order, of asynchronous calls that nobody had seen complete by then.
+  std::vector<Sequence> misses;
 
   // The path that was added or removed, a sync's site, or the words of a promise.
   std::string text;

@@ -82,9 +82,9 @@ class Explorer {
   // Visits the crashes of the floor. Call it at most once.
   void VisitFloor(const CrashVisitor& visitor);
   // Visits further states, likeliest first. Each round tries a few more plans at every point than
-  // the last, or all of them where they are few. Ends when the visitor says so, when every state
-  // has been visited, or when a round brings no new one. Call it at most once.
-  void VisitRest(const CrashVisitor& visitor);
+  // the last, or all of them where they are few. Returns true when every state has been visited, or
+  // when a round brings no new one. If the visitor stops it before, the next call goes on.
+  bool VisitRest(const CrashVisitor& visitor);
 
   // Both count crashes, of which several may leave one state.
   size_t floor_size() const { return floor_.size(); }
@@ -104,6 +104,8 @@ class Explorer {
   void Measure();
   // Starts a walk on a disk that ignores the syncs from this entry on.
   CrashWalk LyingWalk(Sequence dropped_from);
+  // Whether another round could bring a new state.
+  bool HasMore() const;
   // These return false once the visitor has had enough.
   bool TryFloorCrash(CrashWalk& walk, const FloorCrash& crash);
   bool Round();
@@ -127,6 +129,7 @@ class Explorer {
   double log10_plans_ = 0;
   size_t first_rank_ = 0;  // of this round
   size_t end_rank_ = 0;
+  uint64_t visited_before_round_ = 0;
 };
 
 // Returns the site of the sync that a crash at this point lies before, "" for a crash just after a

@@ -106,17 +106,20 @@ bool Explorer::TryFloorCrash(CrashWalk& walk, const FloorCrash& crash) {
   return !plan || Try(walk, *plan);
 }
 
-void Explorer::VisitRest(const CrashVisitor& visitor) {
+bool Explorer::VisitRest(const CrashVisitor& visitor) {
   Rank();
   visitor_ = &visitor;
-  for (end_rank_ = kPlansOfFirstRank; Round();) {
+  if (end_rank_ == 0) visited_before_round_ = visited_;
+  for (end_rank_ = std::max<size_t>(end_rank_, kPlansOfFirstRank); Round();) {
+    if (!HasMore()) return true;
+    visited_before_round_ = visited_;
     first_rank_ = end_rank_;
     end_rank_ += std::min(3 * end_rank_, kMaxPlansPerRound);
   }
+  return false;
 }
 
 bool Explorer::Round() {
-  const uint64_t visited_before = visited_;
   for (size_t first = 0, end = 0; first < points_.size(); first = end) {
     end = EndOfBatch(first, points_.size());
     const std::span<Point> points = std::span(points_).subspan(first, end - first);
@@ -125,9 +128,14 @@ bool Explorer::Round() {
       if (!WalkLyingDisk(points)) return false;
     }
   }
+  return true;
+}
+
+bool Explorer::HasMore() const {
   const auto is_done = [&](const Point& point) {
-    return point.exhausted || (visited_ == visited_before && point.tried >= kMaxPlansPerRound &&
-                               point.tried >= point.likely_plans);
+    return point.exhausted ||
+           (visited_ == visited_before_round_ && point.tried >= kMaxPlansPerRound &&
+            point.tried >= point.likely_plans);
   };
   return !std::ranges::all_of(points_, is_done);
 }
@@ -135,7 +143,7 @@ bool Explorer::Round() {
 bool Explorer::Walk(std::span<Point> points) {
   CrashWalk walk(journal_, seen_);
   return std::ranges::all_of(points, [&](Point& point) {
-    if (point.exhausted) return true;
+    if (point.exhausted || point.tried >= end_rank_) return true;
     walk.MoveTo(point.sequence);
     if (!point.kill) return TryPowerLosses(walk, point);
     return point.exhausted = Try(walk, {CrashPlan::Kind::kKill});
@@ -149,7 +157,7 @@ bool Explorer::TryPowerLosses(CrashWalk& walk, Point& point) {
   const auto all =
       first_rank_ == 0 ? std::nullopt : AllPowerLosses(disk, options_.faults, 4 * end_rank_);
   if (all && !std::ranges::all_of(*all, try_plan)) return false;
-  for (size_t rank = first_rank_; rank < end_rank_; ++rank) {
+  for (size_t rank = point.tried; rank < end_rank_; ++rank) {
     if (!all && !try_plan(PlanOfRank(disk, options_.faults, rank, random_))) return false;
     if (damages && rank % kRanksPerLie == 0 &&
         !try_plan(DrawDamage(disk, options_.faults, random_)))

@@ -99,7 +99,10 @@ bool Explorer::Try(CrashWalk& walk, CrashPlan plan) {
   if (!visitor_->go_on()) return false;
   const std::optional<CrashState> state = walk.NewState(std::move(plan));
   visited_ += state ? 1 : 0;
-  return !state || visitor_->visit(*state, walk);
+  if (!state || visitor_->visit(*state, walk)) return true;
+  // The state comes again if the visit is taken up later.
+  walk.Forget(*state);
+  return false;
 }
 
 }  // namespace unplug::faults

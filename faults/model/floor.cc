@@ -37,8 +37,9 @@ std::vector<std::pair<Kind, Fate>> CrashesOf(const Profile& profile, FaultSet fa
 // Follows a journal, and draws one operation for each place and each kind of crash.
 class PlaceSampler {
  public:
-  PlaceSampler(FaultSet faults, const PlaceOfEntry& place_of, Random& random)
-      : faults_(faults), place_of_(place_of), random_(random) {}
+  // `first` is the journal's first entry. Earlier ones may be pending after a kill.
+  PlaceSampler(Sequence first, FaultSet faults, const PlaceOfEntry& place_of, Random& random)
+      : first_(first), faults_(faults), place_of_(place_of), random_(random) {}
 
   // Takes the disk at each point at which the power can fail, in rising order.
   void Visit(const DiskState& disk) {
@@ -83,7 +84,8 @@ class PlaceSampler {
     for (const auto& [kind, fate] : CrashesOf(disk.profile(), faults_, operation)) {
       Choice& choice = choices_[{place, kind, fate}];
       if (random_.Below(++choice.offers) != 0) continue;
-      const Sequence point = kind == Kind::kKill ? entry + 1 : disk.next_sequence();
+      const Sequence point =
+          kind == Kind::kKill ? std::max(entry + 1, first_) : disk.next_sequence();
       choice.crash = {kind, point, entry, fate, point};
       // An operation that is kept alone has the most to overtake at its first point. One that is
       // harmed has the most to be overtaken by at its last.
@@ -91,6 +93,7 @@ class PlaceSampler {
     }
   }
 
+  Sequence first_;
   FaultSet faults_;
   const PlaceOfEntry& place_of_;
   Random& random_;
@@ -138,7 +141,7 @@ std::vector<FloorCrash> FloorOf(const Journal& journal, FaultSet faults,
       turns[point.follows_risky_promise ? kAfterRiskyPromise : kAtOtherPoint].push_back(
           {Kind::kLoseAll, point.sequence});
   }
-  PlaceSampler sampler(faults, place_of, random);
+  PlaceSampler sampler(journal.start().next_sequence(), faults, place_of, random);
   DiskState disk = journal.start();
   for (const Sequence point : in_order) {
     journal.Advance(disk, point);

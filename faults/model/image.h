@@ -44,6 +44,7 @@ struct Traits {
   std::optional<Access> access;
   Attributes attributes;
   std::optional<ModificationTime> modified;
+  uint8_t disk = 0;  // on which it lies, if the image holds several
 };
 
 struct Node : Traits {

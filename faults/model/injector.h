@@ -9,6 +9,7 @@
 
 #include "faults/model/fault.h"
 #include "faults/model/file_content.h"
+#include "faults/model/image.h"
 
 namespace unplug::faults {
 
@@ -22,6 +23,10 @@ enum class InjectedError : uint8_t {
   kShort,        // reads and writes; a write stops at a sector boundary
   kUnsupported,  // EOPNOTSUPP from fallocate
   kDropped,      // a sync that reports success and does nothing
+  // These begin at one call of a real process, and last until `count` calls have failed.
+  kDiskFull,  // a write is short, and then each call that needs space on that disk gets ENOSPC
+  kBadFile,   // each call of that kind on that file gets EIO
+  kBadByte,   // a read is short, and each read that starts at the next byte gets EIO
 };
 
 // Plain data: `count` calls of one kind in a row, from the `first` one on, meet the error.
@@ -41,6 +46,8 @@ constexpr Fault FaultOf(Call call, InjectedError error) {
                                                                      : Fault::kIoError;
 }
 
+constexpr bool IsLasting(InjectedError error) { return error >= InjectedError::kDiskFull; }
+
 // Whether a kernel could do this.
 constexpr bool IsPossible(const Injection& injection) {
   switch (injection.error) {
@@ -50,6 +57,8 @@ constexpr bool IsPossible(const Injection& injection) {
       return injection.call == Call::kAllocate;
     case InjectedError::kDropped:
       return injection.call == Call::kSync;
+    case InjectedError::kBadByte:
+      return injection.call == Call::kRead;
     case InjectedError::kInterrupted:
       return injection.count <= 100;
     default:
@@ -66,8 +75,19 @@ constexpr uint64_t Shortened(uint64_t offset, uint64_t length) {
 
 // Returns its errno, which is zero for a call that is short or dropped.
 constexpr int ErrorOf(InjectedError error) {
-  return std::array{ENOSPC, EIO, EINTR, 0, EOPNOTSUPP, 0}.at(static_cast<size_t>(error));
+  return std::array{ENOSPC, EIO, EINTR, 0, EOPNOTSUPP, 0, ENOSPC, EIO, EIO}.at(
+      static_cast<size_t>(error));
 }
+
+// What the errors that last must know of a call.
+struct CallFacts {
+  Inode file{};
+  uint8_t disk = 0;
+  bool needs_space = false;
+  // Of a read or a write. The length is zero unless the call can be made shorter.
+  uint64_t offset = 0;
+  uint64_t length = 0;
+};
 
 class Injector {
  public:
@@ -85,21 +105,32 @@ class Injector {
   void Add(const Injection& injection) { plan_.push_back(injection); }
   uint32_t CallsSoFar(Call call) const { return calls_.at(static_cast<size_t>(call)); }
 
-  // Counts a call, and says what happens to it.
-  std::optional<InjectedError> Next(Call call) {
-    const uint32_t number = calls_.at(static_cast<size_t>(call))++;
-    for (const Injection& injection : plan_) {
-      if (injection.call != call || !injection.Covers(number)) continue;
-      const bool fills_up = injection.error == InjectedError::kNoSpace && injection.count > 1 &&
-                            number == injection.first;
-      return fills_up && call == Call::kWrite ? InjectedError::kShort : injection.error;
-    }
-    return std::nullopt;
+  // Counts a call, and says what happens to it. That is never one of the errors that last, but what
+  // such an error does to this call.
+  std::optional<InjectedError> Next(Call call, const CallFacts& facts = {});
+  // Returns the length that a call gets if it is short. That is its own if it cannot be shorter.
+  uint64_t ShortLength(Call call, const CallFacts& facts) const;
+  // Ends the error that lasts, as when someone has made room on the disk.
+  void EndLastingError() { lasting_.reset(); }
+  // Lets all further calls succeed.
+  void Stop() {
+    plan_.clear();
+    lasting_.reset();
   }
 
  private:
+  struct Lasting {
+    Injection injection;  // its count is what is left
+    CallFacts first;      // the call at which it began
+    uint64_t bad_byte = 0;
+    bool has_struck = false;
+  };
+
+  std::optional<InjectedError> NextOfLasting(Call call, const CallFacts& facts);
+
   std::vector<Injection> plan_;
   std::array<uint32_t, kCallKinds> calls_{};
+  std::optional<Lasting> lasting_;
 };
 
 }  // namespace unplug::faults

@@ -29,8 +29,11 @@ struct Origin {
   pid_t task = 0;
   std::chrono::steady_clock::time_point time;  // at which the call began
 
-  // Of a sync: the command was running, and another task could have gone on without waiting for it.
+  // The command was running, and another task could have gone on without waiting for this call. It
+  // is known for each sync, and for the first call of each task.
   bool can_be_outrun = false;
+  // If the recorder kept the task waiting before or after this call, the entry that was next then.
+  Sequence stalled_at = kNever;
   // Of a promise: another task was at work on the files, both before it and after it.
   bool overlapped = false;
   // Of a promise: the sync that the recorder was holding back meanwhile, in words; or empty.
@@ -45,6 +48,7 @@ struct FallibleCall {
   Call kind{};
   StackId stack{};
   bool can_be_short = false;
+  bool needs_space = false;
 };
 
 // A call that an injection has made fail.

@@ -25,6 +25,7 @@ Block BlockAt(const FileContent& file, uint64_t offset) {
 void PageCache::Record(Entry&& entry, const std::vector<Block>& overwritten) {
   if (entry.changes_data() || entry.changes_names() || entry.kind == Entry::Kind::kTime)
     entry.modified = clock_;
+  entry.disk = image_.Get(entry.inode).disk;
   const EntryPtr recorded = journal_.Append(std::move(entry));
   if (recorded->changes_names()) ChangeNames(*recorded, image_);
   if (recorded->changes_traits()) ChangeTraits(*recorded, image_);

@@ -47,6 +47,8 @@ struct Profile {
   bool cut_at_any_byte = true;
   // Data whose fsync failed is still served from the cache after a restart.
   bool failed_data_stays_cached = true;
+  // A call on a file fails with EINTR. No local file system of Linux does that.
+  bool interrupted_calls = true;
 };
 
 inline constexpr std::array kProfiles = {
@@ -60,21 +62,24 @@ inline constexpr std::array kProfiles = {
             .source_sync_misses_rename = false,
             .sync_flag_ignored = false,
             .synced_file_missing = false,
-            .cut_at_any_byte = false},
+            .cut_at_any_byte = false,
+            .interrupted_calls = false},
     Profile{.name = "ext4-writeback",
             .reordered_metadata = false,
             .partial_truncation = false,
             .source_sync_misses_rename = false,
             .sync_flag_ignored = false,
             .synced_file_missing = false,
-            .cut_at_any_byte = false},
+            .cut_at_any_byte = false,
+            .interrupted_calls = false},
     Profile{.name = "xfs",
             .append_garbage = false,
             .reordered_metadata = false,
             .partial_truncation = false,
             .source_sync_misses_rename = false,
             .synced_file_missing = false,
-            .cut_at_any_byte = false},
+            .cut_at_any_byte = false,
+            .interrupted_calls = false},
     Profile{.name = "btrfs",
             .torn_blocks = false,
             .append_zeros = false,
@@ -83,7 +88,8 @@ inline constexpr std::array kProfiles = {
             .ranged_syncs = false,
             .synced_file_missing = false,
             .cut_at_any_byte = false,
-            .failed_data_stays_cached = false},
+            .failed_data_stays_cached = false,
+            .interrupted_calls = false},
 };
 
 inline constexpr const Profile& kPosix = kProfiles[0];

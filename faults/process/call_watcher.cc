@@ -61,7 +61,7 @@ std::string RealPathOfName(std::string path) {
 // Where a write goes, and whether it waits for the disk.
 struct WriteMode {
   WriteMode(const Tracee& tracee, const FileCall& call) {
-    const Tracee::OpenFile open = tracee.Describe(call.descriptor);
+    const Tracee::OpenFile open = call.open ? *call.open : tracee.Describe(call.descriptor);
     appends = (call.flags & RWF_APPEND) != 0 ||
               ((open.flags & O_APPEND) != 0 && (call.flags & kNoAppend) == 0);
     syncs = (open.flags & O_DSYNC) != 0 || (call.flags & (RWF_SYNC | RWF_DSYNC)) != 0;
@@ -168,12 +168,17 @@ void CallWatcher::Attribute(const Origin& origin) {
 }
 
 std::optional<CallWatcher::Watch> CallWatcher::Begin(const Tracee& tracee, const FileCall& call,
-                                                     const struct stat& status) {
+                                                     const struct stat& status,
+                                                     std::vector<Sequence> incomplete) {
+  incomplete_ = std::move(incomplete);
   std::optional<Watch> watch = Choose(tracee, call, status);
   if (!watch || watch->outside) return watch;
   watch->origin = OriginOf(tracee, call.name);
   watch->origin.exclusive = call.kind == Kind::kOpen && (call.flags & O_EXCL) != 0;
   const std::optional<Inode> inode = tracker_.Identify(call.path, status);
+  if (inode) watch->facts.file = *inode;
+  if (inode) watch->facts.disk = tracker_.DiskOf(*inode);
+  watch->facts.needs_space = watch->facts.needs_space || call.fallible == Call::kAllocate;
   watch->origin.file = inode ? tracker_.cache().image().Get(*inode).label
                              : call.path.substr(call.path.rfind('/') + 1);
   return watch;
@@ -192,6 +197,8 @@ std::optional<CallWatcher::Watch> CallWatcher::Choose(const Tracee& tracee, cons
     case Kind::kResize:
     case Kind::kRewrite:
       return OnData(tracee, call, status);
+    case Kind::kRead:
+      return OnRead(tracee, call, status);
     case Kind::kOpen:
       return OnOpen(tracee, call, status);
     case Kind::kName:
@@ -259,6 +266,17 @@ std::optional<CallWatcher::Watch> CallWatcher::OnData(const Tracee& tracee, cons
   return watch;
 }
 
+std::optional<CallWatcher::Watch> CallWatcher::OnRead(const Tracee& tracee, const FileCall& call,
+                                                      const struct stat& status) {
+  if (!S_ISREG(status.st_mode) || !tracker_.Identify(call.path, status)) return std::nullopt;
+  const uint64_t offset = call.offset ? *call.offset : tracee.Describe(call.descriptor).position;
+  const auto end = static_cast<uint64_t>(status.st_size);
+  // At the end of its file, a read does not go to the disk.
+  if (offset >= end) return std::nullopt;
+  return Watch{
+      [](Result) {}, false, {.offset = offset, .length = std::min(call.length, end - offset)}};
+}
+
 CallWatcher::Watch CallWatcher::OnWrite(const Tracee& tracee, const FileCall& call,
                                         const DirectoryTracker::File& file) {
   WriteMode mode(tracee, call);
@@ -280,7 +298,10 @@ CallWatcher::Watch CallWatcher::OnWrite(const Tracee& tracee, const FileCall& ca
   };
   return {.finish = finish,
           .exclusive = !call.input || IsFile(tracee.PathOfDescriptor(*call.input)),
-          .offset = offset(),
+          .facts = {.needs_space = offset() + std::max<uint64_t>(call.length, 1) >
+                                   tracker_.cache().image().Get(file.inode).content.length(),
+                    .offset = offset(),
+                    .length = call.length},
           .syncs = mode.syncs};
 }
 
@@ -333,6 +354,9 @@ std::optional<CallWatcher::Watch> CallWatcher::OnName(const FileCall& call) {
       call.kind == Kind::kLink &&
       fstatat(AT_FDCWD, call.source.c_str(), &status, call.follows ? 0 : AT_SYMLINK_NOFOLLOW) == 0)
     source = tracker_.Identify(call.source, status);
+  const uint8_t disk = tracker_.DiskOf((to ? to : from)->name.directory);
+  if (to && (from || source) && tracker_.DiskOf(from ? from->name.directory : *source) != disk)
+    return Watch{.finish = [](Result) {}, .refusal = EXDEV};
   const bool syncs = HasSynchronousNames(to) || HasSynchronousNames(from);
   const auto finish = [=, this, kind = call.kind](Result result) {
     if (kind == Kind::kRename) tracker_.MatchRename(from, to);
@@ -340,7 +364,9 @@ std::optional<CallWatcher::Watch> CallWatcher::OnName(const FileCall& call) {
     if (kind == Kind::kLink) tracker_.MatchLink(*to, source);
     if (syncs && result >= 0) RecordImpliedSync((to ? to : from)->name.directory);
   };
-  return Watch{.finish = finish, .syncs = syncs};
+  return Watch{.finish = finish,
+               .facts = {.disk = disk, .needs_space = call.fallible != Call::kRemove},
+               .syncs = syncs};
 }
 
 std::optional<CallWatcher::Watch> CallWatcher::OnTraits(const FileCall& call) {
@@ -393,8 +419,12 @@ std::optional<CallWatcher::Watch> CallWatcher::OnSync(const Tracee& tracee, cons
   } else if (call.kind == Kind::kSyncAll) {
     struct stat root{};
     stat(tracker_.directory().c_str(), &root);
-    if (call.path.empty() || status.st_dev == root.st_dev || tracker_.Identify(call.path, status)) {
-      syncs.push_back({.scope = SyncScope::kEverything});
+    const std::optional<Inode> on_disk = tracker_.Identify(call.path, status);
+    if (call.path.empty() || status.st_dev == root.st_dev || on_disk) {
+      for (const Inode top : tracker_.DiskRoots()) {
+        if (!on_disk || tracker_.DiskOf(*on_disk) == tracker_.DiskOf(top))
+          syncs.push_back({.inode = top, .scope = SyncScope::kEverything});
+      }
       // Only a file of the same file system can be moved in.
       tracker_.outside().SyncAll();
     }
@@ -408,8 +438,9 @@ std::optional<CallWatcher::Watch> CallWatcher::OnSync(const Tracee& tracee, cons
   for (Entry& sync : syncs) {
     sync.kind = Entry::Kind::kSync;
     sync.covers_before = journal().next_sequence();
+    sync.misses = incomplete_;
     sync.text = call.name;
-    sync.data_only = call.name == "fdatasync" || call.kind == Kind::kSyncRange;
+    sync.data_only = call.name.ends_with("fdatasync") || call.kind == Kind::kSyncRange;
   }
   const auto finish = [this, syncs](Result result) {
     const bool failed = result == -EIO || result == -ENOSPC;

@@ -17,10 +17,11 @@ class CallWatcher {
     // No other call may start before it has finished, or what is then read back could be theirs.
     // Never for a call that may wait for another task.
     bool exclusive = true;
-    uint64_t offset = 0;   // of a write
+    CallFacts facts;
     Origin origin;         // with the file that the call names
     bool syncs = false;    // it returns only once something is durable
     bool outside = false;  // it leaves the disk alone, and has no origin
+    int refusal = 0;       // the errno with which the call must fail, in place of being made
   };
 
   // All that another watcher needs to go on, with a copy of the directory and of the tasks.
@@ -47,8 +48,8 @@ class CallWatcher {
   // Starts to watch the directory. `tasks` are all that are traced, at any time. With null for
   // `stacks`, origins have none.
   CallWatcher(const std::string& directory, BlockStore& store, const Profile& profile,
-              std::shared_ptr<Stacks> stacks, const std::set<pid_t>& tasks)
-      : tracker_(directory, store, profile), tasks_(tasks), stacks_(std::move(stacks)) {}
+              bool has_disks, std::shared_ptr<Stacks> stacks, const std::set<pid_t>& tasks)
+      : tracker_(directory, store, profile, has_disks), tasks_(tasks), stacks_(std::move(stacks)) {}
   CallWatcher(const std::string& directory, BlockStore& store, Memory memory,
               const std::set<pid_t>& tasks);
 
@@ -62,8 +63,9 @@ class CallWatcher {
   std::vector<std::string> TakeSharedMemory() { return tracker_.outside().TakeSharedMemory(); }
 
   // Looks at a call before it is made. Returns nothing if it needs no look once it has returned.
-  // `status` is that of its path, or zeros.
-  std::optional<Watch> Begin(const Tracee& tracee, const FileCall& call, const struct stat& status);
+  // `status` is that of its path, or zeros. A sync does not cover the `incomplete` entries.
+  std::optional<Watch> Begin(const Tracee& tracee, const FileCall& call, const struct stat& status,
+                             std::vector<Sequence> incomplete);
   void Finish(const Watch& watch, Result result);
   Origin OriginOf(const Tracee& tracee, std::string_view call);
   // Forgets a task that has ended, or runs another program.
@@ -71,6 +73,8 @@ class CallWatcher {
 
   void Promise(std::string words, const Origin& origin);
   void MarkOverlapped(Sequence promise);
+  // Notes that the task of the latest entry is kept waiting after its call.
+  void MarkStalled() { origins_.back().stalled_at = journal().next_sequence(); }
   // Journals the stores that have been made through mappings.
   void CatchUp() { LookAtMappings(true); }
 
@@ -89,6 +93,8 @@ class CallWatcher {
   std::optional<Watch> Choose(const Tracee& tracee, const FileCall& call,
                               const struct stat& status);
   std::optional<Watch> OnData(const Tracee& tracee, const FileCall& call,
+                              const struct stat& status);
+  std::optional<Watch> OnRead(const Tracee& tracee, const FileCall& call,
                               const struct stat& status);
   Watch OnWrite(const Tracee& tracee, const FileCall& call, const DirectoryTracker::File& file);
   std::optional<Watch> OnOpen(const Tracee& tracee, const FileCall& call,
@@ -116,6 +122,7 @@ class CallWatcher {
   std::vector<Origin> origins_;
   std::shared_ptr<Stacks> stacks_;
   std::map<pid_t, std::string> programs_;
+  std::vector<Sequence> incomplete_;  // as the call at hand begins
   std::map<Inode, MappedFile> mapped_;
   std::optional<Inode> being_changed_;  // by an exclusive call
 };

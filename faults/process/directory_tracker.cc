@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "faults/system/real_directory.h"
 
@@ -25,13 +26,29 @@ void CountNames(const Image& image, Inode directory, std::map<Inode, int>& count
   }
 }
 
+void PutOnDisk(Image& image, Inode inode, uint8_t disk) {
+  image.Edit(inode).disk = disk;
+  for (const auto& [name, child] : image.Get(inode).entries) PutOnDisk(image, child, disk);
+}
+
+// Disks count from one if there are several.
+Image WithDisks(Image image, bool has_disks) {
+  uint8_t disk = 0;
+  for (const auto& [name, child] : image.Get(kRootInode).entries) {
+    if (has_disks) PutOnDisk(image, child, ++disk);
+  }
+  return image;
+}
+
 }  // namespace
 
 DirectoryTracker::DirectoryTracker(const std::string& directory, BlockStore& store,
-                                   const Profile& profile)
+                                   const Profile& profile, bool has_disks)
     : directory_(directory),
       store_(store),
-      cache_(DiskState(profile, ReadDirectory(OpenDirectory(directory).get(), store, inodes_))) {
+      cache_(DiskState(
+          profile,
+          WithDisks(ReadDirectory(OpenDirectory(directory).get(), store, inodes_), has_disks))) {
   name_counts_[kRootInode] = 1;
   CountNames(cache_.image(), kRootInode, name_counts_);
 }
@@ -45,6 +62,14 @@ DirectoryTracker::DirectoryTracker(std::string directory, BlockStore& store, Pag
   fstat(root.get(), &status);
   Recognise(kRootInode, status);
   RecogniseAllBelow(root.get(), kRootInode);
+}
+
+std::vector<Inode> DirectoryTracker::DiskRoots() const {
+  std::vector<Inode> roots;
+  for (const auto& [name, child] : cache_.image().Get(kRootInode).entries) {
+    if (DiskOf(child) > 0) roots.push_back(child);
+  }
+  return roots.empty() ? std::vector{kRootInode} : roots;
 }
 
 void DirectoryTracker::Recognise(Inode inode, const struct stat& status) {
@@ -183,8 +208,10 @@ std::optional<Inode> DirectoryTracker::Look(const Name& name, std::optional<Inod
   return found->second;
 }
 
-Inode DirectoryTracker::Create(const Place& place, const Traits& traits,
+Inode DirectoryTracker::Create(const Place& place, const std::string& path, Traits traits,
                                const struct stat& status) {
+  traits.disk =
+      DiskOf(cache_.Find({kRootInode, path.substr(0, path.find('/'))}).value_or(kRootInode));
   if (traits.is_directory && std::ranges::count(place.path, '/') + 1 >= kMaxDepth)
     throw std::runtime_error(
         fmt::format("\"{}\" is more than {} directories deep", place.path, kMaxDepth - 1));
@@ -197,7 +224,11 @@ Inode DirectoryTracker::Create(const Place& place, const Traits& traits,
 void DirectoryTracker::AddNameless(const std::string& path) {
   const Descriptor handle(open(path.c_str(), O_PATH | O_CLOEXEC));
   if (struct stat status{}; fstat(handle.get(), &status) == 0)
-    cache_.Relabel(Create({}, ReadTraits(handle.get()), status), "a file with no name");
+    cache_.Relabel(
+        Create({},
+               std::filesystem::path(ReadLink(path).value_or("")).lexically_relative(directory_),
+               ReadTraits(handle.get()), status),
+        "a file with no name");
 }
 
 void DirectoryTracker::Forget(std::optional<Inode> inode) {
@@ -218,7 +249,7 @@ void DirectoryTracker::MatchName(const Name& name) {
   const std::optional<Inode> cached = cache_.Find(name.name);
   struct stat status{};
   const std::optional<Traits> traits = ReadTraits(name.dir->get(), name.name.name, status);
-  if (traits && !cached) Create(PlaceOf(name.name), *traits, status);
+  if (traits && !cached) Create(PlaceOf(name.name), PlaceOf(name.name).path, *traits, status);
   if (traits || !cached) return;
   cache_.Remove(PlaceOf(name.name));
   Forget(cached);
@@ -284,8 +315,8 @@ Inode DirectoryTracker::BringIn(int dir, const std::string& name, const Place& p
   struct stat status{};
   const Traits traits = ReadTraits(dir, name, status).value();
   const OutsideFiles::Synced* synced = outside_.LastSynced(status);
-  const Inode inode =
-      Create(place, synced == nullptr || traits.is_symlink() ? traits : synced->traits, status);
+  const Inode inode = Create(
+      place, label, synced == nullptr || traits.is_symlink() ? traits : synced->traits, status);
   cache_.Relabel(inode, label);
   if (traits.is_symlink()) return inode;
   const auto opened = std::make_shared<const Descriptor>(OpenToRead(dir, name));

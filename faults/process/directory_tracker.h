@@ -23,8 +23,10 @@ class DirectoryTracker {
     DirectoryName name;
   };
 
-  // Reads the directory. All that is in the directory counts as durable.
-  DirectoryTracker(const std::string& directory, BlockStore& store, const Profile& profile);
+  // Reads the directory. All that is in the directory counts as durable. If it `has_disks`, each
+  // directory in it is a disk of its own.
+  DirectoryTracker(const std::string& directory, BlockStore& store, const Profile& profile,
+                   bool has_disks);
 
   // Goes on with a directory that holds the cache's image.
   DirectoryTracker(std::string directory, BlockStore& store, PageCache cache);
@@ -34,6 +36,9 @@ class DirectoryTracker {
   const std::string& directory() const { return directory_; }
   PageCache& cache() { return cache_; }
   OutsideFiles& outside() { return outside_; }
+  uint8_t DiskOf(Inode inode) const { return cache_.image().Get(inode).disk; }
+  // Returns the top directory of each disk.
+  std::vector<Inode> DiskRoots() const;
 
   // These three give nothing for what lies outside the directory.
   std::optional<Inode> Identify(const std::string& path, const struct stat& status) const;
@@ -66,7 +71,9 @@ class DirectoryTracker {
   std::optional<Inode> Look(const Name& name, std::optional<Inode> also = {}) const;
   // Returns whether one of our nodes has gone from the one name to the other.
   bool MatchMove(const Name& from, const Name& to);
-  Inode Create(const Place& place, const Traits& traits, const struct stat& status);
+  // `path` is where it is made, or will get its name.
+  Inode Create(const Place& place, const std::string& path, Traits traits,
+               const struct stat& status);
   // Journals a file or a tree that has come from outside. What was not synced there is pending.
   Inode BringIn(int dir, const std::string& name, const Place& place, const std::string& label);
   void BringInBytes(const File& file, const OutsideFiles::Synced* synced);

@@ -62,9 +62,9 @@ FileCall TwoPathsAt(const Tracee& task, const Arguments& a) {
           .follows = (a[4] & AT_SYMLINK_FOLLOW) != 0 || source == task.PathOfDescriptor(a[0])};
 }
 
-template <bool HasFlags>
-FileCall WriteAtOffset(const Tracee& task, const Arguments& a) {
-  FileCall call = OnDescriptor<Kind::kWrite>(task, a);
+template <bool HasFlags, Kind TheKind = Kind::kWrite>
+FileCall AtOffset(const Tracee& task, const Arguments& a) {
+  FileCall call = OnDescriptor<TheKind>(task, a);
   if (a[3] != UINT64_MAX) call.offset = a[3];
   if (HasFlags) call.flags = a[5];
   return call;
@@ -145,9 +145,9 @@ std::vector<Condition> ChangingOpens(unsigned argument) {
 std::vector<Row> DataRows() {
   return {{"write", OnDescriptor<Kind::kWrite>},
           {"writev", OnDescriptor<Kind::kWrite>},
-          {"pwrite64", WriteAtOffset<false>},
-          {"pwritev", WriteAtOffset<false>},
-          {"pwritev2", WriteAtOffset<true>},
+          {"pwrite64", AtOffset<false>},
+          {"pwritev", AtOffset<false>},
+          {"pwritev2", AtOffset<true>},
           {"sendfile", SendFile},
           {"splice", Splice},
           {"copy_file_range", Splice},
@@ -165,8 +165,18 @@ std::vector<Row> DataRows() {
           {"mprotect", OnMemory<Kind::kProtect>, {{2, PROT_WRITE, PROT_WRITE}}},
           {"pkey_mprotect", OnMemory<Kind::kProtect>, {{2, PROT_WRITE, PROT_WRITE}}},
           {"msync", OnMemory<Kind::kSyncRange>, {{2, MS_SYNC, MS_SYNC}}},
-          {"io_uring_setup", Bare<Kind::kRefused>},
-          {"io_setup", Bare<Kind::kRefused>}};
+          {"io_uring_setup", Bare<Kind::kAsync>},
+          {"io_uring_register", Bare<Kind::kAsync>},
+          {"io_uring_enter", Bare<Kind::kAsync>},
+          {"io_submit", Bare<Kind::kAsync>}};
+}
+
+std::vector<Row> ReadRows() {
+  return {{"read", OnDescriptor<Kind::kRead>},
+          {"readv", OnDescriptor<Kind::kRead>},
+          {"pread64", AtOffset<false, Kind::kRead>},
+          {"preadv", AtOffset<false, Kind::kRead>},
+          {"preadv2", AtOffset<false, Kind::kRead>}};
 }
 
 std::vector<Row> NameRows() {
@@ -224,7 +234,7 @@ std::vector<Row> TraitRows() {
 const std::map<uint64_t, Row>& Table() {
   static const std::map<uint64_t, Row> kTable = [] {
     std::map<uint64_t, Row> table;
-    for (const std::vector<Row>& rows : {DataRows(), NameRows(), TraitRows()}) {
+    for (const std::vector<Row>& rows : {DataRows(), ReadRows(), NameRows(), TraitRows()}) {
       for (const Row& row : rows) {
         const int number = row.number != 0 ? row.number : seccomp_syscall_resolve_name(row.name);
         if (number >= 0) table.emplace(number, row);
@@ -237,6 +247,8 @@ const std::map<uint64_t, Row>& Table() {
 
 std::optional<Call> FallibleAs(const FileCall& call) {
   switch (call.kind) {
+    case Kind::kRead:
+      return Call::kRead;
     case Kind::kWrite:
       return Call::kWrite;
     case Kind::kResize:
@@ -278,7 +290,9 @@ FileCall Decode(const Tracee& tracee, uint64_t number, const Arguments& argument
   FileCall call = row->second.decode(tracee, arguments);
   call.name = row->second.name;
   call.fallible = FallibleAs(call);
-  if (call.name == "write" || call.name == "pwrite64") call.length = arguments[2];
+  if (call.name == "write" || call.name == "pwrite64" || call.name == "read" ||
+      call.name == "pread64")
+    call.length = arguments[2];
   return call;
 }
 
@@ -288,12 +302,13 @@ std::vector<std::string> KnownCalls() {
   return names;
 }
 
-std::vector<sock_filter> BuildFilter() {
+std::vector<sock_filter> BuildFilter(bool with_reads) {
   const std::unique_ptr<void, void (*)(void*)> filter(seccomp_init(SCMP_ACT_ALLOW),
                                                       seccomp_release);
   // What a 32-bit program does to files is missed, and shows when the journal is checked.
   Require(seccomp_attr_set(filter.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW));
   for (const auto& [number, row] : Table()) {
+    if (!with_reads && std::string_view(row.name).find("read") != std::string_view::npos) continue;
     if (row.when.empty()) AddRule(filter.get(), SCMP_ACT_TRACE(0), static_cast<int>(number), {});
     for (const Condition& condition : row.when)
       AddRule(filter.get(), SCMP_ACT_TRACE(0), static_cast<int>(number), {condition});

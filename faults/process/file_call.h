@@ -27,7 +27,8 @@ struct FileCall {
     kMap,
     kProtect,    // makes memory writable
     kSyncRange,  // of memory
-    kRefused,    // would start I/O that no system call shows
+    kRead,
+    kAsync,  // sets up io_uring, or submits to it or to Linux AIO
   };
 
   Kind kind{};
@@ -38,11 +39,12 @@ struct FileCall {
   bool follows = true;  // a symlink at the end of `source`, or else of `path`
   uint64_t descriptor = 0;
   std::optional<uint64_t> offset;  // nothing for the descriptor's position
-  uint64_t length = 0;             // for a write, only if its third argument holds that
+  uint64_t length = 0;             // for a read or a write, only if its third argument holds that
   // Those of open, of a write as RWF_ bits, or of a mapping as PROT_ bits.
   uint64_t flags = 0;
-  std::optional<uint64_t> input;  // a descriptor that it copies from
-  std::optional<Call> fallible;   // as an injection knows it
+  std::optional<uint64_t> input;         // a descriptor that it copies from
+  std::optional<Call> fallible;          // as an injection knows it
+  std::optional<Tracee::OpenFile> open;  // of a file that has no descriptor, but a slot in a ring
 };
 
 FileCall Decode(const Tracee& tracee, uint64_t number, const Arguments& arguments);
@@ -50,7 +52,8 @@ FileCall Decode(const Tracee& tracee, uint64_t number, const Arguments& argument
 // Returns the names of all that Decode knows on this architecture.
 std::vector<std::string> KnownCalls();
 
-// Returns a seccomp program that stops at those calls alone.
-std::vector<sock_filter> BuildFilter();
+// Returns a seccomp program that stops at those calls alone. Reads are many, and matter only if
+// they may be made to fail.
+std::vector<sock_filter> BuildFilter(bool with_reads);
 
 }  // namespace unplug::faults

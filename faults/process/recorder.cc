@@ -16,11 +16,16 @@ constexpr size_t kMaxLineBytes = size_t{16} << 20;
 // A terminal hands bytes on a moment after they were written, or never if they are flushed away.
 constexpr int kTerminalDelayMs = 2000;
 
+// A program may wait for such an error to pass, and try again and again.
+constexpr std::chrono::seconds kLongestLastingError{1};
+
 CallWatcher MakeWatcher(RecorderOptions& options, BlockStore& store, const Snapshot* from,
                         const Tracer& tracer) {
   const std::string& directory = options.exec_context.directory;
   if (from != nullptr) return {directory, store, from->files, tracer.tasks()};
-  if (!options.start) return {directory, store, *options.profile, options.stacks, tracer.tasks()};
+  if (!options.start)
+    return {directory,      store,         *options.profile, options.exec_context.has_disks,
+            options.stacks, tracer.tasks()};
   return {directory, store, {std::move(*options.start), options.stacks}, tracer.tasks()};
 }
 
@@ -77,6 +82,11 @@ void Recorder::Work(std::chrono::milliseconds longest, std::vector<pollfd> other
   for (std::optional<Event> event; events < kEventsBetweenReads && (event = tracer_.Next());
        ++events)
     Handle(*event);
+  async_.Tend();
+  EndStalls(false);
+  if (!stalls_.empty() || async_.hides()) longest = std::min(longest, std::chrono::milliseconds(1));
+  if (hit_ && std::chrono::steady_clock::now() - hit_->origin.time > kLongestLastingError)
+    state_.injector.EndLastingError();
   std::vector<pollfd> waits = std::move(others);
   waits.insert(waits.begin(), {{output_.descriptor(), POLLIN, 0},
                                {errors_.descriptor(), POLLIN, 0},
@@ -93,16 +103,17 @@ void Recorder::Work(std::chrono::milliseconds longest, std::vector<pollfd> other
 }
 
 void Recorder::Handle(const Event& event) {
+  if (async_.Handle(event)) return ServeQueue();
   if (event.kind == Event::Kind::kCall) {
     queue_.push_back(event);
   } else if (event.kind == Event::Kind::kReturn) {
-    End(event.task, event.value);
-    Tracer::Resume(event.task);
+    OnReturn(event);
   } else {
     End(event.task, std::nullopt);
     watcher_.Forget(event.task);
     if (event.kind == Event::Kind::kEnd) activity_.Forget(event.task);
-    if (hold_ && hold_->first.task == event.task) hold_.reset();
+    stalls_.Forget(event.task);
+    stalled_at_.erase(event.task);
     std::erase_if(queue_, [&](const Event& call) { return call.task == event.task; });
   }
   for (Process process = 0; event.kind == Event::Kind::kEnd && process < state_.started.size();
@@ -111,8 +122,8 @@ void Recorder::Handle(const Event& event) {
     state_.started[process].status = static_cast<int>(event.value);
     ReadErrors();
     if (process == state_.command && event.value == 0)
-      Promise("the command exits", {.call = kExitCall, .time = std::chrono::steady_clock::now()},
-              0);
+      Promise("the command exits",
+              {.call = kExitCall, .task = event.task, .time = std::chrono::steady_clock::now()}, 0);
   }
   ServeQueue();
 }
@@ -122,95 +133,146 @@ void Recorder::Unpause() {
   ServeQueue();
 }
 
-bool Recorder::Hold(const Event& event, CallWatcher::Watch& watch) {
-  if (!state_.command || StatusOf(*state_.command) || !activity_.OthersCanRun(event.task))
-    return false;
-  watch.origin.can_be_outrun = true;
-  if (released_ == event.task) {
-    released_ = 0;
-    return false;
-  }
-  if (!chooses_hold_ || !chooses_hold_(watch.origin) || hold_) return false;
-  hold_ = {event, watch.origin};
-  watcher_.Finish(watch, -EINTR);
+bool Recorder::IsAtWork() const {
+  return state_.command ? !StatusOf(*state_.command) : static_cast<bool>(chooses_stall_);
+}
+
+bool Recorder::StallAt(const Event& event, const CallWatcher::Watch& watch) {
+  if (!chooses_stall_ || !watch.origin.can_be_outrun || !IsAtWork()) return false;
+  const std::optional<Stall> stall =
+      chooses_stall_({watch.origin, watch.syncs, event.kind == Event::Kind::kReturn,
+                      !stalls_.empty(), stalls_.spent()});
+  if (!stall) return false;
+  stalls_.Add(event, watch.origin, *stall);
+  if (event.kind == Event::Kind::kCall) stalled_at_[event.task] = journal().next_sequence();
   return true;
 }
 
-void Recorder::Release() {
-  if (!hold_) return;
-  released_ = hold_->first.task;
-  queue_.push_front(std::exchange(hold_, std::nullopt)->first);
+void Recorder::EndStalls(bool all) {
+  const auto activity = [&](bool of_command) {
+    auto greatest = Tracee::Activity::kBlocked;
+    for (const pid_t task : tracer_.tasks()) {
+      // Each program that we start leads a session.
+      if (greatest != Tracee::Activity::kBusy &&
+          (!of_command || getsid(task) == NumberOf(state_.command.value())))
+        greatest = std::max(greatest, Tracee(task).activity());
+    }
+    return greatest;
+  };
+  for (const Event& event : stalls_.TakeEnded(all, activity)) {
+    if (event.kind == Event::Kind::kReturn) {
+      Tracer::Resume(event.task);
+    } else {
+      queue_.push_front(event);
+    }
+  }
   ServeQueue();
 }
 
-bool Recorder::CommandIsBusy() const {
-  // Each program that we start leads a session.
-  const pid_t session = NumberOf(state_.command.value());
-  return std::ranges::any_of(tracer_.tasks(), [&](pid_t task) {
-    return getsid(task) == session && Tracee(task).IsBusy();
-  });
-}
-
 void Recorder::ServeQueue() {
-  while (exclusive_ == 0 && !queue_.empty() && !paused()) {
+  while (exclusive_ == 0 && !async_.is_busy() && !queue_.empty() && !paused()) {
     Begin(queue_.front());
     if (!paused()) queue_.pop_front();
   }
 }
 
 void Recorder::Begin(const Event& event) {
-  const Tracee tracee(event.task);
-  const FileCall call = Decode(tracee, event.value, event.arguments);
-  if (call.kind == FileCall::Kind::kRefused) {
-    state_.refused.insert(call.name);
-    return Tracer::Refuse(event.task, -ENOSYS);
-  }
-  struct stat status{};
-  if (NeedsStatus(call.kind) && !call.path.empty()) stat(call.path.c_str(), &status);
-  if (call.kind == FileCall::Kind::kWrite && output_.Is(status)) {
-    state_.last_printer = {event.task,
-                           printing_[event.task] = watcher_.OriginOf(tracee, call.name)};
-    return Tracer::Follow(event.task);
-  }
-  std::optional<CallWatcher::Watch> watch = watcher_.Begin(tracee, call, status);
-  if (!watch) return Tracer::Resume(event.task);
-  if (watch->outside) {
-    in_flight_.emplace(event.task, std::move(*watch));
-    return Tracer::Follow(event.task);
-  }
-  for (const Sequence promise : activity_.NoteWork(event.task)) watcher_.MarkOverlapped(promise);
-  if (watch->syncs && Hold(event, *watch)) return;
-  if (call.fallible && pause_ == Pause::kWanted) {
-    pause_ = Pause::kHeld;
-    return watcher_.Finish(*watch, -EINTR);
-  }
-  if (call.fallible && Inject(event.task, call, *watch)) return;
-  if (options_.skips_syncs &&
-      (call.kind == FileCall::Kind::kSync || call.kind == FileCall::Kind::kSyncAll)) {
-    watcher_.Finish(*watch, 0);
-    return Tracer::Refuse(event.task, 0);
-  }
-  if (watch->exclusive) exclusive_ = event.task;
-  in_flight_.emplace(event.task, std::move(*watch));
-  Tracer::Follow(event.task);
+  const FileCall call = Decode(Tracee(event.task), event.value, event.arguments);
+  async_.NoteCall(event.task);
+  if (call.kind == Kind::kAsync) return async_.Begin(event);
+  const Admission admission = Admit(event.task, call, &event);
+  if (admission.kind == Admission::Kind::kResume) Tracer::Resume(event.task);
+  if (admission.kind == Admission::Kind::kFollow) Tracer::Follow(event.task);
+  if (admission.kind == Admission::Kind::kRefuse) Tracer::Refuse(event.task, -admission.error);
 }
 
-bool Recorder::Inject(pid_t task, const FileCall& call, const CallWatcher::Watch& watch) {
-  const uint64_t shorter =
-      call.kind == FileCall::Kind::kWrite ? Shortened(watch.offset, call.length) : call.length;
+Recorder::Admission Recorder::Admit(pid_t task, const FileCall& call, const Event* event) {
+  using enum Admission::Kind;
+  const Tracee tracee(task);
+  const auto stalled = stalled_at_.extract(task);
+  struct stat status{};
+  if (NeedsStatus(call.kind) && !call.path.empty()) stat(call.path.c_str(), &status);
+  if (call.kind == Kind::kWrite && output_.Is(status)) {
+    state_.last_printer = {task, printing_[task] = watcher_.OriginOf(tracee, call.name)};
+    return {kFollow};
+  }
+  std::optional<CallWatcher::Watch> watch =
+      watcher_.Begin(tracee, call, status, async_.Incomplete());
+  if (!watch) return {kResume};
+  const auto skip = [&](Admission admission) {
+    watcher_.Finish(*watch, admission.kind == kWait ? -EINTR : -admission.error);
+    return admission;
+  };
+  if (watch->refusal != 0) return skip({kRefuse, watch->refusal});
+
+  if (!watch->outside && call.kind != Kind::kRead) {
+    watch->origin.can_be_outrun = (watch->syncs || chooses_stall_ || !activity_.HasWorked(task)) &&
+                                  IsAtWork() && activity_.OthersCanRun(task);
+    for (const Sequence promise : activity_.NoteWork(task)) watcher_.MarkOverlapped(promise);
+    if (stalled) watch->origin.stalled_at = stalled.mapped();
+    if (event != nullptr && !stalled && StallAt(*event, *watch)) return skip({kWait});
+    stalls_.NoteCall();
+  }
+  if (!watch->outside && call.fallible) {
+    if (event != nullptr && pause_ == Pause::kWanted) {
+      pause_ = Pause::kHeld;
+      return skip({kWait});
+    }
+    if (const int error = Inject(task, call, *watch)) return skip({kRefuse, error});
+  }
+  if (!watch->outside && event != nullptr && options_.skips_syncs &&
+      (call.kind == Kind::kSync || call.kind == Kind::kSyncAll))
+    return skip({kRefuse});
+  if (watch->exclusive && !watch->outside) exclusive_ = task;
+  in_flight_.emplace(task, std::move(*watch));
+  return {kFollow};
+}
+
+int Recorder::Inject(pid_t task, const FileCall& call, const CallWatcher::Watch& watch) {
+  Injector& injector = state_.injector;
+  const CallFacts& facts = watch.facts;
+  const auto shorter = [&] { return injector.ShortLength(*call.fallible, facts); };
   if (state_.fallible_calls.size() < kMaxEntries)
-    state_.fallible_calls.push_back({*call.fallible, watch.origin.stack, shorter < call.length});
-  const std::optional<InjectedError> error = state_.injector.Next(*call.fallible);
-  if (!error || (ErrorOf(*error) == 0 && shorter == call.length)) return false;
+    state_.fallible_calls.push_back(
+        {*call.fallible, watch.origin.stack, shorter() < facts.length, facts.needs_space});
+  const std::optional<InjectedError> error = injector.Next(*call.fallible, facts);
+  if (!error || (ErrorOf(*error) == 0 && shorter() == facts.length)) return 0;
   if (!hit_) hit_ = {watcher_.journal().next_sequence(), *error, watch.origin, *call.fallible};
   if (ErrorOf(*error) == 0) {
     shortened_[task] = call.length;
-    Tracer::SetThirdArgument(task, shorter);
-    return false;
+    Tracer::SetThirdArgument(task, shorter());
   }
-  watcher_.Finish(watch, -ErrorOf(*error));
-  Tracer::Refuse(task, -ErrorOf(*error));
-  return true;
+  return ErrorOf(*error);
+}
+
+void Recorder::OnReturn(const Event& event) {
+  const auto call = in_flight_.find(event.task);
+  const bool waits = call != in_flight_.end() && StallAt(event, call->second);
+  const size_t entries = journal().entries().size();
+  End(event.task, event.value);
+  if (waits && journal().entries().size() > entries) watcher_.MarkStalled();
+  if (!waits) Tracer::Resume(event.task);
+}
+
+bool Recorder::Matters(const FileCall& call) const {
+  if (call.kind == Kind::kOther) return false;
+  struct stat status{};
+  if (call.kind != Kind::kWrite) return !call.path.empty();
+  return stat(call.path.c_str(), &status) == 0 && (S_ISREG(status.st_mode) || output_.Is(status));
+}
+
+int Recorder::BeginRequest(pid_t task, const FileCall& call) {
+  return Admit(task, call, nullptr).error;
+}
+
+AsyncCalls::Effect Recorder::EndRequest(pid_t task, const FileCall& call, int64_t result) {
+  if (call.kind == Kind::kSync && in_flight_.contains(task))
+    return {.journal_sync = [this, watch = in_flight_.extract(task).mapped(), result] {
+      watcher_.Finish(watch, result);
+    }};
+  const Sequence first = journal().next_sequence();
+  End(task, result);
+  return {first, journal().next_sequence()};
 }
 
 void Recorder::End(pid_t task, CallWatcher::Result result) {
@@ -288,11 +350,12 @@ Sequence Recorder::Promise(std::string words) {
 }
 
 void Recorder::Promise(std::string words, Origin origin, pid_t task) {
-  origin.overlapped = hold_ || (exclusive_ != 0 && exclusive_ != task);
-  if (hold_) origin.held_sync = fmt::format("{} of {}", hold_->second.call, hold_->second.file);
+  origin.overlapped = !stalls_.empty() || (exclusive_ != 0 && exclusive_ != task);
+  if (const Origin* sync = stalls_.held_sync())
+    origin.held_sync = fmt::format("{} of {}", sync->call, sync->file);
   watcher_.Promise(std::move(words), origin);
   activity_.NotePromise(task, journal().next_sequence() - 1);
-  ++promise_count_;
+  stalls_.NotePromise();
 }
 
 std::string Recorder::WriterAtWork() const {
@@ -309,6 +372,7 @@ ProcessRecording Recorder::Finish() {
   const std::string writer = WriterAtWork();
   tracer_.KillAll();
   while (!all_ended()) Work(std::chrono::milliseconds(100));
+  async_.SettleAll();
   ProcessRecording recording = watcher_.Conclude();
   recording.refused_calls = state_.refused;
   recording.ran_out_of_space = state_.ran_out_of_space;

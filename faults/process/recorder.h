@@ -6,8 +6,10 @@
 #include <chrono>
 #include <deque>
 
+#include "faults/process/async_calls.h"
 #include "faults/process/call_watcher.h"
 #include "faults/process/criu.h"
+#include "faults/process/stalls.h"
 #include "faults/process/task_activity.h"
 #include "faults/process/tracer.h"
 #include "faults/system/output_capture.h"
@@ -30,6 +32,7 @@ struct RecorderOptions {
   bool skips_syncs = false;  // they are journalled, and succeed at once
   // Gets all that the programs print beside their promises, in pieces.
   std::function<void(const std::string&)> on_messages;
+  bool counts_reads = false;  // so that they can be made to fail; that slows each read
 };
 
 inline constexpr size_t kMaxEntries = 1'000'000;
@@ -65,7 +68,7 @@ struct Snapshot {
 
 // The programs make progress only inside Work, and die with this object. Errors throw
 // std::runtime_error.
-class Recorder {
+class Recorder final : AsyncCalls::Observer {
  public:
   enum class Role : uint8_t {
     kCommand,  // has our standard input; its lines and its successful exit are promises
@@ -96,15 +99,11 @@ class Recorder {
   // Records a promise that the programs make by other means than a line. Returns its entry.
   Sequence Promise(std::string words);
 
-  // Starts to hold syncs back. While the command runs, `chooses` is asked about each sync that
-  // another task could outrun. A sync that it chooses does not start until Release, as on a slow
-  // disk. Meanwhile none is held.
-  void HoldSyncs(std::function<bool(const Origin&)> chooses) { chooses_hold_ = std::move(chooses); }
-  bool holds_a_sync() const { return hold_.has_value(); }
-  void Release();
-  // Whether any task that the command has started wants the processor or the disk.
-  bool CommandIsBusy() const;
-  uint64_t promise_count() const { return promise_count_; }
+  // From now until the command's exit, asks the chooser before and after each call on the disk that
+  // another task could outrun.
+  void ChooseStalls(StallChooser chooser) { chooses_stall_ = std::move(chooser); }
+  // Ends the stalls under way.
+  void Release() { EndStalls(true); }
 
   // Has the next call that can fail, and all later ones, wait for Unpause or TakeSnapshot.
   void PauseAtNextFallibleCall() { pause_ = Pause::kWanted; }
@@ -118,14 +117,28 @@ class Recorder {
 
  private:
   enum class Pause : uint8_t { kNone, kWanted, kHeld };
+  struct Admission {
+    enum class Kind : uint8_t { kResume, kFollow, kWait, kRefuse } kind{};
+    int error = 0;  // of a call that is refused; with zero it succeeds
+  };
 
   void Handle(const Tracer::Event& event);
   void ServeQueue();
   void Begin(const Tracer::Event& event);
-  // Returns whether the call is held back.
-  bool Hold(const Tracer::Event& event, CallWatcher::Watch& watch);
-  // Returns whether the call has been refused.
-  bool Inject(pid_t task, const FileCall& call, const CallWatcher::Watch& watch);
+  // Decides what becomes of a call. `event` is null for an asynchronous request.
+  Admission Admit(pid_t task, const FileCall& call, const Tracer::Event* event);
+  // Returns whether the task is kept waiting at this event.
+  bool StallAt(const Tracer::Event& event, const CallWatcher::Watch& watch);
+  void EndStalls(bool all);
+  // Whether the command has been started, or has no part in this recording, and has not ended.
+  bool IsAtWork() const;
+  // Returns the errno that the call is to fail with, or zero.
+  int Inject(pid_t task, const FileCall& call, const CallWatcher::Watch& watch);
+  void OnReturn(const Tracer::Event& event);
+  bool Matters(const FileCall& call) const override;
+  int BeginRequest(pid_t task, const FileCall& call) override;
+  AsyncCalls::Effect EndRequest(pid_t task, const FileCall& call, int64_t result) override;
+  void NoteRefusal(std::string_view what) override { state_.refused.insert(what); }
   void End(pid_t task, CallWatcher::Result result);
   // Takes what has been printed, and waits until that is at least `bytes` in all.
   void ReadOutput(uint64_t bytes = 0);
@@ -145,7 +158,7 @@ class Recorder {
   OutputCapture output_;
   OutputCapture errors_;
   std::optional<PidNamespace> pid_namespace_;  // cannot end before the tracer has reaped its tasks
-  Tracer tracer_{options_.scratch};
+  Tracer tracer_{options_.scratch, options_.counts_reads};
   CallWatcher watcher_;
   RecorderState state_;
 
@@ -155,12 +168,12 @@ class Recorder {
   Pause pause_ = Pause::kNone;
   std::map<pid_t, Origin> printing_;
   TaskActivity activity_{tracer_.tasks()};
-  std::function<bool(const Origin&)> chooses_hold_;
-  std::optional<std::pair<Tracer::Event, Origin>> hold_;
-  pid_t released_ = 0;  // the task whose sync has been held, and is to start now
-  uint64_t promise_count_ = 0;
+  AsyncCalls async_{*this, tracer_.tasks()};
+  StallChooser chooses_stall_;
+  Stalls stalls_;
+  std::map<pid_t, Sequence> stalled_at_;  // of the tasks that are kept waiting before a call
   std::optional<InjectionHit> hit_;
-  std::map<pid_t, uint64_t> shortened_;  // the lengths that their writes had
+  std::map<pid_t, uint64_t> shortened_;  // the lengths that their calls had
 };
 
 }  // namespace unplug::faults

@@ -7,7 +7,8 @@ void ProcessRecording::InsertPromise(Sequence at, std::string words, Origin orig
   const auto copy = [&](Sequence first, Sequence stop) {
     for (Sequence next = first; next < stop; ++next) {
       Entry entry = journal.At(next);
-      if (entry.covers_before > at) ++entry.covers_before;
+      // A sync that began just before the promise may as well cover it.
+      entry.Renumber([&](Sequence number) { return number < at ? number : number + 1; });
       longer.Append(std::move(entry));
     }
   };

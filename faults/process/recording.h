@@ -11,6 +11,9 @@
 namespace unplug::faults {
 
 struct ProcessRecording {
+  const Origin& OriginOf(Sequence entry) const {
+    return origins.at(entry - journal.start().next_sequence());
+  }
   // Puts a promise before the entry `at`, and renumbers those that follow.
   void InsertPromise(Sequence at, std::string words, Origin origin);
 
@@ -18,7 +21,7 @@ struct ProcessRecording {
   std::vector<Origin> origins;     // one for each entry
   std::shared_ptr<Stacks> stacks;  // null if none were taken
   std::vector<OutsideFiles::Left> files_outside;
-  std::set<std::string_view> refused_calls;
+  std::set<std::string_view> refused_calls;  // in words
   bool killed_stragglers = false;
   std::string killed_writer;       // the program of one of those that had work on the disk
   bool ran_out_of_space = false;   // a call on the disk got ENOSPC or EDQUOT from the kernel itself

@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "faults/process/go_symbols.h"
+
 namespace unplug::faults {
 namespace {
 
@@ -63,6 +65,15 @@ std::string Demangled(const char* symbol) {
       std::free);
   const std::string name = plain ? plain.get() : symbol;
   return name.size() > kMaxNameBytes ? name.substr(0, kMaxNameBytes) + "..." : name;
+}
+
+// Returns the name of the function at the address, or an empty text.
+std::string SymbolAt(Dwfl_Module* module, Dwarf_Addr address) {
+  Dwarf_Addr bias = 0;
+  Elf* file = dwfl_module_getelf(module, &bias);
+  if (std::string name = GoFunctionAt(file, address - bias); !name.empty()) return name;
+  const char* symbol = dwfl_module_addrname(module, address);
+  return symbol == nullptr ? "" : symbol;
 }
 
 // The lines from which the inlined functions around the address were called, innermost first.
@@ -167,14 +178,15 @@ const std::vector<Frame>& Stacks::Describe(StackId stack) {
     dwfl_getmodules(module.session.get(), take, static_cast<void*>(&loaded), 0);
     Dwarf_Addr start = 0;
     dwfl_module_info(loaded, nullptr, &start, nullptr, nullptr, nullptr, nullptr, nullptr);
-    const char* symbol = loaded == nullptr ? nullptr : dwfl_module_addrname(loaded, start + offset);
+    const std::string symbol = loaded == nullptr ? "" : SymbolAt(loaded, start + offset);
     const std::string file = std::filesystem::path(module.path).filename();
-    const std::string place = symbol != nullptr ? fmt::format("{} ({})", Demangled(symbol), file)
-                                                : fmt::format("{}+{:#x}", file, offset + 1);
+    const std::string place = !symbol.empty()
+                                  ? fmt::format("{} ({})", Demangled(symbol.c_str()), file)
+                                  : fmt::format("{}+{:#x}", file, offset + 1);
     for (std::string& source : SourcesOf(loaded, start + offset))
       frames.push_back({place, std::move(source)});
     // What lies below is the same in every program.
-    if (symbol != nullptr && std::string_view(symbol) == "main") break;
+    if (symbol == "main" || symbol == "main.main") break;
   }
   return frames;
 }

@@ -34,9 +34,18 @@ std::string Tracee::StatFields() const {
 
 pid_t Tracee::Parent() const { return std::atoi(StatFields().substr(1).c_str()); }
 
-bool Tracee::IsBusy() const {
+Tracee::Activity Tracee::activity() const {
   const char state = StatFields()[0];
-  return state == 'R' || state == 'D';
+  if (state != 'S') return state == 'R' || state == 'D' ? Activity::kBusy : Activity::kBlocked;
+  int64_t call = -1;
+  std::array<uint64_t, 4> arguments{};
+  std::ifstream(dir_ + "/syscall") >> call >> std::hex >> arguments[0] >> arguments[1] >>
+      arguments[2] >> arguments[3];
+  // Any other call may have a time limit.
+  const bool has_no_limit = (call == SYS_futex && arguments[3] == 0) || call == SYS_wait4 ||
+                            call == SYS_waitid || call == SYS_read || call == SYS_recvfrom ||
+                            call == SYS_accept4 || call == SYS_flock || call == SYS_rt_sigsuspend;
+  return has_no_limit ? Activity::kBlocked : Activity::kAsleep;
 }
 
 bool Tracee::WaitsForChild() const {
@@ -92,10 +101,12 @@ size_t Tracee::Read(uint64_t address, MutableBytes into) const {
   return std::max<ssize_t>(process_vm_readv(task_, &local, 1, &remote, 1, 0), 0);
 }
 
-uint64_t Tracee::ReadWord(uint64_t address) const {
-  std::array<uint8_t, sizeof(uint64_t)> bytes{};
-  Read(address, bytes);
-  return std::bit_cast<uint64_t>(bytes);
+pid_t Tracee::Process() const {
+  std::ifstream status(dir_ + "/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("Tgid:")) return std::atoi(&line[sizeof("Tgid")]);
+  }
+  return task_;
 }
 
 std::string Tracee::ReadString(uint64_t address) const {

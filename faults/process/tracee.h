@@ -14,6 +14,12 @@ namespace unplug::faults {
 // It may be killed at any moment, and then answers with nothing, or with zeros.
 class Tracee {
  public:
+  // In rising order.
+  enum class Activity : uint8_t {
+    kBlocked,  // until another task does something, or is stopped
+    kAsleep,   // until a time at the latest
+    kBusy,     // it wants the processor or the disk
+  };
   struct OpenFile {
     uint64_t position = 0;
     int flags = 0;
@@ -32,12 +38,19 @@ class Tracee {
   std::string ProgramName() const;
   // Returns the parent of its process. These four also work for a task that is not stopped.
   pid_t Parent() const;
-  // Whether it wants the processor or the disk, as opposed to sleeping.
-  bool IsBusy() const;
+  Activity activity() const;
   bool WaitsForChild() const;
   bool HasOpenForWriting(const std::string& dir) const;
 
-  uint64_t ReadWord(uint64_t address) const;
+  uint64_t ReadWord(uint64_t address) const { return ReadObject<uint64_t>(address); }
+  template <typename Plain>
+  Plain ReadObject(uint64_t address) const {
+    Plain object{};
+    Read(address, {reinterpret_cast<uint8_t*>(&object), sizeof(object)});
+    return object;
+  }
+  // Returns the number of its process.
+  pid_t Process() const;
 
   // These give a path that leads us to what the task means. Descriptors are as system calls take
   // them, and an empty path stands for the descriptor.

@@ -30,19 +30,31 @@ bool Install(const sock_fprog& filter) {
 }
 
 #if defined(__x86_64__)
-auto& ThirdArgument(user_regs_struct& registers) { return registers.rdx; }
+auto& ArgumentOf(user_regs_struct& r, size_t index) {
+  return *std::array{&r.rdi, &r.rsi, &r.rdx, &r.r10, &r.r8, &r.r9}.at(index);
+}
+auto& ResultOf(user_regs_struct& registers) { return registers.rax; }
+
+void StepBack(int64_t number, user_regs_struct& registers) {
+  registers.orig_rax = UINT64_MAX;
+  registers.rax = number;
+  registers.rip -= 2;
+}
 
 void SkipCall(pid_t /*task*/, int64_t result, user_regs_struct& registers) {
   registers.orig_rax = UINT64_MAX;
   registers.rax = result;
 }
 
-void RepeatCall(pid_t task, user_regs_struct& registers) {
-  SkipCall(task, static_cast<int64_t>(registers.orig_rax), registers);
-  registers.rip -= 2;
+void RepeatCall(pid_t /*task*/, user_regs_struct& registers) {
+  StepBack(static_cast<int64_t>(registers.orig_rax), registers);
 }
 #elif defined(__aarch64__)
-auto& ThirdArgument(user_regs_struct& registers) { return registers.regs[2]; }
+auto& ArgumentOf(user_regs_struct& registers, size_t index) { return registers.regs[index]; }
+auto& ResultOf(user_regs_struct& registers) { return registers.regs[0]; }
+
+// The call's number is still in its register.
+void StepBack(int64_t /*number*/, user_regs_struct& registers) { registers.pc -= 4; }
 
 void SkipCall(pid_t task, int64_t result, user_regs_struct& registers) {
   int no_call = -1;
@@ -83,7 +95,8 @@ const std::vector<int>& InheritedDescriptors() {
   return kInherited;
 }
 
-Tracer::Tracer(const std::string& scratch) : filter_(BuildFilter()), shared_memory_(scratch) {
+Tracer::Tracer(const std::string& scratch, bool stops_at_reads)
+    : filter_(BuildFilter(stops_at_reads)), shared_memory_(scratch) {
   InheritedDescriptors();
   std::signal(SIGCHLD, SIG_DFL);
   sigset_t children;
@@ -182,6 +195,7 @@ std::optional<Tracer::Event> Tracer::OnStop(pid_t task, int status) {
       if (errno == ESRCH) return std::nullopt;
       ThrowErrno("read a system call, which takes Linux 5.3 or later");
     }
+    if (info.op == PTRACE_SYSCALL_INFO_ENTRY) return Event{Event::Kind::kEntry, task};
     if (signal == kReturnStop) return Event{Event::Kind::kReturn, task, info.exit.rval};
     return Event{Event::Kind::kCall, task, static_cast<int64_t>(info.seccomp.nr),
                  std::to_array(info.seccomp.args)};
@@ -256,7 +270,31 @@ void Tracer::Refuse(pid_t task, int64_t result) {
 }
 
 void Tracer::SetThirdArgument(pid_t task, uint64_t value) {
-  EditRegisters(task, [&](user_regs_struct& registers) { ThirdArgument(registers) = value; });
+  EditRegisters(task, [&](user_regs_struct& registers) { ArgumentOf(registers, 2) = value; });
+}
+
+void Tracer::SetArguments(pid_t task, const Arguments& arguments) {
+  EditRegisters(task, [&](user_regs_struct& registers) {
+    for (size_t index = 0; index < arguments.size(); ++index)
+      ArgumentOf(registers, index) = arguments[index];
+  });
+}
+
+void Tracer::CallAgain(pid_t task, int64_t number, const Arguments& arguments) {
+  SetArguments(task, arguments);
+  EditRegisters(task, [&](user_regs_struct& registers) { StepBack(number, registers); });
+}
+
+void Tracer::SetResult(pid_t task, int64_t result, const Arguments& arguments) {
+  SetArguments(task, arguments);
+  EditRegisters(task, [&](user_regs_struct& registers) { ResultOf(registers) = result; });
+}
+
+uint64_t Tracer::BlockSignals(pid_t task, uint64_t mask) {
+  uint64_t before = 0;
+  ptrace(PTRACE_GETSIGMASK, task, sizeof(before), &before);
+  ptrace(PTRACE_SETSIGMASK, task, sizeof(mask), &mask);
+  return before;
 }
 
 void Tracer::KillAll() {

@@ -25,6 +25,7 @@ class Tracer {
     enum class Kind : uint8_t {
       kCall,    // the task waits for Resume, Follow or Refuse
       kReturn,  // from a call that was followed; it waits for Resume
+      kEntry,   // into any call, after a return that was followed; it waits for Resume or Follow
       kExec,
       kEnd,
     };
@@ -37,7 +38,7 @@ class Tracer {
 
   // Makes a tracer with no programs yet. It notes their shared memory in `scratch`, if that is
   // given, in case our own process is killed.
-  explicit Tracer(const std::string& scratch = "");
+  explicit Tracer(const std::string& scratch = "", bool stops_at_reads = false);
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
   ~Tracer();
@@ -62,6 +63,14 @@ class Tracer {
   // Changes that argument before a call, or after it to put the register back.
   static void SetThirdArgument(pid_t task, uint64_t value);
 
+  // Changes all arguments of the call that is about to be made.
+  static void SetArguments(pid_t task, const Arguments& arguments);
+  // These two are for a task that has returned from a call. The first has it make the call of this
+  // number next; the second gives it a result, and its arguments back. Neither resumes it.
+  static void CallAgain(pid_t task, int64_t number, const Arguments& arguments);
+  static void SetResult(pid_t task, int64_t result, const Arguments& arguments);
+  // Has the task block these signals, and returns those that it did.
+  static uint64_t BlockSignals(pid_t task, uint64_t mask);
   // Has the task make its call again later, and not now. The task starts it anew when it next runs.
   static void Rewind(pid_t task);
 

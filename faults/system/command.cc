@@ -59,10 +59,13 @@ std::optional<std::string> FindOnPath(const std::string& name) {
 }
 
 Launch::Launch(const Command& command, const ExecContext& exec_context, Streams streams)
-    : command_(command), exec_context_(exec_context), streams_(streams) {
+    : command_(command),
+      exec_context_(exec_context),
+      streams_(streams),
+      directory_(exec_context.working_directory()) {
   std::map<std::string, std::string> added = command.environment;
   added.insert(exec_context.environment.begin(), exec_context.environment.end());
-  added.emplace("PWD", exec_context.directory);
+  added.emplace("PWD", directory_);
   if (const std::optional<User>& user = exec_context.user)
     added.insert({{"HOME", user->home}, {"USER", user->name}, {"LOGNAME", user->name}});
   for (char** variable = environ; *variable != nullptr; ++variable) {
@@ -96,7 +99,7 @@ void Launch::Settle() const {
   }
   if (exec_context_.user && exec_context_.user->id != geteuid() && !Become(*exec_context_.user))
     Fail("become the user");
-  if (chdir(exec_context_.directory.c_str()) != 0) Fail("enter the disk under test");
+  if (chdir(directory_.c_str()) != 0) Fail("enter the disk under test");
 }
 
 void Launch::Execute() const {

@@ -33,13 +33,22 @@ struct Command {
   std::map<std::string, std::string> environment;  // beside our own
 };
 
+inline constexpr const char* kMainDisk = "main";
+
 // Where and as whom commands run.
 struct ExecContext {
   std::optional<uid_t> owner() const { return user ? std::optional(user->id) : std::nullopt; }
 
+  std::string working_directory() const {
+    return has_disks ? directory + '/' + kMainDisk : directory;
+  }
+
   std::string directory;
   std::optional<User> user;
   std::map<std::string, std::string> environment;
+  // Each directory in `directory` then stands for a disk of its own, and commands run in the main
+  // one.
+  bool has_disks = false;
 };
 
 // For standard input, output and error.
@@ -61,6 +70,7 @@ class Launch {
   const Command& command_;
   const ExecContext& exec_context_;
   Streams streams_;
+  std::string directory_;
   std::vector<std::string> variables_;
   std::vector<char*> arguments_;
   std::vector<char*> environment_;

@@ -15,8 +15,9 @@ inline constexpr std::string_view kMagic = "unplug-case";
 inline constexpr Words<2> kStrategies = {"uniform", "priority"};
 inline constexpr Words<8> kCalls = {"read", "write", "allocate", "truncate",
                                     "sync", "open",  "rename",   "remove"};
-inline constexpr Words<6> kErrors = {"no-space", "io-error",    "interrupted",
-                                     "short",    "unsupported", "dropped"};
+inline constexpr Words<9> kErrors = {"no-space",  "io-error",    "interrupted",
+                                     "short",     "unsupported", "dropped",
+                                     "disk-full", "bad-file",    "bad-byte"};
 inline constexpr Words<3> kCrashes = {"power-loss", "kill", "kill-and-evict"};
 inline constexpr Words<7> kFates = {"lost",    "torn",         "cut",  "zeroed",
                                     "garbage", "torn-and-cut", "stale"};

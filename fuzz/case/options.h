@@ -26,6 +26,7 @@ struct Option {
     kNoFlag = 1 << 4,         // only a scenario file has it
     kMayBeEmpty = 1 << 5,
     kNotForReplay = 1 << 6,  // it steers a search, and means nothing for one seed
+    kMayBeSwitch = 1 << 7,   // a scenario may give true or false in place of a value
   };
 
   bool Has(Trait trait) const { return (traits & trait) != 0; }
@@ -43,6 +44,9 @@ struct Option {
   std::string digest_flag = {};
 };
 using OptionList = std::vector<Option>;
+
+// The value of a switch that is given.
+inline constexpr const char* kSwitchedOn = "yes";
 
 // The options' values by name, as the user gave them. An empty one stands for the default.
 using Flags = Settings;

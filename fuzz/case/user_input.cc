@@ -73,6 +73,7 @@ std::string ShellWords(const std::vector<std::string>& words) {
 }
 
 faults::FaultSet ParseFaults(std::string_view list, std::string_view flag) {
+  if (list == "all") return faults::FaultSet::All();
   faults::FaultSet chosen;
   for (const std::string_view name : SplitList(list))
     chosen.Add(faults::kFaults.at(Choose(flag, name, faults::kFaultNames)));

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "fuzz/case/text.h"
+#include "fuzz/report/phrases.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -48,9 +49,17 @@ std::string WhatWasJudged(const Report& report) {
                ? ", in which no fault changed anything"
                : fmt::format(", with the fault{} {}", names.size() > 1 ? "s" : "", Listed(names));
   if (ranked) words += fmt::format(" on {} rules", ranked->profile);
+  if (const std::vector<std::string> further = FurtherRecordings(tally); !further.empty())
+    words += ", through " + Listed(further);
   if (IsExhaustive(report)) words += ", which is exhaustive for this one recording";
   if (ranked && ranked->shares < ranked->shards)
     words += fmt::format(", which is one of {} shards' shares", ranked->shards);
+  if (ranked && !ranked->refused.empty())
+    words += fmt::format("; {} was refused, so the program's fallback was tested", ranked->refused);
+  if (const uint64_t failed = CountOf(tally.lying_disk, "failed-judge"); failed > 0)
+    words += fmt::format(
+        "; where the disk lied, {} failed the judge, which is a finding only with --must-detect",
+        Grouped(failed));
   const uint64_t wrong = CountOf(tally.lying_disk, "silently-wrong");
   if (wrong > 0)
     words += fmt::format("; where the disk lied, {} {} silently wrong, which counts as no finding",
@@ -62,8 +71,9 @@ std::string WhatWasJudged(const Report& report) {
 
 bool IsExhaustive(const Report& report) {
   const std::optional<RankedProgress>& ranked = report.ranked;
-  return ranked && ranked->coverage && ranked->total_coverage()->exhaustive() &&
-         ranked->shares == ranked->shards &&
+  // There is always another schedule, and another life.
+  return ranked && report.tally.recordings.empty() && ranked->coverage &&
+         ranked->total_coverage()->exhaustive() && ranked->shares == ranked->shards &&
          (ranked->possible_errors == 0 || ranked->further_runs_done == ranked->further_runs);
 }
 

@@ -144,7 +144,8 @@ Markup Search(const Report& report) {
     fault_bars.emplace_back(name, CountOf(tally.faults, name));
   Bars lies;
   for (size_t i = 0; i < kVerdictNames.size(); ++i)
-    lies.emplace_back(kVerdictMeanings.at(i), CountOf(tally.lying_disk, kVerdictNames.at(i)));
+    if (tally.lying_disk.contains(kVerdictNames.at(i)))
+      lies.emplace_back(kVerdictMeanings.at(i), CountOf(tally.lying_disk, kVerdictNames.at(i)));
   Markup missed;
   for (const std::string& probe : report.ProbesNeverHit())
     missed += Markup::Of("<li>{}</li>", Markup(probe, kMaxNameBytes));

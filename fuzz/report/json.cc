@@ -65,7 +65,8 @@ Ordered RankedJson(const Report& report, const RankedProgress& ranked) {
                   {"coverage", nullptr},
                   {"unsynced", ranked.unsynced_at_exit},
                   {"layout", ranked.layout.empty() ? Ordered() : Ordered(ranked.layout)},
-                  {"held_syncs", report.tally.held_syncs}};
+                  {"held_syncs", report.tally.held_syncs},
+                  {"recordings", report.tally.recordings}};
   if (ranked.shape != 0) {
     json["floor"] = {{"reached", ranked.has_reached_floor()},
                      {"crashes_judged", ranked.crashes_judged},

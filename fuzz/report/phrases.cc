@@ -21,6 +21,18 @@ size_t ProbesHit(const Summary& summary) {
   return summary.tally.probes.size() - summary.ProbesNeverHit().size();
 }
 
+std::vector<std::string> FurtherRecordings(const Tally& tally) {
+  std::vector<std::string> words;
+  for (const auto& [kind, one, many] :
+       {std::tuple(kLaterLives, "later life", "later lives"),
+        std::tuple(kRecoveries, "recovery", "recoveries"),
+        std::tuple(kSchedules, "further schedule", "further schedules")}) {
+    if (const uint64_t count = CountOf(tally.recordings, kind); count > 0)
+      words.push_back(fmt::format("{} {}", Grouped(count), count == 1 ? one : many));
+  }
+  return words;
+}
+
 std::string DescribeErrors(const Summary& summary) {
   if (!summary.ranked || summary.ranked->possible_errors == 0) return "";
   const uint64_t restored = CountOf(summary.tally.branches, kRestored);

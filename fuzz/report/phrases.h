@@ -18,10 +18,13 @@ inline uint64_t ErrorsInjected(const Tally& tally) {
   return CountOf(tally.branches, kRestored) + CountOf(tally.branches, kRerun);
 }
 
+// Returns words such as "3 later lives", for each kind of further recording that there was.
+std::vector<std::string> FurtherRecordings(const Tally& tally);
+
 // What became of the states with each of kVerdictNames.
 inline constexpr std::array kVerdictMeanings = {
     "were whole all the same", "lost only the latest commits", "were refused with an error",
-    "were silently wrong"};
+    "were silently wrong", "failed the judge"};
 
 // Returns the noun for what a group's count counts.
 inline const char* UnitOf(const Group& group) {

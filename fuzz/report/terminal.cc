@@ -36,6 +36,7 @@ std::string LyingDiskRows(const Tally& tally) {
   std::string rows;
   for (size_t i = 0; i < kVerdictNames.size(); ++i) {
     const uint64_t count = CountOf(tally.lying_disk, kVerdictNames.at(i));
+    if (!tally.lying_disk.contains(kVerdictNames.at(i))) continue;
     total += count;
     rows += Row("", {fmt::format("{:>9} {}", Grouped(count), kVerdictMeanings.at(i))});
   }
@@ -87,6 +88,7 @@ std::string SearchRows(const Report& report) {
   if (tally.held_syncs > 0)
     add("held syncs", {fmt::format("{} held back, to see whether a promise comes first",
                                    Grouped(tally.held_syncs))});
+  add("recordings", FurtherRecordings(tally));
   add("errors", {DescribeErrors(report)});
   for (const std::string_view name : faults::kFaultNames) {
     if (const uint64_t count = CountOf(tally.faults, name); count > 0 || is_sample)

@@ -17,16 +17,14 @@ using faults::Sequence;
 constexpr size_t kFilesNamed = 6;
 
 // Returns where in the program an entry was made. That is not its stack, which an interpreter
-// varies for one line of its script. `sources` remembers the line of each stack.
-std::string PlaceOf(const Recording& recording, Sequence entry,
-                    std::map<faults::StackId, std::string>& sources) {
+// varies for one line of its script.
+std::string PlaceOf(const Recording& recording, Sequence entry) {
   const faults::Origin origin = recording.OriginOf(entry);
-  const auto [source, is_new] = sources.try_emplace(origin.stack);
-  if (is_new) source->second = recording.SourceOf(entry);
   // Tasks that run the same code differ only in their numbers.
   const std::string program =
       origin.program.substr(0, origin.program.find_last_not_of("0123456789") + 1);
-  return fmt::format("{} by {} at {}", recording.SignatureOf(entry), program, source->second);
+  return fmt::format("{} by {} at {}", recording.SignatureOf(entry), program,
+                     recording.SourceOf(entry));
 }
 
 // Where one added sync has come into play.
@@ -77,8 +75,7 @@ std::set<faults::Inode> OwnersFor(const AddedSync& sync, const Recording& record
 AddedSync::AddedSync(const Recording& recording, Sequence harmed, Sequence before)
     : of_directories(recording.EntryAt(harmed).changes_names()),
       pattern(recording.PatternOf(recording.EntryAt(harmed).owner())) {
-  std::map<faults::StackId, std::string> sources;
-  place = PlaceOf(recording, before, sources);
+  place = PlaceOf(recording, before);
 }
 
 AmendedRecording WithSyncs(const RecordingPtr& original, const std::vector<AddedSync>& syncs) {
@@ -89,10 +86,9 @@ AmendedRecording WithSyncs(const RecordingPtr& original, const std::vector<Added
   const auto originals = std::make_shared<std::vector<Sequence>>();
   std::vector<Sequence> moved_to;
   std::vector<SyncUses> uses(syncs.size());
-  std::map<faults::StackId, std::string> sources;
   for (const faults::EntryPtr& entry : original->journal->entries()) {
     const std::string place =
-        entry->kind == Entry::Kind::kSync ? "" : PlaceOf(*original, entry->sequence, sources);
+        entry->kind == Entry::Kind::kSync ? "" : PlaceOf(*original, entry->sequence);
     moved_to.push_back(disk.next_sequence());
     for (size_t index = 0; index < syncs.size(); ++index) {
       if (syncs[index].place != place) continue;
@@ -103,6 +99,7 @@ AmendedRecording WithSyncs(const RecordingPtr& original, const std::vector<Added
           uses[index].files.push_back(label.empty() ? "the file with no name" : OneLine(label));
         disk.Apply(journal->Append({.kind = Entry::Kind::kSync,
                                     .inode = owner,
+                                    .disk = disk.durable().Get(owner).disk,
                                     .covers_before = disk.next_sequence(),
                                     .text = "added"}));
       }
@@ -111,8 +108,8 @@ AmendedRecording WithSyncs(const RecordingPtr& original, const std::vector<Added
       ++uses[index].count;
     }
     Entry copy = *entry;
-    if (copy.kind == Entry::Kind::kSync && copy.covers_before >= first)
-      copy.covers_before = moved_to.at(copy.covers_before - first);
+    copy.Renumber(
+        [&](Sequence number) { return number < first ? number : moved_to.at(number - first); });
     disk.Apply(journal->Append(std::move(copy)));
     originals->resize(journal->entries().size(), entry->sequence);
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <span>
 
 #include "fuzz/search/ranked_campaign.h"
 
@@ -142,7 +143,10 @@ Summary EmptySummary(const Target& target, std::string command, uint64_t seed) {
   Summary summary{.command = std::move(command), .seed = seed};
   for (const std::string_view fault : faults::kFaultNames)
     summary.tally.faults[std::string(fault)] = 0;
-  for (const char* verdict : kVerdictNames) summary.tally.lying_disk[verdict] = 0;
+  // The last is only for a user's judge.
+  for (const char* verdict :
+       std::span(kVerdictNames).first(kVerdictNames.size() - (target.info().is_ranked ? 0 : 1)))
+    summary.tally.lying_disk[verdict] = 0;
   for (const std::vector<std::string>& probes :
        {target.info().probes, RunnerProbeNames(target.info())}) {
     for (const std::string& probe : probes) summary.tally.probes[probe] = 0;

@@ -12,11 +12,7 @@ constexpr uint64_t kStatesPastMildDefect = 400;
 constexpr Seconds kTimePastMildDefect{5};
 
 faults::ExploreOptions WithPlaces(faults::ExploreOptions options, const Recording& recording) {
-  options.place_of = [&recording](faults::Sequence entry) {
-    // An interpreter makes all its calls from a few stacks, so the kind of file counts too.
-    return faults::Mix(faults::Hash(recording.SignatureOf(entry)),
-                       static_cast<uint64_t>(recording.OriginOf(entry).stack));
-  };
+  options.place_of = [&recording](faults::Sequence entry) { return recording.PlaceOf(entry); };
   return options;
 }
 
@@ -42,9 +38,9 @@ void CrashSearch::Visit(const SearchPass& pass,
                     PersistsOutOfOrder(walk.disk(), state.plan)};
     added.state.thorough = pass.is_thorough(added);
     const std::optional<uint64_t> key = judge.KeyOf(added.state);
-    added.is_new = !key || !keys_.contains(*key);
+    added.is_new = !key || !options_.keys->contains(*key);
     if (added.is_new && states++ == pass.allowance.states) return false;
-    if (key) keys_.insert(*key);
+    if (key) options_.keys->insert(*key);
     added.floor_before = explorer_.floor_visited();
     judge.Submit(waiting_.emplace_back(std::move(added)).state, walk.disk(), state.plan);
     // In their order, so that the number of jobs changes no result.
@@ -96,15 +92,22 @@ void CrashSearch::CheckFloor(const SearchPass& pass, uint64_t passed) {
 }
 
 void CrashSearch::CheckRest(const SearchPass& pass) {
-  Visit(pass, [&](const faults::CrashVisitor& visitor) { explorer_.VisitRest(visitor); });
-  done_ = true;
+  bool has_ended = false;
+  Visit(pass,
+        [&](const faults::CrashVisitor& visitor) { has_ended = explorer_.VisitRest(visitor); });
+  done_ = done_ || has_ended || mild_;
+  pass.result.has_more = !done_;
 }
 
 void CrashSearch::CheckPlanned(const PlannedCrash& planned, const SearchPass& pass) {
+  is_planned_ = true;
+  CheckOne(planned, pass);
+}
+
+void CrashSearch::CheckOne(const PlannedCrash& planned, const SearchPass& pass) {
   if (planned.point < journal_->start().next_sequence() ||
       planned.point > std::min(options_.explore.last_point, journal_->next_sequence()))
     return;
-  is_planned_ = true;
   std::set<uint64_t> seen;
   faults::CrashWalk walk(journal_, seen);
   walk.MoveTo(planned.point);

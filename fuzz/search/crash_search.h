@@ -37,6 +37,9 @@ struct CrashSearchOptions {
   std::set<std::string> accepted;  // the ids of defects that do not end it
   bool keep_going = false;
   bool hasty = false;  // it stops at the first defect that is not accepted, with no Recheck
+  // The judge's keys of the states so far. Searches that share them count each state once.
+  std::shared_ptr<std::unordered_set<uint64_t>> keys =
+      std::make_shared<std::unordered_set<uint64_t>>();
 };
 
 // Unless it is to keep going, a search ends with one defect that is not accepted: the first, or a
@@ -53,9 +56,12 @@ class CrashSearch {
   void CheckLosingAll(const std::vector<faults::Sequence>& points, const SearchPass& pass);
   // Checks the floor, without its first `passed` crashes.
   void CheckFloor(const SearchPass& pass, uint64_t passed = 0);
+  // A further call goes on where the allowance has ended this one.
   void CheckRest(const SearchPass& pass);
   // Checks one crash, if the journal still permits it. It is not shrunk.
   void CheckPlanned(const PlannedCrash& planned, const SearchPass& pass);
+  // Does the same, and shrinks it if it fails.
+  void CheckOne(const PlannedCrash& planned, const SearchPass& pass);
 
   CrashChecker& checker() { return checker_; }
   faults::Coverage coverage();
@@ -89,7 +95,6 @@ class CrashSearch {
   faults::Explorer explorer_;
   std::vector<Defect> defects_;
   std::deque<Candidate> waiting_;
-  std::unordered_set<uint64_t> keys_;
   // By symptom and harmed operation: the id that shrinking has led to.
   std::map<std::pair<std::string, faults::Sequence>, std::string> shrunk_to_;
   uint64_t states_ = 0;

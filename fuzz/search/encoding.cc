@@ -52,6 +52,7 @@ void ListFields(auto& field, Tally& tally) {
   field("operations", tally.operations);
   field("sync_sites", tally.sync_sites);
   field("branches", tally.branches);
+  field("recordings", tally.recordings);
 }
 
 void ListFields(auto& field, CallAtFault& call) {
@@ -125,6 +126,7 @@ void ListFields(auto& field, RankedProgress& ranked) {
   field("shape", Wide{ranked.shape});
   field("recorded", ranked.recorded);
   field("unsynced_at_exit", ranked.unsynced_at_exit);
+  field("refused", ranked.refused);
   field("coverage", ranked.coverage);
   field("floor_passed", ranked.floor_passed);
   field("further_runs", ranked.further_runs);

@@ -17,6 +17,7 @@ constexpr size_t kMaxCalls = 50;
 constexpr size_t kHarmsInStory = 8;
 constexpr size_t kCallersInStory = 2;
 constexpr size_t kFramesInStory = 4;
+constexpr size_t kStallsInStory = 3;
 
 CallAtFault CallOf(const Recording& recording, Sequence sequence, const faults::Image& names) {
   const Entry& entry = recording.EntryAt(sequence);
@@ -66,6 +67,31 @@ void AddCaller(const Recording& recording, const faults::Origin& origin,
   for (const std::string& frame : frames) story.push_back("        from " + frame);
 }
 
+std::string HowItGoesOn(const faults::Injection& injection) {
+  using enum faults::InjectedError;
+  if (injection.error == kDiskFull) return ", and the disk is full for a while";
+  if (injection.error == kBadFile) return ", as do further such calls on that file";
+  if (injection.error == kBadByte) return ", and a read of the next byte fails with EIO";
+  return injection.count > 1 && injection.error == kIoError
+             ? fmt::format(", as do the next {} such calls", injection.count - 1)
+             : "";
+}
+
+// Tells of the last few calls at which a task was kept waiting before the point.
+void AddStalls(const Recording& recording, Sequence point, std::vector<std::string>& story) {
+  std::vector<std::string> lines;
+  for (Sequence entry = recording.journal->next_sequence();
+       entry-- > recording.journal->start().next_sequence() && lines.size() < kStallsInStory;) {
+    const faults::Origin origin = recording.OriginOf(entry);
+    if (origin.stalled_at <= point)
+      lines.push_back(fmt::format("{} is slow {} #{} {}, and the others go on",
+                                  OneLine(origin.program),
+                                  origin.stalled_at <= entry ? "before" : "after", entry,
+                                  recording.Describe(entry, *recording.end)));
+  }
+  story.insert(story.end(), lines.rbegin(), lines.rend());
+}
+
 // Tells of the first injected error, if its call is known and came before the point.
 void AddInjectedError(const Recording& recording, Sequence point, Finding& finding) {
   if (!recording.HasErrorBefore(point) || recording.hits[0].origin.call.empty()) return;
@@ -80,7 +106,9 @@ void AddInjectedError(const Recording& recording, Sequence point, Finding& findi
       .file = Printable(origin.file),
       .fate = error == 0 ? "is short" : fmt::format("fails with {}", strerrorname_np(error)),
       .stack = recording.Frames(origin.stack)});
-  finding.story.push_back(fmt::format("at #{}, {} {}", call.entry, call.operation, call.fate));
+  finding.story.push_back(
+      fmt::format("at #{}, {} {}{}", call.entry, call.operation, call.fate,
+                  recording.injection ? HowItGoesOn(*recording.injection) : ""));
   AddCaller(recording, origin, finding.story);
 }
 
@@ -89,7 +117,11 @@ void AddCrash(const Crash& crash, bool fails, Finding& finding) {
   const Recording& recording = *crash.recording;
   std::vector<std::string>& story = finding.story;
   const faults::DiskState before = DiskBefore(crash);
+  if (recording.earlier)
+    story.push_back(recording.is_recovery ? "then recovery starts"
+                                          : fmt::format("then life {} starts", crash.life + 1));
   AddInjectedError(recording, crash.point, finding);
+  if (!recording.fallible_calls.empty()) AddStalls(recording, crash.point, story);
   const std::vector<std::string> outline =
       Describe(before, {crash.plan.kind, {}, crash.plan.damage});
   story.push_back((crash.occasion > 0 ? "on the " + recording.disk_name + ", " : "") +

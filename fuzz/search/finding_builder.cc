@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <span>
+
 #include "fuzz/case/case_file.h"
 #include "fuzz/search/confirmation.h"
 #include "fuzz/search/crash_search.h"
@@ -22,7 +24,8 @@ Timeline TimelineOf(const FailureContext& context, const faults::Failure& failur
   };
   const auto add_life = [&](const Recording& recording, size_t life, faults::Sequence point) {
     events.push_back({TraceEvent::Kind::kChapter,
-                      context.life == 0
+                      recording.is_recovery ? "the recovery"
+                      : context.life == 0
                           ? "the recording"
                           : fmt::format("life {} of {}", life + 1, context.life + 1)});
     add(EventsOf(recording, point));
@@ -43,10 +46,16 @@ Case CaseOfRealRun(const FailureContext& context) {
   Case saved{context.run};
   saved.run.lives.resize(context.life + 1);
   for (Life& life : saved.run.lives) {
-    life.schedule = {};
     std::erase_if(life.injections, [](const faults::Injection& one) {
       return one.error != faults::InjectedError::kDropped;
     });
+  }
+  if (context.target.is_ranked && context.chain.size() > 1) {
+    saved.run = WithPlannedCrashes(saved.run, context.life + 1, context.chain);
+    for (const Crash& crash : std::span(context.chain).first(context.chain.size() - 1)) {
+      if (crash.recording->injection)
+        saved.run.lives[crash.life].injections.push_back(*crash.recording->injection);
+    }
   }
   Life& last = saved.run.lives.back();
   const Recording& recording = *context.recording;
@@ -61,6 +70,19 @@ Case CaseOfRealRun(const FailureContext& context) {
   const CheckedState state = context.checker->StateOf(*context.defect);
   recording.judge->Save(&state, saved);
   return saved;
+}
+
+// Whether a call got EINTR on the way, which no real file system gives.
+bool WasInterrupted(const FailureContext& context) {
+  const auto before = [](const Recording& recording, faults::Sequence point) {
+    return std::ranges::any_of(recording.hits, [&](const faults::InjectionHit& hit) {
+      return hit.error == faults::InjectedError::kInterrupted && hit.next_entry <= point;
+    });
+  };
+  return (context.defect == nullptr && before(*context.recording, faults::kNever)) ||
+         std::ranges::any_of(context.chain, [&](const Crash& crash) {
+           return before(*crash.recording, crash.point);
+         });
 }
 
 void AdviseOn(CrashChecker& checker, const Defect& defect, const RunOptions& options,
@@ -80,7 +102,6 @@ Finding BuildFinding(const FailureContext& context, bool is_hurried) {
   const Run& run = context.run;
   Finding finding{defect == nullptr ? context.recording->failure.value() : defect->failure,
                   run.seed};
-  finding.filesystems = {std::string(run.profile->name)};
   // A crash state of the main disk is checked without the other disk.
   CrashChain told = context.chain;
   if (defect != nullptr && defect->crash.occasion == 0)
@@ -103,14 +124,21 @@ Finding BuildFinding(const FailureContext& context, bool is_hurried) {
       }
     };
   }
-  ListFilesystems(*run.profile, told, run.faults, fails_alike, finding);
+  if (WasInterrupted(context)) {
+    finding.filesystems = {std::string(run.profile->name)};
+  } else {
+    ListFilesystems(*run.profile, told, run.faults, fails_alike, finding);
+  }
 
   Case saved = context.target.is_simulated
                    ? Case{WithPlannedCrashes(run, context.life + 1, context.chain)}
                    : CaseOfRealRun(context);
   finding.operations = saved.run.operation_count();
   if (context.target.is_ranked && defect != nullptr) {
-    finding.operations = defect->crash.plan.harms.size() + (defect->crash.plan.damage ? 1 : 0);
+    // Each crash on the way counts as one more.
+    finding.operations = context.chain.size() - 1;
+    for (const Crash& crash : context.chain)
+      finding.operations += crash.plan.harms.size() + (crash.plan.damage ? 1 : 0);
     finding.states = defect->count;
   }
   if (!context.target.is_simulated) {

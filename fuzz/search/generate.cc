@@ -58,6 +58,10 @@ Run GenerateRun(const Target& target, uint64_t seed, const FaultLimits& limits) 
     Life life = DrawWithSeed(faults::Mix(seed, 2 + run.lives.size()),
                              [&] { return DrawLife(run.faults, states); });
     life.clients = std::move(clients);
+    if (!run.profile->interrupted_calls)
+      std::erase_if(life.injections, [](const faults::Injection& one) {
+        return one.error == faults::InjectedError::kInterrupted;
+      });
     run.lives.push_back(std::move(life));
   }
   return run;

@@ -20,6 +20,13 @@ class MappedJudge final : public Judge {
   }
   std::string Recheck(const CheckedState& state) override { return judge_->Recheck(Mapped(state)); }
   void LimitTime(Seconds time) override { judge_->LimitTime(time); }
+  std::shared_ptr<Judge> OfNextLife() override {
+    return AtOtherPoints(judge_->OfNextLife(), original_);
+  }
+  void Save(const CheckedState* state, Case& saved) override {
+    const CheckedState mapped = Mapped(*state);
+    judge_->Save(&mapped, saved);
+  }
 
  private:
   CheckedState Mapped(CheckedState state) const {

@@ -15,9 +15,15 @@ struct Recording;
 using RecordingPtr = std::shared_ptr<const Recording>;
 
 // What a state was found to hold. On an honest disk all but the first are findings.
-enum class Verdict : uint8_t { kWhole, kLostSuffix, kRefused, kSilentlyWrong };
-inline constexpr std::array<const char*, 4> kVerdictNames = {"whole", "lost-suffix", "refused",
-                                                             "silently-wrong"};
+enum class Verdict : uint8_t {
+  kWhole,
+  kLostSuffix,
+  kRefused,
+  kSilentlyWrong,
+  kFailedJudge,  // a user's, which does not tell which of the last three it is
+};
+inline constexpr std::array<const char*, 5> kVerdictNames = {"whole", "lost-suffix", "refused",
+                                                             "silently-wrong", "failed-judge"};
 
 // Two kinds of finding that the search itself must know.
 inline constexpr const char* kHang = "hang";        // something does not end
@@ -83,6 +89,9 @@ class Judge {
   virtual bool SelfTest(const Monitor& /*monitor*/) { return true; }
   // Makes a check that runs unusually long throw OutOfTime, after this much time from now.
   virtual void LimitTime(Seconds /*time*/) {}
+  // For a ranked target: returns a judge of the same states, which pass if the next life can do its
+  // work on them.
+  virtual std::shared_ptr<Judge> OfNextLife() { return nullptr; }
   // For a target whose runs do not repeat: adds to the case what Target::Restore needs. The state
   // is null if the life itself has failed.
   virtual void Save(const CheckedState* /*state*/, Case& /*saved*/) {}

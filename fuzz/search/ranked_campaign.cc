@@ -6,14 +6,23 @@
 #include "fuzz/case/text.h"
 #include "fuzz/search/evidence.h"
 #include "fuzz/search/injections.h"
+#include "fuzz/search/ranked_step.h"
 #include "fuzz/search/runner.h"
+#include "fuzz/search/schedules.h"
 
 namespace unplug::fuzz {
 namespace {
 
-// With errors beyond the floor to inject, the recording that has none gets one of these parts.
+// The errors of the floor get one of so many parts of the budget, for their further states.
 constexpr uint64_t kPartsOfBudget = 2;
-constexpr Allowance kLeastForError{Seconds(1), 40};
+// The first recording's further states come in turns of at least this much.
+constexpr Allowance kLeastTurn{Seconds(0.25), 50};
+// Where the budget is a number of states, a recording counts as so many.
+constexpr uint64_t kStatesPerRecording = 10;
+// A further schedule or a later life gets the first number of new states. The more of them there
+// have been, the nearer it comes to the second.
+constexpr uint64_t kLeastStatesOfSample = 24;
+constexpr uint64_t kMostStatesOfSample = 200;
 constexpr Seconds kProgressInterval{0.1};
 
 constexpr const char* kJudgeCannotFail =
@@ -68,7 +77,13 @@ class RankedCampaign {
   struct FurtherRun {
     RankedStep::Kind kind{};
     Knobs knobs;
-    std::vector<faults::Injection> injections;
+    Life life;
+  };
+  // One of the uses of the budget beyond the floor.
+  struct Part {
+    std::function<bool()> has_more;
+    std::function<void(const Part&, size_t parts)> take_turn;  // `parts` have more
+    Allowance spent{Seconds(), 0};
   };
 
   RankedProgress& ranked() { return summary_.ranked.value(); }
@@ -96,21 +111,84 @@ class RankedCampaign {
   }
 
   void Search() {
-    using Kind = RankedStep::Kind;
-    Step({.kind = Kind::kFloor,
-          .to_floor = LeftOfLimits(),
-          .shard = options_.shard,
-          .on_recorded = [this](const Recording& recording) { return Plan(recording); }});
+    context_.keys->clear();
+    Step({.kind = RankedStep::Kind::kFloor, .to_floor = LeftOfLimits(), .shard = options_.shard});
     while (MayGoOn() && ranked().crashes_left == 0 && ranked().runs_left > 0 &&
            !LeftOfLimits().is_used_up())
       StepFurther(LeftOfLimits(), LeftBeyondFloor(kPartsOfBudget));
-    if (!MayGoOn() || !ranked().has_reached_floor()) return;
-    const auto errors_left = [&] { return ranked().further_runs_done < further_.size(); };
-    const Allowance share = LeftBeyondFloor(errors_left() ? kPartsOfBudget : 1);
-    if (!share.is_used_up() && !ranked().coverage->exhaustive())
-      Step({.kind = Kind::kRest, .beyond_floor = share});
-    while (MayGoOn() && errors_left() && !LeftBeyondFloor().is_used_up())
-      StepFurther(LeftBeyondFloor(), LeftBeyondFloor());
+    if (MayGoOn() && ranked().has_reached_floor()) SearchBeyondFloor();
+  }
+
+  // The part that has spent least has the next turn.
+  void SearchBeyondFloor() {
+    // A limit of states gives the same search on any machine, so the clock must have no say then.
+    const bool counts_states = budget_.states.has_value();
+    bool has_more_states = !ranked().coverage->exhaustive();
+    const auto check_more_states = [&](const Part& part, size_t parts) {
+      Allowance turn;
+      if (parts > 1 && counts_states)
+        turn.states = std::max(kLeastTurn.states, part.spent.states / 2);
+      if (parts > 1 && !counts_states) turn.time = std::max(kLeastTurn.time, part.spent.time / 2);
+      has_more_states =
+          Step({.kind = RankedStep::Kind::kRest, .beyond_floor = turn.AtMost(LeftBeyondFloor())});
+    };
+    std::array parts = {
+        Part{[&] { return has_more_states; }, check_more_states},
+        Part{[&] { return ranked().further_runs_done < further_.size(); },
+             [&](const Part&, size_t count) {
+               StepFurther(LeftBeyondFloor(), LeftBeyondFloor(count));
+             }},
+        Part{[&] { return schedules_->HasMore(); }, [&](const Part&, size_t) { StepSchedule(); }},
+        Part{[&] { return !later_->empty(); },
+             [&](const Part&, size_t) { StepLater(SampleAllowance()); }}};
+
+    while (MayGoOn() && !LeftBeyondFloor().is_used_up()) {
+      const auto has_more = [](const Part& part) { return part.has_more(); };
+      Part& part = *std::ranges::min_element(parts, {}, [&](const Part& one) {
+        return std::pair(!has_more(one), counts_states ? static_cast<double>(one.spent.states)
+                                                       : one.spent.time.count());
+      });
+      if (!has_more(part)) return;
+      const Allowance before = Spent();
+      part.take_turn(part, std::ranges::count_if(parts, has_more));
+      part.spent.time += Spent().time - before.time;
+      part.spent.states += Spent().states - before.states + kStatesPerRecording;
+    }
+  }
+
+  Allowance SampleAllowance() {
+    return LeftBeyondFloor().AtMost(
+        {.states = std::min(kLeastStatesOfSample + ++samples_, kMostStatesOfSample)});
+  }
+
+  void StepSchedule() {
+    const Allowance allowance = SampleAllowance();
+    Step({.kind = RankedStep::Kind::kSchedule,
+          .to_floor = allowance,
+          .beyond_floor = allowance.AtMost({.states = kLeastStatesOfSample})},
+         {{}, {}, {.schedule = schedules_->Next()}});
+  }
+
+  void StepLater(const Allowance& allowance) {
+    Step({.kind = RankedStep::Kind::kLater,
+          .to_floor = allowance,
+          .beyond_floor = allowance.AtMost(LeftBeyondFloor()),
+          .later = later_->Take()});
+  }
+
+  // Takes in the recording of a step. Returns how many crashes of its floor need no check.
+  uint64_t OnRecorded(const RankedStep& step, const RecordingPtr& recording) {
+    using Kind = RankedStep::Kind;
+    const uint64_t passed = step.kind == Kind::kFloor ? Plan(*recording) : 0;
+    Counts& recordings = summary_.tally.recordings;
+    if (step.kind == Kind::kLater)
+      ++recordings[step.later.only_recovers ? kRecoveries : kLaterLives];
+    if (step.kind == Kind::kSchedule) {
+      ++recordings[kSchedules];
+      schedules_->Note(*recording);
+    }
+    later_->Offer(step.later, recording);
+    return passed;
   }
 
   // Lists this shard's further runs. Returns how many crashes of the floor need no check.
@@ -128,15 +206,20 @@ class RankedCampaign {
     progress.shape = shape;
     progress.recorded = DescribeJournal(*recording.journal);
     progress.unsynced_at_exit = recording.unsynced_at_exit;
+    progress.refused = recording.refused;
+    PlanSamples(recording);
     std::vector<FurtherRun> all;
     all.reserve(recording.variants.size());
     for (const Knobs& knobs : recording.variants)
       all.push_back({RankedStep::Kind::kVariant, knobs});
-    const RankedInjections injections =
-        RankInjections(recording.fallible_calls, options_.limits.faults, options_.seed);
-    in_floor_ = options_.shard.ShareOf(all.size() + injections.in_floor);
+    const RankedInjections injections = RankInjections(
+        recording.fallible_calls, options_.limits.faults, *options_.limits.profile, options_.seed);
+    const size_t end_of_errors = all.size() + injections.in_floor;
     for (const faults::Injection& injection : injections.all)
-      all.push_back({RankedStep::Kind::kError, {}, {injection}});
+      all.push_back({RankedStep::Kind::kError, {}, {.injections = {injection}}});
+    all.insert(all.begin() + static_cast<ptrdiff_t>(end_of_errors), later_->floor_size(),
+               {RankedStep::Kind::kLater});
+    in_floor_ = options_.shard.ShareOf(end_of_errors + later_->floor_size());
     further_.clear();
     for (uint64_t own = 0; own < options_.shard.ShareOf(all.size()); ++own)
       further_.push_back(all[options_.shard.IndexOf(own)]);
@@ -148,33 +231,59 @@ class RankedCampaign {
     return progress.floor_passed;
   }
 
-  // Performs the next of the further runs. It gets an equal share of what is `left` beyond its
-  // floor.
+  // Each shard, and each resume, draws other ones.
+  void PlanSamples(const Recording& recording) {
+    const TargetInfo& info = target_.info();
+    const uint64_t seed =
+        faults::Mix(faults::Mix(options_.seed, options_.shard.number), summary_.runs);
+    Counts& recordings = summary_.tally.recordings;
+    const uint64_t share = options_.shard.ShareOf(info.most_schedules);
+    schedules_.emplace(recording, share - std::min(share, CountOf(recordings, kSchedules)),
+                       !budget_.time, seed);
+    later_.emplace(info, options_.limits.faults, seed, options_.shard);
+    if (schedules_->HasMore()) recordings.try_emplace(kSchedules);
+    if (info.most_lives > 1) recordings.try_emplace(kLaterLives);
+    if (info.has_recovery) recordings.try_emplace(kRecoveries);
+  }
+
+  // Performs the next of the further runs. An error gets an equal share of what is `left` beyond
+  // its floor.
   void StepFurther(const Allowance& to_floor, const Allowance& left) {
     const FurtherRun& further = further_.at(ranked().further_runs_done);
-    const Allowance equal = left / (further_.size() - ranked().further_runs_done);
-    const Allowance share{std::max(equal.time, kLeastForError.time),
-                          std::max(equal.states, kLeastForError.states)};
-    Step({.kind = further.kind, .to_floor = to_floor, .beyond_floor = share.AtMost(left)}, further);
+    if (further.kind != RankedStep::Kind::kLater) {
+      Step({.kind = further.kind,
+            .to_floor = to_floor,
+            .beyond_floor = left / (further_.size() - ranked().further_runs_done)},
+           further);
+    } else if (later_->empty()) {
+      NoteFurtherRunDone(0);
+    } else {
+      StepLater(to_floor.AtMost({.states = kLeastStatesOfSample}));
+    }
     time_of_run_ = step_watch_.elapsed();
   }
 
-  void Step(RankedStep step, const FurtherRun& further = {{}, {}, {}}) {
+  // Returns whether the step's search has more states.
+  bool Step(RankedStep step, const FurtherRun& further = {{}, {}, {}}) {
     const RankedStep::Kind kind = step.kind;
     step.time_limit = LeftOfLimits().time;
     step.keep_going = options_.keep_going;
     for (const Group& group : summary_.findings) step.known.insert(group.id);
-    RunOptions run_options{options_.observer, options_.advice, options_.accepted, std::move(step)};
+    RunOptions run_options{options_.observer, options_.advice, options_.accepted};
+    step.on_recorded = [&](const RecordingPtr& recording) { return OnRecorded(step, recording); };
     run_options.observer.has_left = [this] {
       return is_interrupted_ =
                  is_interrupted_ || (options_.observer.has_left && options_.observer.has_left());
     };
     run_options.observer.on_progress = [&](const RunResult& so_far) { ShowProgress(kind, so_far); };
-    const fuzz::Run run{options_.seed,           options_.limits.faults,
-                        options_.limits.profile, "",
-                        further.knobs,           {Life{.injections = further.injections}}};
+    fuzz::Run run{options_.seed, options_.limits.faults, options_.limits.profile, "",
+                  further.knobs, {further.life}};
+    run.lives[0].seed = faults::Mix(options_.seed, summary_.runs);
     step_watch_ = {};
-    RunResult result = Perform(target_, run, context_, run_options);
+    RunResult result = PerformStep(target_, run, context_, run_options, step);
+    // Only the start of its floor is owed.
+    if (kind == RankedStep::Kind::kLater && result.tally.crash_states >= kLeastStatesOfSample)
+      result.floor_left = 0;
     is_cut_short_ = result.is_cut_short;
     if (is_cut_short_) cut_short_by_ = std::exchange(result.error, "");
     NoteFloor(kind, result, ranked());
@@ -188,6 +297,7 @@ class RankedCampaign {
     if (kind == RankedStep::Kind::kRest) --summary_.runs;
     is_interrupted_ = !options_.progress(summary_) || is_interrupted_;
     is_cut_short_ = is_cut_short_ || is_interrupted_;
+    return result.has_more;
   }
 
   // Brings the floor's figures up to date with a step, which may be under way.
@@ -221,16 +331,23 @@ class RankedCampaign {
       return;
     }
     const bool in_floor = progress.runs_left > 0;
+    if (kind == RankedStep::Kind::kSchedule || (kind == RankedStep::Kind::kLater && !in_floor))
+      return;
     if (is_cut_short_ || !result.error.empty() || (in_floor && result.floor_left > 0)) {
       // A resume performs it again.
       if (result.findings.empty()) result.tally.branches.clear();
       return;
     }
     if (result.coverage) progress.further_coverage.Add(*result.coverage);
+    NoteFurtherRunDone(result.floor_judged);
+  }
+
+  void NoteFurtherRunDone(uint64_t crashes_judged) {
+    RankedProgress& progress = ranked();
     ++progress.further_runs_done;
-    if (!in_floor) return;
+    if (progress.runs_left == 0) return;
     --progress.runs_left;
-    progress.further_crashes += result.floor_judged;
+    progress.further_crashes += crashes_judged;
   }
 
   void ShowProgress(RankedStep::Kind kind, const RunResult& so_far) {
@@ -291,7 +408,11 @@ class RankedCampaign {
   Stopwatch step_watch_;
   Stopwatch since_progress_;
   Seconds time_of_run_{};
-  RunContext context_;
+  RankedContext context_;
+  // These two are there once the first recording is.
+  std::optional<Schedules> schedules_;
+  std::optional<LaterRuns> later_;
+  uint64_t samples_ = 0;             // of those, beyond the floor
   std::vector<FurtherRun> further_;  // of this shard
   uint64_t in_floor_ = 0;            // the first so many of those
   bool is_interrupted_ = false;

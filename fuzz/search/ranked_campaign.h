@@ -9,11 +9,13 @@ namespace unplug::fuzz {
 //   1. the floor of that recording;
 //   2. its variants, such as one with syncs held back;
 //   3. each error once at each place, in a run of its own, with that run's floor;
-//   4. further states of the first recording;
-//   5. the other errors.
-// The first three are the floor. If the user's limits end the campaign before that, or anything
-// else casts doubt on a pass, the summary has an error. A resume records the workload again, and
-// leaves out what was done if the new recording has the same calls and promises.
+//   4. a few recoveries and later lives at each depth, each with the start of its floor.
+// That is the floor. The rest of the budget goes in equal parts to further states of the first
+// recording, the other errors, further schedules, and further recoveries and lives.
+//
+// If the user's limits end the campaign short of the floor, or anything else casts doubt on a pass,
+// the summary has an error. A resume records the workload again, and leaves out what was done of
+// the floor and of the errors if the new recording has the same calls and promises.
 Summary RunRankedCampaign(const Target& target, const CampaignOptions& options);
 
 }  // namespace unplug::fuzz

@@ -69,7 +69,8 @@ std::string Recording::Describe(faults::Sequence entry, const faults::Image& nam
 std::string Recording::NameLastPromise(faults::Sequence point) const {
   constexpr size_t kMaxBytes = 120;
   const faults::Entry* promise = journal->PromiseBefore(point);
-  if (promise == nullptr) return "the start";
+  if (promise == nullptr)
+    return earlier ? earlier->NameLastPromise(journal->start().next_sequence()) : "the start";
   if (OriginOf(promise->sequence).call == faults::kExitCall) return "the exit";
   return fmt::format("the {} \"{}\"", promises_are_lines ? "line" : "promise",
                      Printable(promise->text, kMaxBytes));
@@ -83,12 +84,20 @@ std::vector<std::string> Recording::Frames(faults::StackId stack, bool with_syst
   return frames;
 }
 
-std::string Recording::SourceOf(faults::Sequence entry) const {
-  if (!frames_of) return "";
-  for (const faults::Frame& frame : frames_of(OriginOf(entry).stack)) {
-    if (!frame.source.empty() && !IsSystemFrame(DescribeFrame(frame))) return frame.source;
+const std::string& Recording::SourceOf(faults::Sequence entry) const {
+  const auto [known, is_new] = known_sources.try_emplace(OriginOf(entry).stack);
+  if (!is_new || !frames_of) return known->second;
+  for (const faults::Frame& frame : frames_of(known->first)) {
+    if (!frame.source.empty() && !IsSystemFrame(DescribeFrame(frame)))
+      return known->second = frame.source;
   }
-  return "";
+  return known->second;
+}
+
+// An interpreter makes all its calls from a few stacks, so the kind of file counts too.
+uint64_t Recording::PlaceOf(faults::Sequence entry) const {
+  return faults::Mix(faults::Hash(SignatureOf(entry)),
+                     static_cast<uint64_t>(OriginOf(entry).stack));
 }
 
 std::optional<faults::Sequence> Crash::overtaker() const {

@@ -10,7 +10,9 @@ namespace unplug::fuzz {
 struct Recording {
   // Returns what an entry does and to which file, without all that may differ in another run.
   std::string SignatureOf(faults::Sequence entry) const;
-  // Returns the same for the name of a file or a directory.
+  // Returns a number that is equal for entries that were made at one place in the program.
+  uint64_t PlaceOf(faults::Sequence entry) const;
+  // Returns the name of a file or a directory, without all that may differ in another run.
   std::string PatternOf(faults::Inode inode) const;
   // Returns words such as "unlink f". `names` serves where the entry's origin has no file.
   std::string Describe(faults::Sequence entry, const faults::Image& names) const;
@@ -19,13 +21,14 @@ struct Recording {
   // Returns the frames of a stack in words, innermost first.
   std::vector<std::string> Frames(faults::StackId stack, bool with_system = true) const;
   // Returns the innermost source line of an entry that is not the system's, or an empty text.
-  std::string SourceOf(faults::Sequence entry) const;
+  const std::string& SourceOf(faults::Sequence entry) const;
   // Whether the entry is this recording's. One that a kill has left pending is an earlier one's.
   bool Has(faults::Sequence entry) const { return entry >= journal->start().next_sequence(); }
   // Returns an entry of the journal, or one that was pending at its start.
   const faults::Entry& EntryAt(faults::Sequence entry) const;
   faults::Origin OriginOf(faults::Sequence entry) const {
-    return Has(entry) ? origin_of(entry) : faults::Origin();
+    if (Has(entry)) return origin_of(entry);
+    return earlier ? earlier->OriginOf(entry) : faults::Origin();
   }
   // Whether an injected error came before this point.
   bool HasErrorBefore(faults::Sequence point) const {
@@ -58,9 +61,14 @@ struct Recording {
   // These are for a ranked search.
   std::vector<faults::FallibleCall> fallible_calls;
   std::vector<std::string> unsynced_at_exit;  // in words, for the report
+  std::string refused;   // in words: I/O that cannot be recorded, and that the program did without
+  RecordingPtr earlier;  // whose crash it starts from
+  bool is_recovery = false;  // from that crash, with no work after it
   // Its floor needs a further run with each of these, which is crashed at its `suspect_points`.
   std::vector<Knobs> variants;
   std::vector<faults::Sequence> suspect_points;
+
+  mutable std::map<faults::StackId, std::string> known_sources;  // SourceOf's
 };
 
 // One crash of a recording.

@@ -14,8 +14,9 @@ void Tally::Add(const Tally& other) {
   rejections += other.rejections;
   held_syncs += other.held_syncs;
   most_lives = std::max(most_lives, other.most_lives);
-  for (Counts Tally::* group : {&Tally::faults, &Tally::lying_disk, &Tally::probes,
-                                &Tally::operations, &Tally::sync_sites, &Tally::branches}) {
+  for (Counts Tally::* group :
+       {&Tally::faults, &Tally::lying_disk, &Tally::probes, &Tally::operations, &Tally::sync_sites,
+        &Tally::branches, &Tally::recordings}) {
     for (const auto& [name, count] : other.*group) (this->*group)[name] += count;
   }
 }

@@ -29,10 +29,15 @@ struct Tally {
   Counts probes;
   Counts operations;
   Counts sync_sites;
-  Counts branches;  // the injected errors of real processes, under one of the next two names
+  Counts branches;    // the injected errors of real processes, under one of the next two names
+  Counts recordings;  // of a ranked campaign, under the three names after those, for each that it
+                      // wants
 };
 inline constexpr const char* kRestored = "criu";
 inline constexpr const char* kRerun = "rerun";
+inline constexpr const char* kLaterLives = "later_lives";
+inline constexpr const char* kRecoveries = "recoveries";
+inline constexpr const char* kSchedules = "schedules";
 
 // Returns the id of a failure: from its kind and its cause alone, without the cause's numbers. So
 // it is the same for every seed, and after an edit that moves an assertion to another line.
@@ -107,6 +112,7 @@ struct RunResult {
   uint64_t floor_judged = 0;  // these three count crashes
   uint64_t floor_passed = 0;  // before the first that failed
   uint64_t floor_left = 0;
+  bool has_more = false;  // states that a further step could check
   std::optional<faults::Coverage> coverage;
   double seconds_aside = 0;  // outside --time: the first recording, --suggest and --confirm
   std::string layout;        // of the states on a real disk

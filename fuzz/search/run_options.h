@@ -45,30 +45,10 @@ struct Advice {
   Budget budget;           // for the search that verifies a suggestion
 };
 
-// What one run of a ranked campaign is for.
-struct RankedStep {
-  enum class Kind : uint8_t {
-    kFloor,    // of the recording with no error
-    kRest,     // that recording's other states
-    kVariant,  // the suspect points of a variant
-    kError,    // the floor after an injected error, and then other states
-  };
-  Kind kind{};
-  Seconds time_limit = Seconds::max();  // what is left of the user's; it also cuts a judge short
-  Allowance to_floor;
-  Allowance beyond_floor;
-  faults::Shard shard;
-  // Sees the floor's recording first. Returns how many of its crashes have passed before a resume.
-  std::function<uint64_t(const Recording&)> on_recorded;
-  bool keep_going = false;
-  std::set<std::string> known;  // the ids of findings that need only be counted
-};
-
 struct RunOptions {
   RunObserver observer;
   Advice advice;
-  std::set<std::string> accepted;    // the ids of findings that do not end a ranked search
-  std::optional<RankedStep> ranked;  // otherwise each life says which states it wants
+  std::set<std::string> accepted;  // the ids of findings that do not end a ranked search
 };
 
 }  // namespace unplug::fuzz

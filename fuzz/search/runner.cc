@@ -4,10 +4,8 @@
 #include <malloc.h>
 
 #include "faults/model/assertion.h"
-#include "fuzz/search/finding_builder.h"
 #include "fuzz/search/injections.h"
-#include "fuzz/search/timeline.h"
-#include "fuzz/search/tracing.h"
+#include "fuzz/search/runner_base.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -25,10 +23,6 @@ constexpr uint64_t kRealThoroughOdds = 32;
 constexpr uint64_t kRecoveryCrashOdds = 16;
 constexpr uint64_t kEarlyKillOdds = 3;
 constexpr uint64_t kWeightOfEarlyKill = 1000;
-
-constexpr const char* kJudgeCutShort =
-    "--time ran out while a judge was running long: it may hang, or its failure could not be "
-    "looked into; raise --time, or lower --timeout";
 
 // Returns the point at which start-up, or a recovery, is over.
 Sequence FirstPromise(const faults::Journal& journal) {
@@ -66,44 +60,13 @@ RecordingPtr RecoveryFrom(const Crash& crash, const Recording& recovery) {
   return recording;
 }
 
-class Runner {
+class Runner final : public RunnerBase {
  public:
   Runner(const Target& target, const Run& run, RunContext& context, const RunOptions& options)
-      : target_(target),
-        info_(target.info()),
-        run_(run),
-        context_(context),
-        options_(options),
-        observer_(options.observer) {
-    monitor_.warn = [this](const std::string& words) { result_.warnings.insert(words); };
-    if (observer_.has_left) monitor_.interrupted = observer_.has_left;
-    trial_context_.monitor = monitor_;
-    trial_context_.monitor.interrupted = [this] {
-      if (IsTimed() && TimeLeft() <= Seconds()) throw OutOfTime();
-      return monitor_.interrupted();
-    };
+      : RunnerBase(target, run, context, options) {
     trial_context_.crash_other_disk = [this](const RecordingPtr& other) {
       return CrashOtherDisk(other);
     };
-  }
-
-  RunResult Perform() {
-    try {
-      trial_ = target_.Start(run_, trial_context_);
-      options_.ranked ? PerformRankedStep(*options_.ranked) : PerformLives();
-      trial_->Finish(result_);
-    } catch (const Interruption&) {
-      result_.is_cut_short = true;
-      result_.error = "it was interrupted";
-    } catch (const OutOfTime&) {
-      result_.is_cut_short = true;
-    } catch (const std::exception& error) {
-      if (options_.ranked && dynamic_cast<const UnreliableJudge*>(&error) != nullptr) throw;
-      result_.error = error.what();
-      if (!options_.ranked)
-        result_.error += fmt::format(" (in the run with seed {:#x})", run_.seed);
-    }
-    return std::move(result_);
   }
 
  private:
@@ -115,17 +78,9 @@ class Runner {
   // Sees each state that passes and has had no lie.
   using OnPassed = std::function<void(const Candidate&, CheckResult&)>;
 
-  bool HasFinding() const { return !result_.findings.empty(); }
   const Life& life() const { return run_.lives[life_]; }
-  // The first recording of a ranked campaign takes what it takes.
-  bool IsTimed() const {
-    return options_.ranked &&
-           (options_.ranked->kind != RankedStep::Kind::kFloor || result_.seconds_aside > 0);
-  }
-  Seconds TimeSpent() const { return watch_.elapsed() - Seconds(result_.seconds_aside); }
-  Seconds TimeLeft() const { return options_.ranked->time_limit - TimeSpent(); }
 
-  void PerformLives() {
+  void Work() override {
     for (LifeStart start{faults::DiskState(*run_.profile)}; life_ < run_.lives.size(); ++life_) {
       std::optional<Survivor> next = PerformLife(start);
       if (!next || HasFinding() || life_ + 1 == run_.lives.size()) return;
@@ -178,10 +133,9 @@ class Runner {
     }();
     if (!recording || HasFinding()) return nullptr;
     life_recording_ = recording;
-    for (const faults::InjectionHit& hit : recording->hits) {
-      ++result_.tally.faults[std::string(NameOf(FaultOf(hit.call, hit.error)))];
+    CountHits(*recording);
+    for (const faults::InjectionHit& hit : recording->hits)
       NoteSituation(FaultOf(hit.call, hit.error), hit.next_entry, false);
-    }
     if (info_.is_simulated) {
       result_.digest =
           faults::Mix(faults::Mix(result_.digest, recording->digest), recording->end->Hash());
@@ -331,132 +285,12 @@ class Runner {
       return !HasFinding();
     };
     work(search, pass);
-    for (const Defect& defect : search.TakeDefects()) Report(search.checker(), defect);
-  }
-
-  void PerformRankedStep(const RankedStep& step) {
-    using Kind = RankedStep::Kind;
-    std::shared_ptr<CrashSearch> search = context_.floor_search;
-    if (step.kind != Kind::kRest) {
-      const RecordingPtr recording = Record({faults::DiskState(*run_.profile)}, life());
-      if (!recording || (step.kind == Kind::kError && recording->hits.empty())) return;
-      const faults::ExploreOptions explore{
-          .faults = run_.faults,
-          .seed = run_.seed,
-          .first_point = recording->hits.empty() ? 0 : recording->hits[0].next_entry,
-          .shard = step.shard};
-      search = std::make_shared<CrashSearch>(
-          recording, recording->journal,
-          CrashSearchOptions{explore, options_.accepted, step.keep_going});
+    for (Defect& defect : search.TakeDefects()) {
+      defect.crash = Placed(defect.crash);
+      Report(chain_, search.checker(), defect);
     }
-    const Recording& recording = *search->checker().recording();
-    uint64_t passed = 0;
-    if (step.kind == Kind::kFloor) {
-      context_.floor_search = search;
-      passed = step.on_recorded(recording);
-      result_.seconds_aside = watch_.elapsed().count();
-    }
-    recording.judge->LimitTime(TimeLeft());
-    if (step.kind == Kind::kFloor) TestJudge(*recording.judge);
-    const auto within = [&](const Allowance& allowance) {
-      SearchPass pass{result_, monitor_,
-                      allowance - Allowance{TimeSpent(), result_.tally.crash_states}};
-      pass.on_checked = [&](const Candidate&, CheckResult&) {
-        observer_.on_progress(result_);
-        return true;
-      };
-      return pass;
-    };
-    try {
-      if (step.kind == Kind::kVariant)
-        search->CheckLosingAll(recording.suspect_points, within(step.to_floor));
-      if (step.kind == Kind::kFloor || step.kind == Kind::kError)
-        search->CheckFloor(within(step.to_floor), passed);
-      if (step.kind == Kind::kRest || (step.kind == Kind::kError && result_.floor_left == 0))
-        search->CheckRest(within(step.beyond_floor));
-    } catch (const Interruption&) {
-      result_.is_cut_short = true;
-    } catch (const OutOfTime&) {
-      result_.is_cut_short = true;
-      result_.error = kJudgeCutShort;
-    }
-    if (step.kind != Kind::kVariant) result_.coverage = search->coverage();
-    for (const Defect& defect : search->TakeDefects()) {
-      if (step.known.contains(IdOf(defect.failure))) {
-        result_.recurrences[IdOf(defect.failure)] += defect.count;
-      } else {
-        Report(search->checker(), defect);
-        recording.judge->LimitTime(TimeLeft());
-      }
-    }
-    if (step.kind == Kind::kFloor) TellPassingRecording(recording);
   }
 
-  void TestJudge(Judge& judge) try {
-    if (judge.SelfTest(trial_context_.monitor)) ++result_.tally.rejections;
-  } catch (const OutOfTime&) {
-    throw std::runtime_error(
-        "--time ran out while the judge was being tried with no crash; raise that limit, or "
-        "leave it out");
-  }
-
-  // Real processes are traced afterwards: as their finding's timeline, or else whole.
-  void TellPassingRecording(const Recording& recording) const {
-    if (info_.is_simulated || !observer_.trace || HasFinding()) return;
-    observer_.trace({TraceEvent::Kind::kChapter, "the recording"});
-    for (const TraceEvent& event : EventsOf(recording, recording.journal->next_sequence()))
-      observer_.trace(event);
-  }
-
-  void Report(CrashChecker& checker, Defect defect) {
-    defect.crash = Placed(defect.crash);
-    CrashChain chain = chain_;
-    chain.push_back(defect.crash);
-    Report({info_, run_, life_, std::move(chain), checker.recording(), &checker, &defect});
-  }
-
-  void Report(const FailureContext& failed) {
-    UNPLUG_ASSERT(options_.ranked || !HasFinding());
-    Finding& finding = result_.findings.emplace_back(BuildFinding(failed, monitor_.interrupted()));
-    result_.digest = faults::Mix(result_.digest, faults::Hash(finding.failure.kind));
-    if (!options_.accepted.contains(finding.id())) Show(failed, finding);
-    if (!options_.advice.is_wanted() || monitor_.interrupted()) return;
-    // A fix that is verified leaves no finding at all in its recording.
-    const std::optional<Fix>& earlier = result_.findings.front().fix;
-    if (earlier && earlier->verified && !options_.accepted.contains(finding.id()))
-      finding.fix = earlier;
-    const Stopwatch advising;
-    Advise(failed, options_, monitor_, finding);
-    result_.seconds_aside += advising.elapsed().count();
-  }
-
-  // Gives the observer the end of the trace, and the files that fail.
-  void Show(const FailureContext& failed, const Finding& finding) {
-    if (observer_.on_failing_disk)
-      observer_.on_failing_disk(failed.defect == nullptr
-                                    ? *failed.recording->end
-                                    : failed.checker->StateOf(*failed.defect).disk.Cached());
-    if (!observer_.trace) return;
-    for (const TraceEvent& event : finding.timeline.lines) observer_.trace(event);
-    if (!info_.is_simulated || failed.defect == nullptr) return;
-    failed.defect->crash.occasion > 0 ? tracing_.TellOtherDisk(failed.defect->crash)
-                                      : tracing_.TellCrashes(failed.chain, life_);
-    const Tracing::Chapter chapter(tracing_, "the recovery that fails");
-    failed.checker->judge().Check(failed.checker->StateOf(*failed.defect));
-  }
-
-  const Target& target_;
-  const TargetInfo& info_;
-  const Run& run_;
-  RunContext& context_;
-  const RunOptions& options_;
-  const RunObserver& observer_;
-  const Stopwatch watch_;
-  RunResult result_;
-  Monitor monitor_;
-  TrialContext trial_context_{context_.fibers};
-  Tracing tracing_{observer_, trial_context_.trace};
-  std::unique_ptr<Trial> trial_;
   size_t life_ = 0;
   RecordingPtr life_recording_;
   faults::Random random_{0};  // of the life's sample

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "faults/sim/fiber.h"
-#include "fuzz/search/crash_search.h"
 #include "fuzz/search/run_options.h"
 #include "fuzz/search/target.h"
 
@@ -17,15 +16,13 @@ namespace unplug::fuzz {
 struct RunContext {
   faults::FiberPool fibers;
   bool has_performed = false;
-  std::shared_ptr<CrashSearch> floor_search;  // of a ranked campaign, which goes on with it later
 };
 
 // Returns the names of the search's own probes for this target.
 std::vector<std::string> RunnerProbeNames(const TargetInfo& target);
 
 // Performs the run once. Stops at the first finding, or at a planned crash that the journal no
-// longer permits. Whatever keeps it from a verdict is the result's `error`; only a ranked step can
-// throw, and that UnreliableJudge.
+// longer permits. Whatever keeps it from a verdict is the result's `error`.
 RunResult PerformOnce(const Target& target, const Run& run, RunContext& context,
                       const RunOptions& options = {});
 

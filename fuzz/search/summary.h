@@ -50,6 +50,7 @@ struct RankedProgress {
   uint64_t shape = 0;    // a digest of its calls and promises; zero until it is there
   std::string recorded;  // in words
   std::vector<std::string> unsynced_at_exit;
+  std::string refused;  // see Recording
   std::optional<faults::Coverage> coverage;
   uint64_t floor_passed = 0;  // the crashes that a resume may leave out
 

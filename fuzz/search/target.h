@@ -24,6 +24,10 @@ struct TargetInfo {
   // It has one workload, which is given. A campaign then goes through the ranked order of that
   // workload's states, in place of generating runs.
   bool is_ranked = false;
+  // These three are for a ranked target.
+  size_t most_lives = 1;
+  bool has_recovery = false;    // that can be recorded by itself
+  uint64_t most_schedules = 0;  // recordings with stalls, if its tasks run side by side
 };
 
 // What a life starts from.
@@ -31,6 +35,9 @@ struct LifeStart {
   faults::DiskState disk;  // empty in the first life, and otherwise a crash state that has passed
   std::any memory;         // from the check of that state
   size_t life = 0;
+  // These two are for a ranked target.
+  RecordingPtr earlier;        // whose crash has left the disk
+  bool only_recovers = false;  // no work follows, and so `life` is still that of the crash
 };
 
 // What the search does for a trial. It outlives the trial.

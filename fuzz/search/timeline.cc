@@ -47,20 +47,17 @@ std::vector<TraceEvent> Record(const Target& target, const Finding& finding) {
 
 std::vector<TraceEvent> EventsOf(const Recording& recording, faults::Sequence point) {
   std::vector<TraceEvent> events;
-  std::map<faults::StackId, std::string> sources;
   auto action = recording.events.begin();
   for (faults::Sequence at = recording.journal->start().next_sequence();; ++at) {
     for (; action != recording.events.end() && action->step <= at; ++action)
       events.push_back(*action);
     if (at == point) return events;
     const faults::Origin origin = recording.OriginOf(at);
-    const auto [source, is_new] = sources.try_emplace(origin.stack);
-    if (is_new) source->second = recording.SourceOf(at);
     TraceEvent& event = events.emplace_back(EventFor(recording.EntryAt(at), *recording.end));
     event.text = fmt::format("#{} {}", at, recording.Describe(at, *recording.end));
     event.step = at;
     event.task = origin.program.empty() ? "command" : origin.program;
-    event.source = source->second;
+    event.source = recording.SourceOf(at);
   }
 }
 

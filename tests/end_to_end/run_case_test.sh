@@ -35,7 +35,7 @@ edited 2 'saved state is damaged' 's/^\(setting states ".\{20\}\)..../\1AAAA/'
 edited 2 'do not fit together' 's/^setting last-promise .*/setting last-promise "9"/'
 mkdir -p unplug-victim/disk
 touch unplug-victim/disk/precious
-edited 1 'at another path' "s|^setting disk .*|setting disk \"$scratch/unplug-victim/disk\"|; s/^setting check .*/setting check \"test \$UNPLUG_EXITED = 0\"/"
+edited 1 'at another path' "s|^setting disk-path .*|setting disk-path \"$scratch/unplug-victim/disk\"|; s/^setting check .*/setting check \"test \$UNPLUG_EXITED = 0\"/"
 [[ -e unplug-victim/disk/precious ]] || fail "a path in a case was used"
 
 expect 1 '"case"' "$unplug" run --json --setup 'head -c 17M /dev/urandom > big' -- sh -c 'echo > f'

@@ -39,8 +39,8 @@ run() {
 run 0 '.branches == null' -- ./save retries
 for judge in --ignore=t '--observe=cat f' '--check=cmp -s f "$UNPLUG_CWD/input" || { [ "$UNPLUG_EXITED" = 0 ] && grep -x old f; }'; do
   errors=(--faults 'lose,io-error,fsync-error' "$judge")
-  run 0 '.branches == {"method": "rerun", "count": 7, "restored": 0, "possible": 7} and .exhaustive and .warnings == []
-    and .faults["fsync-error"] == 2 and .faults["io-error"] == 5' "${errors[@]}" -- ./save stops
+  run 0 '.branches == {"method": "rerun", "count": 22, "restored": 0, "possible": 22} and .exhaustive and .warnings == []
+    and .faults["fsync-error"] == 6 and .faults["io-error"] == 16' "${errors[@]}" -- ./save stops
   run 1 '.findings[0] | (.injected | .call == "fsync" and .file == "t" and .fate == "fails with EIO"
     and (.stack | any(test("save.cc:16$")))) and (.calls[0].rule | test("its sync failed"))
     and (.fix.detail | test("second fsync"))' --suggest "${errors[@]}" -- ./save retries

@@ -26,7 +26,7 @@ done
 saved=$(jq -r '.findings[0].case' unplug-out/summary.json)
 expect 1 '^check-failed' "$unplug" replay "$saved"
 scenario fixed 'x x x' 0.05
-run 0 '^held syncs +3 ' s.toml
+run 0 '^held syncs +3 ' --schedules 5 s.toml
 
 # Only one kind of request is answered early, from the same stack.
 scenario '' 'a b x c' 0.05
@@ -34,7 +34,7 @@ run 1 '^1 finding' s.toml
 
 # A client that gives up under a hold is no finding, and no obstacle.
 scenario fixed 'x x' 0.5
-PATIENCE=400 run 0 '^Nothing found' s.toml
+PATIENCE=400 run 0 '^Nothing found' --schedules 5 s.toml
 
 # The other judges cannot know what was promised.
 scenario '' 'x x' 0.05 'observe = "grep -a x log || true"'
@@ -47,8 +47,8 @@ run 0 '^Nothing found' s.toml
 talk='mkfifo in out; "$0" serve-pipe $1 < in > out & exec 3> in 4< out
 for r in x x; do echo $r >&3; read -r reply <&4; sleep 0.05; echo "$reply"; done; exec 3>&-; wait'
 run 1 'was slow' --setup ': > log' --check "$logged" -- sh -c "$talk" "$faulty"
-run 0 '^Nothing found' --setup ': > log' --check "$logged" -- sh -c "$talk" "$faulty" fixed
+run 0 '^Nothing found' --schedules 5 --setup ': > log' --check "$logged" -- sh -c "$talk" "$faulty" fixed
 
 # A program that waits for its own syncs runs once.
-run 0 '^Nothing found' --setup ': > log' --check "$logged" -- "$faulty" serve-pipe fixed <<<$'x\nx'
+run 0 '^Nothing found' --schedules 5 --setup ': > log' --check "$logged" -- "$faulty" serve-pipe fixed <<<$'x\nx'
 holds '.runs == 1'

@@ -13,25 +13,16 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
-#include <map>
 #include <string>
+
+#include "tests/support/plain_calls.h"
 
 namespace {
 
+using namespace unplug::testing;
+
 constexpr size_t kMegabyte = 1 << 20;
 
-template <typename Result>
-Result Must(Result result) {
-  if (result >= 0) return result;
-  std::perror("faulty_programs");
-  std::exit(9);
-}
-
-int Open(const char* path, int flags = 0, mode_t mode = 0644) {
-  return Must(open(path, O_RDWR | O_CREAT | flags, mode));
-}
-void Write(int file, const std::string& bytes) { Must(write(file, bytes.data(), bytes.size())); }
-void SyncDirectory() { Must(fsync(open(".", O_RDONLY))); }
 char* Map(int file, size_t bytes, int rights) {
   return static_cast<char*>(mmap(nullptr, bytes, rights, MAP_SHARED, file, 0));
 }
@@ -149,24 +140,21 @@ void Ask(bool /*fixed*/) {
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  const std::map<std::string, void (*)(bool)> programs = {
-      {"page-before-log", PageBeforeLog},
-      {"preallocate-rename", PreallocateAndRename},
-      {"exchange", Exchange},
-      {"msync-part", [](bool fixed) { WriteAndMsync(fixed ? kMegabyte : 4096, O_RDWR); }},
-      {"msync-nothing", [](bool fixed) { WriteAndMsync(fixed ? kMegabyte : 0, O_RDWR); }},
-      {"msync-read-only", [](bool fixed) { WriteAndMsync(kMegabyte, fixed ? O_RDWR : O_RDONLY); }},
-      {"one-unsynced", SkipOneSync},
-      {"mode-after-sync", ModeAfterSync},
-      {"tag-after-rename", TagAfterRename},
-      {"check-tag", CheckTag},
-      {"flagged-file", WriteToFlaggedFile},
-      {"serve", Serve},
-      {"serve-pipe", [](bool fixed) { ServeRequests(STDIN_FILENO, STDOUT_FILENO, fixed); }},
-      {"ask", Ask}};
-  programs.at(argc > 1 ? argv[1] : "")(argc > 2);
-} catch (const std::exception&) {
-  std::fputs("faulty_programs: there is no such program\n", stderr);
-  return 2;
+int main(int argc, char** argv) {
+  return RunNamed(
+      {{"page-before-log", PageBeforeLog},
+       {"preallocate-rename", PreallocateAndRename},
+       {"exchange", Exchange},
+       {"msync-part", [](bool fixed) { WriteAndMsync(fixed ? kMegabyte : 4096, O_RDWR); }},
+       {"msync-nothing", [](bool fixed) { WriteAndMsync(fixed ? kMegabyte : 0, O_RDWR); }},
+       {"msync-read-only", [](bool fixed) { WriteAndMsync(kMegabyte, fixed ? O_RDWR : O_RDONLY); }},
+       {"one-unsynced", SkipOneSync},
+       {"mode-after-sync", ModeAfterSync},
+       {"tag-after-rename", TagAfterRename},
+       {"check-tag", CheckTag},
+       {"flagged-file", WriteToFlaggedFile},
+       {"serve", Serve},
+       {"serve-pipe", [](bool fixed) { ServeRequests(STDIN_FILENO, STDOUT_FILENO, fixed); }},
+       {"ask", Ask}},
+      argc, argv);
 }

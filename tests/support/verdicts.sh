@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # Sourced after shell.sh by the tests of unplug run's verdicts.
-# shellcheck disable=SC2034,SC2154
+# shellcheck disable=SC2016,SC2034,SC2154
 faulty=$helpers/faulty_programs
+deep=$helpers/deep_programs
 old=(--setup 'echo old > f')
 
 # run STATUS PATTERN FLAG...: the closing sentence or another line matches.
@@ -16,3 +17,11 @@ run() {
 holds() {
   jq -e "$1" unplug-out/summary.json >/dev/null || fail "not $1: $(cat unplug-out/summary.json)"
 }
+
+# The case of the last summary's first finding.
+last_case() {
+  jq -r '.findings[0].case' unplug-out/summary.json
+}
+
+# A judge: each promise is a line of some file.
+has_rows='grep -ah ^ ./* | { ! grep -vxFf - "$UNPLUG_ACKS"; }'

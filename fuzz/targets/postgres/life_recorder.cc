@@ -52,6 +52,7 @@ void LifeRecorder::Finish(Server& server, RecordedLife& recorded) {
   ClientContext clients{server, context_.knobs, context_.rows, recorded.log, context_.tally};
   if (!recorded.failure)
     recorded.failure = ClientLoop(clients, context_.fibers).Perform(halves_[1]);
+  server.recorder().Release();
   // For what goes wrong as the last backends end.
   server.Linger(kTimeForBackendsToEnd);
   if (!recorded.failure) recorded.failure = server.failure();
@@ -67,6 +68,8 @@ void LifeRecorder::Finish(Server& server, RecordedLife& recorded) {
 
 RecordedLife LifeRecorder::RecordTrunk() {
   const std::string criu = has_errors_ ? context_.campaign.criu : "";
+  context_.dirs.counts_reads =
+      std::ranges::count(life_.injections, Call::kRead, &faults::Injection::call) > 0;
   Server server(context_.dirs, start_, settings_, criu);
   RecordedLife recorded = NewRecordedLife();
   WarmUp(server, recorded);
@@ -77,6 +80,8 @@ RecordedLife LifeRecorder::RecordTrunk() {
     snapshots_.EndRecording();
     warm_ = recorded;
   }
+  if (const faults::Schedule& schedule = life_.schedule; schedule.slow_place_odds > 0)
+    server.recorder().ChooseStalls(faults::SeededStalls(schedule.seed, schedule.slow_place_odds));
   const faults::Injector warm = server.recorder().injector();
   Finish(server, recorded);
   for (size_t kind = 0; kind < faults::kCallKinds; ++kind) {

@@ -42,7 +42,10 @@ bool Message::is_about_io() const {
   // Some places report it as an internal error.
   return code == "53100" || code == "58030" || text == "checkpoint request failed" ||
          text == "could not write init file" || text.ends_with(": Input/output error") ||
-         text.ends_with(": No space left on device");
+         text.ends_with(": No space left on device") ||
+         text.ends_with(": Interrupted system call") ||
+         // Before 17, it takes a short read for a short file.
+         (text.starts_with("could not read") && text.find("read only") != std::string::npos);
 }
 
 faults::Failure Message::AsFailure(std::string kind, const std::string& when) const {

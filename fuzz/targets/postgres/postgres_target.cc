@@ -105,6 +105,8 @@ class PostgresTarget final : public ProcessTarget {
                         DrawLives(loads ? loading : operations_, loads || DrawOneIn(3)),
                         kMaxStatesPerLife};
       workload.lives.resize(std::min<size_t>(workload.lives.size(), DrawBetween(1, 2)));
+      // A life with no clients only recovers, and is crashed in the midst of that.
+      if (DrawOneIn(3)) workload.lives.resize(workload.lives.size() + DrawBetween(1, 2));
       return workload;
     });
   }

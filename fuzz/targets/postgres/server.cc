@@ -53,7 +53,8 @@ faults::RecorderOptions Server::LayOut(const faults::Image& image, const std::st
           .criu = criu,
           .scratch = dirs_.dir.path(),
           .skips_syncs = true,
-          .on_messages = [this](const std::string& text) { unread_ += text; }};
+          .on_messages = [this](const std::string& text) { unread_ += text; },
+          .counts_reads = dirs_.counts_reads};
 }
 
 faults::RecorderOptions Server::Prepare(const faults::DiskState& disk, const std::string& criu) {

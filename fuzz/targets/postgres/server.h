@@ -25,6 +25,7 @@ struct ServerDirectories {
   std::string socket_dir;
   faults::BlockStore store;
   std::optional<faults::Image> on_disk;  // what `data` holds, if that is known
+  bool counts_reads = false;             // for the servers that start from now on
 };
 
 // Dies with this object. Errors throw std::runtime_error, and any wait can throw Interruption.

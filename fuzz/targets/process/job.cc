@@ -33,7 +33,11 @@ std::string_view TellingLine(std::string_view text) {
 }
 
 std::string Describe(const JobResult& result, Seconds timeout) {
-  if (result.timed_out) return fmt::format("did not end within {:g} s", timeout.count());
+  if (result.timed_out)
+    return fmt::format("{} within {:g} s",
+                       result.stage == JobResult::Stage::kServer ? "was not ready, or did not stop,"
+                                                                 : "did not end",
+                       timeout.count());
   constexpr size_t kMaxBytes = 200;
   const std::string_view said =
       Trimmed(Trimmed(result.errors).empty() ? result.output : result.errors);
@@ -55,6 +59,18 @@ std::string LastLines(std::string_view text) {
   return lines;
 }
 
+std::string NameStage(const JobResult& result, std::string_view command) {
+  return std::string(std::array<std::string_view, 3>{command, "--recover", "the server"}.at(
+      static_cast<size_t>(result.stage)));
+}
+
+void ListFields(auto& field, JobServer& server) {
+  field("start", server.start);
+  field("ready", server.ready);
+  field("time_to_start", server.time_to_start);
+  field("stop_signal", server.stop_signal);
+}
+
 void ListFields(auto& field, JobRequest& request) {
   field("layout", request.layout);
   field("program", request.job.command.program);
@@ -64,6 +80,8 @@ void ListFields(auto& field, JobRequest& request) {
   field("acks", request.job.acks);
   field("input", request.job.input);
   field("keeps_all", request.job.keeps_all);
+  field("recover", request.job.recover);
+  field("server", request.job.server);
 }
 
 void ListFields(auto& field, JobResult& result) {
@@ -74,6 +92,7 @@ void ListFields(auto& field, JobResult& result) {
   field("output", result.output);
   field("errors", result.errors);
   field("problem", result.problem);
+  field("stage", result.stage);
 }
 
 std::string EncodeJob(Layout layout, const Job& job) { return ToCbor(JobRequest{layout, job}); }

@@ -1,7 +1,7 @@
 // One run of a command that is not recorded, such as a judge, and the messages that carry it.
 #pragma once
-
-#include "fuzz/targets/process/program/scenario.h"
+#include "faults/system/command.h"
+#include "fuzz/search/monitor.h"
 
 namespace unplug::fuzz {
 
@@ -27,6 +27,14 @@ inline constexpr size_t kMaxBytesOfJob = size_t{256} << 20;
 inline constexpr const char* kOutOfSpace =
     "the scratch space ran out; make room in $TMPDIR, or set it to a larger file system";
 
+// A server that a job's command needs. Both commands are for sh -c.
+struct JobServer {
+  std::string start;
+  std::string ready;  // is run until it succeeds; may be empty
+  Seconds time_to_start{};
+  int stop_signal = 0;  // with none it is killed, and what it leaves does not matter
+};
+
 struct Job {
   faults::Command command;
   Seconds timeout{};
@@ -35,10 +43,15 @@ struct Job {
   std::string input;
   bool keeps_all = false;       // of its output and its errors, up to kMaxBytesOfJob each
   bool remembers_text = false;  // also if it succeeds
+  // These two come before the command, in this order.
+  std::string recover;  // for sh -c; may be empty
+  std::optional<JobServer> server;
 };
 
 struct JobResult {
-  bool succeeded() const { return status == 0 && !timed_out; }
+  enum class Stage : uint8_t { kCommand, kRecover, kServer };
+
+  bool succeeded() const { return status == 0 && !timed_out && stage == Stage::kCommand; }
 
   int status = 0;  // of waitpid
   bool timed_out = false;
@@ -47,10 +60,13 @@ struct JobResult {
   std::string output;   // its start and its end
   std::string errors;   // their end
   std::string problem;  // why it could not be run at all
+  Stage stage{};        // that the rest is about: the one that has failed, or else the command
 };
 
 // Returns words such as `exited with status 1: no such table`.
 std::string Describe(const JobResult& result, Seconds timeout);
+// Returns words for what the result is about, such as "the server". `command` names the job's own.
+std::string NameStage(const JobResult& result, std::string_view command);
 // Returns the last line that speaks of an error, or else the last.
 std::string_view TellingLine(std::string_view text);
 // Returns the last few lines of what a program has printed, each indented on a line of its own.

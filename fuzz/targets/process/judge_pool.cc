@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "faults/system/real_directory.h"
+
 namespace unplug::fuzz {
 namespace {
 
@@ -51,6 +53,7 @@ void JudgePool::RequireAgreement(const JobResult& one, const JobResult& other,
 }
 
 std::unique_ptr<Sandbox> JudgePool::MakeSandbox(Isolation isolation) const {
+  if (is_off_network_ && isolation == Isolation::kMounts) isolation = Isolation::kMountsAndNetwork;
   return std::make_unique<Sandbox>(scratch_, exec_context_, isolation);
 }
 
@@ -164,7 +167,9 @@ void JudgePool::Remember(const Slot& slot, JobResult result) {
                    result.time,
                    result.output_hash,
                    "",
-                   keeps_text ? result.errors : ""};
+                   keeps_text ? result.errors : "",
+                   "",
+                   result.stage};
   bytes_kept_ += results_[key].errors.size();
 }
 
@@ -192,6 +197,16 @@ JobResult JudgePool::RunOnce(const faults::Image& image, const Job& job, bool on
   JobResult result = sandbox.Finish(monitor_);
   if (result.timed_out && is_shortened) throw OutOfTime();
   return result;
+}
+
+faults::Image JudgePool::FilesAfter(const faults::Image& image, const Job& job,
+                                    faults::BlockStore& store) {
+  Drain();
+  const faults::Descriptor directory = faults::ResetDirectory(exec_context_.directory);
+  faults::Mirror(directory.get()).Materialize(image);
+  RunInPlace(job, scratch_, exec_context_, monitor_);
+  std::map<faults::FileId, faults::Inode> inodes;
+  return faults::ReadDirectory(directory.get(), store, inodes);
 }
 
 bool JudgePool::Knows(uint64_t key) const {

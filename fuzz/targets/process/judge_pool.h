@@ -21,6 +21,8 @@ class JudgePool {
   // Chooses the layout that suits states like these. Only the first call counts. The states have no
   // attributes of the "user." kind unless `has_attributes`, since a tmpfs may not take them.
   void Prepare(const std::vector<const faults::Image*>& samples, bool has_attributes = false);
+  // Has each job run on a network of its own if it can, also one that runs alone.
+  void KeepOffNetwork() { is_off_network_ = true; }
   size_t jobs() const { return jobs_; }
   const std::string& scratch() const { return scratch_; }
   // Returns the layout in words, or an empty text if no command has run.
@@ -39,6 +41,8 @@ class JudgePool {
   JobResult Run(uint64_t key, const faults::Image& image, const Job& job);
   // Runs it while no other job does. Remembers nothing, and leaves nothing out.
   JobResult RunOnce(const faults::Image& image, const Job& job, bool on_plain_copy);
+  // Runs the job on the state in the real directory, and returns the files that it leaves.
+  faults::Image FilesAfter(const faults::Image& image, const Job& job, faults::BlockStore& store);
   // Waits for all jobs.
   void Drain();
   // Whether the key needs no Submit.
@@ -76,6 +80,7 @@ class JudgePool {
   const Monitor& monitor_;
   Layout layout_ = Layout::kCopy;
   bool careful_ = false;
+  bool is_off_network_ = false;
   Isolation isolation_ = Isolation::kMounts;  // of the slots
   std::vector<Slot> slots_;
   std::unique_ptr<Sandbox>

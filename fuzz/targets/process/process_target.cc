@@ -7,6 +7,7 @@
 
 #include "faults/process/stacks.h"
 #include "faults/system/block_store.h"
+#include "fuzz/search/injections.h"
 #include "fuzz/targets/process/archive.h"
 
 extern "C" {
@@ -62,9 +63,7 @@ Recording RecordingOf(const std::shared_ptr<const faults::ProcessRecording>& rec
                       .end = {recorded, &recorded->end},
                       .store = &store,
                       .fallible_calls = recorded->fallible_calls};
-  recording.origin_of = [recorded](faults::Sequence entry) {
-    return recorded->origins.at(entry - recorded->journal.start().next_sequence());
-  };
+  recording.origin_of = [recorded](faults::Sequence entry) { return recorded->OriginOf(entry); };
   if (recorded->stacks)
     recording.frames_of = [stacks = recorded->stacks](faults::StackId stack) {
       return stacks->Describe(stack);
@@ -100,7 +99,7 @@ std::vector<faults::Image> LoadStates(const Case& saved, size_t count, const std
 
 RecordingPtr ProcessTrial::Record(const LifeStart& start, const Life& life) {
   if (life.injections.empty()) return RecordPlain(start, life);
-  faults::Injection injection = life.injections.at(0);
+  faults::Injection injection = AsOnRealDisk(life.injections.at(0));
   SnapshotCache* snapshots = PrepareFor(injection);
   if (snapshots == nullptr) return nullptr;
   std::shared_ptr<Recording> recording;

@@ -53,7 +53,7 @@ class ProcessTarget : public Target {
 // Records a life with no error, or with one, and then from a snapshot if there is one.
 class ProcessTrial : public Trial {
  public:
-  RecordingPtr Record(const LifeStart& start, const Life& life) final;
+  RecordingPtr Record(const LifeStart& start, const Life& life) override;
   void Finish(RunResult& result) override { result.tally.Add(tally_); }
 
  protected:

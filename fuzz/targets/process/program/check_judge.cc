@@ -10,7 +10,7 @@ class CheckJudge final : public ProgramJudge {
 
   void TryWithNoCrash() override {
     // A failure at a promise in between is the program's: it promised too early.
-    RunWithNoCrash(promises().last() + 1);
+    TryOnEnd();
     TryOnStart();
   }
 
@@ -18,8 +18,8 @@ class CheckJudge final : public ProgramJudge {
   bool SeesPromises() const override { return true; }
 
   std::optional<Job> JobFor(size_t promise) const override {
-    Job job{faults::Command::Shell(scenario().check), scenario().judge_timeout(),
-            promises().Lines(promise)};
+    Job job = AfterRecovery(scenario().check);
+    job.acks = promises().Lines(promise);
     job.command.environment["UNPLUG_EXITED"] = promises().HasExited(promise) ? "1" : "0";
     return job;
   }

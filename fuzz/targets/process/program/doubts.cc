@@ -70,7 +70,7 @@ void WarnOfRecording(const RecordedProgram& program, const Monitor& monitor) {
                  SomePaths(outside));
   if (!recording.refused_calls.empty())
     monitor.warn(fmt::format(
-        "{} got ENOSYS, since such I/O cannot be recorded; the run shows the program's fallback",
+        "{} was refused, since such I/O cannot be recorded; the run shows the program's fallback",
         fmt::join(recording.refused_calls, " and ")));
   if (recording.killed_stragglers && recording.killed_writer.empty())
     monitor.warn(

@@ -67,17 +67,32 @@ class FileJudge final : public ProgramJudge {
  public:
   using ProgramJudge::ProgramJudge;
 
-  void TryWithNoCrash() override {}
+  void TryWithNoCrash() override {
+    TryOnEnd();
+    TryOnStart();
+  }
 
  private:
   bool SeesPromises() const override { return true; }
-  std::optional<Job> JobFor(size_t /*promise*/) const override { return std::nullopt; }
+  std::optional<Job> JobFor(size_t /*promise*/) const override {
+    return scenario().recover.empty() ? std::nullopt : std::optional(AfterRecovery(":"));
+  }
+
+  // It is what recovery makes of a state that is compared, and with what it makes of a promise's
+  // files.
+  JudgedFiles Recovered(JudgedFiles state) {
+    if (scenario().recover.empty()) return state;
+    if (const uint64_t hash = state.image.Hash(); !recovered_ || recovered_->first != hash)
+      recovered_ = {hash, pool().FilesAfter(state.image, AfterRecovery(":"), store_)};
+    state.image = recovered_->second;
+    return state;
+  }
 
   void List(const Image& image, faults::Inode directory, const std::string& prefix,
             Manifest& manifest) const {
     for (const auto& [name, child] : image.Get(directory).entries) {
       const std::string path = prefix + name;
-      if (scenario().ignore.HasOnDisk(path)) continue;
+      if (scenario().ignore.HasOnDisk(path) || leftovers_.contains(path)) continue;
       manifest.emplace(path, Find(image, path).value());
       List(image, child, path + '/', manifest);
     }
@@ -90,7 +105,7 @@ class FileJudge final : public ProgramJudge {
     if (manifests_.size() == kManifestsKept)
       manifests_.erase(manifests_.upper_bound(0), manifests_.end());
     const auto manifest = std::make_shared<Manifest>();
-    List(promises().AtPromise(promise), faults::kRootInode, "", *manifest);
+    List(Recovered(StateOfPromise(promise)).image, faults::kRootInode, "", *manifest);
     return manifests_[promise] = manifest;
   }
 
@@ -176,12 +191,14 @@ class FileJudge final : public ProgramJudge {
     return Holds(state.image, *ManifestOf(last)) || Holds(state.image, *ManifestOf(last + 1));
   }
 
-  bool Passes(const JudgedFiles& state, const JobResult& /*result*/) override {
+  bool Passes(const JudgedFiles& crashed, const JobResult& /*result*/) override {
+    const JudgedFiles state = Recovered(crashed);
     const size_t last = promises().LastBefore(state.point);
     return HasFilesOfAPromise(state, last) && !RemovedFileThatIsBack(state, last);
   }
 
-  Failure Explain(const JudgedFiles& state, const JobResult& /*result*/) override {
+  Failure Explain(const JudgedFiles& crashed, const JobResult& /*result*/) override {
+    const JudgedFiles state = Recovered(crashed);
     const size_t last = promises().LastBefore(state.point);
     if (HasFilesOfAPromise(state, last)) {
       const std::string seen =
@@ -220,7 +237,10 @@ class FileJudge final : public ProgramJudge {
     return failure;
   }
 
-  std::map<size_t, std::shared_ptr<const Manifest>> manifests_;  // by promise
+  std::map<size_t, std::shared_ptr<const Manifest>> manifests_;     // by promise
+  const std::set<std::string> leftovers_ = promises().Leftovers();  // which nobody has promised
+  faults::BlockStore store_;
+  std::optional<std::pair<uint64_t, Image>> recovered_;  // the latest state's hash, and its files
 };
 
 }  // namespace

@@ -10,7 +10,6 @@ using faults::Origin;
 
 constexpr Seconds kMinWait{0.05};
 constexpr Seconds kTimeForFurtherHolds{3};
-// A command that polls without sleeping is never idle.
 constexpr Seconds kLongestBusyWait{1};
 constexpr int kTimesLongerWhileBusy = 4;
 
@@ -52,35 +51,19 @@ std::vector<PlannedHold> PlanHolds(const Recording& recording, uint64_t seed) {
   return plan;
 }
 
-bool SyncHolder::Chooses(const Origin& sync, const faults::Recorder& recorder) {
-  const uint64_t occurrence = occurrences_[sync.stack]++;
+std::optional<faults::Stall> SyncHolder::Choose(const faults::StallChance& chance) {
+  if (!chance.syncs || chance.is_after) return std::nullopt;
+  const uint64_t occurrence = occurrences_[chance.origin.stack]++;
   // One that came up during another hold is made up for at the next chance.
   const auto due = std::ranges::find_if(waiting_, [&](const PlannedHold& hold) {
-    return hold.stack == sync.stack && hold.occurrence <= occurrence;
+    return hold.stack == chance.origin.stack && hold.occurrence <= occurrence;
   });
-  if (due == waiting_.end() || recorder.holds_a_sync()) return false;
-  performed_.push_back(*due);
+  if (due == waiting_.end() || chance.has_company) return std::nullopt;
+  const Seconds patience = performed_.emplace_back(*due).patience;
   waiting_.erase(due);
-  clocks_ = {.promises = recorder.promise_count()};
-  return true;
-}
-
-void SyncHolder::Tend(faults::Recorder& recorder) {
-  if (!std::exchange(has_started_, true))
-    recorder.HoldSyncs([this, &recorder](const Origin& sync) { return Chooses(sync, recorder); });
-  if (!recorder.holds_a_sync()) return;
-  Clocks& clocks = clocks_.value();
-  const Seconds since_look = std::exchange(clocks.since_look, {}).elapsed();
-  // A long gap means that we were not running, and then perhaps neither was the command.
-  if (!recorder.CommandIsBusy()) clocks.idle += std::min(since_look, kMinWait / 2);
-  // The first promise may be for an earlier request, so those close behind it count too.
-  if (recorder.promise_count() > clocks.promises && !clocks.since_promise)
-    clocks.since_promise.emplace();
-  const Seconds patience = performed_.back().patience;
-  if (clocks.idle > patience ||
-      clocks.held.elapsed() > kLongestBusyWait + kTimesLongerWhileBusy * patience ||
-      (clocks.since_promise && clocks.since_promise->elapsed() > kMinWait))
-    recorder.Release();
+  return faults::Stall{.patience = patience,
+                       .longest = kLongestBusyWait + kTimesLongerWhileBusy * patience,
+                       .awaits_promise = true};
 }
 
 std::vector<faults::Sequence> PointsAfterHeldPromises(const faults::ProcessRecording& recording) {

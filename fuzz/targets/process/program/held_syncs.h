@@ -29,29 +29,15 @@ class SyncHolder {
  public:
   explicit SyncHolder(std::vector<PlannedHold> plan) : waiting_(std::move(plan)) {}
 
-  // Starts and ends the holds. To be called again and again while the command runs, from before its
-  // first call.
-  void Tend(faults::Recorder& recorder);
+  // The recorder's chooser of stalls.
+  std::optional<faults::Stall> Choose(const faults::StallChance& chance);
   // Returns the holds that have been made, in their order.
   const std::vector<PlannedHold>& performed() const { return performed_; }
 
  private:
-  // Of the hold under way.
-  struct Clocks {
-    Stopwatch held;
-    Stopwatch since_look;
-    Seconds idle{};
-    uint64_t promises = 0;  // of the recorder, before it
-    std::optional<Stopwatch> since_promise;
-  };
-
-  bool Chooses(const faults::Origin& sync, const faults::Recorder& recorder);
-
   std::vector<PlannedHold> waiting_;
   std::vector<PlannedHold> performed_;
   std::map<faults::StackId, uint64_t> occurrences_;
-  std::optional<Clocks> clocks_;
-  bool has_started_ = false;
 };
 
 // Returns the points just after the promises that came during a hold.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "faults/system/command.h"
+
 namespace unplug::fuzz {
 namespace {
 
@@ -26,7 +28,8 @@ void ForEachPath(const faults::Image& image, faults::Inode directory, const std:
 
 }  // namespace
 
-IgnoreList::IgnoreList(const std::vector<std::string>& globs) {
+IgnoreList::IgnoreList(const std::vector<std::string>& globs, bool has_disks)
+    : main_prefix_(has_disks ? std::string(faults::kMainDisk) + '/' : "") {
   for (std::string glob : globs) {
     const bool is_absolute = glob.starts_with('/');
     if (std::error_code error; is_absolute) {
@@ -41,7 +44,8 @@ IgnoreList::IgnoreList(const std::vector<std::string>& globs) {
 
 bool IgnoreList::HasOnDisk(const std::string& path) const {
   if (relative_.empty()) return false;
-  for (fs::path part = path; !part.empty(); part = part.parent_path()) {
+  for (fs::path part = path.substr(path.starts_with(main_prefix_) ? main_prefix_.size() : 0);
+       !part.empty(); part = part.parent_path()) {
     if (AnyMatches(relative_, part) || AnyMatches(relative_, part.filename())) return true;
     const auto names_path = [&](const std::string& glob) {
       return glob.starts_with("./") && fnmatch(glob.c_str() + 2, part.c_str(), 0) == 0;
@@ -65,10 +69,10 @@ void IgnoreList::MarkEntries(faults::ProcessRecording& recording) const {
     bool& so_far = ignored.try_emplace(inode, true).first->second;
     so_far = so_far && HasOnDisk(path);
   };
-  ForEachPath(recording.journal.start().durable(), faults::kRootInode, "", note);
+  ForEachPath(recording.journal.start().Cached(), faults::kRootInode, "", note);
   ForEachPath(recording.end, faults::kRootInode, "", note);
   for (const faults::EntryPtr& entry : recording.journal.entries()) {
-    const std::string& path_then = recording.origins[entry->sequence].file;
+    const std::string& path_then = recording.OriginOf(entry->sequence).file;
     if (!entry->added.name.empty()) note(entry->inode, entry->text);
     // Its directory may have been renamed for a while.
     if (entry->changes_anything() && ignored.contains(entry->inode)) note(entry->inode, path_then);

@@ -11,7 +11,9 @@ namespace unplug::fuzz {
 class IgnoreList {
  public:
   IgnoreList() = default;
-  explicit IgnoreList(const std::vector<std::string>& globs);
+  // If there are several disks, a path on the main one starts with that disk's name, and globs do
+  // not.
+  explicit IgnoreList(const std::vector<std::string>& globs, bool has_disks = false);
 
   // Whether it ignores this path on the disk under test. A relative glob matches a path, or a name
   // at any depth, with all that lies below. One that starts with ./ matches only a path.
@@ -27,6 +29,7 @@ class IgnoreList {
  private:
   std::vector<std::string> relative_;
   std::vector<std::string> absolute_;
+  std::string main_prefix_;
 };
 
 }  // namespace unplug::fuzz

@@ -80,7 +80,11 @@ bool RejectsAnyProbe(ProgramJudge& judge, const Monitor& monitor) {
     return tried.insert(image.Hash()).second && judge.Rejects({image, end, end});
   };
   Image empty = images.front();
-  empty.Edit(faults::kRootInode).entries.clear();
+  // If there are several disks, the root holds just those.
+  for (const Inode inode : AllNodes(empty))
+    std::erase_if(empty.Edit(inode).entries, [&](const auto& entry) {
+      return empty.Get(entry.second).disk == empty.Get(inode).disk;
+    });
   if (std::ranges::any_of(images, rejects) || rejects(empty)) return true;
   for (const Image& image : images) {
     if (rejects(With(image, Empty, image.Files())) || rejects(With(image, Garble, image.Files())) ||

@@ -29,12 +29,13 @@ bool IsStartOfHashes(const faults::Image& image, const std::string& name, Inode 
 class Namer {
  public:
   Namer(const faults::ProcessRecording& recording, const Scenario& scenario)
-      : said_(scenario.setup + ' ' + scenario.server) {
+      : said_(scenario.setup + ' ' + scenario.server + ' ' + scenario.recover + ' ' +
+              scenario.restart) {
     for (const std::string& word : scenario.command) said_ += ' ' + word;
     for (const faults::EntryPtr& entry : recording.journal.entries()) {
       // Only a call that fails where the name is taken can be trying out a random one.
       if (entry->kind == faults::Entry::Kind::kCreate &&
-          (entry->traits.is_directory || recording.origins[entry->sequence].exclusive))
+          (entry->traits.is_directory || recording.OriginOf(entry->sequence).exclusive))
         made_anew_[entry->inode] = entry.get();
     }
   }
@@ -86,7 +87,7 @@ class Namer {
 std::map<Inode, std::string> NamePatterns(const faults::ProcessRecording& recording,
                                           const faults::Image& end, const Scenario& scenario) {
   Namer namer(recording, scenario);
-  namer.AddTree(recording.journal.start().durable(), faults::kRootInode, "", "");
+  namer.AddTree(recording.journal.start().Cached(), faults::kRootInode, "", "");
   namer.AddTree(end, faults::kRootInode, "", "");
   for (const faults::EntryPtr& entry : recording.journal.entries()) {
     if (!entry->added.name.empty() && namer.by_path.contains(entry->text))

@@ -43,8 +43,9 @@ class ObserveJudge final : public ProgramJudge {
   bool SeesPromises() const override { return false; }
 
   std::optional<Job> JobFor(size_t /*promise*/) const override {
-    return Job{faults::Command::Shell(scenario().observe), scenario().judge_timeout(), std::nullopt,
-               true};
+    Job job = AfterRecovery(scenario().observe);
+    job.output_matters = true;
+    return job;
   }
 
   // Whether the command prints this at any of these moments.

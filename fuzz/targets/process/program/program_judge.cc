@@ -41,6 +41,26 @@ std::optional<Failure> Breakdown(const JobResult& result, Seconds timeout) {
 
 }  // namespace
 
+void ProgramJudge::Place(std::weak_ptr<ProgramJudge> self, size_t life, EarlierCrash earlier) {
+  self_ = std::move(self);
+  life_ = life;
+  earlier_ = std::move(earlier);
+}
+
+std::shared_ptr<Judge> ProgramJudge::OfNextLife() {
+  // Its deleter keeps the promises alive.
+  return {MakeRestartJudge(scenario_, promises_, pool_, life_ + 1).release(),
+          [self = self_.lock()](const ProgramJudge* judge) { delete judge; }};
+}
+
+Job ProgramJudge::AfterRecovery(const std::string& command) const {
+  Job job{.command = faults::Command::Shell(command),
+          .timeout = scenario_.judge_timeout(),
+          .recover = scenario_.recover};
+  if (scenario_.serves_for_judge) job.server = scenario_.ServerOfJob(/*stops=*/false);
+  return job;
+}
+
 uint64_t ProgramJudge::KeyOfFiles(const JudgedFiles& state) const {
   return faults::Mix(state.image.Hash(),
                      SeesPromises() ? promises_.DigestOf(promises_.LastBefore(state.point)) : 0);
@@ -62,7 +82,8 @@ JobResult ProgramJudge::RunWithNoCrash(size_t promise) {
   RunAgain(StateOfPromise(promise));
   throw UselessJudge(
       fmt::format("the judge fails with no crash: on the files as they are at {}, {} {}{}{}",
-                  promises_.NameOf(promise), scenario_.check.empty() ? "--observe" : "--check",
+                  promises_.NameOf(promise),
+                  NameStage(result, scenario_.check.empty() ? "--observe" : "--check"),
                   result.timed_out ? Describe(result, scenario_.judge_timeout())
                                    : faults::DescribeStatus(result.status),
                   promise == 0 ? " (the power can fail before the command has done anything)" : "",
@@ -122,7 +143,8 @@ JudgeMessage ProgramJudge::MessageOf(const JudgedFiles& state, const JobResult& 
   }
   // What --observe prints is data, and no message.
   JobResult said = result;
-  if (!SeesPromises() && !said.errors.empty()) said.output.clear();
+  if (!SeesPromises() && result.stage == JobResult::Stage::kCommand && !said.errors.empty())
+    said.output.clear();
   return {said, usual, *data_words_};
 }
 
@@ -131,30 +153,67 @@ std::string ProgramJudge::PartialAdvice() {
          "after each commit)";
 }
 
+CheckResult ProgramJudge::Check(const CheckedState& state) {
+  CheckResult checked = CheckFiles(FilesOf(state));
+  checked.memory = EarlierCrash{self_.lock(), state.point};
+  return checked;
+}
+
+Failure ProgramJudge::ExplainRecovery(const JudgedFiles& state, const JobResult& result) {
+  const JudgeMessage message = MessageOf(state, result);
+  const std::string who = NameStage(result, "");
+  return {
+      kRecoveryFailed, message.symptom, fmt::format("after a crash, {} {}", who, message.headline),
+      who + (result.stage == JobResult::Stage::kServer ? " gets ready" : " exits with status 0"),
+      "it " + message.details};
+}
+
+CheckResult ProgramJudge::CheckOnLyingDisk(const JudgedFiles& state, const JobResult& result) {
+  CheckResult checked{Breakdown(result, scenario_.judge_timeout()), Verdict::kRefused, true};
+  if (result.stage != JobResult::Stage::kCommand) return checked;
+  checked.verdict = !result.succeeded()                    ? Verdict::kFailedJudge
+                    : Explain(state, result).kind == kLost ? Verdict::kLostSuffix
+                                                           : Verdict::kSilentlyWrong;
+  // --observe has no way to pass on damaged files, so there an error is the program's report.
+  if (checked.failure || !scenario_.must_detect ||
+      checked.verdict !=
+          (scenario_.check.empty() ? Verdict::kSilentlyWrong : Verdict::kFailedJudge))
+    return checked;
+  Failure& failure = checked.failure.emplace(Explain(state, result));
+  failure.kind = kSilentDamage;
+  failure.message = "the program does not report damage to its files: " + failure.message;
+  return checked;
+}
+
 CheckResult ProgramJudge::CheckFiles(const JudgedFiles& state) {
   const JobResult result = Run(state);
   if (result.timed_out) {
     const std::string seen = Describe(result, scenario_.judge_timeout());
-    return {
-        .failure = Failure{kHang, "", "after a crash, the judge " + seen, "the judge ends", seen},
-        .rejected = true};
+    return {.failure =
+                Failure{kHang, "",
+                        fmt::format("after a crash, {} {}", NameStage(result, "the judge"), seen),
+                        "the judge ends", seen},
+            .rejected = true};
   }
   if (result.succeeded() && Passes(state, result)) return {};
+  // Only the judges that take the files of a promise's moment cannot tell by themselves.
+  if (earlier_.judge && scenario_.check.empty() && promises_.HasOnlyInherited(state.point) &&
+      !earlier_.judge->CheckFiles({state.image, earlier_.point, earlier_.point}).rejected)
+    return {};
+  if (state.lied) return CheckOnLyingDisk(state, result);
   CheckResult checked{.rejected = true};
-  if (state.lied) {
-    checked.failure = Breakdown(result, scenario_.judge_timeout());
-    checked.verdict = !result.succeeded()                    ? Verdict::kRefused
-                      : Explain(state, result).kind == kLost ? Verdict::kLostSuffix
-                                                             : Verdict::kSilentlyWrong;
+  if (result.stage != JobResult::Stage::kCommand) {
+    checked.failure = ExplainRecovery(state, result);
     return checked;
   }
+
   Failure failure = Explain(state, result);
   if ((failure.kind == kLost && scenario_.allow_loss) ||
       (failure.kind == kPartial && scenario_.allow_partial))
     return checked;
   // Only --check is told the promises themselves. The other judges take the files of their moments.
   const size_t last = promises_.LastBefore(state.point);
-  if (scenario_.check.empty() &&
+  if (scenario_.check.empty() && failure.kind != kRecoveryFailed &&
       (promises_.IsOverlapped(last) || promises_.IsOverlapped(last + 1))) {
     checked.doubt = kPromiseInDoubt;
     return checked;
@@ -175,11 +234,13 @@ void ProgramJudge::Save(const CheckedState* state, Case& saved) {
 
 std::unique_ptr<ProgramJudge> MakeJudge(const Scenario& scenario, PromiseLog& promises,
                                         JudgePool& pool) {
-  if (scenario.check.empty() && scenario.observe.empty())
+  if (!scenario.has_judge_command() && scenario.recover.empty() && scenario.restart.empty())
     return MakeFileJudge(scenario, promises, pool);
+  if (scenario.serves_for_judge) pool.KeepOffNetwork();
   const faults::Image start = promises.At(0);
   const faults::Image end = promises.At(promises.MomentOf(promises.last() + 1));
   pool.Prepare({&start, &end}, promises.HasUserAttributes());
+  if (!scenario.has_judge_command()) return MakeFileJudge(scenario, promises, pool);
   return (scenario.check.empty() ? MakeObserveJudge : MakeCheckJudge)(scenario, promises, pool);
 }
 

@@ -7,6 +7,7 @@
 #include "fuzz/targets/process/judge_pool.h"
 #include "fuzz/targets/process/program/judge_message.h"
 #include "fuzz/targets/process/program/promise_log.h"
+#include "fuzz/targets/process/program/scenario.h"
 
 namespace unplug::fuzz {
 
@@ -14,6 +15,11 @@ namespace unplug::fuzz {
 inline constexpr const char* kLost = "lost";
 inline constexpr const char* kCorrupt = "corrupt";
 inline constexpr const char* kCheckFailed = "check-failed";
+inline constexpr const char* kRecoveryFailed = "recovery-failed";
+inline constexpr const char* kSilentDamage = "silent-damage";
+
+// In the case of a state on which a later life cannot work: the number of that life.
+inline constexpr const char* kFailingLifeSetting = "failing-life";
 
 // What a crash has left.
 struct JudgedFiles {
@@ -29,6 +35,14 @@ class UselessJudge : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+class ProgramJudge;
+
+// A crash that a later life starts from. It is the `memory` of each check.
+struct EarlierCrash {
+  std::shared_ptr<ProgramJudge> judge;
+  faults::Sequence point = 0;
+};
+
 class ProgramJudge : public Judge {
  public:
   // Makes the judge of one recording. All arguments outlive it.
@@ -36,7 +50,7 @@ class ProgramJudge : public Judge {
       : scenario_(scenario), promises_(promises), pool_(pool) {}
 
   // Runs the command on the state. A failure's cause is only its symptom so far.
-  CheckResult Check(const CheckedState& state) final { return CheckFiles(FilesOf(state)); }
+  CheckResult Check(const CheckedState& state) final;
   Traits traits() const final { return {.window = 2 * pool_.jobs(), .gives_symptoms = true}; }
   std::optional<uint64_t> KeyOf(const CheckedState& state) final {
     return KeyOfFiles(FilesOf(state));
@@ -50,7 +64,14 @@ class ProgramJudge : public Judge {
   std::string Recheck(const CheckedState& checked) final;
   bool SelfTest(const Monitor& monitor) final;
   void LimitTime(Seconds time) final { pool_.LimitTime(time); }
-  void Save(const CheckedState* state, Case& saved) final;
+  std::shared_ptr<Judge> OfNextLife() final;
+  void Save(const CheckedState* state, Case& saved) override;
+
+  // Tells it the life that it judges, which counts from one. `self` keeps its promises alive. Until
+  // that life's first promise, a state also passes if it would have at the `earlier` crash.
+  void Place(std::weak_ptr<ProgramJudge> self, size_t life, EarlierCrash earlier);
+  // Throws UselessJudge if the command fails on the files of the end.
+  void TryOnEnd() { RunWithNoCrash(promises_.last() + 1); }
 
   CheckResult CheckFiles(const JudgedFiles& state);
   // Tries the command on the files of the start. Throws UselessJudge if it fails there.
@@ -71,12 +92,14 @@ class ProgramJudge : public Judge {
   // Says how a state that does not pass has failed.
   virtual faults::Failure Explain(const JudgedFiles& state, const JobResult& result) = 0;
 
+  // Returns a job that runs the command after the scenario's recovery.
+  Job AfterRecovery(const std::string& command) const;
   JudgedFiles StateAt(faults::Sequence moment) { return {promises_.At(moment), moment, moment}; }
   JudgedFiles StateOfPromise(size_t promise) {
     return {promises_.AtPromise(promise), promises_.MomentOf(promise), promises_.MomentOf(promise)};
   }
   // States with one key take one run of the command.
-  uint64_t KeyOfFiles(const JudgedFiles& state) const;
+  virtual uint64_t KeyOfFiles(const JudgedFiles& state) const;
   // Starts the command, if there is one, so that its result is there when it is needed.
   void SubmitFiles(const JudgedFiles& state);
   JobResult Run(const JudgedFiles& state);
@@ -98,10 +121,16 @@ class ProgramJudge : public Judge {
     return {state.disk.Cached(), state.point, state.first_harm, state.lied};
   }
 
+  CheckResult CheckOnLyingDisk(const JudgedFiles& state, const JobResult& result);
+  faults::Failure ExplainRecovery(const JudgedFiles& state, const JobResult& result);
+
   const Scenario& scenario_;
   PromiseLog& promises_;
   JudgePool& pool_;
   std::optional<DataWords> data_words_;
+  std::weak_ptr<ProgramJudge> self_;
+  size_t life_ = 1;
+  EarlierCrash earlier_;
 };
 
 // Returns the judge that the scenario asks for.
@@ -114,5 +143,9 @@ std::unique_ptr<ProgramJudge> MakeObserveJudge(const Scenario& scenario, Promise
                                                JudgePool& pool);
 std::unique_ptr<ProgramJudge> MakeFileJudge(const Scenario& scenario, PromiseLog& promises,
                                             JudgePool& pool);
+
+// Returns one that passes a state if the life of this number can do its work on it.
+std::unique_ptr<ProgramJudge> MakeRestartJudge(const Scenario& scenario, PromiseLog& promises,
+                                               JudgePool& pool, size_t life);
 
 }  // namespace unplug::fuzz

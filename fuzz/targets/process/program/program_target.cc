@@ -14,12 +14,18 @@ namespace unplug::fuzz {
 namespace {
 
 // Where the disk under test was.
-constexpr const char* kDiskSetting = "disk";
+constexpr const char* kDiskSetting = "disk-path";
 
 class ProgramTrial final : public ProcessTrial {
  public:
   ProgramTrial(ScenarioRuns& runs, const Run& run, const Monitor& monitor)
       : runs_(runs), run_(run), monitor_(monitor) {}
+
+  RecordingPtr Record(const LifeStart& start, const Life& life) override {
+    if (start.earlier) return runs_.Later(start, life, monitor_);
+    if (life.schedule.slow_place_odds > 0) return runs_.WithStalls(life.schedule, monitor_);
+    return ProcessTrial::Record(start, life);
+  }
 
   void Finish(RunResult& result) override {
     ProcessTrial::Finish(result);
@@ -45,12 +51,18 @@ class ProgramTrial final : public ProcessTrial {
   const Monitor& monitor_;
 };
 
+TargetInfo InfoOf(const Scenario& scenario) {
+  return {.title = OneLine(ShellWords(scenario.command), 60),
+          .is_ranked = true,
+          .most_lives = scenario.lives,
+          .has_recovery = scenario.has_recovery(),
+          .most_schedules = scenario.schedules.value_or(scenario.check.empty() ? 0 : UINT64_MAX)};
+}
+
 class ProgramTarget final : public ProcessTarget {
  public:
   ProgramTarget(const Settings& given, const TargetContext& context)
-      : ProcessTarget(
-            {.title = OneLine(ShellWords(ItemsOf(given, "command")), 60), .is_ranked = true}, given,
-            context.monitor),
+      : ProcessTarget(InfoOf(ScenarioOf(given)), given, context.monitor),
         scenario_(ScenarioOf(given)),
         jobs_(context.jobs) {
     settings().erase("out");
@@ -61,10 +73,8 @@ class ProgramTarget final : public ProcessTarget {
     return {.lives = {{}}};
   }
 
-  void Prepare(faults::FaultSet /*faults*/) override {
-    if (std::error_code error;
-        !scenario_.from.empty() && !std::filesystem::is_directory(scenario_.from, error))
-      throw BadInput(fmt::format("--from takes a directory, and \"{}\" is none", scenario_.from));
+  void Prepare(faults::FaultSet faults) override {
+    RequireWhole(scenario_, faults);
     MakeScratch();
   }
 
@@ -74,17 +84,20 @@ class ProgramTarget final : public ProcessTarget {
 
   SavedState Restore(const Case& saved) override {
     jobs_ = 1;
+    const std::string disk = settings()[kDiskSetting];
     MakeScratch();
     Scratch& scratch = runs_->scratch();
     auto [promises, files] = LoadProgramState(saved, scratch.scratch.path(), scratch.store);
-    if (const std::string disk = SettingOf(saved.settings, kDiskSetting);
-        disk != scratch.exec_context.directory)
+    if (disk != scratch.exec_context.directory)
       monitor().warn(
           fmt::format("the state was recorded in {}, and is judged at another path", disk));
-    const std::shared_ptr<ProgramJudge> judge =
+    std::shared_ptr<ProgramJudge> judge =
         MakeJudge(scenario_, saved_promises_.emplace(std::move(promises)), runs_->pool());
     runs_->pool().BecomeCareful();
     judge->TryOnStart();
+    if (IsGiven(saved.settings, kFailingLifeSetting))
+      judge = MakeRestartJudge(scenario_, *saved_promises_, runs_->pool(),
+                               NumberSetting(saved.settings, kFailingLifeSetting));
     return SavedState{judge,
                       {faults::DiskState(faults::kPosix, files.image, files.point), files.point,
                        files.first_harm, files.lied}};
@@ -117,15 +130,21 @@ Settings ScenarioSettings(const Flags& flags) {
 }
 
 std::string AdoptCase(Settings& settings, bool& records) {
+  // In a case of version 1, that key holds the path. No disk's name starts with a slash.
+  if (SettingOf(settings, "disk").starts_with('/'))
+    settings[kDiskSetting] = settings.extract("disk").mapped();
+  std::set<std::string> judging = {"recover", "check", "observe"};
+  if (IsGiven(settings, kFailingLifeSetting)) judging.insert({"restart", "server", "ready"});
+  if (IsGiven(settings, "serve-for-judge")) judging.insert({"server", "ready"});
   settings = ScenarioSettings(settings);
   for (const char* name : {kStartedInSetting, kScenarioDirSetting}) {
     if (std::error_code error; !std::filesystem::is_directory(settings[name], error))
       settings[name] = std::filesystem::current_path();
   }
   std::string lines = ", with the commands that the case holds:";
-  for (const std::string name :
-       {"from", "setup", "server", "ready", "command", "check", "observe"}) {
-    const bool is_run = records || name == "check" || name == "observe";
+  for (const std::string name : {"from", "setup", "server", "ready", "setup-client", "command",
+                                 "recover", "restart", "check", "observe"}) {
+    const bool is_run = records || judging.contains(name);
     if (IsGiven(settings, name))
       lines +=
           fmt::format("\n  {}{}: {}", name, is_run ? "" : " (not run)",

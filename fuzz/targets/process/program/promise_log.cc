@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "fuzz/case/text.h"
 
@@ -16,17 +17,26 @@ constexpr ptrdiff_t kMomentsBesideAHint = 200;
 
 }  // namespace
 
-PromiseLog::PromiseLog(const faults::ProcessRecording& recording)
+PromiseLog::PromiseLog(const faults::ProcessRecording& recording, PromiseLog* earlier,
+                       Sequence crash_point)
     : journal_(&recording.journal),
+      first_(journal_->start().next_sequence()),
       end_(journal_->next_sequence()),
-      known_{{0, journal_->start().durable()}} {
+      known_{{first_, journal_->start().Cached()}} {
   after_promises_.push_back(0);
+  if (earlier != nullptr) {
+    known_.emplace(0, earlier->At(0));
+    after_promises_.push_back(first_);
+    for (const Promise& promise :
+         std::span(earlier->promises_).first(earlier->LastBefore(crash_point)))
+      promises_.push_back({first_, promise.line, false, true});
+  }
   for (const faults::EntryPtr& entry : journal_->entries()) {
     if (entry->changes_anything()) after_changes_.push_back(entry->sequence + 1);
     if (entry->kind != faults::Entry::Kind::kPromise) continue;
-    const bool is_exit = recording.origins[entry->sequence].call == faults::kExitCall;
+    const bool is_exit = recording.OriginOf(entry->sequence).call == faults::kExitCall;
     promises_.push_back({entry->sequence + 1, is_exit ? std::nullopt : std::optional(entry->text),
-                         recording.origins[entry->sequence].overlapped});
+                         recording.OriginOf(entry->sequence).overlapped});
     after_promises_.push_back(entry->sequence + 1);
   }
   Index();
@@ -42,10 +52,11 @@ void PromiseLog::Index() {
   line_ends_.push_back(0);
   digests_.push_back(0);
   for (const Promise& promise : promises_) {
-    digests_.push_back(
-        faults::Mix(digests_.back(), promise.line ? faults::Hash(*promise.line) : 0));
+    digests_.push_back(faults::Mix(digests_.back(), promise.line ? faults::Hash(*promise.line)
+                                                    : promise.is_inherited ? 1
+                                                                           : 0));
     if (promise.line) lines_ += *promise.line + '\n';
-    if (!promise.line) exit_ = line_ends_.size();
+    if (!promise.line && !promise.is_inherited) exit_ = line_ends_.size();
     line_ends_.push_back(lines_.size());
   }
 }
@@ -69,6 +80,17 @@ std::string PromiseLog::NameOf(size_t promise) const {
 
 std::string PromiseLog::Lines(size_t promise) const {
   return lines_.substr(0, line_ends_.at(std::min(promise, last())));
+}
+
+std::set<std::string> PromiseLog::Leftovers() const {
+  std::set<std::string> paths;
+  if (journal_ == nullptr) return paths;
+  std::set<faults::Inode> files;
+  for (const faults::Pending& operation : journal_->start().pending())
+    files.insert(operation.entry->inode);
+  for (const faults::EntryPtr& entry : journal_->entries()) files.erase(entry->inode);
+  for (const faults::Inode file : files) paths.insert(known_.at(first_).Get(file).label);
+  return paths;
 }
 
 bool PromiseLog::HasUserAttributes() const {
@@ -102,9 +124,9 @@ faults::Image PromiseLog::AtPromise(size_t promise) {
 faults::Image PromiseLog::At(Sequence moment) {
   const auto nearest = std::prev(known_.upper_bound(moment));
   faults::Image image = nearest->second;
-  if (nearest->first == moment || journal_ == nullptr) return image;
+  if (nearest->first == moment || journal_ == nullptr || moment < first_) return image;
   for (Sequence at = nearest->first; at < moment; ++at)
-    faults::Perform(journal_->entries()[at], image);
+    faults::Perform(journal_->entries()[at - first_], image);
   // So that the copies need not work it out again.
   image.Hash();
   known_.emplace(moment, image);

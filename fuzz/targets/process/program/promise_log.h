@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "faults/process/recording.h"
 
@@ -14,10 +15,14 @@ class PromiseLog {
     faults::Sequence moment = 0;      // the first entry after it
     std::optional<std::string> line;  // nothing for the exit
     bool overlapped = false;          // another task was at work on the files meanwhile
+    bool is_inherited = false;        // from an earlier life
   };
 
-  // Lists the recording's promises. The recording outlives this object.
-  explicit PromiseLog(const faults::ProcessRecording& recording);
+  // Lists the recording's promises. The recording outlives this object. Those that an `earlier`
+  // life made before its crash come first, and each stands for the files that this life starts
+  // with.
+  explicit PromiseLog(const faults::ProcessRecording& recording, PromiseLog* earlier = nullptr,
+                      faults::Sequence crash_point = 0);
   // Makes the log of a case, which knows only some moments.
   PromiseLog(std::vector<Promise> promises, faults::Sequence end,
              std::map<faults::Sequence, faults::Image> known);
@@ -29,8 +34,16 @@ class PromiseLog {
   faults::Sequence MomentOf(size_t promise) const;
   // Returns words such as `the line "saved"`.
   std::string NameOf(size_t promise) const;
+  // Whether this life has made none before the point.
+  bool HasOnlyInherited(faults::Sequence point) const {
+    return LastBefore(point) == LastBefore(first_);
+  }
+  // Returns the paths of the files that a killed life has left unsynced, and this one has not
+  // touched.
+  std::set<std::string> Leftovers() const;
   // Returns the lines up to this promise, each with its newline.
   std::string Lines(size_t promise) const;
+  // Whether this life's command has exited by then.
   bool HasExited(size_t promise) const { return promise >= exit_; }
 
   bool IsOverlapped(size_t promise) const {
@@ -62,6 +75,7 @@ class PromiseLog {
 
   const faults::Journal* journal_ = nullptr;
   std::vector<Promise> promises_;
+  faults::Sequence first_ = 0;
   faults::Sequence end_;
   size_t exit_ = SIZE_MAX;
   std::string lines_;

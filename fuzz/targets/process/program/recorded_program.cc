@@ -9,10 +9,13 @@
 namespace unplug::fuzz {
 
 std::shared_ptr<Recording> RecordingOf(const std::shared_ptr<RecordedProgram>& program,
-                                       Scratch& scratch) {
+                                       Scratch& scratch, size_t life, const EarlierCrash& earlier) {
   const faults::ProcessRecording& process = program->process;
   auto recording = std::make_shared<Recording>(RecordingOf({program, &process}, scratch.store));
-  recording->judge = {program, program->judge.get()};
+  const std::shared_ptr<ProgramJudge> judge(program, program->judge.get());
+  judge->Place(judge, life, earlier);
+  recording->judge = judge;
+  recording->refused = fmt::format("{}", fmt::join(process.refused_calls, " and "));
   recording->patterns = NamePatterns(process, program->promises.At(process.journal.next_sequence()),
                                      program->scenario);
   recording->promises_are_lines = true;

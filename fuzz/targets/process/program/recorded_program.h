@@ -11,10 +11,12 @@ namespace unplug::fuzz {
 
 // The scenario, the scratch directory and the pool outlive it.
 struct RecordedProgram {
-  RecordedProgram(faults::ProcessRecording recorded, const Scenario& its_scenario, JudgePool& pool)
+  // For a later life, `earlier` is the crash that it starts from.
+  RecordedProgram(faults::ProcessRecording recorded, const Scenario& its_scenario, JudgePool& pool,
+                  const EarlierCrash& earlier = {})
       : process(std::move(recorded)),
         scenario(its_scenario),
-        promises(process),
+        promises(process, earlier.judge ? &earlier.judge->promises() : nullptr, earlier.point),
         judge(MakeJudge(scenario, promises, pool)) {}
 
   const faults::ProcessRecording process;
@@ -23,9 +25,10 @@ struct RecordedProgram {
   const std::unique_ptr<ProgramJudge> judge;
 };
 
-// Returns it as the search sees it.
+// Returns it as the search sees it. Lives count from one.
 std::shared_ptr<Recording> RecordingOf(const std::shared_ptr<RecordedProgram>& program,
-                                       Scratch& scratch);
+                                       Scratch& scratch, size_t life = 1,
+                                       const EarlierCrash& earlier = {});
 
 // Returns a few words for each file and directory that had changes still unsynced at the exit.
 std::vector<std::string> UnsyncedAtExit(const Recording& recording, const PromiseLog& promises);

@@ -13,6 +13,7 @@ enum SavedImage : uint8_t { kStart, kAtLastPromise, kAtNextPromise, kCrashState,
 // Each promise is a line that starts with one of these.
 constexpr char kLineMark = '>';
 constexpr const char* kExitMark = "exit";
+constexpr const char* kInheritedExitMark = "exit of an earlier life";
 
 }  // namespace
 
@@ -22,7 +23,9 @@ void SaveProgramState(PromiseLog& promises, const JudgedFiles& state, const std:
   std::vector<std::string> lines;
   for (const PromiseLog::Promise& promise :
        std::span(promises.promises()).first(std::min(last + 1, promises.last())))
-    lines.push_back(promise.line ? kLineMark + *promise.line : kExitMark);
+    lines.push_back(promise.line           ? kLineMark + *promise.line
+                    : promise.is_inherited ? kInheritedExitMark
+                                           : kExitMark);
   saved.settings.insert({{"promises", JoinLines(lines)},
                          {"last-promise", std::to_string(last)},
                          {"lied", state.lied ? "1" : "0"}});
@@ -35,9 +38,9 @@ std::pair<PromiseLog, JudgedFiles> LoadProgramState(const Case& saved, const std
   const std::vector<faults::Image> images = LoadStates(saved, kSavedImages, scratch, store);
   std::vector<PromiseLog::Promise> promises;
   for (const std::string& line : SplitLines(RequiredSetting(saved.settings, "promises")))
-    promises.push_back({promises.size() + 1, line.starts_with(kLineMark)
-                                                 ? std::optional(line.substr(1))
-                                                 : std::nullopt});
+    promises.push_back({promises.size() + 1,
+                        line.starts_with(kLineMark) ? std::optional(line.substr(1)) : std::nullopt,
+                        false, line == kInheritedExitMark});
   const uint64_t last = NumberSetting(saved.settings, "last-promise");
   if (last > promises.size() || promises.size() > last + 1)
     throw BadCase("its states and its promises do not fit together");

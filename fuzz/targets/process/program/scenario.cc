@@ -12,8 +12,13 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include <filesystem>
+#include <set>
+
 namespace unplug::fuzz {
 namespace {
+
+constexpr uint64_t kMostLives = 16;
 
 // Returns the test for --promise. A line on which matching takes too long ends the run, since it
 // can be taken neither for a promise nor for none.
@@ -70,7 +75,37 @@ faults::User ParseUser(const std::string& name) {
   return *user;
 }
 
+std::vector<std::string> ParseDisks(std::vector<std::string> names) {
+  constexpr size_t kMostDisks = 16;
+  constexpr size_t kLongestName = 32;
+  std::set<std::string> variables = {VariableOfDisk(faults::kMainDisk)};
+  for (const std::string& name : names) {
+    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+    if (name.empty() || name.size() > kLongestName ||
+        std::isdigit(static_cast<unsigned char>(name[0])) != 0 ||
+        !std::ranges::all_of(name, is_plain))
+      throw BadInput(
+          fmt::format("--disk takes a name of up to {} letters, digits and underscores that starts "
+                      "with no digit, and not \"{}\"; unplug makes the disk itself",
+                      kLongestName, name));
+    if (!variables.insert(VariableOfDisk(name)).second)
+      throw BadInput(
+          fmt::format("--disk needs a name of its own, and \"{}\" is taken; capitals make no "
+                      "difference, and the first disk is {}",
+                      name, faults::kMainDisk));
+  }
+  if (names.size() > kMostDisks)
+    throw BadInput(fmt::format("--disk can be given at most {} times", kMostDisks));
+  return names;
+}
+
 }  // namespace
+
+std::string VariableOfDisk(const std::string& name) {
+  std::string variable = "UNPLUG_DISK_" + name;
+  for (char& c : variable) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  return variable;
+}
 
 OptionList ScenarioOptions() {
   using enum Option::Type;
@@ -83,6 +118,20 @@ OptionList ScenarioOptions() {
       {"server", kShell, "", "", kOfFile},
       {"ready", kShell, "", "", kOfFile, "server"},
       {"stop", kText, "", "", kOfFile, "server"},
+      {"setup-client", kShell, "", "", kOfFile | Option::kMayBeSwitch, "server"},
+      {"serve-for-judge", kSwitch, "", "", kOfFile, "server"},
+      {"disk", kList, "NAME", "A further disk under test, at $UNPLUG_DISK_NAME; may be repeated",
+       kDecides},
+      {"recover", kShell, "CMD",
+       "The program's recovery: runs on each state before the judge, and is crashed in its turn",
+       kDecides},
+      {"restart", kShell, "CMD", "The work of each later life, which starts on a crash state",
+       kDecides},
+      {"lives", kText, "N", "The most lives in a row (default: 2 with --restart)", kDecides},
+      {"schedules", kText, "N",
+       "The most further recordings with stalls, of a program whose tasks run side by side "
+       "(default: as time allows)",
+       kDecides},
       {"user", kText, "NAME", "Run all commands as this user (needs root)", kDecides},
       {"promise", kText, "REGEX|none",
        "The lines of standard output that are promises (default: all)", kDecides},
@@ -96,6 +145,10 @@ OptionList ScenarioOptions() {
        "Files that no crash harms and that do not count; may be absolute, and repeated", kDecides},
       {"allow-loss", kSwitch, "", "Accept a state of an earlier moment", kDecides},
       {"allow-partial", kSwitch, "", "Accept a state between two promises", kDecides},
+      {"must-detect", kSwitch, "",
+       "On a lying disk, a failing judge is a finding; it should pass if the program reports the "
+       "damage",
+       kDecides},
       {"timeout", kText, "DURATION", "When a judge or the command is taken to hang (default: 30s)"},
       BranchOption()};
 }
@@ -105,16 +158,23 @@ Scenario ScenarioOf(const Settings& settings) {
   Scenario scenario{.from = text("from"),
                     .not_from = text("out"),
                     .setup = text("setup"),
+                    .setup_client = text("setup-client"),
+                    .disks = ParseDisks(ItemsOf(settings, "disk")),
                     .command = ItemsOf(settings, "command"),
                     .server = text("server"),
                     .ready = text("ready"),
                     .is_promise = ParsePromise(text("promise")),
                     .picks_promises = !text("promise").empty() && text("promise") != "none",
+                    .recover = text("recover"),
+                    .serves_for_judge = IsGiven(settings, "serve-for-judge"),
+                    .restart = text("restart"),
+                    .lives = IsGiven(settings, "restart") ? 2U : 1U,
                     .check = text("check"),
                     .observe = text("observe"),
-                    .ignore = IgnoreList(ItemsOf(settings, "ignore")),
+                    .ignore = IgnoreList(ItemsOf(settings, "ignore"), IsGiven(settings, "disk")),
                     .allow_loss = IsGiven(settings, "allow-loss"),
                     .allow_partial = IsGiven(settings, "allow-partial"),
+                    .must_detect = IsGiven(settings, "must-detect"),
                     .started_in = text(kStartedInSetting),
                     .dir = text(kScenarioDirSetting)};
   if (scenario.command.empty() || scenario.command[0].empty())
@@ -123,6 +183,12 @@ Scenario ScenarioOf(const Settings& settings) {
     throw BadInput(
         "--allow-loss and --allow-partial mean nothing to --check, which decides by itself what "
         "passes");
+  if (scenario.setup_client == kSwitchedOn)
+    scenario.setup_client = scenario.setup.empty() ? ":" : std::exchange(scenario.setup, "");
+  if (IsGiven(settings, "lives")) scenario.lives = ParseCount(text("lives"), "--lives", kMostLives);
+  if (IsGiven(settings, "schedules"))
+    scenario.schedules =
+        text("schedules") == "0" ? 0 : ParseCount(text("schedules"), "--schedules", UINT32_MAX);
   if (IsGiven(settings, "user")) scenario.user = ParseUser(text("user"));
   if (IsGiven(settings, "stop")) scenario.stop_signal = ParseSignal(text("stop"));
   if (IsGiven(settings, "timeout")) scenario.timeout = ParseDuration(text("timeout"), "--timeout");
@@ -130,6 +196,26 @@ Scenario ScenarioOf(const Settings& settings) {
       Choose("--stdout", text("stdout"), std::array{"tty", "pipe"}) == 1)
     scenario.output = faults::OutputCapture::Kind::kPipe;
   return scenario;
+}
+
+void RequireWhole(const Scenario& scenario, faults::FaultSet faults) {
+  const auto require = [](bool holds, const char* words) {
+    if (!holds) throw BadInput(words);
+  };
+  std::error_code error;
+  if (!scenario.from.empty() && !std::filesystem::is_directory(scenario.from, error))
+    throw BadInput(fmt::format("--from takes a directory, and \"{}\" is none", scenario.from));
+  require(scenario.lives == 1 || !scenario.restart.empty(),
+          "--lives needs --restart, which is the work of each later life");
+  require(scenario.schedules.value_or(0) == 0 || !scenario.check.empty(),
+          "--schedules needs --check, since only that judge is told the promises themselves");
+  require(!scenario.serves_for_judge || scenario.has_judge_command(),
+          "serve-for-judge needs --check or --observe, as the server's client");
+  require(!scenario.must_detect || scenario.has_judge_command(),
+          "--must-detect needs --check or --observe, since the judge of files runs nothing that "
+          "could report damage");
+  require(!scenario.must_detect || (faults & faults::kHonestFaults) != faults,
+          "--must-detect needs a disk that lies; add rot, chop, garbage or drop-fsync to --faults");
 }
 
 }  // namespace unplug::fuzz

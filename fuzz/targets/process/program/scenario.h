@@ -3,7 +3,6 @@
 
 #include <csignal>
 #include <functional>
-#include <set>
 
 #include "faults/model/fault.h"
 #include "faults/model/profile.h"
@@ -11,17 +10,26 @@
 #include "faults/system/output_capture.h"
 #include "fuzz/case/options.h"
 #include "fuzz/search/monitor.h"
+#include "fuzz/targets/process/job.h"
 #include "fuzz/targets/process/program/ignore_list.h"
 
 namespace unplug::fuzz {
 
 struct Scenario {
+  bool has_judge_command() const { return !check.empty() || !observe.empty(); }
+  bool has_recovery() const { return !recover.empty() || serves_for_judge; }
+  // Returns the server as a job needs it. Unless it `stops`, it is killed.
+  JobServer ServerOfJob(bool stops) const {
+    return {server, ready, judge_timeout(), stops ? stop_signal : 0};
+  }
   Seconds judge_timeout() const { return timeout.value_or(Seconds(30)); }
 
   // The disk under test.
   std::string from;
   std::string not_from;  // a directory that may lie in it, and is left out
   std::string setup;
+  std::string setup_client;        // runs after that, while the server does
+  std::vector<std::string> disks;  // the names of further ones
   std::optional<faults::User> user;
 
   // With a server, the command is its client. All but `command` are for sh -c.
@@ -34,12 +42,20 @@ struct Scenario {
 
   bool picks_promises = false;  // so that some lines are expected to be ones
 
+  // After a crash. The start of the server is a part of recovery if it `serves_for_judge`.
+  std::string recover;
+  bool serves_for_judge = false;
+  std::string restart;
+  size_t lives = 1;
+  std::optional<uint64_t> schedules;  // the most
+
   // With neither command, files are compared.
   std::string check;
   std::string observe;
   IgnoreList ignore;
   bool allow_loss = false;
   bool allow_partial = false;
+  bool must_detect = false;
 
   std::optional<Seconds> timeout;
 
@@ -55,5 +71,9 @@ inline constexpr const char* kScenarioDirSetting = "scenario-folder";
 OptionList ScenarioOptions();
 // Returns the scenario that the settings describe, or throws BadInput.
 Scenario ScenarioOf(const Settings& settings);
+// Throws BadInput if the scenario's parts do not go together, or not with these faults.
+void RequireWhole(const Scenario& scenario, faults::FaultSet faults);
+// Returns the variable that holds the path of a further disk.
+std::string VariableOfDisk(const std::string& name);
 
 }  // namespace unplug::fuzz

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 
 #include "fuzz/case/text.h"
+#include "fuzz/targets/process/job_runner.h"
 #include "fuzz/targets/process/program/source_copy.h"
 #include "fuzz/targets/process/sandbox.h"
 
@@ -22,8 +24,6 @@ using faults::Recorder;
 constexpr Seconds kLongestCommand{600};
 constexpr Seconds kTimeForStragglers{1};
 constexpr Seconds kTimeBetweenReadyChecks{0.01};
-// If there is one, it is the first to start.
-constexpr Recorder::Process kServer = 0;
 
 std::string FindProgram(const Scenario& scenario, const std::string& disk) {
   const std::string& name = scenario.command.at(0);
@@ -64,23 +64,63 @@ std::string HintAtArguments(const Scenario& scenario, const std::string& disk) {
   return "";
 }
 
-void SetUp(const Scenario& scenario, const Scratch& scratch, const Monitor& monitor) {
-  const std::string& disk = scratch.exec_context.directory;
-  faults::ResetDirectory(disk);
-  if (scenario.user)
-    faults::Checked(chown(disk.c_str(), scenario.user->id, scenario.user->group), "give away",
-                    disk);
-  if (!scenario.from.empty()) CopySource(scenario, scratch, monitor);
-  if (scenario.setup.empty()) return;
-  const Job job{Command::Shell(scenario.setup), scenario.timeout.value_or(kLongestCommand)};
+void RunSetup(const Job& job, std::string_view name, const Scratch& scratch,
+              const Monitor& monitor) {
   const JobResult result = RunInPlace(job, scratch.scratch.path(), scratch.exec_context, monitor);
+  const std::string who =
+      NameStage(result, name) +
+      (result.stage == JobResult::Stage::kCommand ? "" : ", started for setup-client,");
   if (result.timed_out)
-    throw std::runtime_error(fmt::format("--setup hangs: it {}; raise --timeout if it needs longer",
-                                         Describe(result, job.timeout)));
+    throw std::runtime_error(fmt::format(
+        "{} hangs: it {}; raise --timeout if it needs longer{}", who,
+        Describe(result, result.stage == JobResult::Stage::kServer ? job.server->time_to_start
+                                                                   : job.timeout),
+        LastLines(result.errors)));
   if (!result.succeeded())
-    throw std::runtime_error(fmt::format("--setup failed: it {}{}",
+    throw std::runtime_error(fmt::format("{} failed: it {}{}", who,
                                          faults::DescribeStatus(result.status),
                                          LastLines(result.output + result.errors)));
+}
+
+void SetUp(const Scenario& scenario, const Scratch& scratch, const Monitor& monitor) {
+  const faults::ExecContext& context = scratch.exec_context;
+  std::vector<std::string> disks = {context.directory};
+  if (context.has_disks) disks.push_back(context.working_directory());
+  for (const std::string& name : scenario.disks) disks.push_back(context.directory + '/' + name);
+  for (const std::string& disk : disks) {
+    faults::ResetDirectory(disk);
+    if (scenario.user)
+      faults::Checked(chown(disk.c_str(), scenario.user->id, scenario.user->group), "give away",
+                      disk);
+  }
+  if (!scenario.from.empty()) CopySource(scenario, scratch, monitor);
+  const Seconds timeout = scenario.timeout.value_or(kLongestCommand);
+  if (!scenario.setup.empty())
+    RunSetup({Command::Shell(scenario.setup), timeout}, "--setup", scratch, monitor);
+  if (!scenario.setup_client.empty())
+    RunSetup({.command = Command::Shell(scenario.setup_client),
+              .timeout = timeout,
+              .server = scenario.ServerOfJob(/*stops=*/true)},
+             "setup-client", scratch, monitor);
+}
+
+Command RestartOf(const Scenario& scenario, const AfterCrash& after, const Scratch& scratch) {
+  const std::string acks = scratch.scratch.path() + "/acks";
+  if (!(std::ofstream(acks) << after.acks << std::flush)) faults::ThrowErrno("write", acks);
+  chmod(acks.c_str(), 0644);
+  Command restart = Command::Shell(scenario.restart);
+  restart.environment = {{"UNPLUG_LIFE", std::to_string(after.life)}, {"UNPLUG_ACKS", acks}};
+  return restart;
+}
+
+faults::RecorderOptions RecorderOptionsFor(const Scenario& scenario, const Scratch& scratch,
+                                           const RecordOptions& options) {
+  faults::RecorderOptions given{scratch.exec_context,   options.profile,    scenario.output,
+                                scenario.is_promise,    options.injections, options.criu,
+                                scratch.scratch.path(), std::nullopt,       options.stacks};
+  if (options.after_crash) given.start.emplace(options.after_crash->disk);
+  given.counts_reads = options.counts_reads;
+  return given;
 }
 
 class ScenarioRecorder {
@@ -90,12 +130,14 @@ class ScenarioRecorder {
       : scenario_(scenario),
         monitor_(monitor),
         options_(options),
-        command_{FindProgram(scenario, scratch.exec_context.directory), scenario.command},
-        hint_(HintAtArguments(scenario, scratch.exec_context.directory)),
-        recorder_({scratch.exec_context, options.profile, scenario.output, scenario.is_promise,
-                   options.injections, options.criu, scratch.scratch.path(), std::nullopt,
-                   options.stacks},
-                  scratch.store, options.from) {}
+        command_(options.after_crash
+                     ? RestartOf(scenario, *options.after_crash, scratch)
+                     : Command{FindProgram(scenario, scratch.exec_context.working_directory()),
+                               scenario.command}),
+        hint_(options.after_crash
+                  ? ""
+                  : HintAtArguments(scenario, scratch.exec_context.working_directory())),
+        recorder_(RecorderOptionsFor(scenario, scratch, options), scratch.store, options.from) {}
 
   faults::ProcessRecording Run() {
     try {
@@ -105,11 +147,12 @@ class ScenarioRecorder {
     }
     faults::ProcessRecording recording = recorder_.Finish();
     // The judge of files sees no mode, attribute or time.
-    const bool sees_traits = !(scenario_.check + scenario_.observe).empty();
+    const bool sees_traits = scenario_.has_judge_command();
     const auto changes = [&](const faults::EntryPtr& entry) {
       return entry->changes_anything() && (sees_traits || !entry->changes_traits());
     };
-    if (!recording.hit && std::ranges::none_of(recording.journal.entries(), changes)) {
+    if (!recording.hit && !options_.after_crash &&
+        std::ranges::none_of(recording.journal.entries(), changes)) {
       if (std::ranges::any_of(recording.journal.entries(), &faults::Entry::changes_traits))
         throw std::runtime_error(
             "the command changed only modes, attributes or times, which the judge of files does "
@@ -118,7 +161,7 @@ class ScenarioRecorder {
       outside.reserve(recording.files_outside.size());
       for (const faults::OutsideFiles::Left& file : recording.files_outside)
         outside.push_back(file.path);
-      throw std::runtime_error(fmt::format(
+      throw ProgramFailure(fmt::format(
           "the command wrote nothing to the disk under test, so there is no crash to explore; its "
           "files must lie in its working directory, $UNPLUG_DIR{}{}",
           outside.empty() ? "" : ", and it wrote outside: " + SomePaths(outside), hint_));
@@ -128,23 +171,45 @@ class ScenarioRecorder {
   }
 
  private:
-  struct ProgramFailure : std::runtime_error {
-    using std::runtime_error::runtime_error;
-  };
-
   void Perform() {
-    const bool has_server = !scenario_.server.empty();
-    if (has_server && options_.from == nullptr) StartServer();
+    const std::optional<AfterCrash>& after_crash = options_.after_crash;
+    const bool only_recovers = after_crash && after_crash->only_recovers;
+    const bool has_server = only_recovers ? scenario_.serves_for_judge : !scenario_.server.empty();
+    try {
+      Start(has_server);
+    } catch (const ProgramFailure&) {
+      // An operator would try again. What only recovers is tried again by the judge of each state.
+      if (!after_crash || only_recovers || !recorder_.has_injected() ||
+          (has_started_server_ && !recorder_.StatusOf(server_)))
+        throw;
+      recorder_.injector().Stop();
+      Start(has_server);
+    }
+    if (only_recovers) return;
+
+    recorder_.ChooseStalls(options_.stalls);
+    const std::string_view name = after_crash ? "--restart" : "the command";
     const Recorder::Process command = options_.from != nullptr
                                           ? options_.from->state.command.value()
                                           : recorder_.Start(command_, Recorder::Role::kCommand);
-    const int status = Await(command, "the command", options_.meanwhile);
+    const int status = Await(command, name, options_.meanwhile);
     recorder_.Unpause();
     recorder_.Release();
     if (status != 0)
-      Fail(fmt::format("the command failed with no crash: it {}", faults::DescribeStatus(status)));
+      Fail(fmt::format("{} failed{}: it {}", name, after_crash ? "" : " with no crash",
+                       faults::DescribeStatus(status)));
     if (has_server) StopServer();
     Linger(kTimeForStragglers);
+  }
+
+  // Does all that comes before the command.
+  void Start(bool with_server) {
+    if (options_.after_crash && !scenario_.recover.empty()) {
+      const int status = Await(
+          recorder_.Start(Command::Shell(scenario_.recover), Recorder::Role::kSilent), "--recover");
+      if (status != 0) Fail(fmt::format("--recover failed: it {}", faults::DescribeStatus(status)));
+    }
+    if (with_server && options_.from == nullptr) StartServer();
   }
 
   [[noreturn]] void Fail(const std::string& message) const {
@@ -185,13 +250,14 @@ class ScenarioRecorder {
   }
 
   void StartServer() {
-    recorder_.Start(Command::Shell(scenario_.server), Recorder::Role::kSilent);
+    server_ = recorder_.Start(Command::Shell(scenario_.server), Recorder::Role::kSilent);
+    has_started_server_ = true;
     for (const Stopwatch watch; !scenario_.ready.empty(); Linger(kTimeBetweenReadyChecks)) {
       if (Await(recorder_.Start(Command::Shell(scenario_.ready), Recorder::Role::kSilent),
                 "the readiness check") == 0 &&
-          !recorder_.StatusOf(kServer))
+          !recorder_.StatusOf(server_))
         return;
-      if (const std::optional<int> status = recorder_.StatusOf(kServer)) {
+      if (const std::optional<int> status = recorder_.StatusOf(server_)) {
         Fail(fmt::format("the server {} before it was ready{}", faults::DescribeStatus(*status),
                          *status == 0 ? "; it must stay in the foreground" : ""));
       }
@@ -202,17 +268,16 @@ class ScenarioRecorder {
   }
 
   void StopServer() {
-    if (const std::optional<int> status = recorder_.StatusOf(kServer)) {
+    if (const std::optional<int> status = recorder_.StatusOf(server_)) {
       if (*status != 0)
         Fail(
             fmt::format("the server failed with no crash: it {}", faults::DescribeStatus(*status)));
       return;
     }
-    // A shell passes no signal on.
-    const pid_t server = recorder_.NumberOf(kServer);
+    const pid_t server = recorder_.NumberOf(server_);
     const bool is_shell = faults::Tracee(server).ProgramName() == "sh";
-    kill(is_shell ? -server : server, scenario_.stop_signal);
-    Await(kServer, "the server, after its stop signal,");
+    SignalServer(server, scenario_.stop_signal);
+    Await(server_, "the server, after its stop signal,");
     if (is_shell) Linger(scenario_.judge_timeout());
   }
 
@@ -222,17 +287,20 @@ class ScenarioRecorder {
   Command command_;
   std::string hint_;
   Recorder recorder_;
+  Recorder::Process server_ = 0;  // in a first life, it is the first to start
+  bool has_started_server_ = false;
 };
 
 }  // namespace
 
 faults::ProcessRecording RecordScenario(const Scenario& scenario, Scratch& scratch,
                                         const Monitor& monitor, const RecordOptions& options) {
-  if (options.from == nullptr) {
+  if (options.from == nullptr && !options.after_crash) {
     SetUp(scenario, scratch, monitor);
   } else {
     faults::Mirror(faults::ResetDirectory(scratch.exec_context.directory).get())
-        .Materialize(options.from->files.cache.image());
+        .Materialize(options.after_crash ? options.after_crash->disk.Cached()
+                                         : options.from->files.cache.image());
   }
   return ScenarioRecorder(scenario, scratch, monitor, options).Run();
 }

@@ -6,6 +6,14 @@
 
 namespace unplug::fuzz {
 
+// What follows a crash.
+struct AfterCrash {
+  faults::DiskState disk;
+  bool only_recovers = false;
+  size_t life = 2;   // they count from one
+  std::string acks;  // the lines of the lives before
+};
+
 // How one recording of a scenario differs from another.
 struct RecordOptions {
   const faults::Profile* profile = &faults::kPosix;
@@ -16,11 +24,20 @@ struct RecordOptions {
   // Called again and again while the command runs.
   std::function<void(faults::Recorder&)> meanwhile;
   std::shared_ptr<faults::Stacks> stacks = std::make_shared<faults::Stacks>();
+  bool counts_reads = false;
+  faults::StallChooser stalls;
+  // The recording starts there, with no setup, and has the scenario's restart for its command.
+  std::optional<AfterCrash> after_crash;
 };
 
-// Sets up the disk, and records the scenario once. Throws std::runtime_error if a program is
-// missing, fails or hangs, or if no file was changed; but after an injected error, none of that is
-// wrong.
+// One of the scenario's programs has failed, hangs, or has changed no file.
+class ProgramFailure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Sets up the disk, and records the scenario once. Throws ProgramFailure, unless an error has been
+// injected, and std::runtime_error for any other trouble.
 faults::ProcessRecording RecordScenario(const Scenario& scenario, Scratch& scratch,
                                         const Monitor& monitor, const RecordOptions& options = {});
 

@@ -21,6 +21,19 @@ std::string MustRunAgain(std::string_view purpose, std::string_view trouble) {
       purpose, trouble);
 }
 
+bool FailsWithNoCrash(RecordedProgram& program) {
+  const faults::Sequence end = program.process.journal.next_sequence();
+  return program.judge->CheckFiles({program.process.end, end, end}).rejected;
+}
+
+bool PrintsOnlyLinesOf(const PromiseLog& promises, const PromiseLog& model) {
+  std::set<std::optional<std::string>> lines;
+  for (const PromiseLog::Promise& promise : model.promises()) lines.insert(promise.line);
+  return std::ranges::all_of(promises.promises(), [&](const PromiseLog::Promise& promise) {
+    return lines.contains(promise.line);
+  });
+}
+
 // Whether another run with no error made the same promises, with data that the judge finds the
 // same.
 bool Repeats(RecordedProgram& first, RecordedProgram& again) {
@@ -41,13 +54,15 @@ bool Repeats(RecordedProgram& first, RecordedProgram& again) {
 
 std::shared_ptr<Recording> ScenarioRuns::First(const Run& run, const Monitor& monitor) {
   if (!first_) {
+    counts_reads_ = run.faults.Has(faults::Fault::kIoError);
     std::optional<Stopwatch> command;
     const auto time = [&](faults::Recorder&) {
       if (!command) command.emplace();
       length_ = command->elapsed();
     };
     first_ = std::make_shared<RecordedProgram>(
-        RecordScenario(scenario_, scratch_, monitor, {.profile = run.profile, .meanwhile = time}),
+        RecordScenario(scenario_, scratch_, monitor,
+                       {.profile = run.profile, .meanwhile = time, .counts_reads = counts_reads_}),
         scenario_, pool_);
     first_recording_ = RecordingOf(first_, scratch_);
     first_recording_->unsynced_at_exit = UnsyncedAtExit(*first_recording_, first_->promises);
@@ -55,6 +70,7 @@ std::shared_ptr<Recording> ScenarioRuns::First(const Run& run, const Monitor& mo
     if (!holds_.empty()) first_recording_->variants = {{{"hold-syncs", 1}}};
     for (const std::string& doubt : DoubtsOf(*first_)) doubts_.insert(doubt);
     if (first_->process.ran_out_of_space) doubts_.insert(kOutOfSpace);
+    TryLivesWithNoCrash(monitor);
     outside_reads_ = OutsideReads(UnsyncedFilesOutside(*first_));
     outside_reads_.Start();
   }
@@ -63,15 +79,26 @@ std::shared_ptr<Recording> ScenarioRuns::First(const Run& run, const Monitor& mo
 }
 
 std::shared_ptr<RecordedProgram> ScenarioRuns::RecordAgain(RecordOptions options,
-                                                           const Monitor& monitor) {
+                                                           const Monitor& monitor,
+                                                           const EarlierCrash& earlier) {
   // No judge may run meanwhile, since it could have the real directory, or read files outside it.
   pool_.Drain();
   outside_reads_.Stop();
   lseek(STDIN_FILENO, input_position_, SEEK_SET);
   options.profile = &first_->process.journal.start().profile();
-  // The first recording has given all the warnings.
-  auto program = std::make_shared<RecordedProgram>(
-      RecordScenario(scenario_, scratch_, {monitor.interrupted}, options), scenario_, pool_);
+  options.counts_reads = counts_reads_;
+  // A place in the program is then the same in all recordings.
+  options.stacks = first_->process.stacks;
+  std::shared_ptr<RecordedProgram> program;
+  try {
+    // The first recording has given all the warnings.
+    program = std::make_shared<RecordedProgram>(
+        RecordScenario(scenario_, scratch_, {monitor.interrupted}, options), scenario_, pool_,
+        earlier);
+  } catch (const std::runtime_error&) {
+    outside_reads_.Start();
+    throw;
+  }
   outside_reads_.Start();
   if (program->process.ran_out_of_space) doubts_.insert(kOutOfSpace);
   return program;
@@ -82,11 +109,10 @@ std::shared_ptr<RecordedProgram> ScenarioRuns::RecordHolding(SyncHolder& holder,
   constexpr const char* kPurpose = "to hold its syncs back";
   std::shared_ptr<RecordedProgram> program;
   try {
-    program = RecordAgain({.meanwhile = [&](faults::Recorder& recorder) { holder.Tend(recorder); },
-                           .stacks = first_->process.stacks},
-                          monitor);
+    program = RecordAgain(
+        {.stalls = [&](const faults::StallChance& chance) { return holder.Choose(chance); }},
+        monitor);
   } catch (const std::runtime_error& error) {
-    outside_reads_.Start();
     if (holder.performed().empty()) doubts_.insert(MustRunAgain(kPurpose, error.what()));
     return nullptr;
   }
@@ -94,11 +120,7 @@ std::shared_ptr<RecordedProgram> ScenarioRuns::RecordHolding(SyncHolder& holder,
   if (input_position_ < 0 && promises.last() < first_->promises.last())
     doubts_.insert(MustRunAgain(kPurpose, "it made fewer promises"));
   // The command may have met a time-out and gone on, and so have printed what is no promise.
-  const faults::Sequence end = promises.MomentOf(promises.last() + 1);
-  return !holder.performed().empty() &&
-                 program->judge->CheckFiles({promises.At(end), end, end}).rejected
-             ? nullptr
-             : program;
+  return !holder.performed().empty() && FailsWithNoCrash(*program) ? nullptr : program;
 }
 
 std::shared_ptr<Recording> ScenarioRuns::WithHolds(const Monitor& monitor, Tally& tally) {
@@ -120,6 +142,63 @@ std::shared_ptr<Recording> ScenarioRuns::WithHolds(const Monitor& monitor, Tally
     });
   }
   return nullptr;
+}
+
+std::shared_ptr<Recording> ScenarioRuns::WithStalls(const faults::Schedule& schedule,
+                                                    const Monitor& monitor) try {
+  const std::shared_ptr<RecordedProgram> program = RecordAgain(
+      {.stalls = faults::SeededStalls(schedule.seed, schedule.slow_place_odds)}, monitor);
+  // A line that is new may tell of a time-out, and be no promise.
+  if (!PrintsOnlyLinesOf(program->promises, first_->promises) && FailsWithNoCrash(*program))
+    return nullptr;
+  return RecordingOf(program, scratch_);
+} catch (const ProgramFailure& failure) {
+  const std::string_view words = failure.what();
+  monitor.warn(fmt::format("a recording with stalls was left out, since {}",
+                           words.substr(0, words.find('\n'))));
+  return nullptr;
+}
+
+std::shared_ptr<Recording> ScenarioRuns::Later(const LifeStart& start, const Life& life,
+                                               const Monitor& monitor) try {
+  const auto earlier = std::any_cast<EarlierCrash>(start.memory);
+  const PromiseLog& promises = earlier.judge->promises();
+  const std::shared_ptr<RecordedProgram> program =
+      RecordAgain({.injections = life.injections,
+                   .after_crash = AfterCrash{start.disk, start.only_recovers, start.life + 1,
+                                             promises.Lines(promises.LastBefore(earlier.point))}},
+                  monitor, earlier);
+  if (program->process.hit) program->promises.Borrow(nullptr);
+  std::shared_ptr<Recording> recording = RecordingOf(program, scratch_, start.life + 1, earlier);
+  if (start.only_recovers)
+    recording->judge =
+        AtOtherPoints(earlier.judge, [point = earlier.point](faults::Sequence) { return point; });
+  if (!life.injections.empty()) recording->injection = life.injections[0];
+  recording->earlier = start.earlier;
+  recording->is_recovery = start.only_recovers;
+  return recording;
+} catch (const ProgramFailure& failure) {
+  return std::make_shared<Recording>(
+      Recording{.failure = faults::Failure{kRecoveryFailed, "", failure.what()}});
+}
+
+void ScenarioRuns::TryLivesWithNoCrash(const Monitor& monitor) {
+  RecordingPtr recording = first_recording_;
+  for (size_t life = 1; life < scenario_.lives; ++life) {
+    const auto judge = std::static_pointer_cast<ProgramJudge>(recording->judge);
+    // So that a judge that is at fault by itself is not taken for a restart that is.
+    judge->TryOnEnd();
+    const faults::Sequence end = recording->journal->next_sequence();
+    recording =
+        Later({faults::DiskState(recording->journal->start().profile(), *recording->end, end),
+               EarlierCrash{judge, end}, life},
+              {}, monitor);
+    if (recording->failure)
+      throw std::runtime_error(fmt::format(
+          "life {} fails with no crash, on the files that the one before it leaves at its end: {}",
+          life + 1, recording->failure->message));
+  }
+  if (scenario_.lives > 1) std::static_pointer_cast<ProgramJudge>(recording->judge)->TryOnEnd();
 }
 
 std::shared_ptr<RecordedProgram> ScenarioRuns::RecordWithSnapshots(const Monitor& monitor) {

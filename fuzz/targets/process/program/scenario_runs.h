@@ -1,4 +1,5 @@
-// All the recordings of one scenario: the first, and those that hold syncs back or inject an error.
+// All the recordings of one scenario: the first, those that keep tasks waiting or inject an error,
+// and those that follow a crash.
 #pragma once
 
 #include <unistd.h>
@@ -36,6 +37,12 @@ class ScenarioRuns {
   std::shared_ptr<Recording> First(const Run& run, const Monitor& monitor);
   // Records it again with syncs held back. Returns null if the command fails under every hold.
   std::shared_ptr<Recording> WithHolds(const Monitor& monitor, Tally& tally);
+  // Records it again with the schedule's stalls. Returns null if the command fails under them.
+  std::shared_ptr<Recording> WithStalls(const faults::Schedule& schedule, const Monitor& monitor);
+  // Records a recovery or a later life. If that fails with no error injected, the recording has
+  // only its failure.
+  std::shared_ptr<Recording> Later(const LifeStart& start, const Life& life,
+                                   const Monitor& monitor);
   // At the first call, records it again with no error: to see whether it repeats itself, and to
   // take snapshots where they would save time.
   SnapshotCache& PrepareForErrors(const Monitor& monitor);
@@ -46,7 +53,10 @@ class ScenarioRuns {
   std::set<std::string> Doubts();
 
  private:
-  std::shared_ptr<RecordedProgram> RecordAgain(RecordOptions options, const Monitor& monitor);
+  std::shared_ptr<RecordedProgram> RecordAgain(RecordOptions options, const Monitor& monitor,
+                                               const EarlierCrash& earlier = {});
+  // Throws unless all lives can follow each other with no crash.
+  void TryLivesWithNoCrash(const Monitor& monitor);
   std::shared_ptr<RecordedProgram> RecordWithSnapshots(const Monitor& monitor);
   // Returns null if the holds have made the command fail.
   std::shared_ptr<RecordedProgram> RecordHolding(SyncHolder& holder, const Monitor& monitor);
@@ -64,6 +74,7 @@ class ScenarioRuns {
   Seconds length_{};  // of the first run's command
   std::vector<PlannedHold> holds_;
   OutsideReads outside_reads_{{}};
+  bool counts_reads_ = false;
   std::string criu_;
   std::optional<bool> repeats_;
   std::set<std::string> doubts_;

@@ -9,12 +9,14 @@ namespace unplug::fuzz {
 Scratch::Scratch(const Scenario& scenario, const std::string& earlier_disk)
     : scratch(scenario.user.has_value(),
               std::filesystem::path(earlier_disk).parent_path().filename()),
-      exec_context{scratch.path() + "/disk", scenario.user, {}},
+      exec_context{scratch.path() + "/disk", scenario.user, {}, !scenario.disks.empty()},
       store(scratch.path()) {
   const char* disk = exec_context.directory.c_str();
-  exec_context.environment = {{"UNPLUG_DIR", disk},
+  exec_context.environment = {{"UNPLUG_DIR", exec_context.working_directory()},
                               {"UNPLUG_CWD", scenario.started_in},
                               {"UNPLUG_SCENARIO_DIR", scenario.dir}};
+  for (const std::string& name : scenario.disks)
+    exec_context.environment[VariableOfDisk(name)] = exec_context.directory + '/' + name;
   faults::Checked(mkdir(disk, S_IRWXU), "make", disk);
 }
 

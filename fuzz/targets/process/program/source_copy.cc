@@ -147,7 +147,7 @@ class Copier {
 
 void CopySource(const Scenario& scenario, const Scratch& scratch, const Monitor& monitor) {
   Copier(scenario, scratch, monitor)
-      .CopyTree(fs::canonical(scenario.from), scratch.exec_context.directory);
+      .CopyTree(fs::canonical(scenario.from), scratch.exec_context.working_directory());
 }
 
 }  // namespace unplug::fuzz
