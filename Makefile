@@ -9,7 +9,7 @@ TIME ?= 60s
 
 build = scripts/build.sh $(1) $(JOBS)
 
-.PHONY: all release asan fuzzers debug gcc fuzz check check-system check-search check-all coverage lint format bench installed package install clean
+.PHONY: all release asan fuzzers debug gcc fuzz check tools check-system check-search check-all coverage lint format bench installed package install clean
 .NOTPARALLEL:
 
 all: release asan
@@ -41,10 +41,13 @@ check:
 	ctest --preset tsan
 	ctest --preset asan -j $(JOBS)
 
-check-system:
-	@scripts/setup.sh build test system package
+# What the system tests need beside Debian's packages.
+tools:
 	@scripts/setup-criu.sh
 	@scripts/setup-postgres.sh 16.0 16.1 18
+
+check-system: tools
+	@scripts/setup.sh build test system package
 	@$(call build,release) installed
 	@$(call build,asan)
 	ctest --preset system -j $(JOBS)

@@ -16,6 +16,9 @@ foreach(kind IN ITEMS css js)
 endforeach()
 configure_file(fuzz/report/assets.cc.in report_assets.cc @ONLY)
 unplug_library(unplug_core DIRECTORIES fuzz/case fuzz/search
+  COLD added_syncs case_store chain_shrinker confirmation debugger evidence finding_builder later_runs
+    options ranked_campaign ranked_step replay run_shrinker saved_finding schedules stored_files
+    suggestion timeline user_input
   LINKS unplug_system rapidcheck nlohmann_json::nlohmann_json)
 unplug_library(unplug_report DIRECTORIES fuzz/report SOURCES ${PROJECT_BINARY_DIR}/report_assets.cc
   LINKS unplug_core)
@@ -37,7 +40,7 @@ function(unplug_component name file)
   set(UNPLUG_COMPONENTS ${UNPLUG_COMPONENTS} ${name} PARENT_SCOPE)
 endfunction()
 
-unplug_component(unplug unplug LAYERS unplug_faults unplug_system unplug_core unplug_report unplug_guided
+unplug_component(unplug unplug LAYERS unplug_faults unplug_system unplug_core unplug_core_cold unplug_report unplug_guided
     unplug_properties
   LINKS rapidcheck fmt::fmt Boost::context xxhash)
 target_compile_features(unplug_public_unplug INTERFACE cxx_std_20)

@@ -14,7 +14,8 @@ for group in "$@"; do
       ;;
     test) packages+=(busybox-static gdb ieee-data jq postgresql-15 python3 sqlite3) ;;
     examples)
-      packages+=(gdbmtool git gzip python3-lmdb python3-plyvel redis-server sqlite3 xz-utils zstd)
+      packages+=(gdbmtool git gzip mariadb-client-core mariadb-server-core python3-lmdb python3-plyvel
+        redis-server sqlite3 xz-utils zstd)
       ;;
     system)
       packages+=(btrfs-progs e2fsprogs golang-go man-db mount time xfsprogs zsh)

@@ -2,7 +2,18 @@
 
 #include <utility>
 
+#include "faults/model/journal.h"
+
 namespace unplug::faults {
+
+Journal WithDroppedSyncs(const Journal& journal, const std::vector<Injection>& injections) {
+  uint32_t syncs = 0;
+  return journal.DroppingSyncs([&](const Entry&) {
+    return std::ranges::any_of(injections, [number = syncs++](const Injection& one) {
+      return one.error == InjectedError::kDropped && one.Covers(number);
+    });
+  });
+}
 
 std::optional<InjectedError> Injector::Next(Call call, const CallFacts& facts) {
   const uint32_t number = calls_.at(static_cast<size_t>(call))++;
@@ -28,7 +39,7 @@ std::optional<InjectedError> Injector::NextOfLasting(Call call, const CallFacts&
                          : call == lasting.injection.call && facts.file == lasting.first.file;
   if (!meets) return std::nullopt;
   if (error == InjectedError::kBadByte && facts.offset != lasting.bad_byte)
-    return ShortLength(call, facts) == lasting.bad_byte - facts.offset
+    return facts.offset < lasting.bad_byte && lasting.bad_byte - facts.offset < facts.length
                ? std::optional(InjectedError::kShort)
                : std::nullopt;
   if (error == InjectedError::kDiskFull && !std::exchange(lasting.has_struck, true) &&

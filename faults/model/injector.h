@@ -79,6 +79,11 @@ constexpr int ErrorOf(InjectedError error) {
       static_cast<size_t>(error));
 }
 
+class Journal;
+
+// Returns the journal of a disk that drops the syncs that these injections say.
+Journal WithDroppedSyncs(const Journal& journal, const std::vector<Injection>& injections);
+
 // What the errors that last must know of a call.
 struct CallFacts {
   Inode file{};

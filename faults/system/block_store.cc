@@ -35,18 +35,23 @@ Block BlockStore::Keep(Bytes bytes) {
     block.hash_ = hash;
     return block;
   }
-  if (blocks_ == segments_.size() * kSegmentBlocks) {
+  const auto known = places_.find(hash);
+  const uint64_t place = known == places_.end() ? places_.size() : known->second;
+  if (place == segments_.size() * kSegmentBlocks) {
     void* segment = mmap(nullptr, kSegmentBytes, PROT_READ, MAP_SHARED, file_.get(),
-                         static_cast<off_t>(blocks_ * kBlockBytes));
+                         static_cast<off_t>(place * kBlockBytes));
     if (segment == MAP_FAILED) ThrowErrno("map the journal");
     segments_.push_back(static_cast<BlockBytes*>(segment));
   }
-  WriteAt(file_.get(), blocks_ * kBlockBytes, bytes);
+  if (known == places_.end()) {
+    WriteAt(file_.get(), place * kBlockBytes, bytes);
+    places_.emplace(hash, place);
+  }
   // It owns nothing, so copying it counts no references.
-  block.bytes_ = {std::shared_ptr<void>(), segments_.back() + blocks_ % kSegmentBlocks};
+  block.bytes_ = {std::shared_ptr<void>(),
+                  segments_[place / kSegmentBlocks] + place % kSegmentBlocks};
   block.hash_ = hash;
   block.store_ = this;
-  ++blocks_;
   return block;
 }
 

@@ -1,6 +1,7 @@
 // Keeps blocks in a file, so that a journal can be much larger than memory.
 #pragma once
 
+#include <unordered_map>
 #include <vector>
 
 #include "faults/model/file_content.h"
@@ -19,7 +20,8 @@ class BlockStore final : public BlockKeeper {
   BlockStore& operator=(const BlockStore&) = delete;
   ~BlockStore();
 
-  // Takes kBlockBytes. Zeros take no room.
+  // Takes kBlockBytes. Zeros take no room, and nor does a block that is there already, as most
+  // are when a program is recorded again.
   Block Keep(Bytes bytes);
 
  private:
@@ -27,8 +29,8 @@ class BlockStore final : public BlockKeeper {
   void Touch() override;
 
   Descriptor file_;
-  std::vector<BlockBytes*> segments_;  // mappings of the file
-  uint64_t blocks_ = 0;
+  std::vector<BlockBytes*> segments_;              // mappings of the file
+  std::unordered_map<uint64_t, uint64_t> places_;  // of the blocks in the file, by their hashes
   uint64_t touches_ = 0;
 };
 

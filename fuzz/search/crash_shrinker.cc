@@ -125,6 +125,10 @@ class CrashShrinker {
     faults::Sequence low = !harms().empty()     ? harms()[0].operation
                            : promise != nullptr ? promise->sequence + 1
                                                 : 0;
+    // What an injected error has led to shows at each later promise too, and is one finding.
+    if (const Recording& recording = *best_.crash.recording;
+        harms().empty() && recording.HasErrorBefore(low))
+      low = recording.hits[0].next_entry;
     low = std::max(low, journal.start().next_sequence());
     for (faults::Sequence step = 1; low < best_.crash.point;) {
       const faults::Sequence point =

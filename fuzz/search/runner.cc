@@ -4,6 +4,7 @@
 #include <malloc.h>
 
 #include "faults/model/assertion.h"
+#include "fuzz/search/crash_search.h"
 #include "fuzz/search/injections.h"
 #include "fuzz/search/runner_base.h"
 
@@ -31,19 +32,9 @@ Sequence FirstPromise(const faults::Journal& journal) {
 }
 
 // Returns the recording's journal, on a disk that drops the syncs that the life says.
-faults::JournalPtr WithDroppedSyncs(const Recording& recording, const Life& life) {
-  std::vector<faults::Injection> drops = life.injections;
-  std::erase_if(drops, [](const faults::Injection& one) {
-    return one.error != faults::InjectedError::kDropped;
-  });
-  if (drops.empty()) return recording.journal;
-  uint32_t syncs = 0;
-  return std::make_shared<faults::Journal>(
-      recording.journal->DroppingSyncs([&](const faults::Entry&) {
-        return std::ranges::any_of(drops, [number = syncs++](const faults::Injection& drop) {
-          return drop.Covers(number);
-        });
-      }));
+faults::JournalPtr JournalOfLife(const Recording& recording, const Life& life) {
+  if (std::ranges::all_of(life.injections, CanBeRecorded)) return recording.journal;
+  return std::make_shared<faults::Journal>(WithDroppedSyncs(*recording.journal, life.injections));
 }
 
 // Returns a recovery's recording up to its end, with a judge that holds each state to the promises
@@ -268,8 +259,7 @@ class Runner final : public RunnerBase {
     }
     const bool of_life = recording == life_recording_;
     const bool of_recovery = !of_life && recording->disk_name.empty();
-    CrashSearch search(recording,
-                       of_life ? WithDroppedSyncs(*recording, life()) : recording->journal,
+    CrashSearch search(recording, of_life ? JournalOfLife(*recording, life()) : recording->journal,
                        {.explore = explore, .hasty = info_.is_simulated});
     SearchPass pass{result_, monitor_};
     pass.on_checked = [&](const Candidate& candidate, CheckResult& checked) {

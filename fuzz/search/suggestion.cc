@@ -125,6 +125,12 @@ class Adviser {
               "no sync can help against a disk that lies; check what is read, as with checksums"};
     if (crash.point == crash.journal->start().next_sequence())
       return {std::nullopt, "no sync can help: the crash comes before the first call"};
+    if (crash.recording->earlier && crash.plan.harms.empty() &&
+        !crash.recording->EntryAt(crash.point - 1).changes_anything())
+      return {std::nullopt,
+              "no sync can help: the last crash loses nothing, so the work before it went wrong on "
+              "what the earlier crash had left. Find and remove such debris at start-up, such as a "
+              "torn tail"};
     if (std::optional<AddedSync> sync = SyncAgainst(crash)) return {std::move(sync)};
     return {std::nullopt, WhyNoSyncHelps(crash), IdOf(defect.failure),
             defect.failure.kind == kPartial && crash.journal->At(crash.point - 1).changes_names()};

@@ -260,11 +260,11 @@ TEST_F(Recorded, AFileOutsideIsKnownToHaveBeenSynced) {
   EXPECT_EQ(synced, (std::map<std::string, bool>{{"a", true}, {"b", false}, {"c", true}}));
 }
 
-TEST_F(Recorded, AsynchronousIoIsRefusedAndAnUnknownCallIsNot) {
+TEST_F(Recorded, APollingKernelThreadIsRefusedAndAnUnknownCallIsNot) {
   const faults::ProcessRecording recording = Record(Python(R"(
-assert libc.syscall(425, 1, ctypes.create_string_buffer(120)) == -1 and ctypes.get_errno() == 38
+assert libc.syscall(425, 1, ctypes.create_string_buffer(bytes(8) + b'\2', 120)) == -1 and ctypes.get_errno() == 38
 assert libc.syscall(9999) == -1)"));
-  EXPECT_THAT(recording.refused_calls, ElementsAre("io_uring_setup"));
+  EXPECT_THAT(recording.refused_calls, ElementsAre("io_uring with a polling kernel thread"));
 }
 
 TEST_F(Recorded, AChangeThatWasMissedGivesNoRecording) {

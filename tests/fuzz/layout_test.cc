@@ -188,5 +188,16 @@ TEST_F(Archive, RefusesWhatIsCutOffOrGoesOn) {
   EXPECT_THROW(ReadingOf(WithName("f") + "x")(), fuzz::BadCase);
 }
 
+TEST(BlockStore, KeepsEqualBlocksOnce) {
+  const faults::ScratchDirectory scratch;
+  faults::BlockStore store(scratch.path());
+  const auto keep = [&](uint8_t byte) {
+    return store.Keep(std::vector<uint8_t>(faults::kBlockBytes, byte));
+  };
+  const faults::Block first = keep(1);
+  EXPECT_EQ(keep(2).bytes()[0], 2);
+  EXPECT_EQ(keep(1).bytes().data(), first.bytes().data());
+}
+
 }  // namespace
 }  // namespace unplug::testing

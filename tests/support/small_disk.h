@@ -76,12 +76,7 @@ inline faults::Journal Record(const faults::Profile& profile, const Workload& wo
   faults::Machine machine(fibers, faults::DiskState(profile), {}, injections);
   SmallDisk disk(machine.disk, unit);
   EXPECT_FALSE(machine.scheduler.Run([&] { workload(disk); }));
-  uint32_t syncs = 0;
-  return machine.disk.journal().DroppingSyncs([&](const faults::Entry&) {
-    return std::ranges::any_of(injections, [number = syncs++](const faults::Injection& one) {
-      return one.error == faults::InjectedError::kDropped && one.Covers(number);
-    });
-  });
+  return WithDroppedSyncs(machine.disk.journal(), injections);
 }
 
 inline faults::DiskState EndOf(const faults::Journal& journal) {

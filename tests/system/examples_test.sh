@@ -8,9 +8,11 @@ for scenario in "$root"/examples/*/*.toml; do
   name=${scenario#"$root/examples/"}
   wanted=$(awk -F ' *[|] *' -v name="\`$name\`" '$2 == name { print $4 }' "$root/docs/examples.md" | tr -d '`')
   [[ -n $wanted ]] || fail "docs/examples.md has no row for $name"
-  if [[ $wanted == none ]]; then
+  if [[ $name == *three-lives* ]]; then
+    continue  # three_lives_test.sh has these
+  elif [[ $wanted == none ]]; then
     # Enough for the floor, and for little more.
-    expect 0 'Nothing found' unplug run "$scenario" --seed 1 --max-states 300
+    expect 0 'Nothing found' unplug run "$scenario" --seed 1 --max-states 500
   else
     expect 1 "^$wanted-" unplug run "$scenario" --seed 1
     expect 1 "^$wanted-" unplug replay "$(jq -r '.findings[0].case' unplug-out/summary.json)"
@@ -33,3 +35,8 @@ func main() {
 END
 GOCACHE=$scratch/go-cache CGO_ENABLED=0 /usr/bin/go build -o save save.go
 expect 1 'from main.main .*save.go:8$' "$unplug" run --setup 'echo old > f' -- ./save
+for mode in exe pie; do
+  GOCACHE=$scratch/go-cache CGO_ENABLED=0 /usr/bin/go build -buildmode=$mode -ldflags '-s -w' -o stripped save.go
+  expect 1 '^1 finding' "$unplug" run --setup 'echo old > f' -- ./stripped
+  jq -e '.findings[0].calls[0].stack | any(. == "os.WriteFile (stripped)")' unplug-out/summary.json
+done

@@ -8,6 +8,7 @@
 #include "fuzz/targets/postgres/probes.h"
 #include "fuzz/targets/postgres/table.h"
 #include "fuzz/targets/process/process_target.h"
+#include "fuzz/workload/workload.h"
 
 namespace unplug::fuzz::postgres {
 namespace {
@@ -32,7 +33,7 @@ std::string Opening(const Statement& statement) {
 struct Inheritance {
   oracle::Contents contents;
   oracle::Ledger ledger;  // which holds until that life has recovered
-  std::string script;     // of the lives before
+  std::function<std::string()> script = [] { return std::string(); };  // of the lives before
 };
 
 // Has PostgreSQL recover each state, and holds what it then has to an Expectation.
@@ -62,7 +63,10 @@ class ClusterJudge : public Judge {
  protected:
   virtual Expectation ExpectationOf(const CheckedState& state) const = 0;
   virtual const oracle::SentRows& sent() const = 0;
-  virtual std::string ScriptUpTo(const CheckedState& /*state*/) const { return ""; }
+  // Few states need their script, so this returns a function that makes it.
+  virtual std::function<std::string()> ScriptUpTo(const CheckedState& /*state*/) const {
+    return {};
+  }
 
  private:
   const std::shared_ptr<ClusterChecker> checker_;
@@ -129,7 +133,7 @@ class LifeJudge final : public ClusterJudge {
         settings.empty() ? "with its default settings"
                          : OneLine(fmt::format("with {}", fmt::join(settings, ", "))),
         campaign.has_init_script ? ", after the script of --pg-init" : "",
-        state == nullptr ? inherited_.script + life_->log.Script(point) : ScriptUpTo(*state));
+        state == nullptr ? inherited_.script() + life_->log.Script(point) : ScriptUpTo(*state)());
     const SavedCluster cluster =
         state == nullptr
             ? SavedCluster{campaign.fresh, life_->recording.end}
@@ -145,9 +149,11 @@ class LifeJudge final : public ClusterJudge {
             state.lied, state.thorough};
   }
   const oracle::SentRows& sent() const override { return context_.rows.sent(); }
-  std::string ScriptUpTo(const CheckedState& state) const override {
-    return inherited_.script + life_->log.Script(state.point) +
-           (state.killed ? "-- Here the server is killed.\n" : "-- Here the power fails.\n");
+  std::function<std::string()> ScriptUpTo(const CheckedState& state) const override {
+    return [before = inherited_.script, life = life_, point = state.point, killed = state.killed] {
+      return before() + life->log.Script(point) +
+             (killed ? "-- Here the server is killed.\n" : "-- Here the power fails.\n");
+    };
   }
 
   const LifeRecorder::Context& context_;

@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 #include <sys/statvfs.h>
 
+#include <csignal>
 #include <fstream>
 
 #include "fuzz/search/channel.h"
