@@ -53,9 +53,13 @@ uint64_t Injector::ShortLength(Call call, const CallFacts& facts) const {
   if (call == Call::kRead && lasting_ && lasting_->injection.error == InjectedError::kBadByte &&
       facts.file == lasting_->first.file)
     return std::min(lasting_->bad_byte - facts.offset, facts.length);
-  const uint64_t to_sector = Shortened(facts.offset, facts.length);
-  // A read within one sector may stop anywhere, since it tears nothing.
-  return call == Call::kRead && to_sector == facts.length ? (facts.length + 1) / 2 : to_sector;
+  if (call != Call::kRead) return Shortened(facts.offset, facts.length);
+  // Linux reads a block into its cache wholly or not at all.
+  const uint64_t middle = facts.offset + facts.length / 2;
+  const uint64_t boundary =
+      std::max(middle / kBlockBytes, facts.offset / kBlockBytes + 1) * kBlockBytes;
+  if (boundary < facts.offset + facts.length) return boundary - facts.offset;
+  return facts.stops_anywhere ? (facts.length + 1) / 2 : facts.length;
 }
 
 }  // namespace unplug::faults

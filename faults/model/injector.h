@@ -92,6 +92,8 @@ struct CallFacts {
   // Of a read or a write. The length is zero unless the call can be made shorter.
   uint64_t offset = 0;
   uint64_t length = 0;
+  bool stops_anywhere =
+      false;  // a short read may end within a block; see Profile::interrupted_calls
 };
 
 class Injector {

@@ -57,6 +57,7 @@ struct InjectionHit {
   InjectedError error{};
   Origin origin;
   Call call{};
+  bool stops_within_block = false;  // of a short read
 };
 
 }  // namespace unplug::faults

@@ -47,7 +47,8 @@ struct Profile {
   bool cut_at_any_byte = true;
   // Data whose fsync failed is still served from the cache after a restart.
   bool failed_data_stays_cached = true;
-  // A call on a file fails with EINTR. No local file system of Linux does that.
+  // A call on a file fails with EINTR, or a read is short within a block. No local file system of
+  // Linux does either.
   bool interrupted_calls = true;
 };
 

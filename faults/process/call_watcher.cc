@@ -273,8 +273,11 @@ std::optional<CallWatcher::Watch> CallWatcher::OnRead(const Tracee& tracee, cons
   const auto end = static_cast<uint64_t>(status.st_size);
   // At the end of its file, a read does not go to the disk.
   if (offset >= end) return std::nullopt;
-  return Watch{
-      [](Result) {}, false, {.offset = offset, .length = std::min(call.length, end - offset)}};
+  return Watch{[](Result) {},
+               false,
+               {.offset = offset,
+                .length = std::min(call.length, end - offset),
+                .stops_anywhere = journal().start().profile().interrupted_calls}};
 }
 
 CallWatcher::Watch CallWatcher::OnWrite(const Tracee& tracee, const FileCall& call,

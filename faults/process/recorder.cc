@@ -237,7 +237,10 @@ int Recorder::Inject(pid_t task, const FileCall& call, const CallWatcher::Watch&
         {*call.fallible, watch.origin.stack, shorter() < facts.length, facts.needs_space});
   const std::optional<InjectedError> error = injector.Next(*call.fallible, facts);
   if (!error || (ErrorOf(*error) == 0 && shorter() == facts.length)) return 0;
-  if (!hit_) hit_ = {watcher_.journal().next_sequence(), *error, watch.origin, *call.fallible};
+  if (!hit_)
+    hit_ = {watcher_.journal().next_sequence(), *error, watch.origin, *call.fallible,
+            call.kind == Kind::kRead && *error == InjectedError::kShort &&
+                (facts.offset + shorter()) % kBlockBytes != 0};
   if (ErrorOf(*error) == 0) {
     shortened_[task] = call.length;
     Tracer::SetThirdArgument(task, shorter());

@@ -93,6 +93,8 @@ class Recorder final : AsyncCalls::Observer {
   bool has_injected() const { return hit_.has_value(); }
   const Journal& journal() { return watcher_.journal(); }
   uint64_t bytes_printed() const { return state_.bytes_read; }
+  // Returns, in words, the I/O that has been refused since it could not be recorded.
+  const std::set<std::string_view>& refused() const { return state_.refused; }
   Injector& injector() { return state_.injector; }
   // Returns the end of what they have printed.
   const std::string& messages() const { return state_.messages; }

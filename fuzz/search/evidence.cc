@@ -133,7 +133,7 @@ void AddCrash(const Crash& crash, bool fails, Finding& finding) {
     const bool is_harmed = !call.rule.empty();
     if (is_harmed && index == kHarmsInStory)
       story.push_back(fmt::format("  and {} more", crash.plan.harms.size() - index));
-    if (is_harmed ? index >= kHarmsInStory : !fails) continue;
+    if (is_harmed ? index >= kHarmsInStory : !fails && !recording.promises_are_lines) continue;
     story.push_back(fmt::format("  #{} {}: {}{}", call.entry, call.operation, call.fate,
                                 is_harmed ? " (" + call.rule + ")" : ""));
     if (fails && (!is_harmed || index < kCallersInStory))

@@ -72,11 +72,12 @@ Case CaseOfRealRun(const FailureContext& context) {
   return saved;
 }
 
-// Whether a call got EINTR on the way, which no real file system gives.
+// Whether a call on the way met what no real file system gives; see Profile::interrupted_calls.
 bool WasInterrupted(const FailureContext& context) {
   const auto before = [](const Recording& recording, faults::Sequence point) {
     return std::ranges::any_of(recording.hits, [&](const faults::InjectionHit& hit) {
-      return hit.error == faults::InjectedError::kInterrupted && hit.next_entry <= point;
+      return (hit.error == faults::InjectedError::kInterrupted || hit.stops_within_block) &&
+             hit.next_entry <= point;
     });
   };
   return (context.defect == nullptr && before(*context.recording, faults::kNever)) ||

@@ -24,4 +24,5 @@ run 1 'io_uring fsync of log fails with EIO' "${log[@]}" --faults lose,fsync-err
 run 0 'Nothing found' "${log[@]}" --faults lose,fsync-error,io-error -- "$async" ignores-failed-sync fixed
 
 run 0 "^Nothing found.*polling kernel thread was refused, so the program's fallback was tested" "${log[@]}" -- "$async" falls-back fixed
+run 3 'hint: io_uring with a polling kernel thread was refused' "${log[@]}" -- "$async" falls-back
 run 3 'io_uring cannot be recorded here: .*posts no result' "${log[@]}" -- "$async" no-result

@@ -31,12 +31,18 @@ TEST(LastingErrors, AReadStopsAtTheBadByteAndFailsThere) {
   const auto read = [&](uint64_t offset, uint64_t length) {
     return injector.Next(Call::kRead, {.offset = offset, .length = length});
   };
-  EXPECT_EQ(read(0, 100), InjectedError::kShort);
-  EXPECT_EQ(injector.ShortLength(Call::kRead, {.length = 100}), 50);
-  EXPECT_EQ(read(50, 50), InjectedError::kIoError);
-  EXPECT_EQ(read(0, 50), std::nullopt);
-  EXPECT_EQ(read(51, 49), std::nullopt);
-  EXPECT_EQ(read(40, 20), InjectedError::kShort);
+  EXPECT_EQ(read(0, 10'000), InjectedError::kShort);
+  EXPECT_EQ(injector.ShortLength(Call::kRead, {.length = 10'000}), 4096);
+  EXPECT_EQ(read(4096, 50), InjectedError::kIoError);
+  EXPECT_EQ(read(0, 4096), std::nullopt);
+  EXPECT_EQ(read(8192, 50), std::nullopt);
+  EXPECT_EQ(read(4090, 20), InjectedError::kShort);
+}
+
+TEST(LastingErrors, AReadIsShortWithinABlockOnlyWhereTheProfileAllowsThat) {
+  const Injector injector({});
+  EXPECT_EQ(injector.ShortLength(Call::kRead, {.length = 100}), 100);
+  EXPECT_EQ(injector.ShortLength(Call::kRead, {.length = 100, .stops_anywhere = true}), 50);
 }
 
 }  // namespace

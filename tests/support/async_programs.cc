@@ -152,12 +152,13 @@ void IgnoresFailedSync(bool fixed) {
   ring.Submit(false);
 }
 
+// Only the twin can do without a polling kernel thread.
 void FallsBack(bool fixed) {
   io_uring_params layout{.flags = IORING_SETUP_SQPOLL};
-  if (syscall(SYS_io_uring_setup, 2, &layout) >= 0) std::_Exit(1);
+  if (syscall(SYS_io_uring_setup, 2, &layout) >= 0 || !fixed) std::_Exit(1);
   const int log = Open("log");
   Write(log, std::string(kRow));
-  if (fixed) Must(fsync(log));
+  Must(fsync(log));
   Promise("row 1");
 }
 

@@ -213,7 +213,13 @@ class ScenarioRecorder {
   }
 
   [[noreturn]] void Fail(const std::string& message) const {
-    throw ProgramFailure(message + LastLines(recorder_.messages()) + hint_);
+    const std::string refusal = recorder_.refused().empty()
+                                    ? ""
+                                    : fmt::format(
+                                          "\nhint: {} was refused, since it cannot be recorded; "
+                                          "switch that off in the program",
+                                          fmt::join(recorder_.refused(), " and "));
+    throw ProgramFailure(message + LastLines(recorder_.messages()) + hint_ + refusal);
   }
 
   void Work() {
