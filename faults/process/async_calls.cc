@@ -146,7 +146,7 @@ void AsyncCalls::BeginRest() {
   const bool waits = split.call.value == SYS_io_uring_enter &&
                      (split.call.arguments[3] & IORING_ENTER_GETEVENTS) != 0;
   // What is linked after the last request, such as a reply, may start now.
-  split.is_at_rest = !waits && !(split.follows_last && split.submitted < split.submission->size());
+  split.is_at_rest = !waits && (!split.follows_last || split.submitted == split.submission->size());
   if (split.is_at_rest) return;
   Tracer::BlockSignals(split.call.task, split.blocked_signals);
   followed_[split.call.task] = std::move(split);
@@ -160,7 +160,9 @@ void AsyncCalls::Finish(Split& split, int64_t result, bool may_hide) {
   Tracer::SetResult(task, submitted == 0 ? result : submitted + std::max<int64_t>(result, 0),
                     split.call.arguments);
   // Another thread could be looking at the queue.
-  if (may_hide && !reveal_ && IsOnlyThread(task) && (reveal_ = split.submission->Hide())) {
+  const bool tries_to_hide = may_hide && !reveal_ && IsOnlyThread(task);
+  if (tries_to_hide) reveal_ = split.submission->Hide();
+  if (tries_to_hide && reveal_) {
     blind_task_ = task;
     hidden_at_ = std::chrono::steady_clock::now();
     return Tracer::Follow(task);

@@ -42,7 +42,7 @@ std::string WordsFor(const Recording& recording, const AddedSync& sync, const Sy
         recording.promises_are_lines && recording.OriginOf(before).call != faults::kExitCall;
     place = (is_printed ? "printing " : "") + recording.NameLastPromise(before + 1);
   }
-  if (const std::string source = recording.SourceOf(before); !source.empty())
+  if (const std::string& source = recording.SourceOf(before); !source.empty())
     place += " (" + source + ")";
   const size_t named = std::min(uses.files.size(), kFilesNamed);
   const char* directories = uses.files.size() > 1 ? "the directories " : "the directory ";

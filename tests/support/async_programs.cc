@@ -12,9 +12,8 @@
 
 #include "tests/support/plain_calls.h"
 
+namespace unplug::testing {
 namespace {
-
-using namespace unplug::testing;
 
 constexpr std::string_view kRow = "row 1\n";
 
@@ -182,9 +181,7 @@ void AioSyncsEarly(bool fixed) {
   Promise("row 1");
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
+int Run(int argc, char** argv) {
   return RunNamed(
       {{"no-link", [](bool fixed) { WriteAndSync(fixed ? IOSQE_IO_LINK : 0, 0); }},
        {"no-drain",
@@ -201,3 +198,8 @@ int main(int argc, char** argv) {
        {"aio-syncs-early", AioSyncsEarly}},
       argc, argv);
 }
+
+}  // namespace
+}  // namespace unplug::testing
+
+int main(int argc, char** argv) { return unplug::testing::Run(argc, argv); }

@@ -8,9 +8,8 @@
 
 #include "tests/support/plain_calls.h"
 
+namespace unplug::testing {
 namespace {
-
-using namespace unplug::testing;
 
 // Each of the three races is hidden by a pause that is far longer than a call takes.
 void Pause() { std::this_thread::sleep_for(std::chrono::milliseconds(12)); }
@@ -161,9 +160,7 @@ void IgnoresInterruption(bool fixed) {
   Promise(Row(1));
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
+int Run(int argc, char** argv) {
   return RunNamed({{"sync-races-rotation", SyncRacesRotation},
                    {"checkpoint-races-write", CheckpointRacesWrite},
                    {"rename-races-sync", RenameRacesSync},
@@ -174,3 +171,8 @@ int main(int argc, char** argv) {
                    {"ignores-interruption", IgnoresInterruption}},
                   argc, argv);
 }
+
+}  // namespace
+}  // namespace unplug::testing
+
+int main(int argc, char** argv) { return unplug::testing::Run(argc, argv); }

@@ -17,9 +17,8 @@
 
 #include "tests/support/plain_calls.h"
 
+namespace unplug::testing {
 namespace {
-
-using namespace unplug::testing;
 
 constexpr size_t kMegabyte = 1 << 20;
 
@@ -138,9 +137,7 @@ void Ask(bool /*fixed*/) {
   Must(read(server.fd, reply.data(), reply.size()) - 1);
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
+int Run(int argc, char** argv) {
   return RunNamed(
       {{"page-before-log", PageBeforeLog},
        {"preallocate-rename", PreallocateAndRename},
@@ -158,3 +155,8 @@ int main(int argc, char** argv) {
        {"ask", Ask}},
       argc, argv);
 }
+
+}  // namespace
+}  // namespace unplug::testing
+
+int main(int argc, char** argv) { return unplug::testing::Run(argc, argv); }

@@ -178,7 +178,7 @@ class JobRunner {
                      {OpenInput("").get(), server_log_.get(), server_log_.get()}});
     const Seconds limit = std::min(job_.timeout, watch_.elapsed() + server.time_to_start);
     while (!server.ready.empty() &&
-           !(RunCommand(faults::Command::Shell(server.ready), "").succeeded() && !ServerStatus())) {
+           (!RunCommand(faults::Command::Shell(server.ready), "").succeeded() || ServerStatus())) {
       if (ServerStatus() || !Pause(limit)) return ServerResult();
     }
     return std::nullopt;
