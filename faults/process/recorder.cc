@@ -70,8 +70,8 @@ Recorder::Process Recorder::Start(Command command, Role role) {
                               ? Streams{STDIN_FILENO, output_.writing_end(), errors}
                               : Streams{nothing_.get(), errors, errors};
   const Process process = state_.started.size();
-  state_.started.push_back(
-      {tracer_.Start(Launch(command, options_.exec_context, streams), pid_namespace_)});
+  state_.started.push_back({tracer_.Start(Launch(command, options_.exec_context, streams),
+                                          pid_namespace_, options_.inherited)});
   if (role == Role::kCommand) state_.command = process;
   return process;
 }

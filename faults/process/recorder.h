@@ -33,6 +33,8 @@ struct RecorderOptions {
   // Gets all that the programs print beside their promises, in pieces.
   std::function<void(const std::string&)> on_messages;
   bool counts_reads = false;  // so that they can be made to fail; that slows each read
+  // The programs get these beside their standard streams. CRIU restores none whose file has grown.
+  std::vector<int> inherited = InheritedDescriptors();
 };
 
 inline constexpr size_t kMaxEntries = 1'000'000;

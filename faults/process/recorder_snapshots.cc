@@ -20,7 +20,7 @@ void Recorder::Restore(const Snapshot& snapshot) {
 std::vector<int> Recorder::SharedDescriptors() const {
   std::vector<int> shared = {STDIN_FILENO, nothing_.get(), output_.writing_end(),
                              errors_.writing_end()};
-  shared.insert(shared.end(), InheritedDescriptors().begin(), InheritedDescriptors().end());
+  shared.insert(shared.end(), options_.inherited.begin(), options_.inherited.end());
   return shared;
 }
 

@@ -121,7 +121,8 @@ Tracer::~Tracer() {
   shared_memory_.Remove();
 }
 
-pid_t Tracer::Start(const Launch& launch, const std::optional<PidNamespace>& pid_namespace) {
+pid_t Tracer::Start(const Launch& launch, const std::optional<PidNamespace>& pid_namespace,
+                    const std::vector<int>& inherited) {
   const std::pair<Descriptor, Descriptor> ends = MakePipe();
   const Descriptor& gate = ends.first;
   const Descriptor& opener = ends.second;
@@ -132,7 +133,7 @@ pid_t Tracer::Start(const Launch& launch, const std::optional<PidNamespace>& pid
     if (read(gate.get(), &go, 1) != 1) _exit(127);
     launch.Settle();
     close_range(STDERR_FILENO + 1, UINT32_MAX, CLOSE_RANGE_CLOEXEC);
-    for (const int descriptor : InheritedDescriptors()) fcntl(descriptor, F_SETFD, 0);
+    for (const int descriptor : inherited) fcntl(descriptor, F_SETFD, 0);
     if (!Install({static_cast<uint16_t>(filter_.size()), filter_.data()}))
       Launch::Fail("install the system call filter");
     launch.Execute();

@@ -13,8 +13,7 @@
 
 namespace unplug::faults {
 
-// Returns the open files beyond the standard streams that this process was started with. Its tasks
-// get these, and no others.
+// Returns the open files beyond the standard streams that this process was started with.
 const std::vector<int>& InheritedDescriptors();
 
 // The tasks die with this object, and with its process. That has one thread, and waits for no other
@@ -43,7 +42,9 @@ class Tracer {
   Tracer& operator=(const Tracer&) = delete;
   ~Tracer();
 
-  pid_t Start(const Launch& launch, const std::optional<PidNamespace>& pid_namespace);
+  // Starts a program, which gets these descriptors beside its standard streams.
+  pid_t Start(const Launch& launch, const std::optional<PidNamespace>& pid_namespace,
+              const std::vector<int>& inherited);
   const std::set<pid_t>& tasks() const { return tasks_; }
 
   // Returns the watch on their shared memory. It notes their segments by itself, and must be told

@@ -256,8 +256,11 @@ INSTANTIATE_TEST_SUITE_P(Each, Kernel, ::testing::Values("ext4", "ext4-writeback
                          });
 
 TEST(RandomCalls, AreAllThatTheRecorderKnows) {
-  // The first two write only to pipes, and the others are refused.
-  std::set<std::string> made = {"vmsplice", "tee", "io_setup", "io_uring_setup"};
+  // The first two write only to pipes. Reads change nothing, and each asynchronous request is
+  // recorded as one of the plain calls.
+  std::set<std::string> made = {
+      "vmsplice", "tee",       "read",           "readv",          "pread64",          "preadv",
+      "preadv2",  "io_submit", "io_uring_setup", "io_uring_enter", "io_uring_register"};
   std::istringstream names(faults::RunTool({UNPLUG_RANDOM_CALLS, {"random_calls"}}).messages);
   for (std::string name; names >> name;) made.insert(name);
   EXPECT_THAT(faults::KnownCalls(), ::testing::IsSubsetOf(made));

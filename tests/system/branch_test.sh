@@ -58,7 +58,7 @@ for way in '0 stops' '1 retries'; do
   rerun=$(verdicts)
   rm -f starts
   expect "${way% *}" '"method": "criu"' "$unplug" "${flags[@]}" --user nobody "${program[@]}" <input
-  holds '.branches.count == 3 and .branches.restored == 3'
+  holds '.branches.count == 9 and .branches.restored == 9'
   expect_equal "$rerun" "$(verdicts)"
   expect_equal xx "$(cat starts)"
 done
@@ -94,7 +94,7 @@ check = '[ "$(wc -c < log)" -ge "$(wc -l < "$UNPLUG_ACKS")" ]'
 faults = "lose,fsync-error"
 branch = "criu"
 END
-expect 0 '"restored": 3' "$release" run --json pair.toml
+expect 0 '"restored": 9' "$release" run --json pair.toml
 
 rm -f started
 "$release" run --faults io-error --branch criu -- sh -c 'echo > f || { setsid sleep 1000 & touch "$UNPLUG_CWD/started"; sleep 1000; }' >stdout 2>stderr &

@@ -54,7 +54,8 @@ faults::RecorderOptions Server::LayOut(const faults::Image& image, const std::st
           .scratch = dirs_.dir.path(),
           .skips_syncs = true,
           .on_messages = [this](const std::string& text) { unread_ += text; },
-          .counts_reads = dirs_.counts_reads};
+          .counts_reads = dirs_.counts_reads,
+          .inherited = {}};
 }
 
 faults::RecorderOptions Server::Prepare(const faults::DiskState& disk, const std::string& criu) {
