@@ -42,12 +42,15 @@ add_executable(toy_target toy/toy_target.cc)
 target_link_libraries(toy_target PRIVATE unplug_commands)
 
 # For unplug to record. Sanitizers would only slow each recording.
-foreach(program IN ITEMS async_programs deep_programs faulty_programs)
+foreach(program IN ITEMS async_programs deep_programs faulty_programs random_judge)
   add_executable(${program} support/${program}.cc)
   target_link_libraries(${program} PRIVATE unplug_flags)
   target_compile_options(${program} PRIVATE -iquote${PROJECT_SOURCE_DIR} -O0 -g -fno-sanitize=all)
   target_link_options(${program} PRIVATE -fno-sanitize=all)
 endforeach()
+
+add_dependencies(unit_tests random_judge)
+target_compile_definitions(unit_tests PRIVATE UNPLUG_RANDOM_JUDGE="$<TARGET_FILE:random_judge>")
 
 foreach(program IN ITEMS unit_tests library_tests kernel_tests random_calls toy_target)
   unplug_cold(${program})

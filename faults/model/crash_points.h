@@ -6,6 +6,7 @@
 
 #include "faults/model/fault.h"
 #include "faults/model/journal.h"
+#include "faults/model/likeness.h"
 
 namespace unplug::faults {
 
@@ -23,15 +24,16 @@ std::vector<Item> InTurns(std::map<Key, std::vector<Item>> lists) {
 struct CrashPoint {
   Sequence sequence = 0;  // the first entry that has not happened
   bool kill = false;      // the process is killed here; otherwise the power fails
-  // It is the first point after a promise that was made while something was unsynced.
-  bool follows_risky_promise = false;
+  Likeness likeness;
 };
 
-// Returns all crash points from `first_point` on, in a random order in which each kind of sync gets
-// its turn, so that rare ones are not drowned out. A state between two syncs or promises is also
-// one at the second, with the entries in between lost. So where entries can be lost, the power
-// fails only before each sync, before each promise, and at the end.
+// Returns all crash points from `first_point` on, in rising order. A state between two syncs or
+// promises is also one at the second, with the entries in between lost. So where entries can be
+// lost, the power fails only before each sync, before each promise, and at the end.
+//
+// Two points are alike if the same place in the program comes next, the same places have left
+// something unsynced, and the same of those did so before the latest promise.
 std::vector<CrashPoint> CrashPoints(const Journal& journal, FaultSet faults, Sequence first_point,
-                                    Random& random);
+                                    const Places& places);
 
 }  // namespace unplug::faults

@@ -32,6 +32,14 @@ bool BecomesBlockOf(const Entry& entry, size_t block, Extent extent, const FileC
   return block + 1 < entry.blocks.size() || file.block(index).Shares(entry.edges_before[1]);
 }
 
+// Returns the operations from this entry on.
+std::span<Pending> From(std::vector<Pending>& pending, Sequence first) {
+  return {
+      std::ranges::lower_bound(pending, first, {},
+                               [](const Pending& operation) { return operation.entry->sequence; }),
+      pending.end()};
+}
+
 BlockRange BlocksOf(const Entry& entry) {
   return {entry.offset / kBlockBytes, entry.offset / kBlockBytes + entry.blocks.size()};
 }
@@ -345,7 +353,47 @@ void DiskState::MakeDurable(std::vector<bool> chosen, BlockRange range) {
   std::erase_if(pending_, [](const Pending& operation) { return operation.entry == nullptr; });
 }
 
+Sequence DiskState::ReachOf(const Entry& sync) {
+  for (const Pending& operation : From(pending_, indexed_until_)) {
+    const Entry& entry = *operation.entry;
+    const Sequence first = first_changes_.try_emplace(entry.inode, entry.sequence).first->second;
+    if (entry.kind != Entry::Kind::kWrite) first_entangled_ = std::min(first_entangled_, first);
+  }
+  const auto own = first_changes_.extract(sync.inode);
+  Sequence reach = own ? own.mapped() : sync.sequence;
+  const bool stands_alone =
+      profile_->synced_file_missing && profile_->reordered_metadata && profile_->torn_blocks &&
+      !durable_.Get(sync.inode).is_directory &&
+      std::ranges::all_of(From(pending_, reach), [](const Pending& operation) {
+        return operation.hold == Pending::Hold::kNone;
+      });
+  if (!stands_alone) reach = std::min(reach, first_entangled_);
+  // What stays pending from there on is indexed anew.
+  for (const Pending& operation : From(pending_, reach)) {
+    const auto first = first_changes_.find(operation.entry->inode);
+    if (first != first_changes_.end() && first->second >= reach) first_changes_.erase(first);
+  }
+  if (first_entangled_ >= reach) first_entangled_ = kNever;
+  return indexed_until_ = reach;
+}
+
+// A file that is never synced piles up operations. Each sync of another file would go through them
+// all, so they are set aside meanwhile.
 void DiskState::Sync(const Entry& sync) {
+  constexpr size_t kFewOperations = 128;
+  if (pending_.size() < kFewOperations || sync.scope == SyncScope::kEverything ||
+      !profile_->reordered_writes || !profile_->directory_before_append)
+    return SyncAllPending(sync);
+  const std::span<Pending> within = From(pending_, ReachOf(sync));
+  std::vector<Pending> earlier = std::exchange(
+      pending_, {std::make_move_iterator(within.begin()), std::make_move_iterator(within.end())});
+  earlier.resize(earlier.size() - within.size());
+  SyncAllPending(sync);
+  std::ranges::move(pending_, std::back_inserter(earlier));
+  pending_ = std::move(earlier);
+}
+
+void DiskState::SyncAllPending(const Entry& sync) {
   if (sync.scope == SyncScope::kFlagged && profile_->sync_flag_ignored) return;
   if (sync.outcome != SyncOutcome::kFailed) {
     stale_tails_.erase(sync.inode);

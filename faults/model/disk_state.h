@@ -96,6 +96,9 @@ class DiskState {
   void NoteNeighbours(Pending& write);
   void NoteTail(Pending& operation);
   void Sync(const Entry& sync);
+  // Returns an entry before which the sync can affect no pending operation.
+  Sequence ReachOf(const Entry& sync);
+  void SyncAllPending(const Entry& sync);
   std::vector<bool> Covered(const Entry& sync) const;
   // Adds the operations that the chosen ones require.
   void Close(std::vector<bool>& chosen) const;
@@ -119,6 +122,10 @@ class DiskState {
   // These two are kept only for a profile without append_zeros.
   std::map<Inode, Sequence> last_writes_;
   std::set<Inode> with_reserved_blocks_;
+  // For ReachOf, and of the pending operations before `indexed_until_`. Each may be too early.
+  std::map<Inode, Sequence> first_changes_;
+  Sequence first_entangled_ = kNever;  // the first change of any file that has more than writes
+  Sequence indexed_until_ = 0;
   Sequence next_sequence_;
 };
 

@@ -29,7 +29,7 @@ struct ExploreOptions {
   Sequence first_point = 0;      // no crash comes earlier than just before this entry
   Sequence last_point = kNever;  // no sampled crash comes after this entry has happened
   // These two are for the ranked order.
-  PlaceOfEntry place_of = [](Sequence) { return 0; };
+  Places places;
   Shard shard;  // of the floor's crashes, and of the points beyond it
 };
 

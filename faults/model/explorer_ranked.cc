@@ -15,12 +15,14 @@ constexpr size_t kRanksPerLie = 4;
 // The floor's first crashes, at the end of the journal. So no shard is left with nothing to judge.
 constexpr size_t kCrashesOfEveryShard = 2;
 
-// A walk through the journal goes forward only, so a list in random order is taken in batches, each
-// sorted and walked from the start. Each batch is as long as all before it. That takes few walks,
-// and a search that is cut short has still spent half of its time on a sample of the whole run.
-// Returns the end of the batch that starts at `first`.
+// A walk through the journal goes forward only, so a list in another order is taken in batches,
+// each sorted and walked from the start. The first batches are short, since a slow judge gets to
+// little else. Each later one is as long as all before it. That takes few walks, and a search that
+// is cut short has still spent half of its time on a sample of the whole run. Returns the end of
+// the batch that starts at `first`.
 size_t EndOfBatch(size_t first, size_t count) {
-  return std::min(std::max<size_t>(2 * first, 1), count);
+  constexpr size_t kItemsInShortBatches = 64;
+  return std::min(first + (first < kItemsInShortBatches ? 1 + first / 4 : first), count);
 }
 
 }  // namespace
@@ -28,10 +30,11 @@ size_t EndOfBatch(size_t first, size_t count) {
 void Explorer::Rank() {
   if (std::exchange(is_ranked_, true)) return;
   const Journal& journal = *journal_;
-  const std::vector<CrashPoint> points =
-      CrashPoints(journal, options_.faults, options_.first_point, random_);
+  std::vector<CrashPoint> points =
+      CrashPoints(journal, options_.faults, options_.first_point, options_.places);
   const std::vector<FloorCrash> floor =
-      FloorOf(journal, options_.faults, points, options_.place_of, random_);
+      FloorOf(journal, options_.faults, points, options_.places, random_);
+  points = InOrderOfLikeness(points, random_);
   for (size_t index = 0; index < floor.size(); ++index) {
     if (index < kCrashesOfEveryShard || options_.shard.Has(index)) floor_.push_back(floor[index]);
   }
@@ -90,14 +93,16 @@ void Explorer::VisitFloor(const CrashVisitor& visitor) {
 }
 
 bool Explorer::TryFloorCrash(CrashWalk& walk, const FloorCrash& crash) {
+  // Its own, so that the state is the same in whichever shard it is.
+  Random random(Mix(Mix(options_.seed, crash.point), crash.operation));
   if (crash.kind == FloorCrash::Kind::kDropSyncs) {
     CrashWalk lying = LyingWalk(crash.operation);
     lying.MoveTo(crash.point);
-    const std::optional<CrashPlan> plan = crash.PlanFor(lying.disk(), options_.faults, random_);
+    const std::optional<CrashPlan> plan = crash.PlanFor(lying.disk(), options_.faults, random);
     return !plan || Try(lying, *plan);
   }
   walk.MoveTo(crash.point);
-  const std::optional<CrashPlan> plan = crash.PlanFor(walk.disk(), options_.faults, random_);
+  const std::optional<CrashPlan> plan = crash.PlanFor(walk.disk(), options_.faults, random);
   if (crash.kind == FloorCrash::Kind::kHarmOnly && crash.point != crash.first_point &&
       (!plan || !walk.Harms(*plan))) {
     floor_.emplace_back(crash).point = crash.first_point;

@@ -34,41 +34,49 @@ std::vector<std::pair<Kind, Fate>> CrashesOf(const Profile& profile, FaultSet fa
   return crashes;
 }
 
-// Follows a journal, and draws one operation for each place and each kind of crash.
+// Follows a journal, and draws one operation for each place and each kind of crash. It draws among
+// the operations of that place's likeliest phase.
 class PlaceSampler {
  public:
-  // `first` is the journal's first entry. Earlier ones may be pending after a kill.
-  PlaceSampler(Sequence first, FaultSet faults, const PlaceOfEntry& place_of, Random& random)
-      : first_(first), faults_(faults), place_of_(place_of), random_(random) {}
+  // `first_point` is that of the earliest crash. Earlier entries may be pending then.
+  PlaceSampler(const Journal& journal, Sequence first_point, FaultSet faults, const Places& places,
+               Random& random)
+      : journal_(journal),
+        first_point_(first_point),
+        faults_(faults),
+        places_(places),
+        random_(random) {}
 
   // Takes the disk at each point at which the power can fail, in rising order.
-  void Visit(const DiskState& disk) {
+  void Visit(const DiskState& disk, Phase phase) {
     const Sequence point = disk.next_sequence();
     std::erase_if(unsynced_, [&](Choice* choice) {
       const Pending* operation = FindPending(disk, choice->crash.operation);
       if (operation == nullptr || operation->hold != Pending::Hold::kNone) return true;
       choice->crash.point = point;
+      choice->crash.likeness.phase = std::min(choice->crash.likeness.phase, phase);
       return false;
     });
     const std::vector<Pending>& pending = disk.pending();
     auto operation = std::ranges::lower_bound(
         pending, last_point_, {}, [](const Pending& one) { return one.entry->sequence; });
-    for (; operation != pending.end(); ++operation) Offer(disk, *operation);
+    // What is new came after the latest promise, and so cannot have outlived it.
+    for (; operation != pending.end(); ++operation)
+      Offer(disk, *operation, std::max(phase, Phase::kWork));
     last_point_ = point;
   }
 
-  // `end` is that of the journal.
-  std::vector<FloorCrash> Crashes(Sequence end) {
+  std::vector<FloorCrash> Crashes() const {
     std::vector<FloorCrash> crashes;
     for (const auto& [key, choice] : choices_) {
       FloorCrash& crash = crashes.emplace_back(choice.crash);
-      if (crash.kind == Kind::kDropSyncs) crash.point = end;
+      crash.likeness.stands_for = choice.offers;
+      if (crash.kind == Kind::kDropSyncs) crash.point = journal_.next_sequence();
     }
     // The places' own numbers may differ from run to run, and must not decide the order.
     std::ranges::sort(crashes, {}, [](const FloorCrash& crash) {
       return std::tuple(crash.operation, crash.kind, crash.fate);
     });
-    random_.Shuffle(crashes);
     return crashes;
   }
 
@@ -76,31 +84,74 @@ class PlaceSampler {
   struct Choice {
     FloorCrash crash;
     uint64_t offers = 0;
+    Phase phase = Phase::kStartUp;  // the likeliest of those
+    uint64_t offers_in_phase = 0;
   };
 
-  void Offer(const DiskState& disk, const Pending& operation) {
+  void Offer(const DiskState& disk, const Pending& operation, Phase phase) {
     const Sequence entry = operation.entry->sequence;
-    const uint64_t place = place_of_(entry);
+    const uint64_t place = places_.Of(*operation.entry);
     for (const auto& [kind, fate] : CrashesOf(disk.profile(), faults_, operation)) {
       Choice& choice = choices_[{place, kind, fate}];
-      if (random_.Below(++choice.offers) != 0) continue;
+      ++choice.offers;
+      if (phase < choice.phase) choice.offers_in_phase = 0;
+      choice.phase = std::min(choice.phase, phase);
+      if (phase > choice.phase || random_.Below(++choice.offers_in_phase) != 0) continue;
       const Sequence point =
-          kind == Kind::kKill ? std::max(entry + 1, first_) : disk.next_sequence();
-      choice.crash = {kind, point, entry, fate, point};
+          kind == Kind::kKill ? std::max(entry + 1, first_point_) : disk.next_sequence();
+      const Likeness likeness{
+          .group = Mix(Mix(place, static_cast<uint64_t>(kind)), static_cast<uint64_t>(fate)),
+          .lane = places_.kind_of_file(operation.entry->inode),
+          .phase = phase};
+      choice.crash = {kind, point, entry, fate, point, likeness};
       // An operation that is kept alone has the most to overtake at its first point. One that is
       // harmed has the most to be overtaken by at its last.
       if (kind == Kind::kHarmOnly) unsynced_.insert(&choice);
     }
   }
 
-  Sequence first_;
+  const Journal& journal_;
+  Sequence first_point_;
   FaultSet faults_;
-  const PlaceOfEntry& place_of_;
+  const Places& places_;
   Random& random_;
   std::map<std::tuple<uint64_t, Kind, Fate>, Choice> choices_;
   std::set<Choice*> unsynced_;  // whose last point has not come yet
   Sequence last_point_ = 0;
 };
+
+// Marks the crashes whose states no real file system can leave. One crash speaks for its group.
+void MarkOnlyPosix(const Journal& journal, FaultSet faults, std::vector<FloorCrash>& crashes) {
+  const DiskState& start = journal.start();
+  if (start.profile().name != kPosix.name || !start.pending().empty()) return;
+  std::map<uint64_t, bool> is_only_posix;
+  std::multimap<Sequence, const FloorCrash*> by_point;
+  for (const FloorCrash& crash : crashes) {
+    if (is_only_posix.emplace(crash.likeness.group, false).second)
+      by_point.emplace(crash.point, &crash);
+  }
+  std::vector<DiskState> disks;
+  disks.reserve(kProfiles.size());
+  for (const Profile& profile : kProfiles)
+    disks.emplace_back(profile, start.durable(), start.next_sequence());
+  // Marks are only a guess, and not worth a long walk of a disk with much that is pending.
+  constexpr uint64_t kMostWork = 20'000'000;
+  uint64_t work = 0;
+  Random random(0);
+  for (const auto& [point, crash] : by_point) {
+    const Sequence steps = point - disks[0].next_sequence();
+    journal.Advance(disks[0], point);
+    if ((work += (steps + 1) * disks[0].pending().size()) > kMostWork) break;
+    const std::optional<CrashPlan> plan = crash->PlanFor(disks[0], faults, random);
+    is_only_posix[crash->likeness.group] =
+        plan && std::ranges::none_of(std::span(disks).subspan(1), [&](DiskState& real) {
+          journal.Advance(real, crash->point);
+          return Permits(real, *plan);
+        });
+  }
+  for (FloorCrash& crash : crashes)
+    crash.likeness.is_only_posix = is_only_posix.at(crash.likeness.group);
+}
 
 }  // namespace
 
@@ -126,29 +177,25 @@ std::optional<CrashPlan> FloorCrash::PlanFor(const DiskState& disk, FaultSet fau
 }
 
 std::vector<FloorCrash> FloorOf(const Journal& journal, FaultSet faults,
-                                const std::vector<CrashPoint>& points, const PlaceOfEntry& place_of,
+                                const std::vector<CrashPoint>& points, const Places& places,
                                 Random& random) {
-  enum Turn : uint8_t { kAfterRiskyPromise, kOfPlace, kAtOtherPoint };
   const bool only_kills = faults == FaultSet{Fault::kKill};
   const Sequence end = journal.next_sequence();
-  std::map<Turn, std::vector<FloorCrash>> turns;
-  std::set<Sequence> in_order;
-  for (const CrashPoint& point : points) {
-    if (point.kill && only_kills) turns[kAtOtherPoint].push_back({Kind::kKill, point.sequence});
-    if (point.kill) continue;
-    in_order.insert(point.sequence);
-    if (point.sequence != end)
-      turns[point.follows_risky_promise ? kAfterRiskyPromise : kAtOtherPoint].push_back(
-          {Kind::kLoseAll, point.sequence});
-  }
-  PlaceSampler sampler(journal.start().next_sequence(), faults, place_of, random);
+  std::vector<FloorCrash> floor;
+  PlaceSampler sampler(journal, points.empty() ? end : points[0].sequence, faults, places, random);
   DiskState disk = journal.start();
-  for (const Sequence point : in_order) {
-    journal.Advance(disk, point);
-    sampler.Visit(disk);
+  for (const CrashPoint& point : points) {
+    if (point.kill ? only_kills : point.sequence != end)
+      floor.push_back({.kind = point.kill ? Kind::kKill : Kind::kLoseAll,
+                       .point = point.sequence,
+                       .likeness = point.likeness});
+    if (point.kill) continue;
+    journal.Advance(disk, point.sequence);
+    sampler.Visit(disk, point.likeness.phase);
   }
-  turns[kOfPlace] = sampler.Crashes(end);
-  std::vector<FloorCrash> floor = InTurns(std::move(turns));
+  std::ranges::copy(sampler.Crashes(), std::back_inserter(floor));
+  MarkOnlyPosix(journal, faults, floor);
+  floor = InOrderOfLikeness(floor, random);
   if (!only_kills) floor.insert(floor.begin(), {{Kind::kLoseData, end}, {Kind::kLoseAll, end}});
   return floor;
 }

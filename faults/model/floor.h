@@ -5,15 +5,10 @@
 //      missing, alone is kept, and alone meets each other fault.
 #pragma once
 
-#include <functional>
-
 #include "faults/model/crash_plan.h"
 #include "faults/model/crash_points.h"
 
 namespace unplug::faults {
-
-// Says where in the program an entry was made. Equal numbers stand for one place.
-using PlaceOfEntry = std::function<uint64_t(Sequence entry)>;
 
 struct FloorCrash {
   enum class Kind : uint8_t {
@@ -38,13 +33,14 @@ struct FloorCrash {
   // For kHarmOnly, whose `point` is the last at which the operation is unsynced: the first such.
   // It is tried if later operations have covered the harm by the last.
   Sequence first_point = 0;
+  Likeness likeness;
 };
 
 // Returns the crashes of the journal's floor. The first two lose data and everything at the end of
-// the journal, whatever the seed. The order of the others is that of `points` and of `random`; the
-// two rules take turns.
+// the journal, whatever the seed. The others follow in the order of their likeness. `points` are in
+// rising order.
 std::vector<FloorCrash> FloorOf(const Journal& journal, FaultSet faults,
-                                const std::vector<CrashPoint>& points, const PlaceOfEntry& place_of,
+                                const std::vector<CrashPoint>& points, const Places& places,
                                 Random& random);
 
 }  // namespace unplug::faults

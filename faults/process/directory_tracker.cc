@@ -143,9 +143,16 @@ void DirectoryTracker::Write(const File& file, uint64_t offset, uint64_t length,
     for (uint64_t at = offset, end = offset + length; at < end; at += piece.size()) {
       piece.assign(std::min(end - at, kPieceBytes - at % kPieceBytes), 0);
       ReadAt(file.reader->get(), at, piece);
-      content.Write(at, piece);
-      for (uint64_t index = at / kBlockBytes; index * kBlockBytes < at + piece.size(); ++index)
-        content.Replace(index, store_.Keep(content.block(index).bytes()));
+      content.Resize(std::max(content.length(), at + piece.size()));
+      for (uint64_t done = 0, size = 0; done < piece.size(); done += size) {
+        const uint64_t index = (at + done) / kBlockBytes;
+        const uint64_t within = (at + done) % kBlockBytes;
+        size = std::min(piece.size() - done, kBlockBytes - within);
+        const Bytes part = Bytes(piece).subspan(done, size);
+        content.Replace(index, store_.Keep(size == kBlockBytes
+                                               ? part
+                                               : content.block(index).With(within, part).bytes()));
+      }
     }
   };
   cache_.Write(file.inode, offset, length, fill, mapped);

@@ -7,9 +7,11 @@
 #include <seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include <map>
 #include <memory>
+#include <set>
 
 #include "faults/system/descriptor.h"
 
@@ -245,6 +247,19 @@ const std::map<uint64_t, Row>& Table() {
   return kTable;
 }
 
+const std::set<int64_t>& ProcessorCalls() {
+  static const std::set<int64_t> kNumbers = [] {
+    std::set<int64_t> numbers;
+    for (const char* name : {"sched_getaffinity", "sched_setaffinity", "clone", "clone3", "fork",
+                             "vfork", "execve", "execveat"}) {
+      if (const int number = seccomp_syscall_resolve_name(name); number >= 0)
+        numbers.insert(number);
+    }
+    return numbers;
+  }();
+  return kNumbers;
+}
+
 std::optional<Call> FallibleAs(const FileCall& call) {
   switch (call.kind) {
     case Kind::kRead:
@@ -302,6 +317,11 @@ std::vector<std::string> KnownCalls() {
   return names;
 }
 
+// The kernel's own workers for io_uring get the processors of the task that sets it up.
+bool ShowsProcessors(int64_t number) {
+  return ProcessorCalls().contains(number) || number == SYS_io_uring_setup;
+}
+
 std::vector<sock_filter> BuildFilter(bool with_reads) {
   const std::unique_ptr<void, void (*)(void*)> filter(seccomp_init(SCMP_ACT_ALLOW),
                                                       seccomp_release);
@@ -313,6 +333,8 @@ std::vector<sock_filter> BuildFilter(bool with_reads) {
     for (const Condition& condition : row.when)
       AddRule(filter.get(), SCMP_ACT_TRACE(0), static_cast<int>(number), {condition});
   }
+  for (const int64_t number : ProcessorCalls())
+    AddRule(filter.get(), SCMP_ACT_TRACE(0), static_cast<int>(number), {});
   // It would close the process's directory in /proc to us. The call succeeds, and does nothing.
   AddRule(filter.get(), SCMP_ACT_ERRNO(0), SCMP_SYS(prctl),
           {{0, kLowWord, PR_SET_DUMPABLE}, {1, kLowWord, 0}});

@@ -52,8 +52,11 @@ FileCall Decode(const Tracee& tracee, uint64_t number, const Arguments& argument
 // Returns the names of all that Decode knows on this architecture.
 std::vector<std::string> KnownCalls();
 
-// Returns a seccomp program that stops at those calls alone. Reads are many, and matter only if
-// they may be made to fail.
+// Whether the call asks for the processors that a task may use, or passes them on.
+bool ShowsProcessors(int64_t number);
+
+// Returns a seccomp program that stops at the calls of both functions alone. Reads are many, and
+// matter only if they may be made to fail.
 std::vector<sock_filter> BuildFilter(bool with_reads);
 
 }  // namespace unplug::faults

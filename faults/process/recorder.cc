@@ -72,7 +72,10 @@ Recorder::Process Recorder::Start(Command command, Role role) {
   const Process process = state_.started.size();
   state_.started.push_back({tracer_.Start(Launch(command, options_.exec_context, streams),
                                           pid_namespace_, options_.inherited)});
-  if (role == Role::kCommand) state_.command = process;
+  if (role == Role::kCommand) {
+    state_.command = process;
+    state_.command_start = journal().next_sequence();
+  }
   return process;
 }
 
@@ -179,6 +182,7 @@ void Recorder::ServeQueue() {
 void Recorder::Begin(const Event& event) {
   const FileCall call = Decode(Tracee(event.task), event.value, event.arguments);
   async_.NoteCall(event.task);
+  if (call.kind == Kind::kOther) return Tracer::Resume(event.task);
   if (call.kind == Kind::kAsync) return async_.Begin(event);
   const Admission admission = Admit(event.task, call, &event);
   if (admission.kind == Admission::Kind::kResume) Tracer::Resume(event.task);
@@ -383,6 +387,7 @@ ProcessRecording Recorder::Finish() {
   recording.killed_stragglers = stragglers;
   recording.fallible_calls = std::move(state_.fallible_calls);
   recording.hit = hit_;
+  recording.command_start = state_.command_start;
   recording.lines_passed_over = state_.lines_passed_over;
   // Only now is it known that no more of the last line will come.
   if (HasWords(state_.line) && options_.is_promise(state_.line))

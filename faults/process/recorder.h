@@ -47,6 +47,7 @@ struct RecorderState {
   };
   std::vector<Started> started;
   std::optional<size_t> command;  // its place among those
+  Sequence command_start = 0;
   std::pair<pid_t, Origin> last_printer;
   uint64_t bytes_printed = 0;
   uint64_t bytes_read = 0;
@@ -162,7 +163,9 @@ class Recorder final : AsyncCalls::Observer {
   OutputCapture output_;
   OutputCapture errors_;
   std::optional<PidNamespace> pid_namespace_;  // cannot end before the tracer has reaped its tasks
-  Tracer tracer_{options_.scratch, options_.counts_reads};
+  Tracer tracer_{
+      options_.counts_reads ? Tracer::Stops::kAtChangesAndReads : Tracer::Stops::kAtChanges,
+      options_.scratch};
   CallWatcher watcher_;
   RecorderState state_;
 

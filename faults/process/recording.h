@@ -22,6 +22,7 @@ struct ProcessRecording {
   std::shared_ptr<Stacks> stacks;  // null if none were taken
   std::vector<OutsideFiles::Left> files_outside;
   std::set<std::string_view> refused_calls;  // in words
+  Sequence command_start = 0;                // the entry that was next then
   bool killed_stragglers = false;
   std::string killed_writer;       // the program of one of those that had work on the disk
   bool ran_out_of_space = false;   // a call on the disk got ENOSPC or EDQUOT from the kernel itself

@@ -43,18 +43,28 @@ void ReportModules(Dwfl* session, pid_t task) {
   dwfl_report_end(session, nullptr, nullptr);
 }
 
-std::vector<uint64_t> Unwind(Dwfl* session, pid_t task) {
+struct Unwound {
+  std::vector<uint64_t> addresses;  // each just past its call
+  uint64_t end = 0;                 // of the stack, as far as it was unwound
+};
+
+Unwound Unwind(Dwfl* session, pid_t task) {
+#if defined(__x86_64__)
+  constexpr unsigned kStackPointer = 7;
+#else
+  constexpr unsigned kStackPointer = 31;
+#endif
   const auto add = [](Dwfl_Frame* frame, void* data) -> int {
-    std::vector<uint64_t>& addresses = *static_cast<std::vector<uint64_t>*>(data);
+    Unwound& unwound = *static_cast<Unwound*>(data);
     Dwarf_Addr address = 0;
     if (!dwfl_frame_pc(frame, &address, nullptr) || address == 0) return DWARF_CB_ABORT;
-    // Each lies just past its call.
-    addresses.push_back(address - 1);
-    return addresses.size() < kMaxFrames ? DWARF_CB_OK : DWARF_CB_ABORT;
+    unwound.addresses.push_back(address);
+    if (dwfl_frame_reg(frame, kStackPointer, &unwound.end) != 0) unwound.end = 0;
+    return unwound.addresses.size() < kMaxFrames ? DWARF_CB_OK : DWARF_CB_ABORT;
   };
-  std::vector<uint64_t> addresses;
-  dwfl_getthread_frames(session, task, add, &addresses);
-  return addresses;
+  Unwound unwound;
+  dwfl_getthread_frames(session, task, add, &unwound);
+  return unwound;
 }
 
 std::string Demangled(const char* symbol) {
@@ -135,19 +145,22 @@ StackId Stacks::Capture(pid_t task) {
     tasks_.emplace(task, Task{std::move(session), {}});
   }
   Task& known = tasks_.at(task);
+  const StackMemo::Top top = StackMemo::TopOf(task);
+  if (const std::optional<StackId> id = known.memo.Find(Tracee(task), top)) return *id;
   Dwfl* session = known.session.get();
   const auto is_new = [&](uint64_t address) {
-    return dwfl_addrmodule(session, address) == nullptr && known.strays.insert(address).second;
+    return dwfl_addrmodule(session, address - 1) == nullptr && known.strays.insert(address).second;
   };
-  std::vector<uint64_t> found = Unwind(session, task);
-  if (std::ranges::any_of(found, is_new)) {
+  Unwound found = Unwind(session, task);
+  if (std::ranges::any_of(found.addresses, is_new)) {
     // It may have loaded a library.
     ReportModules(session, task);
     found = Unwind(session, task);
   }
 
   Addresses addresses;
-  for (const uint64_t address : found) {
+  for (const uint64_t past_call : found.addresses) {
+    const uint64_t address = past_call - 1;
     Dwarf_Addr start = 0;
     const char* path = dwfl_module_info(dwfl_addrmodule(session, address), nullptr, &start, nullptr,
                                         nullptr, nullptr, nullptr, nullptr);
@@ -155,6 +168,9 @@ StackId Stacks::Capture(pid_t task) {
   }
   const auto [entry, is_first] = ids_.try_emplace(addresses, static_cast<StackId>(stacks_.size()));
   if (is_first) stacks_.push_back(&entry->first);
+  if (!found.addresses.empty())
+    known.memo.Add(Tracee(task), top, found.end, std::span(found.addresses).subspan(1),
+                   entry->second);
   return entry->second;
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "faults/model/origin.h"
+#include "faults/process/stack_memo.h"
 #include "faults/system/descriptor.h"
 
 struct Dwfl;
@@ -34,6 +35,7 @@ class Stacks {
   struct Task {
     Session session;
     std::set<uint64_t> strays;  // addresses that are in no module
+    StackMemo memo;
   };
 
   struct Module {

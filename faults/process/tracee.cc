@@ -101,6 +101,12 @@ size_t Tracee::Read(uint64_t address, MutableBytes into) const {
   return std::max<ssize_t>(process_vm_readv(task_, &local, 1, &remote, 1, 0), 0);
 }
 
+void Tracee::Write(uint64_t address, Bytes bytes) const {
+  const iovec local{const_cast<uint8_t*>(bytes.data()), bytes.size()};
+  const iovec remote{std::bit_cast<void*>(address), bytes.size()};
+  process_vm_writev(task_, &local, 1, &remote, 1, 0);
+}
+
 pid_t Tracee::Process() const {
   std::ifstream status(dir_ + "/status");
   for (std::string line; std::getline(status, line);) {
@@ -172,7 +178,9 @@ std::vector<Tracee::Mapping> Tracee::SharedMappings(const std::string& dir) cons
                     &mapping.end, rights.data(), &mapping.offset, &mapping.inode) != 5 ||
         rights[3] != 's')
       continue;
-    mappings.push_back(mapping);
+    mapping.writable = rights[1] == 'w';
+    mapping.path = line.substr(line.find('/'));
+    mappings.push_back(std::move(mapping));
   }
   return mappings;
 }

@@ -30,6 +30,8 @@ class Tracee {
     uint64_t end = 0;
     uint64_t offset = 0;  // in the file
     ino_t inode = 0;
+    bool writable = false;
+    std::string path;
   };
 
   explicit Tracee(pid_t task) : task_(task), dir_("/proc/" + std::to_string(task)) {}
@@ -42,6 +44,10 @@ class Tracee {
   bool WaitsForChild() const;
   bool HasOpenForWriting(const std::string& dir) const;
 
+  // Returns how many bytes it could read.
+  size_t Read(uint64_t address, MutableBytes into) const;
+  void Write(uint64_t address, Bytes bytes) const;
+  std::string ReadString(uint64_t address) const;
   uint64_t ReadWord(uint64_t address) const { return ReadObject<uint64_t>(address); }
   template <typename Plain>
   Plain ReadObject(uint64_t address) const {
@@ -70,9 +76,6 @@ class Tracee {
  private:
   // Returns what follows the name in /proc/N/stat: the state, the parent, and more.
   std::string StatFields() const;
-  // Returns how many it could read.
-  size_t Read(uint64_t address, MutableBytes into) const;
-  std::string ReadString(uint64_t address) const;
 
   pid_t task_;
   std::string dir_;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <poll.h>
+#include <seccomp.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/signalfd.h>
@@ -95,8 +96,8 @@ const std::vector<int>& InheritedDescriptors() {
   return kInherited;
 }
 
-Tracer::Tracer(const std::string& scratch, bool stops_at_reads)
-    : filter_(BuildFilter(stops_at_reads)), shared_memory_(scratch) {
+Tracer::Tracer(Stops stops, const std::string& scratch) : shared_memory_(scratch) {
+  if (stops != Stops::kAtEveryCall) filter_ = BuildFilter(stops == Stops::kAtChangesAndReads);
   InheritedDescriptors();
   std::signal(SIGCHLD, SIG_DFL);
   sigset_t children;
@@ -123,6 +124,7 @@ Tracer::~Tracer() {
 
 pid_t Tracer::Start(const Launch& launch, const std::optional<PidNamespace>& pid_namespace,
                     const std::vector<int>& inherited) {
+  core_.Part();
   const std::pair<Descriptor, Descriptor> ends = MakePipe();
   const Descriptor& gate = ends.first;
   const Descriptor& opener = ends.second;
@@ -134,7 +136,7 @@ pid_t Tracer::Start(const Launch& launch, const std::optional<PidNamespace>& pid
     launch.Settle();
     close_range(STDERR_FILENO + 1, UINT32_MAX, CLOSE_RANGE_CLOEXEC);
     for (const int descriptor : inherited) fcntl(descriptor, F_SETFD, 0);
-    if (!Install({static_cast<uint16_t>(filter_.size()), filter_.data()}))
+    if (!filter_.empty() && !Install({static_cast<uint16_t>(filter_.size()), filter_.data()}))
       Launch::Fail("install the system call filter");
     launch.Execute();
   };
@@ -158,6 +160,7 @@ std::optional<Tracer::Event> Tracer::Next() {
     next_note_ = now + std::chrono::milliseconds(100);
     shared_memory_.NoteSegments(tasks_);
   }
+  core_.Tend();
   for (bool cleared = false;;) {
     int status = 0;
     const pid_t task = waitpid(-1, &status, __WALL | WNOHANG);
@@ -170,6 +173,7 @@ std::optional<Tracer::Event> Tracer::Next() {
     } else if (WIFSTOPPED(status)) {
       if (std::optional<Event> event = OnStop(task, status)) return event;
     } else {
+      core_.Forget(task);
       tasks_.erase(task);
       ended_tasks_.insert(task);
       has_killed_ = has_killed_ || WIFSIGNALED(status);
@@ -190,17 +194,7 @@ std::optional<Tracer::Event> Tracer::OnStop(pid_t task, int status) {
     Rewind(task);
     return std::nullopt;
   }
-  if (event == PTRACE_EVENT_SECCOMP || signal == kReturnStop) {
-    __ptrace_syscall_info info{};
-    if (ptrace(PTRACE_GET_SYSCALL_INFO, task, sizeof(info), &info) < 0) {
-      if (errno == ESRCH) return std::nullopt;
-      ThrowErrno("read a system call, which takes Linux 5.3 or later");
-    }
-    if (info.op == PTRACE_SYSCALL_INFO_ENTRY) return Event{Event::Kind::kEntry, task};
-    if (signal == kReturnStop) return Event{Event::Kind::kReturn, task, info.exit.rval};
-    return Event{Event::Kind::kCall, task, static_cast<int64_t>(info.seccomp.nr),
-                 std::to_array(info.seccomp.args)};
-  }
+  if (event == PTRACE_EVENT_SECCOMP || signal == kReturnStop) return OnCallStop(task);
   if (event == PTRACE_EVENT_STOP) {
     OnGroupStop(task, signal);
     return std::nullopt;
@@ -216,9 +210,25 @@ std::optional<Tracer::Event> Tracer::OnStop(pid_t task, int status) {
         waitid(P_PID, number, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0)
       tasks_.insert(number);
   }
-  ptrace(PTRACE_CONT, task, nullptr, static_cast<uintptr_t>(event == 0 ? signal : 0));
+  Continue(task, event == 0 ? signal : 0);
   if (event != PTRACE_EVENT_EXEC) return std::nullopt;
   return Event{Event::Kind::kExec, task};
+}
+
+std::optional<Tracer::Event> Tracer::OnCallStop(pid_t task) {
+  __ptrace_syscall_info info{};
+  if (ptrace(PTRACE_GET_SYSCALL_INFO, task, sizeof(info), &info) < 0) {
+    if (errno == ESRCH) return std::nullopt;
+    ThrowErrno("read a system call, which takes Linux 5.3 or later");
+  }
+  if (info.op == PTRACE_SYSCALL_INFO_EXIT) return Event{Event::Kind::kReturn, task, info.exit.rval};
+  // Both kinds of stop give these in one place. A 32-bit program's calls have other numbers.
+  const int64_t number =
+      info.arch == seccomp_arch_native() ? static_cast<int64_t>(info.entry.nr) : -1;
+  core_.NoteStop(task);
+  if (number < 0 || ShowsProcessors(number)) core_.Part();
+  return Event{info.op == PTRACE_SYSCALL_INFO_ENTRY ? Event::Kind::kEntry : Event::Kind::kCall,
+               task, number, std::to_array(info.entry.args)};
 }
 
 // With SIGTRAP, the task is new or has been continued.
@@ -228,10 +238,23 @@ void Tracer::OnGroupStop(pid_t task, int signal) {
     return;
   }
   if (freezing_) kill(task, SIGSTOP);
-  ptrace(signal == SIGTRAP ? PTRACE_CONT : PTRACE_LISTEN, task, nullptr, nullptr);
+  if (signal == SIGTRAP) return Continue(task, 0);
+  ptrace(PTRACE_LISTEN, task, nullptr, nullptr);
+}
+
+void Tracer::Continue(pid_t task, int signal) const {
+  ptrace(filter_.empty() ? PTRACE_SYSCALL : PTRACE_CONT, task, nullptr,
+         static_cast<uintptr_t>(signal));
+}
+
+void Tracer::Adopt(pid_t task) {
+  killing_ = false;
+  tasks_.insert(task);
+  Continue(task, 0);
 }
 
 void Tracer::Freeze() {
+  core_.Part();
   freezing_ = true;
   for (const pid_t task : tasks_) kill(task, SIGSTOP);
 }
@@ -243,6 +266,7 @@ void Tracer::Thaw() {
 }
 
 void Tracer::Detach() {
+  core_.Part();
   freezing_ = false;
   frozen_.clear();
   for (const pid_t task : std::exchange(tasks_, {})) ptrace(PTRACE_DETACH, task, nullptr, nullptr);
@@ -299,6 +323,7 @@ uint64_t Tracer::BlockSignals(pid_t task, uint64_t mask) {
 }
 
 void Tracer::KillAll() {
+  core_.Part();
   killing_ = true;
   for (const pid_t task : tasks_) kill(task, SIGKILL);
 }

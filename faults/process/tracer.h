@@ -8,6 +8,7 @@
 
 #include "faults/process/file_call.h"
 #include "faults/process/pid_namespace.h"
+#include "faults/process/shared_core.h"
 #include "faults/system/descriptor.h"
 #include "faults/system/shared_memory.h"
 
@@ -20,13 +21,19 @@ const std::vector<int>& InheritedDescriptors();
 // child meanwhile. Errors throw std::system_error.
 class Tracer {
  public:
+  enum class Stops : uint8_t {
+    kAtChanges,  // the calls that can change a file or make it durable
+    kAtChangesAndReads,
+    kAtEveryCall,  // as kEntry and kReturn, each of which waits for Follow
+  };
+
   struct Event {
     enum class Kind : uint8_t {
       kCall,    // the task waits for Resume, Follow or Refuse
       kReturn,  // from a call that was followed; it waits for Resume
       kEntry,   // into any call, after a return that was followed; it waits for Resume or Follow
       kExec,
-      kEnd,
+      kEnd,  // of any child, traced or not
     };
 
     Kind kind{};
@@ -37,7 +44,7 @@ class Tracer {
 
   // Makes a tracer with no programs yet. It notes their shared memory in `scratch`, if that is
   // given, in case our own process is killed.
-  explicit Tracer(const std::string& scratch = "", bool stops_at_reads = false);
+  explicit Tracer(Stops stops, const std::string& scratch = "");
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
   ~Tracer();
@@ -83,21 +90,33 @@ class Tracer {
   void Detach();
   // Takes stopped tasks that have the filter, and lets them go on.
   void Attach(const std::vector<pid_t>& tasks);
+  // Takes a stopped task that our process traces already, and lets it go on.
+  void Adopt(pid_t task);
+  // Forgets a task, which stays as it is.
+  void Disown(pid_t task) {
+    core_.Part();
+    tasks_.erase(task);
+  }
 
   // Kills all tasks, and those that they have yet to start. The events of their ends follow.
   void KillAll();
 
  private:
   std::optional<Event> OnStop(pid_t task, int status);
+  std::optional<Event> OnCallStop(pid_t task);
   void OnGroupStop(pid_t task, int signal);
 
-  std::vector<sock_filter> filter_;
+  // Lets a task go on from a stop that is no event.
+  void Continue(pid_t task, int signal) const;
+
+  std::vector<sock_filter> filter_;  // empty if it stops at every call
   sigset_t blocked_before_{};
   Descriptor signals_;
   std::set<pid_t> tasks_;
   bool killing_ = false;
   bool freezing_ = false;
   std::set<pid_t> frozen_;
+  SharedCore core_;
   // For the shared memory that they leave if they are killed.
   SharedMemoryWatch shared_memory_;
   std::chrono::steady_clock::time_point next_note_;

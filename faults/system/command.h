@@ -26,7 +26,10 @@ std::optional<User> FindUser(const std::string& name);
 std::optional<std::string> FindOnPath(const std::string& name);
 
 struct Command {
-  static Command Shell(const std::string& words) { return {"/bin/sh", {"sh", "-c", words}}; }
+  // The shell finds its directory by itself. Given one, it would look at its status.
+  static Command Shell(const std::string& words) {
+    return {"/bin/sh", {"sh", "-c", words}, {{"PWD", ""}}};
+  }
 
   std::string program;  // a path
   std::vector<std::string> arguments;

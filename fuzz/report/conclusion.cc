@@ -49,6 +49,7 @@ std::string WhatWasJudged(const Report& report) {
                ? ", in which no fault changed anything"
                : fmt::format(", with the fault{} {}", names.size() > 1 ? "s" : "", Listed(names));
   if (ranked) words += fmt::format(" on {} rules", ranked->profile);
+  if (ranked && !ranked->aim.empty()) words += ", only after " + ranked->aim;
   if (const std::vector<std::string> further = FurtherRecordings(tally); !further.empty())
     words += ", through " + Listed(further);
   if (IsExhaustive(report)) words += ", which is exhaustive for this one recording";

@@ -66,7 +66,9 @@ Ordered RankedJson(const Report& report, const RankedProgress& ranked) {
                   {"unsynced", ranked.unsynced_at_exit},
                   {"layout", ranked.layout.empty() ? Ordered() : Ordered(ranked.layout)},
                   {"held_syncs", report.tally.held_syncs},
-                  {"recordings", report.tally.recordings}};
+                  {"recordings", report.tally.recordings},
+                  {"judgings", report.tally.judgings},
+                  {"microseconds", report.tally.microseconds}};
   if (ranked.shape != 0) {
     json["floor"] = {{"reached", ranked.has_reached_floor()},
                      {"crashes_judged", ranked.crashes_judged},

@@ -116,4 +116,33 @@ std::string DescribeGroup(const Report& report, const Group& group) {
                                       : fmt::format("  replay with: {}\n", links.replay));
 }
 
+std::vector<std::string> UsesOfTime(const Report& report) {
+  if (report.tally.microseconds.empty()) return {};
+  std::multimap<double, const char*, std::greater<>> uses;
+  double rest = report.seconds;
+  for (const auto& [use, words] :
+       {std::pair(kJudging, "waiting for the judge"), std::pair(kRecording, "set-up and recording"),
+        std::pair(kLayingOut, "laying out states")}) {
+    const double seconds = static_cast<double>(CountOf(report.tally.microseconds, use)) / 1e6;
+    if (seconds > 0) uses.emplace(seconds, words);
+    rest -= seconds;
+  }
+  if (rest > 0) uses.emplace(rest, "choosing states");
+  std::vector<std::string> items;
+  items.reserve(uses.size());
+  for (const auto& [seconds, words] : uses)
+    items.push_back(fmt::format("{} {}", Duration(seconds), words));
+  return items;
+}
+
+std::vector<std::string> WaysOfJudging(const Tally& tally) {
+  std::vector<std::string> items;
+  for (const auto& [way, words] : {std::pair(kCold, "cold"), std::pair(kWarm, "warm"),
+                                   std::pair(kSkipped, "skipped as equal in all that it reads")}) {
+    if (const uint64_t count = CountOf(tally.judgings, way); count > 0)
+      items.push_back(fmt::format("{} {}", Grouped(count), words));
+  }
+  return items;
+}
+
 }  // namespace unplug::fuzz

@@ -47,4 +47,9 @@ std::string DescribeFinding(const Finding& finding);
 // Returns the same, with how to replay it.
 std::string DescribeGroup(const Report& report, const Group& group);
 
+// Returns what the time of a ranked search went to, the largest part first.
+std::vector<std::string> UsesOfTime(const Report& report);
+// Returns words such as "12 cold" for each way in which states were judged.
+std::vector<std::string> WaysOfJudging(const Tally& tally);
+
 }  // namespace unplug::fuzz

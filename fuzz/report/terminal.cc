@@ -100,6 +100,8 @@ std::string SearchRows(const Report& report) {
         {fmt::format("{} restored by CRIU", Grouped(CountOf(tally.branches, kRestored))),
          fmt::format("{} run from the start", Grouped(CountOf(tally.branches, kRerun)))});
   if (HasLied(tally)) text += LyingDiskRows(tally);
+  add("judge runs", WaysOfJudging(tally));
+  add("time", UsesOfTime(report));
   if (!is_sample) return text;
   add("probes",
       {fmt::format("{} of {} rare paths were reached", ProbesHit(report), tally.probes.size())});

@@ -12,7 +12,7 @@ constexpr uint64_t kStatesPastMildDefect = 400;
 constexpr Seconds kTimePastMildDefect{5};
 
 faults::ExploreOptions WithPlaces(faults::ExploreOptions options, const Recording& recording) {
-  options.place_of = [&recording](faults::Sequence entry) { return recording.PlaceOf(entry); };
+  options.places = recording.places();
   return options;
 }
 

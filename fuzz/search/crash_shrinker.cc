@@ -129,7 +129,7 @@ class CrashShrinker {
     if (const Recording& recording = *best_.crash.recording;
         harms().empty() && recording.HasErrorBefore(low))
       low = recording.hits[0].next_entry;
-    low = std::max(low, journal.start().next_sequence());
+    low = std::max({low, journal.start().next_sequence(), best_.crash.recording->aimed_from});
     for (faults::Sequence step = 1; low < best_.crash.point;) {
       const faults::Sequence point =
           best_.crash.point - std::min(step, (best_.crash.point - low + 1) / 2);

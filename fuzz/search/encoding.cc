@@ -53,6 +53,8 @@ void ListFields(auto& field, Tally& tally) {
   field("sync_sites", tally.sync_sites);
   field("branches", tally.branches);
   field("recordings", tally.recordings);
+  field("judgings", tally.judgings);
+  field("microseconds", tally.microseconds);
 }
 
 void ListFields(auto& field, CallAtFault& call) {
@@ -127,6 +129,7 @@ void ListFields(auto& field, RankedProgress& ranked) {
   field("recorded", ranked.recorded);
   field("unsynced_at_exit", ranked.unsynced_at_exit);
   field("refused", ranked.refused);
+  field("aim", ranked.aim);
   field("coverage", ranked.coverage);
   field("floor_passed", ranked.floor_passed);
   field("further_runs", ranked.further_runs);

@@ -59,7 +59,7 @@ uint64_t LaterRuns::floor_size() const {
 }
 
 void LaterRuns::Offer(const LaterRun& run, const RecordingPtr& recording) {
-  if (floor_size() == 0) return;
+  if (floor_size() == 0 || recording->first_point() > recording->journal->next_sequence()) return;
   if (!run.from.empty() && !run.injection) OfferErrors(run, *recording);
   if (run.life() + 1 == target_.most_lives && !target_.has_recovery) return;
 
@@ -87,11 +87,10 @@ void LaterRuns::Offer(const LaterRun& run, const RecordingPtr& recording) {
   for (const auto kind : {faults::CrashPlan::Kind::kKill, faults::CrashPlan::Kind::kKillAndEvict}) {
     if (faults_.Has(faults::Fault::kKill)) visit({walk.disk(), {kind}}, walk);
   }
-  faults::Explorer explorer(
-      journal, {.faults = faults_ & faults::kHonestFaults,
-                .seed = random_.Next(),
-                .first_point = recording->hits.empty() ? 0 : recording->hits[0].next_entry,
-                .place_of = [&](faults::Sequence entry) { return recording->PlaceOf(entry); }});
+  faults::Explorer explorer(journal, {.faults = faults_ & faults::kHonestFaults,
+                                      .seed = random_.Next(),
+                                      .first_point = recording->first_point(),
+                                      .places = recording->places()});
   left = is_first ? kStatesOffered : kStatesOffered / 4;
   explorer.VisitFloor({visit});
   left = is_first ? kStatesOffered : kStatesOffered / 16;

@@ -207,6 +207,7 @@ class RankedCampaign {
     progress.recorded = DescribeJournal(*recording.journal);
     progress.unsynced_at_exit = recording.unsynced_at_exit;
     progress.refused = recording.refused;
+    if (recording.aimed_from > 0) progress.aim = recording.NameLastPromise(recording.aimed_from);
     PlanSamples(recording);
     std::vector<FurtherRun> all;
     all.reserve(recording.variants.size());

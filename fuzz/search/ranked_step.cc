@@ -49,14 +49,14 @@ class StepRunner final : public RunnerBase {
     CountHits(*recording);
     result_.tally.most_lives = step_.later.life() + 1;
     const uint64_t passed = step_.on_recorded(recording);
+    if (recording->first_point() > recording->journal->next_sequence()) return;
 
-    CrashSearchOptions options{
-        {.faults = run_.faults,
-         .seed = run_.seed,
-         .first_point = recording->hits.empty() ? 0 : recording->hits[0].next_entry,
-         .shard = step_.shard},
-        options_.accepted,
-        step_.keep_going};
+    CrashSearchOptions options{{.faults = run_.faults,
+                                .seed = run_.seed,
+                                .first_point = recording->first_point(),
+                                .shard = step_.shard},
+                               options_.accepted,
+                               step_.keep_going};
     if (step_.kind != StepKind::kError && step_.kind != StepKind::kVariant)
       options.keys = context_.keys;
     if (IsSample()) options.explore.seed = run_.lives.at(0).seed;

@@ -100,6 +100,11 @@ uint64_t Recording::PlaceOf(faults::Sequence entry) const {
                      static_cast<uint64_t>(OriginOf(entry).stack));
 }
 
+faults::Places Recording::places() const {
+  return {[this](faults::Sequence entry) { return PlaceOf(entry); },
+          [this](faults::Inode file) { return faults::Hash(PatternOf(file)); }, work_start};
+}
+
 std::optional<faults::Sequence> Crash::overtaker() const {
   if (point == journal->start().next_sequence() || plan.damage ||
       (!plan.harms.empty() && plan.harms.back().operation + 1 == point))

@@ -1,6 +1,7 @@
 // One life of one disk, of any target: the first half of what a target does.
 #pragma once
 
+#include "faults/model/likeness.h"
 #include "faults/model/origin.h"
 #include "faults/system/block_store.h"
 #include "fuzz/search/judge.h"
@@ -12,6 +13,12 @@ struct Recording {
   std::string SignatureOf(faults::Sequence entry) const;
   // Returns a number that is equal for entries that were made at one place in the program.
   uint64_t PlaceOf(faults::Sequence entry) const;
+  // Returns what the ranked order needs to tell like crashes. This recording outlives it.
+  faults::Places places() const;
+  // Returns the earliest point at which a search crashes it.
+  faults::Sequence first_point() const {
+    return std::max(aimed_from, hits.empty() ? 0 : hits[0].next_entry);
+  }
   // Returns the name of a file or a directory, without all that may differ in another run.
   std::string PatternOf(faults::Inode inode) const;
   // Returns words such as "unlink f". `names` serves where the entry's origin has no file.
@@ -59,6 +66,9 @@ struct Recording {
   faults::BlockStore* store = nullptr;  // for large images that are made from it
 
   // These are for a ranked search.
+  faults::Sequence work_start = 0;  // the entry that was next when the command began
+  faults::Sequence aimed_from = 0;  // the user wants no crash before this entry
+
   std::vector<faults::FallibleCall> fallible_calls;
   std::vector<std::string> unsynced_at_exit;  // in words, for the report
   std::string refused;   // in words: I/O that cannot be recorded, and that the program did without

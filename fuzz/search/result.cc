@@ -16,9 +16,13 @@ void Tally::Add(const Tally& other) {
   most_lives = std::max(most_lives, other.most_lives);
   for (Counts Tally::* group :
        {&Tally::faults, &Tally::lying_disk, &Tally::probes, &Tally::operations, &Tally::sync_sites,
-        &Tally::branches, &Tally::recordings}) {
+        &Tally::branches, &Tally::recordings, &Tally::judgings, &Tally::microseconds}) {
     for (const auto& [name, count] : other.*group) (this->*group)[name] += count;
   }
+}
+
+void Tally::AddTime(const char* use, Seconds time) {
+  microseconds[use] += std::chrono::duration_cast<std::chrono::microseconds>(time).count();
 }
 
 std::string Finding::expected() const {

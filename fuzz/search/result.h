@@ -8,6 +8,7 @@
 #include "faults/model/explorer.h"
 #include "faults/sim/scheduler.h"
 #include "faults/system/descriptor.h"
+#include "fuzz/search/monitor.h"
 #include "fuzz/search/trace.h"
 
 namespace unplug::fuzz {
@@ -19,6 +20,7 @@ uint64_t CountOf(const Counts& counts, std::string_view name);
 // The counts that add up over runs.
 struct Tally {
   void Add(const Tally& other);
+  void AddTime(const char* use, Seconds time);
 
   uint64_t crash_states = 0;  // recovered and judged
   uint64_t most_lives = 0;    // of any one run
@@ -29,15 +31,23 @@ struct Tally {
   Counts probes;
   Counts operations;
   Counts sync_sites;
-  Counts branches;    // the injected errors of real processes, under one of the next two names
-  Counts recordings;  // of a ranked campaign, under the three names after those, for each that it
-                      // wants
+  Counts branches;  // the injected errors of real processes, under one of the next two names
+  // These three are of a ranked campaign. Each has its names below.
+  Counts recordings;    // beyond the first, for each kind that it wants
+  Counts judgings;      // of states, and of the judge's own tests
+  Counts microseconds;  // by what they went to
 };
 inline constexpr const char* kRestored = "criu";
 inline constexpr const char* kRerun = "rerun";
 inline constexpr const char* kLaterLives = "later_lives";
 inline constexpr const char* kRecoveries = "recoveries";
 inline constexpr const char* kSchedules = "schedules";
+inline constexpr const char* kCold = "cold";
+inline constexpr const char* kWarm = "warm";
+inline constexpr const char* kSkipped = "skipped";
+inline constexpr const char* kRecording = "recording";  // with the set-up
+inline constexpr const char* kLayingOut = "laying_out";
+inline constexpr const char* kJudging = "judging";
 
 // Returns the id of a failure: from its kind and its cause alone, without the cause's numbers. So
 // it is the same for every seed, and after an edit that moves an assertion to another line.

@@ -51,6 +51,7 @@ struct RankedProgress {
   std::string recorded;  // in words
   std::vector<std::string> unsynced_at_exit;
   std::string refused;  // see Recording
+  std::string aim;      // the promise before which there is no crash, in words; or empty
   std::optional<faults::Coverage> coverage;
   uint64_t floor_passed = 0;  // the crashes that a resume may leave out
 

@@ -111,9 +111,9 @@ TEST(Explorer, TheFloorHarmsAndKeepsOneOperationOfEachPlace) {
     disk.Write("f", 2, "dd");
   });
   const std::vector<std::string> floor = FloorStates(
-      journal, {{Fault::kLose, Fault::kTear}, 1, 3, faults::kNever, [](faults::Sequence entry) {
+      journal, {{Fault::kLose, Fault::kTear}, 1, 3, faults::kNever, {[](faults::Sequence entry) {
                   return entry;
-                }});
+                }}});
   EXPECT_THAT(floor, ::testing::IsSupersetOf({"0f=aaaa", "0f=acdd", "0f=badd", "0f=bcaa", "0f=baaa",
                                               "0f=acaa", "0f=aadd"}));
   EXPECT_THAT(floor, ::testing::Contains(::testing::AnyOf("0f=bcda", "0f=bcad")));
@@ -137,6 +137,75 @@ TEST(Explorer, TheOrderDependsOnTheSeedAndSpansTheRun) {
   EXPECT_NE(first, promises_in_first_states(2));
   EXPECT_LT(std::ranges::min(first), 100);
   EXPECT_GT(std::ranges::max(first), 300);
+}
+
+// Returns the points of the floor's states in their order, without the two at the end.
+std::vector<faults::Sequence> FloorPoints(const faults::Journal& journal,
+                                          const faults::ExploreOptions& options) {
+  std::vector<faults::Sequence> points;
+  faults::Explorer(std::make_shared<faults::Journal>(journal), options)
+      .VisitFloor({[&](const faults::CrashState& state, const faults::CrashWalk&) {
+        if (state.point() < journal.next_sequence()) points.push_back(state.point());
+        return true;
+      }});
+  return points;
+}
+
+TEST(Explorer, TheOneCommitThatSkipsItsSyncComesFirst) {
+  faults::Sequence odd_promise = 0;
+  const faults::Journal journal = Record(faults::kPosix, [&](SmallDisk& disk) {
+    disk.Given("f", "a");
+    for (int count = 0; count < 500; ++count) {
+      disk.Write("f", 0, count % 2 == 0 ? "b" : "c");
+      if (count != 321) disk.Sync("f");
+      const faults::Sequence promise = disk->Promise("written");
+      if (count == 321) odd_promise = promise;
+    }
+  });
+  for (uint64_t seed = 1; seed <= 10; ++seed) {
+    const std::vector<faults::Sequence> points = FloorPoints(journal, {{Fault::kLose}, seed});
+    EXPECT_THAT(std::span(points).first(4), ::testing::Contains(odd_promise + 2));
+  }
+}
+
+TEST(Explorer, WorkComesBeforeAStartUpOfManyPlaces) {
+  faults::Sequence work_start = 0;
+  const faults::Journal journal = Record(faults::kPosix, [&](SmallDisk& disk) {
+    for (int count = 0; count < 110; ++count) {
+      if (count == 100) work_start = disk->journal().next_sequence();
+      disk.Write("f", count, "a");
+      disk.Sync("f");
+      if (count >= 100) disk->Promise("written");
+    }
+  });
+  const faults::Places places{.place_of = [](faults::Sequence entry) { return entry; },
+                              .work_start = work_start};
+  const std::vector<faults::Sequence> points =
+      FloorPoints(journal, {.faults = {Fault::kLose}, .places = places});
+  EXPECT_GE(std::ranges::min(std::span(points).first(6)), work_start);
+  EXPECT_LT(std::ranges::min(std::span(points).first(40)), work_start);
+}
+
+TEST(Likeness, EachGroupComesOnceBeforeAnyComesAgain) {
+  std::vector<faults::Likeness> crashes(50, {.group = 1});
+  crashes.insert(crashes.end(), 5, {.group = 2});
+  crashes.push_back({.group = 3, .is_only_posix = true});
+  crashes.push_back({.group = 4});
+  faults::Random random(1);
+  std::vector<uint64_t> groups;
+  for (const size_t index : OrderByLikeness(crashes, random))
+    groups.push_back(crashes[index].group);
+  EXPECT_EQ(groups.size(), crashes.size());
+  groups.resize(6);
+  EXPECT_THAT(groups, ::testing::ElementsAre(4, 2, 1, 3, 2, 1));
+}
+
+TEST(Likeness, ABusyFileDrownsOutNoOther) {
+  std::vector<faults::Likeness> crashes = {{.group = 0, .lane = 1}};
+  for (uint64_t group = 1; group < 100; ++group) crashes.push_back({.group = group, .lane = 2});
+  faults::Random random(1);
+  const std::vector<size_t> order = OrderByLikeness(crashes, random);
+  EXPECT_THAT(std::span(order).first(2), ::testing::Contains(0));
 }
 
 TEST(Explorer, OneThatIsCutShortHasTriedTheLikeliestAndSaysSo) {

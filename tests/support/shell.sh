@@ -13,6 +13,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 scratch=$(mktemp -d)
 cleanups=()
 unset GITHUB_STEP_SUMMARY
+# CTest leaves its log open. Recorded programs would inherit it, and CRIU restores no file that has grown.
+exec 3>&- 4>&-
 
 clean_up() {
   cd /

@@ -64,6 +64,13 @@ std::string NameStage(const JobResult& result, std::string_view command) {
       static_cast<size_t>(result.stage)));
 }
 
+void ListFields(auto& field, faults::Look& look) {
+  field("path", look.path);
+  field("kind", look.kind);
+  field("from", look.from);
+  field("to", look.to);
+}
+
 void ListFields(auto& field, JobServer& server) {
   field("start", server.start);
   field("ready", server.ready);
@@ -82,6 +89,8 @@ void ListFields(auto& field, JobRequest& request) {
   field("keeps_all", request.job.keeps_all);
   field("recover", request.job.recover);
   field("server", request.job.server);
+  field("may_start_warm", request.job.may_start_warm);
+  field("notes_looks", request.job.notes_looks);
 }
 
 void ListFields(auto& field, JobResult& result) {
@@ -93,6 +102,11 @@ void ListFields(auto& field, JobResult& result) {
   field("errors", result.errors);
   field("problem", result.problem);
   field("stage", result.stage);
+  field("is_warm", result.is_warm);
+  field("why_cold", result.why_cold);
+  field("is_traced", result.is_traced);
+  field("looks", result.looks);
+  field("gap_in_looks", result.gap_in_looks);
 }
 
 std::string EncodeJob(Layout layout, const Job& job) { return ToCbor(JobRequest{layout, job}); }

@@ -1,5 +1,6 @@
 // One run of a command that is not recorded, such as a judge, and the messages that carry it.
 #pragma once
+#include "faults/model/looks.h"
 #include "faults/system/command.h"
 #include "fuzz/search/monitor.h"
 
@@ -46,6 +47,9 @@ struct Job {
   // These two come before the command, in this order.
   std::string recover;  // for sh -c; may be empty
   std::optional<JobServer> server;
+  // The pool sets these two.
+  bool may_start_warm = false;
+  bool notes_looks = false;
 };
 
 struct JobResult {
@@ -57,10 +61,15 @@ struct JobResult {
   bool timed_out = false;
   Seconds time{};  // from its start to its end
   uint64_t output_hash = 0;
-  std::string output;   // its start and its end
-  std::string errors;   // their end
-  std::string problem;  // why it could not be run at all
-  Stage stage{};        // that the rest is about: the one that has failed, or else the command
+  std::string output;    // its start and its end
+  std::string errors;    // their end
+  std::string problem;   // why it could not be run at all
+  Stage stage{};         // that the rest is about: the one that has failed, or else the command
+  bool is_warm = false;  // one of its commands went on from a frozen start
+  std::string why_cold;  // if one that is slow cannot
+  bool is_traced = false;
+  faults::Looks looks;       // at the state, if the job notes them
+  std::string gap_in_looks;  // see LookWatcher
 };
 
 // Returns words such as `exited with status 1: no such table`.

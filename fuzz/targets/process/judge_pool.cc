@@ -31,10 +31,23 @@ const char* Disagreement(const JobResult& one, const JobResult& other, const Job
 
 }  // namespace
 
-void JudgePool::RequireAgreement(const JobResult& one, const JobResult& other,
-                                 const faults::Image& image, const Job& job) {
-  const char* words = Disagreement(one, other, job);
+void JudgePool::RequireAgreement(uint64_t key, const JobResult& other, const faults::Image& image,
+                                 const Job& job) {
+  const char* words = Disagreement(Await(key), other, job);
   if (words == nullptr) return;
+  const auto is_steady = [&] {
+    for (int count = 0; count < kRunsAlonePerRound; ++count) {
+      if (Disagreement(other, RunOnce(image, job, false), job) != nullptr) return false;
+    }
+    return true;
+  };
+  if (shortcuts_.Affects(key) && is_steady()) {
+    Forget(shortcuts_.StopAll());
+    throw UnreliableJudge(fmt::format("the search started anew, with no warm starts and no "
+                                      "skipping: for one state, the judge {}",
+                                      words),
+                          true);
+  }
   if (!IsDisturbedByHaste(image, job)) {
     throw UnreliableJudge(fmt::format("the judge is not deterministic: for one state, it {}; make "
                                       "it depend on the files alone, "
@@ -67,8 +80,10 @@ void JudgePool::Prepare(const std::vector<const faults::Image*>& samples, bool h
     jobs_ = 1;
     // It may have got half-way, into a namespace where it can do nothing.
     slots_[0].sandbox = MakeSandbox(isolation_ = Isolation::kNone);
-    return;
   }
+  // In the real directory, any process of the machine could look at the state for the judge.
+  if (allows_shortcuts_) shortcuts_.Allow(/*skips=*/isolation_ != Isolation::kNone);
+  if (isolation_ == Isolation::kNone) return;
   size_t files = 0;
   uint64_t bytes = 0;
   for (const faults::Image* sample : samples) {
@@ -106,8 +121,18 @@ bool JudgePool::Start(Sandbox& sandbox, Layout layout, const faults::Image& imag
   const Seconds allowed = std::max(limit_ - since_limit_.elapsed(), ample_time());
   const bool is_shortened = allowed < job.timeout;
   if (is_shortened) job.timeout = allowed;
+  const Stopwatch watch;
   sandbox.Start(layout, image, job);
+  tally_.AddTime(kLayingOut, watch.elapsed());
   return is_shortened;
+}
+
+JobResult JudgePool::Finish(Sandbox& sandbox) {
+  const Stopwatch watch;
+  JobResult result = sandbox.Finish(monitor_);
+  tally_.AddTime(kJudging, watch.elapsed());
+  ++tally_.judgings[result.is_warm ? kWarm : kCold];
+  return result;
 }
 
 void JudgePool::Submit(uint64_t key, const faults::Image& image, const Job& job) {
@@ -134,8 +159,15 @@ void JudgePool::Submit(uint64_t key, const faults::Image& image, const Job& job)
     }
   }
   while (find_free() == slots_.end()) Collect();
+  Job planned = job;
+  const auto has_result = [&](uint64_t judged) { return results_.contains(judged); };
+  if (const std::optional<uint64_t> equal = shortcuts_.Plan(key, image, planned, has_result)) {
+    ++tally_.judgings[kSkipped];
+    results_[key] = JobResult(results_.at(*equal));
+    return;
+  }
   Slot& slot = *find_free();
-  slot.is_shortened = Start(*slot.sandbox, layout_, image, job);
+  slot.is_shortened = Start(*slot.sandbox, layout_, image, planned);
   slot.key = key;
   slot.remembers_text = job.remembers_text || job.output_matters;
 }
@@ -145,21 +177,27 @@ void JudgePool::Collect() {
   waits.reserve(slots_.size());
   for (const Slot& slot : slots_)
     waits.push_back({slot.key ? slot.sandbox->descriptor() : -1, POLLIN, 0});
+  const Stopwatch watch;
   do {
     monitor_.StopIfInterrupted();
   } while (poll(waits.data(), waits.size(), 100) <= 0);
+  tally_.AddTime(kJudging, watch.elapsed());
   for (size_t i = 0; i < waits.size(); ++i) {
     if (waits[i].revents == 0) continue;
-    Remember(slots_[i], slots_[i].sandbox->Finish(monitor_));
-    slots_[i].key.reset();
+    Slot& slot = slots_[i];
+    const uint64_t key = slot.key.value();
+    const JobResult result = Finish(*slot.sandbox);
+    if (result.timed_out && slot.is_shortened && !result.is_traced) cut_short_.insert(key);
+    shortcuts_.OnResult(key, result);
+    Remember(key, result, slot.remembers_text);
+    slot.key.reset();
   }
 }
 
-void JudgePool::Remember(const Slot& slot, JobResult result) {
-  const uint64_t key = slot.key.value();
-  if (result.timed_out && slot.is_shortened) cut_short_.insert(key);
-  if (result.succeeded()) longest_success_ = std::max(longest_success_, result.time);
-  const bool keeps_text = slot.remembers_text || !result.succeeded();
+void JudgePool::Remember(uint64_t key, const JobResult& result, bool remembers_text) {
+  if (result.succeeded() && !result.is_traced)
+    longest_success_ = std::max(longest_success_, result.time);
+  const bool keeps_text = remembers_text || !result.succeeded();
   if (keeps_text && outputs_.try_emplace(result.output_hash, result.output).second)
     bytes_kept_ += result.output.size();
   results_[key] = {result.status,
@@ -181,10 +219,38 @@ const JobResult& JudgePool::Await(uint64_t key) {
 
 JobResult JudgePool::Run(uint64_t key, const faults::Image& image, const Job& job) {
   Submit(key, image, job);
+  Await(key);
+  if (const std::optional<Shortcuts::Audit> audit = shortcuts_.AuditFor(key))
+    Audit(key, image, job, *audit);
   JobResult result = Await(key);
   if (const auto output = outputs_.find(result.output_hash); output != outputs_.end())
     result.output = output->second;
   return result;
+}
+
+void JudgePool::Audit(uint64_t key, const faults::Image& image, Job job,
+                      const Shortcuts::Audit& audit) {
+  if (audit.is_void) results_.erase(key);
+  job.notes_looks = audit.looks != nullptr;
+  const JobResult cold = RunOnce(image, job, false);
+  const bool looks_differ =
+      audit.looks &&
+      (!cold.gap_in_looks.empty() || faults::ImageView(image).Joined(cold.looks) != *audit.looks);
+  job.notes_looks = false;
+  if (looks_differ) {
+    constexpr const char* kWhy = "it has looked at different things in two runs on equal files";
+    Forget(shortcuts_.StopSkipping(kWhy));
+    if (shortcuts_.skips_used() > 1)
+      throw UnreliableJudge(
+          fmt::format("the search started anew, and ran the judge on every state: {}", kWhy), true);
+    return Remember(key, RunOnce(image, job, false), job.remembers_text || job.output_matters);
+  }
+  if (!audit.is_void) return RequireAgreement(key, cold, image, job);
+  Remember(key, cold, job.remembers_text || job.output_matters);
+}
+
+void JudgePool::Forget(const std::vector<uint64_t>& keys) {
+  for (const uint64_t key : keys) results_.erase(key);
 }
 
 JobResult JudgePool::RunOnce(const faults::Image& image, const Job& job, bool on_plain_copy) {
@@ -194,7 +260,7 @@ JobResult JudgePool::RunOnce(const faults::Image& image, const Job& job, bool on
   if (apart && !plain_sandbox_) plain_sandbox_ = MakeSandbox(Isolation::kMounts);
   Sandbox& sandbox = apart ? *plain_sandbox_ : *slots_.at(0).sandbox;
   const bool is_shortened = Start(sandbox, on_plain_copy ? Layout::kCopy : layout_, image, job);
-  JobResult result = sandbox.Finish(monitor_);
+  JobResult result = Finish(sandbox);
   if (result.timed_out && is_shortened) throw OutOfTime();
   return result;
 }
@@ -243,6 +309,7 @@ void JudgePool::BecomeCareful() {
   if (slots_.empty()) return;
   careful_ = true;
   Drain();
+  shortcuts_.StopAll();
   results_.clear();
   slots_.resize(jobs_ = 1);
   layout_ = Layout::kCopy;

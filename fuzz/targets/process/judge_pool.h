@@ -4,7 +4,9 @@
 #include <unordered_map>
 
 #include "fuzz/search/judge.h"
+#include "fuzz/search/result.h"
 #include "fuzz/targets/process/sandbox.h"
+#include "fuzz/targets/process/shortcuts.h"
 
 namespace unplug::fuzz {
 
@@ -16,13 +18,21 @@ class JudgePool {
   // needed.
   JudgePool(const std::string& scratch, const faults::ExecContext& exec_context, size_t jobs,
             const Monitor& monitor)
-      : scratch_(scratch), exec_context_(exec_context), jobs_(jobs), monitor_(monitor) {}
+      : scratch_(scratch),
+        exec_context_(exec_context),
+        jobs_(jobs),
+        monitor_(monitor),
+        shortcuts_(monitor) {}
 
   // Chooses the layout that suits states like these. Only the first call counts. The states have no
   // attributes of the "user." kind unless `has_attributes`, since a tmpfs may not take them.
   void Prepare(const std::vector<const faults::Image*>& samples, bool has_attributes = false);
   // Has each job run on a network of its own if it can, also one that runs alone.
   void KeepOffNetwork() { is_off_network_ = true; }
+  // Has it skip states, and start jobs warm, where it can. Call it before Prepare.
+  void AllowShortcuts() { allows_shortcuts_ = true; }
+  // Adds what it has run, and what the time went to, since the last call.
+  void MoveCountsTo(Tally& tally) { tally.Add(std::exchange(tally_, {})); }
   size_t jobs() const { return jobs_; }
   const std::string& scratch() const { return scratch_; }
   // Returns the layout in words, or an empty text if no command has run.
@@ -50,9 +60,9 @@ class JudgePool {
   // Waits for the result of a key that is known, which comes without its output.
   const JobResult& Await(uint64_t key);
 
-  // Throws UnreliableJudge unless both results of the job, on this state, say the same. If our own
-  // haste explains the difference, it becomes careful first.
-  void RequireAgreement(const JobResult& one, const JobResult& other, const faults::Image& image,
+  // Throws UnreliableJudge unless the key's result says the same as another of the job, on this
+  // state. If our own haste explains the difference, it gives that up first.
+  void RequireAgreement(uint64_t key, const JobResult& other, const faults::Image& image,
                         const Job& job);
   // Forgets all results, and from now on runs one job at a time, on plain copies.
   void BecomeCareful();
@@ -68,16 +78,23 @@ class JudgePool {
   std::unique_ptr<Sandbox> MakeSandbox(Isolation isolation) const;
   // Returns whether its time was shortened.
   bool Start(Sandbox& sandbox, Layout layout, const faults::Image& image, Job job);
+  JobResult Finish(Sandbox& sandbox);
+  // Compares the key's result with that of a cold run.
+  void Audit(uint64_t key, const faults::Image& image, Job job, const Shortcuts::Audit& audit);
+  void Forget(const std::vector<uint64_t>& keys);
   // Waits for one of the jobs that are running.
   void Collect();
   // Whether the job is steady alone and on a plain copy, and otherwise often goes wrong.
   bool IsDisturbedByHaste(const faults::Image& image, const Job& job);
-  void Remember(const Slot& slot, JobResult result);
+  void Remember(uint64_t key, const JobResult& result, bool remembers_text);
 
   const std::string& scratch_;
   const faults::ExecContext& exec_context_;
   size_t jobs_;
   const Monitor& monitor_;
+  Shortcuts shortcuts_;
+  bool allows_shortcuts_ = false;
+  Tally tally_;
   Layout layout_ = Layout::kCopy;
   bool careful_ = false;
   bool is_off_network_ = false;

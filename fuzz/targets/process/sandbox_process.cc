@@ -69,28 +69,29 @@ void RequireRoom(const std::string& path) {
 // Works in the sandbox's directory, so that no path in a mount option needs escaping.
 class SandboxProcess {
  public:
-  SandboxProcess(const std::string& dir, const faults::ExecContext& exec_context, bool isolated)
-      : acks_path_(dir + "/memory/acks"), exec_context_(exec_context), isolated_(isolated) {}
+  SandboxProcess(const std::string& dir, const faults::ExecContext& exec_context, bool isolated,
+                 int socket)
+      : place_{exec_context, dir, dir + "/memory/acks", socket}, isolated_(isolated) {}
 
-  JobResult Perform(Layout layout, Job job, int socket) {
+  JobResult Perform(Layout layout, Job job) {
     if (job.acks) {
-      unlink(acks_path_.c_str());
+      unlink(place_.acks.c_str());
       const Descriptor file(
-          Checked(open(acks_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0), "make",
-                  acks_path_));
+          Checked(open(place_.acks.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0), "make",
+                  place_.acks));
       fchmod(file.get(), 0644);
       faults::WriteAt(file.get(), 0,
                       {reinterpret_cast<const uint8_t*>(job.acks->data()), job.acks->size()});
-      job.command.environment["UNPLUG_ACKS"] = acks_path_;
+      job.command.environment["UNPLUG_ACKS"] = place_.acks;
     }
     if (isolated_) Mount(layout);
-    JobResult result = RunJob(job, exec_context_, socket);
-    RequireRoom(exec_context_.directory);
+    JobResult result = RunJob(job, place_);
+    RequireRoom(place_.exec_context.directory);
     RequireRoom(".");
     if (layout == Layout::kOverlay || layout == Layout::kOverlayInMemory) {
       Unmount();
     } else if (layout != Layout::kAsItIs) {
-      ResetDirectory(exec_context_.directory);
+      ResetDirectory(place_.exec_context.directory);
     }
     return result;
   }
@@ -98,7 +99,7 @@ class SandboxProcess {
  private:
   void Unmount() {
     if (std::exchange(mounted_, Layout::kAsItIs) != Layout::kAsItIs)
-      Checked(umount2(exec_context_.directory.c_str(), MNT_DETACH), "unmount a state");
+      Checked(umount2(place_.exec_context.directory.c_str(), MNT_DETACH), "unmount a state");
   }
 
   void Mount(Layout layout) {
@@ -106,7 +107,7 @@ class SandboxProcess {
     Unmount();
     if (layout == Layout::kCopy || layout == Layout::kCopyInMemory) {
       Checked(mount(layout == Layout::kCopy ? kCopyDirectory : kMemoryCopyDirectory,
-                    exec_context_.directory.c_str(), nullptr, MS_BIND, nullptr),
+                    place_.exec_context.directory.c_str(), nullptr, MS_BIND, nullptr),
               "mount a state");
     } else if (layout != Layout::kAsItIs) {
       // Not every file system can take what an overlay writes.
@@ -132,13 +133,12 @@ class SandboxProcess {
         extras.begin() + (geteuid() == 0 ? 0 : 1), extras.end(), [&](const char* extra) {
           const std::string options = fmt::format("lowerdir={},upperdir={},workdir={}{}",
                                                   kLowerDirectory, upper, work, extra);
-          return mount("unplug", exec_context_.directory.c_str(), "overlay", 0, options.c_str()) ==
-                 0;
+          return mount("unplug", place_.exec_context.directory.c_str(), "overlay", 0,
+                       options.c_str()) == 0;
         });
   }
 
-  std::string acks_path_;
-  const faults::ExecContext& exec_context_;
+  JobPlace place_;
   bool isolated_;
   Layout mounted_ = Layout::kAsItIs;
 };
@@ -170,17 +170,18 @@ void ServeAsSandbox(int socket, const std::string& dir, const faults::ExecContex
   } catch (const std::system_error& error) {
     problem = error.what();
   }
-  SandboxProcess sandbox(dir, exec_context, problem.empty());
+  std::optional<SandboxProcess> sandbox(std::in_place, dir, exec_context, problem.empty(), socket);
   for (std::string reply = problem; SendMessage(socket, reply);) {
     const std::optional<std::string> request = ReceiveMessage(socket);
     if (!request) break;
     try {
       auto [layout, job] = DecodeJob(*request);
-      reply = EncodeJobResult(sandbox.Perform(layout, std::move(job), socket));
+      reply = EncodeJobResult(sandbox->Perform(layout, std::move(job)));
     } catch (const std::exception& error) {
       reply = EncodeJobResult({.problem = error.what()});
     }
   }
+  sandbox.reset();
   _exit(0);
 }
 

@@ -95,10 +95,10 @@ void ProgramJudge::TryOnStart() { RunWithNoCrash(0); }
 JobResult ProgramJudge::RunAgain(const JudgedFiles& state) {
   std::optional<Job> job = JobFor(promises_.LastBefore(state.point));
   if (!job) return {};
-  const JobResult first = Run(state);
+  Run(state);
   job->keeps_all = true;
   JobResult again = pool_.RunOnce(state.image, *job, /*on_plain_copy=*/true);
-  pool_.RequireAgreement(first, again, state.image, *job);
+  pool_.RequireAgreement(KeyOfFiles(state), again, state.image, *job);
   return again;
 }
 

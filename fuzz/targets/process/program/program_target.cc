@@ -31,6 +31,7 @@ class ProgramTrial final : public ProcessTrial {
     ProcessTrial::Finish(result);
     result.doubts.merge(runs_.Doubts());
     result.layout = runs_.pool().layout();
+    runs_.MoveCountsTo(result.tally);
   }
 
  private:

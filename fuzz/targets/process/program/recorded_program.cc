@@ -19,6 +19,15 @@ std::shared_ptr<Recording> RecordingOf(const std::shared_ptr<RecordedProgram>& p
   recording->patterns = NamePatterns(process, program->promises.At(process.journal.next_sequence()),
                                      program->scenario);
   recording->promises_are_lines = true;
+  recording->work_start = process.command_start;
+  // What follows a crash is past that promise already.
+  if (const Scenario& scenario = program->scenario; !scenario.after.empty() && !earlier.judge) {
+    const std::vector<PromiseLog::Promise>& promises = program->promises.promises();
+    const auto first = std::ranges::find_if(promises, [&](const PromiseLog::Promise& promise) {
+      return promise.line && scenario.is_after(*promise.line);
+    });
+    recording->aimed_from = first == promises.end() ? faults::kNever : first->moment;
+  }
   return recording;
 }
 

@@ -20,13 +20,12 @@ namespace {
 
 constexpr uint64_t kMostLives = 16;
 
-// Returns the test for --promise. A line on which matching takes too long ends the run, since it
-// can be taken neither for a promise nor for none.
-std::function<bool(const std::string&)> ParsePromise(const std::string& pattern) {
+// Returns the test of a flag's pattern. A line on which matching takes too long ends the run, since
+// it can be taken neither for a match nor for none.
+std::function<bool(const std::string&)> ParsePattern(const std::string& flag,
+                                                     const std::string& pattern) {
   constexpr uint32_t kMatchLimit = 1'000'000;
   constexpr size_t kBytesMatched = 1024;
-  if (pattern.empty() || pattern == "none")
-    return [all = pattern.empty()](const std::string&) { return all; };
   const auto bytes = [](const std::string& text) {
     return reinterpret_cast<PCRE2_SPTR>(text.data());
   };
@@ -39,9 +38,9 @@ std::function<bool(const std::string&)> ParsePromise(const std::string& pattern)
   if (!code) {
     std::array<PCRE2_UCHAR, 256> words{};
     pcre2_get_error_message(error, words.data(), words.size());
-    throw BadInput(
-        fmt::format("--promise takes a regular expression or none, and \"{}\" is malformed: {}",
-                    pattern, reinterpret_cast<const char*>(words.data())));
+    throw BadInput(fmt::format("{} takes a regular expression{}, and \"{}\" is malformed: {}", flag,
+                               flag == "--promise" ? " or none" : "", pattern,
+                               reinterpret_cast<const char*>(words.data())));
   }
   const std::shared_ptr<pcre2_match_context> limits(pcre2_match_context_create(nullptr),
                                                     pcre2_match_context_free);
@@ -52,10 +51,14 @@ std::function<bool(const std::string&)> ParsePromise(const std::string& pattern)
     const int result = pcre2_match(code.get(), bytes(line), std::min(line.size(), kBytesMatched), 0,
                                    0, match.get(), limits.get());
     if (result < PCRE2_ERROR_NOMATCH)
-      throw std::runtime_error(
-          "--promise takes too long to match a line; give it a simpler pattern");
+      throw std::runtime_error(flag + " takes too long to match a line; give it a simpler pattern");
     return result >= 0;
   };
+}
+
+std::function<bool(const std::string&)> ParsePromise(const std::string& pattern) {
+  if (!pattern.empty() && pattern != "none") return ParsePattern("--promise", pattern);
+  return [all = pattern.empty()](const std::string&) { return all; };
 }
 
 int ParseSignal(const std::string& word) {
@@ -135,6 +138,7 @@ OptionList ScenarioOptions() {
       {"user", kText, "NAME", "Run all commands as this user (needs root)", kDecides},
       {"promise", kText, "REGEX|none",
        "The lines of standard output that are promises (default: all)", kDecides},
+      {"after", kText, "REGEX", "Crash only from the first promise that matches on", kDecides},
       {"stdout", kText, "tty|pipe", "What standard output is (default: tty)", kDecides},
       {"check", kShell, "CMD", "Judge: exits 0 if the promises in the file $UNPLUG_ACKS hold",
        kDecides, "", "observe"},
@@ -149,6 +153,8 @@ OptionList ScenarioOptions() {
        "On a lying disk, a failing judge is a finding; it should pass if the program reports the "
        "damage",
        kDecides},
+      {"cold", kSwitch, "",
+       "Run the judge from its start on every state: no warm starts, and no skipping"},
       {"timeout", kText, "DURATION", "When a judge or the command is taken to hang (default: 30s)"},
       BranchOption()};
 }
@@ -165,6 +171,8 @@ Scenario ScenarioOf(const Settings& settings) {
                     .ready = text("ready"),
                     .is_promise = ParsePromise(text("promise")),
                     .picks_promises = !text("promise").empty() && text("promise") != "none",
+                    .after = text("after"),
+                    .is_after = ParsePattern("--after", text("after")),
                     .recover = text("recover"),
                     .serves_for_judge = IsGiven(settings, "serve-for-judge"),
                     .restart = text("restart"),
@@ -175,6 +183,7 @@ Scenario ScenarioOf(const Settings& settings) {
                     .allow_loss = IsGiven(settings, "allow-loss"),
                     .allow_partial = IsGiven(settings, "allow-partial"),
                     .must_detect = IsGiven(settings, "must-detect"),
+                    .is_cold = IsGiven(settings, "cold"),
                     .started_in = text(kStartedInSetting),
                     .dir = text(kScenarioDirSetting)};
   if (scenario.command.empty() || scenario.command[0].empty())

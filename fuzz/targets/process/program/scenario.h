@@ -42,6 +42,9 @@ struct Scenario {
 
   bool picks_promises = false;  // so that some lines are expected to be ones
 
+  std::string after;  // no crash comes before the first promise that matches this pattern
+  std::function<bool(const std::string& line)> is_after;
+
   // After a crash. The start of the server is a part of recovery if it `serves_for_judge`.
   std::string recover;
   bool serves_for_judge = false;
@@ -56,6 +59,7 @@ struct Scenario {
   bool allow_loss = false;
   bool allow_partial = false;
   bool must_detect = false;
+  bool is_cold = false;  // no warm starts, and no skipping
 
   std::optional<Seconds> timeout;
 

@@ -119,6 +119,7 @@ faults::RecorderOptions RecorderOptionsFor(const Scenario& scenario, const Scrat
                                 scenario.is_promise,    options.injections, options.criu,
                                 scratch.scratch.path(), std::nullopt,       options.stacks};
   if (options.after_crash) given.start.emplace(options.after_crash->disk);
+  given.skips_syncs = true;
   given.counts_reads = options.counts_reads;
   return given;
 }

@@ -52,6 +52,19 @@ bool Repeats(RecordedProgram& first, RecordedProgram& again) {
 
 }  // namespace
 
+faults::ProcessRecording ScenarioRuns::Record(const Monitor& monitor,
+                                              const RecordOptions& options) {
+  const Stopwatch watch;
+  faults::ProcessRecording recording = RecordScenario(scenario_, scratch_, monitor, options);
+  time_recording_ += watch.elapsed();
+  return recording;
+}
+
+void ScenarioRuns::MoveCountsTo(Tally& tally) {
+  tally.AddTime(kRecording, std::exchange(time_recording_, {}));
+  pool_.MoveCountsTo(tally);
+}
+
 std::shared_ptr<Recording> ScenarioRuns::First(const Run& run, const Monitor& monitor) {
   if (!first_) {
     counts_reads_ = run.faults.Has(faults::Fault::kIoError);
@@ -61,10 +74,12 @@ std::shared_ptr<Recording> ScenarioRuns::First(const Run& run, const Monitor& mo
       length_ = command->elapsed();
     };
     first_ = std::make_shared<RecordedProgram>(
-        RecordScenario(scenario_, scratch_, monitor,
-                       {.profile = run.profile, .meanwhile = time, .counts_reads = counts_reads_}),
+        Record(monitor, {.profile = run.profile, .meanwhile = time, .counts_reads = counts_reads_}),
         scenario_, pool_);
     first_recording_ = RecordingOf(first_, scratch_);
+    if (first_recording_->aimed_from == faults::kNever)
+      throw std::runtime_error(
+          "--after matches no promise of the command, so there is no crash to explore");
     first_recording_->unsynced_at_exit = UnsyncedAtExit(*first_recording_, first_->promises);
     if (run.faults.Has(faults::Fault::kLose)) holds_ = PlanHolds(*first_recording_, run.seed);
     if (!holds_.empty()) first_recording_->variants = {{{"hold-syncs", 1}}};
@@ -92,9 +107,8 @@ std::shared_ptr<RecordedProgram> ScenarioRuns::RecordAgain(RecordOptions options
   std::shared_ptr<RecordedProgram> program;
   try {
     // The first recording has given all the warnings.
-    program = std::make_shared<RecordedProgram>(
-        RecordScenario(scenario_, scratch_, {monitor.interrupted}, options), scenario_, pool_,
-        earlier);
+    program = std::make_shared<RecordedProgram>(Record({monitor.interrupted}, options), scenario_,
+                                                pool_, earlier);
   } catch (const std::runtime_error&) {
     outside_reads_.Start();
     throw;
@@ -131,6 +145,8 @@ std::shared_ptr<Recording> ScenarioRuns::WithHolds(const Monitor& monitor, Tally
       tally.held_syncs += holder.performed().size();
       std::shared_ptr<Recording> recording = RecordingOf(program, scratch_);
       recording->suspect_points = PointsAfterHeldPromises(program->process);
+      std::erase_if(recording->suspect_points,
+                    [&](faults::Sequence point) { return point < recording->aimed_from; });
       return recording;
     }
     if (holder.performed().empty()) break;

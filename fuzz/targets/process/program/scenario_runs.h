@@ -28,7 +28,9 @@ class ScenarioRuns {
         monitor_(monitor),
         scratch_(scenario, earlier_disk),
         pool_(scratch_.scratch.path(), scratch_.exec_context, jobs, monitor),
-        snapshots_(branching, monitor) {}
+        snapshots_(branching, monitor) {
+    if (!scenario.is_cold) pool_.AllowShortcuts();
+  }
 
   Scratch& scratch() { return scratch_; }
   JudgePool& pool() { return pool_; }
@@ -51,8 +53,11 @@ class ScenarioRuns {
 
   // Waits for the judges, and returns all that has cast doubt on a pass so far.
   std::set<std::string> Doubts();
+  // Adds what the time went to since the last call, and how the states were judged.
+  void MoveCountsTo(Tally& tally);
 
  private:
+  faults::ProcessRecording Record(const Monitor& monitor, const RecordOptions& options);
   std::shared_ptr<RecordedProgram> RecordAgain(RecordOptions options, const Monitor& monitor,
                                                const EarlierCrash& earlier = {});
   // Throws unless all lives can follow each other with no crash.
@@ -78,6 +83,7 @@ class ScenarioRuns {
   std::string criu_;
   std::optional<bool> repeats_;
   std::set<std::string> doubts_;
+  Seconds time_recording_{};
 };
 
 }  // namespace unplug::fuzz
