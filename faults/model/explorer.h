@@ -89,6 +89,8 @@ class Explorer {
   // Both count crashes, of which several may leave one state.
   size_t floor_size() const { return floor_.size(); }
   size_t floor_visited() const { return floor_visited_; }
+  // Returns how many groups of like crashes the whole floor has.
+  size_t floor_groups() const { return floor_groups_; }
   Coverage coverage();
 
  private:
@@ -125,6 +127,7 @@ class Explorer {
   std::vector<Point> points_;
   std::vector<FloorCrash> floor_;
   size_t floor_visited_ = 0;
+  size_t floor_groups_ = 0;
   std::vector<Sequence> syncs_;  // that the disk may drop
   double log10_plans_ = 0;
   size_t first_rank_ = 0;  // of this round

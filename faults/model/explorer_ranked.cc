@@ -35,9 +35,12 @@ void Explorer::Rank() {
   const std::vector<FloorCrash> floor =
       FloorOf(journal, options_.faults, points, options_.places, random_);
   points = InOrderOfLikeness(points, random_);
+  std::set<uint64_t> groups;
   for (size_t index = 0; index < floor.size(); ++index) {
+    groups.insert(floor[index].likeness.group);
     if (index < kCrashesOfEveryShard || options_.shard.Has(index)) floor_.push_back(floor[index]);
   }
+  floor_groups_ = groups.size();
   for (size_t index = 0; index < points.size(); ++index) {
     if (options_.shard.Has(index)) points_.push_back({points[index]});
   }

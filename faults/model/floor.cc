@@ -54,7 +54,9 @@ class PlaceSampler {
       const Pending* operation = FindPending(disk, choice->crash.operation);
       if (operation == nullptr || operation->hold != Pending::Hold::kNone) return true;
       choice->crash.point = point;
-      choice->crash.likeness.phase = std::min(choice->crash.likeness.phase, phase);
+      // To outlive a promise makes it one step likelier.
+      if (phase == Phase::kAfterPromise)
+        choice->crash.likeness.phase = static_cast<Phase>(static_cast<int>(choice->phase) - 1);
       return false;
     });
     const std::vector<Pending>& pending = disk.pending();

@@ -26,7 +26,7 @@ struct Places {
 
 // Where a crash lies among the promises, from the likeliest to break one to the least likely.
 enum class Phase : uint8_t {
-  kAfterPromise,  // just after one; or it harms an operation that came before one
+  kAfterPromise,  // just after one
   kWork,
   kBeforeFirstPromise,
   kStartUp,

@@ -60,8 +60,7 @@ std::string RealPathOfName(std::string path) {
 
 // Where a write goes, and whether it waits for the disk.
 struct WriteMode {
-  WriteMode(const Tracee& tracee, const FileCall& call) {
-    const Tracee::OpenFile open = call.open ? *call.open : tracee.Describe(call.descriptor);
+  WriteMode(const Tracee::OpenFile& open, const FileCall& call) {
     appends = (call.flags & RWF_APPEND) != 0 ||
               ((open.flags & O_APPEND) != 0 && (call.flags & kNoAppend) == 0);
     syncs = (open.flags & O_DSYNC) != 0 || (call.flags & (RWF_SYNC | RWF_DSYNC)) != 0;
@@ -83,7 +82,7 @@ std::optional<CallWatcher::Watch> OnDataOutside(const Tracee& tracee, const File
                        call.kind == Kind::kRewrite ? call.length : 0);
     return std::nullopt;
   }
-  const WriteMode mode(tracee, call);
+  const WriteMode mode(call.open ? *call.open : tracee.Describe(call.descriptor), call);
   // Only some calls tell their length beforehand.
   const uint64_t length = call.length > 0 ? call.length : UINT64_MAX;
   outside.WillChange(call.path, status, mode.offset, mode.appends ? 0 : length);
@@ -157,6 +156,8 @@ Origin CallWatcher::OriginOf(const Tracee& tracee, std::string_view call) {
 
 void CallWatcher::Forget(pid_t task) {
   programs_.erase(task);
+  descriptions_.erase(descriptions_.lower_bound({task, 0}),
+                      descriptions_.lower_bound({task + 1, 0}));
   if (stacks_) stacks_->Forget(task);
 }
 
@@ -230,6 +231,15 @@ void CallWatcher::RecordImpliedSync(Inode inode) {
                            .text = "as chattr asks"});
 }
 
+Tracee::OpenFile CallWatcher::OpenFileOf(const Tracee& tracee, const FileCall& call) {
+  constexpr size_t kMostDescriptions = 64;
+  if (call.open) return *call.open;
+  if (descriptions_.size() == kMostDescriptions) descriptions_.clear();
+  Descriptor& description = descriptions_[{tracee.task(), call.descriptor}];
+  if (!description) description = tracee.OpenDescription(call.descriptor);
+  return Tracee::Describe(description);
+}
+
 std::optional<CallWatcher::Watch> CallWatcher::OnData(const Tracee& tracee, const FileCall& call,
                                                       const struct stat& status) {
   const std::optional<DirectoryTracker::File> file = tracker_.Open(call.path, status);
@@ -282,7 +292,7 @@ std::optional<CallWatcher::Watch> CallWatcher::OnRead(const Tracee& tracee, cons
 
 CallWatcher::Watch CallWatcher::OnWrite(const Tracee& tracee, const FileCall& call,
                                         const DirectoryTracker::File& file) {
-  WriteMode mode(tracee, call);
+  WriteMode mode(OpenFileOf(tracee, call), call);
   mode.syncs = mode.syncs || HasFlag(file.reader->get(), FS_SYNC_FL);
   const auto offset = [=, this] {
     return mode.appends ? tracker_.cache().image().Get(file.inode).content.length() : mode.offset;

@@ -92,6 +92,7 @@ class CallWatcher {
 
   std::optional<Watch> Choose(const Tracee& tracee, const FileCall& call,
                               const struct stat& status);
+  Tracee::OpenFile OpenFileOf(const Tracee& tracee, const FileCall& call);
   std::optional<Watch> OnData(const Tracee& tracee, const FileCall& call,
                               const struct stat& status);
   std::optional<Watch> OnRead(const Tracee& tracee, const FileCall& call,
@@ -122,7 +123,8 @@ class CallWatcher {
   std::vector<Origin> origins_;
   std::shared_ptr<Stacks> stacks_;
   std::map<pid_t, std::string> programs_;
-  std::vector<Sequence> incomplete_;  // as the call at hand begins
+  std::map<std::pair<pid_t, uint64_t>, Descriptor> descriptions_;  // by task and descriptor
+  std::vector<Sequence> incomplete_;                               // as the call at hand begins
   std::map<Inode, MappedFile> mapped_;
   std::optional<Inode> being_changed_;  // by an exclusive call
 };

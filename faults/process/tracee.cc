@@ -155,13 +155,16 @@ std::string Tracee::Translate(const std::string& absolute_path) const {
   return dir_ + "/root" + absolute_path;
 }
 
-Tracee::OpenFile Tracee::Describe(uint64_t descriptor) const {
+Descriptor Tracee::OpenDescription(uint64_t descriptor) const {
   const std::string path = fmt::format("{}/fdinfo/{}", dir_, static_cast<int>(descriptor));
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+Tracee::OpenFile Tracee::Describe(const Descriptor& description) {
   std::array<char, 128> text{};
   OpenFile described;
   unsigned flags = 0;
-  if (read(file.get(), text.data(), text.size() - 1) > 0 &&
+  if (pread(description.get(), text.data(), text.size() - 1, 0) > 0 &&
       std::sscanf(text.data(), "pos: %" SCNu64 " flags: %o", &described.position, &flags) == 2)
     described.flags = static_cast<int>(flags);
   return described;

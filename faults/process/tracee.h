@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "faults/model/hash.h"
+#include "faults/system/descriptor.h"
 
 namespace unplug::faults {
 
@@ -64,7 +65,10 @@ class Tracee {
   std::string PathAt(uint64_t descriptor, uint64_t address) const;
   std::string Translate(const std::string& absolute_path) const;
 
-  OpenFile Describe(uint64_t descriptor) const;
+  OpenFile Describe(uint64_t descriptor) const { return Describe(OpenDescription(descriptor)); }
+  // The two halves of that. The file tells of whatever has that descriptor when it is read.
+  Descriptor OpenDescription(uint64_t descriptor) const;
+  static OpenFile Describe(const Descriptor& description);
   // Whether msync does anything to it, which takes a descriptor that was open for writing.
   bool CanSync(const Mapping& mapping) const;
   // Does what PathAt does, for openat2 with RESOLVE_IN_ROOT, to which the descriptor is the root.

@@ -127,7 +127,7 @@ std::vector<std::string> UsesOfTime(const Report& report) {
     if (seconds > 0) uses.emplace(seconds, words);
     rest -= seconds;
   }
-  if (rest > 0) uses.emplace(rest, "choosing states");
+  if (rest > 0) uses.emplace(rest, "choosing states and reporting");
   std::vector<std::string> items;
   items.reserve(uses.size());
   for (const auto& [seconds, words] : uses)

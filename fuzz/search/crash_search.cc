@@ -10,6 +10,8 @@ namespace {
 // How far a search looks on for worse, once it has found a mild defect.
 constexpr uint64_t kStatesPastMildDefect = 400;
 constexpr Seconds kTimePastMildDefect{5};
+// Or, in a floor that is longer than that, so many states for each group of like crashes.
+constexpr uint64_t kStatesOfAGroupPastMildDefect = 3;
 
 faults::ExploreOptions WithPlaces(faults::ExploreOptions options, const Recording& recording) {
   options.places = recording.places();
@@ -158,9 +160,12 @@ void CrashSearch::CheckFirst(const SearchPass& pass) {
     Take({candidate.crash, *checked.failure, candidate.state.thorough, checked.is_mild});
   waiting_.pop_front();
   CountFloor(result);
-  if (mild_)
-    done_ = done_ || states_ > mild_->states + kStatesPastMildDefect ||
-            mild_->since.elapsed() > kTimePastMildDefect;
+  if (!mild_) return;
+  uint64_t further = kStatesPastMildDefect;
+  if (explorer_.floor_size() > further)
+    further = std::min(further, kStatesOfAGroupPastMildDefect * explorer_.floor_groups());
+  done_ =
+      done_ || states_ > mild_->states + further || mild_->since.elapsed() > kTimePastMildDefect;
 }
 
 Defect* CrashSearch::Find(const std::string& id) {

@@ -139,6 +139,39 @@ TEST(Explorer, TheOrderDependsOnTheSeedAndSpansTheRun) {
   EXPECT_GT(std::ranges::max(first), 300);
 }
 
+// Many pending operations are set aside during a sync, and few are not.
+TEST(DiskStateProperty, ABacklogOfAnotherFileChangesNothingThatASyncDoes) {
+  ExpectProperty([](uint64_t seed) {
+    const faults::Profile& profile = faults::Random(seed).Pick(faults::kProfiles);
+    const auto history = [&](bool has_backlog) {
+      const faults::Journal journal = Record(profile, [&](SmallDisk& disk) {
+        disk.Given("backlog", "a");
+        for (uint64_t round = 0; round < 12; ++round) {
+          for (int count = 0; count < (round == 0 ? 150 : 2); ++count) {
+            if (has_backlog) disk.Write("backlog", 0, "a");
+            if (!has_backlog) disk->Promise("in its place");
+          }
+          RandomCalls(faults::Mix(seed, round))(disk);
+        }
+      });
+      std::string text;
+      faults::DiskState disk = journal.start();
+      for (const faults::EntryPtr& entry : journal.entries()) {
+        disk.Apply(entry);
+        if (entry->kind != faults::Entry::Kind::kSync) continue;
+        text += Show(disk.durable(), faults::kSectorBytes);
+        for (const faults::Pending& operation : disk.pending()) {
+          if (disk.durable().Get(operation.entry->inode).label != "backlog")
+            text += fmt::format(" {}:{}:{}", operation.entry->sequence,
+                                static_cast<int>(operation.hold), operation.length_settled);
+        }
+      }
+      return text;
+    };
+    RC_ASSERT(history(true) == history(false));
+  });
+}
+
 // Returns the points of the floor's states in their order, without the two at the end.
 std::vector<faults::Sequence> FloorPoints(const faults::Journal& journal,
                                           const faults::ExploreOptions& options) {

@@ -80,18 +80,31 @@ class RandomJudge {
     Learn(status);
   }
 
+  void Open(const char* path, int flags) {
+    if (const int opened = open(path, flags, 0644); Learn(std::min(opened, 0)) == 0) file_ = opened;
+  }
+
+  void Move(int (*call)(const char*, const char*), const char* from) {
+    const char* to = Path();
+    Learn(call(from, to));
+    Open(to, O_RDONLY);
+  }
+
   void UsePath() {
     constexpr std::array kFlags = {O_RDONLY,         O_RDWR,           O_RDWR | O_APPEND,
                                    O_RDWR | O_CREAT, O_RDWR | O_TRUNC, O_RDWR | O_CREAT | O_EXCL};
     const char* path = Path();
     struct stat status{};
-    switch (Draw(24)) {
+    switch (Draw(32)) {
       case 0:
         return LearnStatus(stat(path, &status), status);
       case 1:
         return LearnStatus(lstat(path, &status), status);
       case 2:
         return List(path);
+      case 13:
+      case 14:
+        return List(".");
       case 3:
         return LearnBytes(readlink(path, bytes_.data(), bytes_.size()));
       case 4:
@@ -100,11 +113,12 @@ class RandomJudge {
         Learn(access(path, X_OK));
         return;
       case 6:
-        Learn(rename(path, Path()));
-        return;
+      case 15:
+      case 16:
+        return Move(rename, path);
       case 7:
-        Learn(link(path, Path()));
-        return;
+      case 17:
+        return Move(link, path);
       case 8:
         Learn(unlink(path));
         return;
@@ -121,9 +135,7 @@ class RandomJudge {
         Learn(symlink("d", path));
         return;
       default:
-        if (const int opened = open(path, kFlags.at(Draw(kFlags.size())), 0644);
-            Learn(std::min(opened, 0)) == 0)
-          file_ = opened;
+        Open(path, kFlags.at(Draw(kFlags.size())));
     }
   }
 
