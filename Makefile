@@ -77,7 +77,8 @@ format:
 	scripts/lint.sh --fix
 
 bench: all
-	@scripts/setup.sh test bench
+	@scripts/setup.sh test examples bench
+	@scripts/setup-stores.sh
 	@scripts/setup-criu.sh
 	@$(call build,release) benchmarks
 	build/release/bin/crash_state_bench
@@ -92,6 +93,9 @@ bench: all
 	build/release/bin/physical_log_bench
 	bench/server_bench.sh $(UNPLUG)
 	build/release/bin/program_bench
+	bench/recorder_bench.sh $(UNPLUG)
+	bench/judge_bench.sh $(UNPLUG)
+	bench/first_finding_bench.sh $(UNPLUG)
 	build/release/bin/postgres_bench
 	bench/sqlite_bench.sh $(UNPLUG)
 

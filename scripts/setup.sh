@@ -15,7 +15,7 @@ for group in "$@"; do
     test) packages+=(busybox-static gdb ieee-data jq postgresql-15 python3 sqlite3) ;;
     examples)
       packages+=(gdbmtool git gzip mariadb-client-core mariadb-server-core python3-lmdb python3-plyvel
-        redis-server sqlite3 xz-utils zstd)
+        python3-pymongo redis-server sqlite3 xz-utils zstd)
       ;;
     system)
       packages+=(btrfs-progs e2fsprogs golang-go man-db mount time xfsprogs zsh)
@@ -24,7 +24,7 @@ for group in "$@"; do
     hosts) packages+=(openssh-client openssh-server parallel) ;;
     package) packages+=(dpkg-dev file) ;;
     coverage) packages+=(jq) ;;
-    bench) packages+=(time) ;;
+    bench) packages+=(default-jdk-headless python3-pandas time) ;;
     debug) packages+=(gdb) ;;
     lint) packages+=(clang-format-19 flake8 mypy shellcheck) ;;
     *)

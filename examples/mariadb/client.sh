@@ -1,5 +1,5 @@
 #!/bin/sh
-# client.sh create | write | check
+# client.sh create | write | check | alter | check-columns
 set -eu
 
 ask() {
@@ -26,5 +26,13 @@ case $1 in
         exit 1
       }
     done <"$UNPLUG_ACKS"
+    ;;
+  alter)
+    ask 'alter table x.t add column added int, force'
+    echo altered
+    ;;
+  check-columns)
+    ask 'select k, v from x.t'
+    [ ! -s "$UNPLUG_ACKS" ] || ask 'select added from x.t'
     ;;
 esac

@@ -139,7 +139,7 @@ void LaterRuns::Add(LaterRun run, uint64_t kind_key, bool has_debris) {
 
 LaterRun LaterRuns::Take() {
   Depth& depth = std::ranges::min_element(depths_, {}, [](const auto& one) {
-                   return std::pair(one.second.waiting == 0, one.second.turns);
+                   return std::pair(one.second.waiting == 0, one.second.turns / kFloorRunsPerDepth);
                  })->second;
   // The salt breaks ties.
   const uint64_t salt = random_.Next();

@@ -20,9 +20,10 @@ struct LaterRun {
 };
 
 // There are far more of them than can be made, so it hands out as many different ones as it can.
-// The depths take turns. Within a depth, so do the kinds of crash: at which place in the program,
-// and with which harm. One that leaves debris, such as a torn tail or a leftover file, has three
-// turns for each of another's.
+// The depths take turns of a few runs, so that a short chain is met before a long one. Within a
+// depth, the kinds of crash take turns: at which place in the program, and with which harm. One
+// that leaves debris, such as a torn tail or a leftover file, has three turns for each of
+// another's.
 class LaterRuns {
  public:
   // A shard takes its share of the states of the first recording.

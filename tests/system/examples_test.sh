@@ -3,7 +3,7 @@
 # shellcheck source=../support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
-PATH=$(dirname "$release"):$PATH
+PATH=$(dirname "$release"):$PATH:$root/build/tools/stores/bin
 for scenario in "$root"/examples/*/*.toml; do
   name=${scenario#"$root/examples/"}
   wanted=$(awk -F ' *[|] *' -v name="\`$name\`" '$2 == name { print $4 }' "$root/docs/examples.md" | tr -d '`')

@@ -7,7 +7,8 @@
 namespace unplug::fuzz {
 namespace {
 
-// A start that is a smaller part of a cold run is not worth its memory.
+// A start that is shorter, or a smaller part of a cold run, is not worth its memory.
+constexpr Seconds kShortestStart{0.02};
 constexpr double kLeastShareOfStart = 0.1;
 
 faults::FileId IdOfPipe(const faults::OutputCapture& pipe) {
@@ -141,7 +142,7 @@ class CommandRun {
   // Returns null if the command cannot be frozen, and can go on instead.
   std::unique_ptr<faults::FrozenCommand> TryToStop(pid_t caller, const std::set<pid_t>& tasks,
                                                    WarmUp& warm_up) {
-    if (watch_.elapsed() < kLeastShareOfStart * history_.quickest_cold) {
+    if (watch_.elapsed() < std::max(kShortestStart, kLeastShareOfStart * history_.quickest_cold)) {
       if (!history_.is_wary) history_.obstacle = "it touches the state at once";
       history_.why_cold = history_.obstacle;
       return nullptr;
