@@ -59,6 +59,7 @@ check-search: release
 
 check-all: check check-system check-search
 	@scripts/setup.sh examples browser hosts
+	@scripts/setup-stores.sh
 	@$(call build,release) sqlite_property_bench
 	ctest --preset slow -j $(JOBS)
 
