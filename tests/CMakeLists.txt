@@ -44,9 +44,8 @@ target_link_libraries(toy_target PRIVATE unplug_commands)
 # For unplug to record. Sanitizers would only slow each recording.
 foreach(program IN ITEMS async_programs deep_programs faulty_programs random_judge)
   add_executable(${program} support/${program}.cc)
-  target_link_libraries(${program} PRIVATE unplug_flags)
-  target_compile_options(${program} PRIVATE -iquote${PROJECT_SOURCE_DIR} -O0 -g -fno-sanitize=all)
-  target_link_options(${program} PRIVATE -fno-sanitize=all)
+  target_compile_options(${program} PRIVATE -iquote${PROJECT_SOURCE_DIR} -O0 -g
+    $<FILTER:$<TARGET_PROPERTY:unplug_flags,INTERFACE_COMPILE_OPTIONS>,EXCLUDE,sanitize>)
 endforeach()
 
 add_dependencies(unit_tests random_judge)

@@ -60,11 +60,7 @@ Recorder::Recorder(RecorderOptions options, BlockStore& store, const Snapshot* f
   for (const Injection& injection : options_.injections) state_.injector.Add(injection);
 }
 
-Recorder::Process Recorder::Start(Command command, Role role) {
-  // LeakSanitizer cannot work under a tracer, and would fail the program at its exit.
-  const char* leak_options = std::getenv("LSAN_OPTIONS");
-  command.environment["LSAN_OPTIONS"] =
-      fmt::format("{}:detect_leaks=0", leak_options == nullptr ? "" : leak_options);
+Recorder::Process Recorder::Start(const Command& command, Role role) {
   const int errors = errors_.writing_end();
   const Streams streams = role == Role::kCommand
                               ? Streams{STDIN_FILENO, output_.writing_end(), errors}

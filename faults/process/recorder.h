@@ -84,7 +84,7 @@ class Recorder final : AsyncCalls::Observer {
   // processes did not come back.
   Recorder(RecorderOptions options, BlockStore& store, const Snapshot* from = nullptr);
 
-  Process Start(Command command, Role role);
+  Process Start(const Command& command, Role role);
   // Serves the programs, and waits for them if they want nothing. Returns after about this long at
   // the latest, at a signal, and when one of the `others` is ready.
   void Work(std::chrono::milliseconds longest, std::vector<pollfd> others = {});

@@ -66,6 +66,11 @@ Launch::Launch(const Command& command, const ExecContext& exec_context, Streams 
   std::map<std::string, std::string> added = command.environment;
   added.insert(exec_context.environment.begin(), exec_context.environment.end());
   added.emplace("PWD", directory_);
+  // LeakSanitizer fails a traced program at its exit. It is off for the others too, since a judge
+  // must give one answer whether it is traced or not.
+  const char* leak_options = std::getenv("LSAN_OPTIONS");
+  added["LSAN_OPTIONS"] =
+      fmt::format("{}:detect_leaks=0", leak_options == nullptr ? "" : leak_options);
   if (const std::optional<User>& user = exec_context.user)
     added.insert({{"HOME", user->home}, {"USER", user->name}, {"LOGNAME", user->name}});
   for (char** variable = environ; *variable != nullptr; ++variable) {

@@ -6,7 +6,6 @@ source "$(dirname "$0")/../support/shell.sh"
 # shellcheck source=../support/verdicts.sh
 source "$root/tests/support/verdicts.sh"
 
-
 rows='for i in 1 2 3 4 5 6 7 8; do echo "row $i" >> log; sync log; echo "row $i"; done'
 few=(--setup 'touch log' --jobs 1 --max-states 60)
 safe=(-- sh -c "$rows")
@@ -73,6 +72,11 @@ only_log='! grep -avxFf log "$UNPLUG_ACKS" && { [ -s log ] || [ ! -s "$UNPLUG_AC
 run 0 'skipped as equal' --setup 'touch log' --check "$only_log" -- sh -c "$noisy" safe
 holds '.judgings.skipped > 3 * .judgings.cold'
 run 1 'check-failed' --setup 'touch log' --check "$only_log" -- sh -c "$noisy" unsafe
+
+# That holds for a command and a judge with AddressSanitizer too, whose leak check bears no tracer.
+echo 'int main() {}' | clang-19 -fsanitize=address -xc -o sanitized -
+run 0 'skipped as equal' --setup 'touch log' --check "$scratch/sanitized && $only_log" -- \
+  sh -c "$scratch/sanitized && { $noisy; }" safe
 
 # A judge whose looks vary loses that.
 run 0 'on every state: it has looked at different things' --setup 'touch log' \
