@@ -143,7 +143,8 @@ void MarkOnlyPosix(const Journal& journal, FaultSet faults, std::vector<FloorCra
   for (const auto& [point, crash] : by_point) {
     const Sequence steps = point - disks[0].next_sequence();
     journal.Advance(disks[0], point);
-    if ((work += (steps + 1) * disks[0].pending().size()) > kMostWork) break;
+    work += (steps + 1) * disks[0].pending().size();
+    if (work > kMostWork) break;
     const std::optional<CrashPlan> plan = crash->PlanFor(disks[0], faults, random);
     is_only_posix[crash->likeness.group] =
         plan && std::ranges::none_of(std::span(disks).subspan(1), [&](DiskState& real) {

@@ -78,16 +78,18 @@ class Skipping : public ::testing::Test {
     uint64_t wrong = 0;
   };
 
-  // Judges like states with the judge of this seed, the skipped ones too. Looks of the kind
-  // `overlooked` are left out.
-  void Compare(uint64_t seed, std::optional<Look::Kind> overlooked, Outcome& outcome) {
+  // By the kind of look that is left out, if any.
+  using Outcomes = std::map<std::optional<Look::Kind>, Outcome>;
+
+  // Judges like states with the judge of this seed, the skipped ones too.
+  void Compare(uint64_t seed, Outcomes& outcomes) {
     constexpr uint64_t kStates = 12;
     faults::Random random(seed);
     const Image usual = RandomImage(random);
     const Job job{.command = {UNPLUG_RANDOM_JUDGE, {"judge", std::to_string(seed)}},
                   .timeout = Seconds(60),
                   .notes_looks = true};
-    EqualStates equal;
+    std::map<std::optional<Look::Kind>, EqualStates> equal;
     std::vector<std::string> outputs;
     for (uint64_t state = 0; state < kStates; ++state) {
       Image image = usual;
@@ -95,16 +97,19 @@ class Skipping : public ::testing::Test {
       sandbox_.Start(seed % 2 == 0 || !sandbox_.error().empty() ? Layout::kCopyInMemory
                                                                 : Layout::kOverlayInMemory,
                      image, job);
-      JobResult result = sandbox_.Finish({});
+      const JobResult result = sandbox_.Finish({});
       ASSERT_TRUE(result.succeeded()) << result.errors;
       ASSERT_EQ(result.gap_in_looks, "");
       outputs.push_back(result.output);
-      if (const std::optional<uint64_t> judged = equal.Find(0, image).judged) {
-        ++outcome.skipped;
-        outcome.wrong += outputs.at(*judged) == result.output ? 0 : 1;
+      for (auto& [overlooked, outcome] : outcomes) {
+        if (const std::optional<uint64_t> judged = equal[overlooked].Find(0, image).judged) {
+          ++outcome.skipped;
+          outcome.wrong += outputs.at(*judged) == result.output ? 0 : 1;
+        }
+        auto looks = result.looks;
+        std::erase_if(looks, [&](const Look& look) { return look.kind == overlooked; });
+        equal[overlooked].Add(0, image, looks, state);
       }
-      std::erase_if(result.looks, [&](const Look& look) { return look.kind == overlooked; });
-      equal.Add(0, image, result.looks, state);
     }
   }
 
@@ -123,9 +128,10 @@ class Skipping : public ::testing::Test {
 TEST_F(Skipping, ChangesNoResultOfAnyGeneratedJudge) {
   const char* runs = std::getenv("UNPLUG_RUNS");
   const uint64_t judges = runs == nullptr ? 100 : std::stoull(runs);
-  Outcome outcome;
+  Outcomes outcomes;
+  const Outcome& outcome = outcomes[std::nullopt];
   for (uint64_t seed = 1; seed <= judges; ++seed) {
-    Compare(seed, std::nullopt, outcome);
+    Compare(seed, outcomes);
     ASSERT_EQ(outcome.wrong, 0) << "with the judge of seed " << seed;
   }
   EXPECT_GT(outcome.skipped, 4 * judges);
@@ -133,12 +139,13 @@ TEST_F(Skipping, ChangesNoResultOfAnyGeneratedJudge) {
 
 TEST_F(Skipping, WouldIfAnyKindOfLookWereOverlooked) {
   using enum Look::Kind;
-  for (const Look::Kind kind : {kName, kListing, kStatus, kBytes, kAll}) {
-    Outcome outcome;
-    for (uint64_t seed = 1; seed <= 1000 && outcome.wrong == 0; ++seed)
-      Compare(seed, kind, outcome);
-    EXPECT_GT(outcome.wrong, 0) << static_cast<int>(kind);
+  Outcomes unnoticed;
+  for (const Look::Kind kind : {kName, kListing, kStatus, kBytes, kAll}) unnoticed[kind];
+  for (uint64_t seed = 1; seed <= 1000 && !unnoticed.empty() && !HasFailure(); ++seed) {
+    Compare(seed, unnoticed);
+    std::erase_if(unnoticed, [&](const auto& entry) { return entry.second.wrong > 0; });
   }
+  EXPECT_TRUE(unnoticed.empty()) << static_cast<int>(unnoticed.begin()->first.value());
 }
 
 }  // namespace

@@ -58,12 +58,19 @@ class RandomJudge {
     Learn(static_cast<int64_t>(status.st_nlink));
   }
 
+  // opendir would also ask for the directory's status, which is a wider look.
   void List(const char* path) {
-    DIR* directory = opendir(path);
-    if (Learn(directory == nullptr ? -1 : 0) < 0 || directory == nullptr) return;
+    const int directory = open(path, O_RDONLY | O_DIRECTORY);
+    if (Learn(std::min(directory, 0)) < 0) return;
+    std::vector<char> entries(kMostBytes);
+    const ssize_t end = getdents64(directory, entries.data(), entries.size());
+    close(directory);
     std::set<std::string> names;
-    while (const dirent* entry = readdir(directory)) names.insert(entry->d_name);
-    closedir(directory);
+    for (ssize_t at = 0; at < end;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(&entries.at(at));
+      names.insert(entry->d_name);
+      at += entry->d_reclen;
+    }
     for (const std::string& name : names) {
       for (const char c : name) Learn(c & 0x7f);
     }

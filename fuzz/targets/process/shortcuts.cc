@@ -54,9 +54,10 @@ std::optional<uint64_t> Shortcuts::Plan(uint64_t key, const faults::Image& image
       affected_[key] = {Way::kSkipped, match.looks};
       return match.judged;
     }
+    ++runs_;
     // A judge looks at other things as the states change, so now and then it is watched anyway.
     job.notes_looks =
-        IsPowerOfFour(++runs_) ||
+        IsPowerOfFour(runs_) ||
         (match.has_twin &&
          runs_noted_ < kFirstRunsNoted + kRunsNotedPerSkip * skipped_ + runs_ / kRunsPerRunNoted);
     if (job.notes_looks) {
