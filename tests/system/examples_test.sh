@@ -7,6 +7,7 @@ PATH=$(dirname "$release"):$PATH:$root/build/tools/stores/bin
 for scenario in "$root"/examples/*/*.toml; do
   name=${scenario#"$root/examples/"}
   wanted=$(awk -F ' *[|] *' -v name="\`$name\`" '$2 == name { print $4 }' "$root/docs/examples.md" | tr -d '`')
+  wanted=${wanted// or /|}
   [[ -n $wanted ]] || fail "docs/examples.md has no row for $name"
   if [[ $name == *three-lives* ]]; then
     continue  # three_lives_test.sh has these
@@ -14,8 +15,8 @@ for scenario in "$root"/examples/*/*.toml; do
     # Enough for the floor, and for little more.
     expect 0 'Nothing found' unplug run "$scenario" --seed 1 --max-states 500
   else
-    expect 1 "^$wanted-" unplug run "$scenario" --seed 1
-    expect 1 "^$wanted-" unplug replay "$(jq -r '.findings[0].case' unplug-out/summary.json)"
+    expect 1 "^($wanted)-" unplug run "$scenario" --seed 1
+    expect 1 "^($wanted)-" unplug replay "$(jq -r '.findings[0].case' unplug-out/summary.json)"
   fi
 done
 

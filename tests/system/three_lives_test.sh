@@ -9,5 +9,5 @@ done
 
 # Without its second copy of each page, InnoDB cannot mend one that is torn.
 cp -r "$root/examples/mariadb" .
-sed -i 's/--skip-networking/& --innodb-doublewrite=0/' mariadb/default.toml
+sed -i 's/--skip-networking/& --innodb-doublewrite=0/' mariadb/serve.sh
 expect 1 'io_uring write, by' "$unplug" run mariadb/default.toml --seed 1

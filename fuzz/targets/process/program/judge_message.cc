@@ -96,9 +96,11 @@ JudgeMessage::JudgeMessage(const JobResult& result, std::string_view usual,
   const std::string_view telling = TellingLine(all);
   const std::string status = faults::DescribeStatus(result.status);
   headline = status + (lines.empty() ? "" : ": " + Printable(telling, kMaxBytesOfLine));
-  details = lines.size() > 1
-                ? status + ", and printed these lines that it does not print when it passes:"
-                : headline;
+  // `usual` has nothing of what a recovery or a server prints.
+  const char* which =
+      result.stage == JobResult::Stage::kCommand ? " that it does not print when it passes" : "";
+  details =
+      lines.size() > 1 ? fmt::format("{}, and printed these lines{}:", status, which) : headline;
   std::set<std::string> shapes;
   for (size_t index = 0; index < lines.size(); ++index) {
     shapes.insert(ShapeOf(lines[index], data_words));
