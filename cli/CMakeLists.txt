@@ -19,7 +19,4 @@ unplug_cold(unplug_commands)
 target_compile_definitions(unplug_commands PRIVATE UNPLUG_VERSION="${PROJECT_VERSION}")
 
 add_executable(unplug main.cc)
-# The linker keeps the first copy of each inline function, so the optimised ones come first.
-target_link_libraries(unplug PRIVATE
-  unplug_engine_target unplug_postgres_target unplug_process_target unplug_process unplug_core
-  unplug_server unplug_sql unplug_engine unplug_oracle unplug_system unplug_faults unplug_commands)
+target_link_libraries(unplug PRIVATE unplug_commands)

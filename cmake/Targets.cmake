@@ -38,6 +38,7 @@ function(unplug_cold name)
     target_compile_options(${name} PRIVATE -O0 -fno-sanitize=fuzzer-no-link)
   elseif(NOT ARG_WHEN_SANITIZED)
     target_compile_options(${name} PRIVATE -O0)
+    set_target_properties(${name} PROPERTIES INTERFACE_LINK_OPTIONS "")
   endif()
 endfunction()
 
@@ -63,6 +64,12 @@ function(unplug_library name)
   endif()
   add_library(${name} STATIC EXCLUDE_FROM_ALL ${ARG_SOURCES})
   target_link_libraries(${name} PUBLIC unplug_options ${ARG_LINKS})
+  if(NOT UNPLUG_SANITIZE)
+    # The linker keeps the first copy of each inline function, which must not be a cold library's.
+    # Options come before all objects and libraries.
+    target_link_options(${name} INTERFACE
+      -Wl,--push-state,--whole-archive,$<TARGET_FILE:${name}>,--pop-state)
+  endif()
   if(ARG_COLD)
     # The two call each other, and not every linker goes back to an earlier library.
     set_target_properties(${name} PROPERTIES LINK_INTERFACE_MULTIPLICITY 4)
