@@ -45,6 +45,8 @@ def build_mutant(site: Site, scratch: Path) -> Path:
     program = scratch / "unplug"
     words = with_output(steps.splitlines()[-1], program)
     link = [word for word in words if word not in (":", "&&")]
+    # The mutant takes the place of a part of the engine, which must not be linked whole.
+    link = [word for word in link if not word.endswith("/libunplug_engine.a,--pop-state")]
     subprocess.run([link[0], str(compiled), *link[1:]], cwd=BUILD, check=True)
     return program
 
