@@ -9,10 +9,10 @@ TIME ?= 60s
 
 build = scripts/build.sh $(1) $(JOBS)
 
-.PHONY: all release asan fuzzers debug gcc fuzz check tools check-system check-search check-all coverage lint format bench installed package install clean
+.PHONY: all release asan fuzzers debug gcc criu fuzz check tools check-system check-search check-all coverage lint format bench installed package install clean
 .NOTPARALLEL:
 
-all: release asan
+all: release asan criu
 
 release gcc:
 	@scripts/setup.sh build
@@ -30,7 +30,11 @@ fuzzers:
 	@scripts/setup.sh build
 	@$(call build,asan) fuzzers
 
-fuzz: release $(if $(findstring --guided,$(ARGS)),asan)
+# Without it, a search takes longer to come to each injected error, and that is all.
+criu:
+	@scripts/setup-criu.sh || true
+
+fuzz: release criu $(if $(findstring --guided,$(ARGS)),asan)
 	$(UNPLUG) fuzz $(ARGS)
 
 check:

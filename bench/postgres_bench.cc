@@ -5,11 +5,11 @@
 #include "bench/one_core.h"
 #include "faults/model/explorer.h"
 #include "fuzz/search/generate.h"
-#include "fuzz/targets/postgres/fresh_cluster.h"
+#include "fuzz/targets/postgres/cluster_checker.h"
+#include "fuzz/targets/postgres/cluster_image.h"
 #include "fuzz/targets/postgres/life_recorder.h"
-#include "fuzz/targets/postgres/saved_cluster.h"
-#include "fuzz/targets/postgres/table.h"
-#include "fuzz/workload/workload.h"
+#include "fuzz/targets/postgres/postgres_target.h"
+#include "fuzz/workload/operations_option.h"
 
 namespace unplug::fuzz::postgres {
 namespace {
@@ -34,44 +34,37 @@ Seconds RecoverBare(Sandbox& sandbox, faults::Image state, const Job& job) {
 
 // Ours is all the rest: choosing a state, building it, laying it out, and the row model.
 void MeasureRun(const Target& target, const CampaignContext& campaign, uint64_t seed,
-                Totals& totals) {
+                ClusterChecker& checker, Totals& totals) {
   const Run run = GenerateRun(target, seed, {{faults::Fault::kLose}, faults::FindProfile("xfs")});
   const Monitor monitor;
   ServerDirectories dirs(campaign.installation, campaign.scratch.path(), monitor);
-  RowMaker rows;
+  RunMemory memory;
   faults::FiberPool fibers;
   Tally tally;
-  const LifeRecorder::Context context{campaign, run.knobs, dirs, rows, fibers, tally};
+  const ClusterSetup setup(run, campaign.installation, {});
+  const RunParts parts{campaign, run.knobs, setup, dirs, memory, fibers, tally};
   const RecordedLife recorded =
-      LifeRecorder(context, run.lives[0], faults::DiskState(*run.profile, campaign.fresh), {})
+      LifeRecorder(parts, run.lives[0],
+                   {faults::DiskState(*run.profile, campaign.fresh.For(setup))})
           .RecordTrunk();
-  const uint64_t tables = run.knobs.at(kTablesKnob);
 
-  std::vector<faults::Image> states;
+  std::vector<std::pair<faults::Image, Expectation>> states;
   const Stopwatch watch;
-  {
-    ClusterChecker checker(campaign.installation, campaign.of_user, campaign.scratch.path(),
-                           monitor);
-    faults::Explorer({std::shared_ptr<void>(), &recorded.recording.journal},
-                     {faults::kHonestFaults, seed})
-        .VisitSample({6, 4}, {[&](const faults::CrashState& state, const faults::CrashWalk&) {
-                       const Expectation expectation{recorded.log.ledger.Before(
-                           state.point(), Table::UnloggedNames(run.knobs))};
-                       if (checker
-                               .Check(states.emplace_back(state.disk.Cached()), tables, expectation,
-                                      rows.sent())
-                               .failure)
-                         throw std::runtime_error("a crash state fails");
-                       return true;
-                     }});
-  }
+  faults::Explorer({std::shared_ptr<void>(), &recorded.recording.journal},
+                   {{faults::Fault::kLose}, seed})
+      .VisitSample({6, 4}, {[&](const faults::CrashState& state, const faults::CrashWalk&) {
+                     const auto& [image, expectation] = states.emplace_back(
+                         state.disk.Cached(),
+                         Expectation{recorded.log.OfWriter(state.point()).WithoutUnloggedRows()});
+                     checker.Check(image, Node::kPrimary, expectation, memory.rows.sent());
+                     return true;
+                   }});
   totals.ours += watch.elapsed();
 
   const faults::ExecContext exec_context{dirs.data, campaign.installation.user};
   Sandbox sandbox(dirs.dir.path(), exec_context, Isolation::kMounts);
-  for (const faults::Image& state : states)
-    totals.bare +=
-        RecoverBare(sandbox, state, RecoveryJob(campaign.installation, {}, tables, false));
+  for (const auto& [image, expectation] : states)
+    totals.bare += RecoverBare(sandbox, image, RecoveryJob(campaign, Node::kPrimary, expectation));
   totals.states += static_cast<double>(states.size());
 }
 
@@ -79,7 +72,7 @@ void MeasureRun(const Target& target, const CampaignContext& campaign, uint64_t 
 Seconds KillAndRestart(const CampaignContext& campaign) {
   const Monitor monitor;
   const ServerDirectories dirs(campaign.installation, campaign.scratch.path(), monitor);
-  faults::Mirror(faults::ResetDirectory(dirs.data).get()).Materialize(campaign.fresh);
+  faults::Mirror(faults::ResetDirectory(dirs.data).get()).Materialize(campaign.fresh.usual());
   Job job{faults::Command::Shell(R"sh(
     set -e
     sql() { "$BIN/psql" -Xq -h "$PWD" -U postgres -c "$1" >/dev/null; }
@@ -100,14 +93,17 @@ Seconds KillAndRestart(const CampaignContext& campaign) {
 }
 
 void PostgresState(benchmark::State& state) {
-  const std::unique_ptr<Target> target = PostgresKind().make({}, {});
+  const std::unique_ptr<Target> target = PostgresKind().make(
+      {{kOperationsSetting, "insert,copy,update,delete,vacuum,checkpoint"}}, {});
   const Monitor monitor;
   CampaignContext campaign({}, monitor);
   ServerDirectories dirs(campaign.installation, campaign.scratch.path(), monitor);
-  campaign.fresh = MakeFreshCluster(dirs, {}, "");
+  campaign.fresh = MakeFreshClusters(dirs, {}, "");
+  ClusterChecker checker(campaign, monitor);
   for ([[maybe_unused]] const auto iteration : state) {
     Totals totals;
-    for (uint64_t seed = 1; seed <= kRuns; ++seed) MeasureRun(*target, campaign, seed, totals);
+    for (uint64_t seed = 1; seed <= kRuns; ++seed)
+      MeasureRun(*target, campaign, seed, checker, totals);
     state.counters["bare_ms"] = totals.bare.count() * 1000 / totals.states;
     state.counters["state_ms"] = totals.ours.count() * 1000 / totals.states;
     state.counters["states_a_second"] = totals.states / totals.ours.count();

@@ -115,7 +115,10 @@ faults::Shard ShardOf(const fuzz::Flags& flags) {
 }
 
 fuzz::FaultLimits LimitsOf(const fuzz::Flags& flags, fuzz::FaultLimits defaults) {
-  if (IsGiven(flags, "fs")) defaults.profile = &fuzz::ParseProfile(flags.at("fs"), "--fs");
+  if (IsGiven(flags, "fs")) {
+    defaults.profile = &fuzz::ParseProfile(flags.at("fs"), "--fs");
+    defaults.draws_profile = false;
+  }
   if (IsGiven(flags, "faults")) defaults.faults = fuzz::ParseFaults(flags.at("faults"), "--faults");
   return defaults;
 }

@@ -26,11 +26,17 @@ void Accept(const std::set<std::string>& ids, fuzz::Report& report) {
 }
 
 fuzz::CaseLinks LinksTo(const std::string& path, const std::string& program) {
-  std::error_code unknown;
-  return {
+  fuzz::CaseLinks links{
       path,
-      std::filesystem::exists(fuzz::ScriptPathOf(path), unknown) ? fuzz::ScriptPathOf(path) : "",
+      {},
       program + " replay " + fuzz::ShellQuote(path.starts_with('-') ? "./" + path : path)};
+  for (const char* name : fuzz::kSettingsBeside) {
+    std::error_code unknown;
+    if (const std::string beside = fuzz::PathBeside(path, name);
+        std::filesystem::exists(beside, unknown))
+      links.beside[name] = beside;
+  }
+  return links;
 }
 
 Exit Conclude(fuzz::Report& report, const fuzz::Flags& flags) {

@@ -15,6 +15,7 @@
 #include "fuzz/report/json.h"
 #include "fuzz/search/campaign.h"
 #include "fuzz/targets/engine/engine_target.h"
+#include "fuzz/targets/postgres/campaign_context.h"
 #include "fuzz/targets/postgres/postgres_target.h"
 #include "fuzz/targets/process/program/program_target.h"
 #include "fuzz/targets/process/program/scratch.h"

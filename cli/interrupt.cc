@@ -19,8 +19,10 @@ void CatchInterrupts() {
 bool Interrupted() { return interrupted != 0; }
 
 fuzz::ShrinkBudget ShrinkBudgetOf(std::chrono::duration<double> time) {
-  return [time, start = std::chrono::steady_clock::now()](const fuzz::ShrinkProgress&) {
-    return !Interrupted() && std::chrono::steady_clock::now() - start < time;
+  return [time, start = std::chrono::steady_clock::now()](const fuzz::ShrinkProgress& progress) {
+    return !Interrupted() &&
+           (progress.is_measuring ? time.count() > 0
+                                  : std::chrono::steady_clock::now() - start < time);
   };
 }
 

@@ -12,6 +12,7 @@
 #include "cli/progress.h"
 #include "cli/streams.h"
 #include "faults/system/real_directory.h"
+#include "fuzz/case/case_store.h"
 #include "fuzz/case/stored_files.h"
 #include "fuzz/case/text.h"
 #include "fuzz/case/user_input.h"
@@ -126,7 +127,7 @@ class Replayer {
     report.command = "replay";
     for (const fuzz::Group& group : report.findings) {
       fuzz::CaseLinks& links = report.links[group.id];
-      if (loaded != nullptr) links = LinksTo(word, invocation_.program());
+      if (loaded != nullptr) links = LinksWithScripts(*loaded);
       if (loaded != nullptr)
         links.replay += (fuzz::IsGiven(flags_, "rerun") ? " --rerun" : "") + loaded->own_flags;
       if (loaded == nullptr)
@@ -142,6 +143,22 @@ class Replayer {
   }
 
  private:
+  // A case that has come without the files beside it gets them in the output directory.
+  fuzz::CaseLinks LinksWithScripts(const LoadedCase& loaded) {
+    fuzz::CaseLinks links = LinksTo(loaded.path, invocation_.program());
+    if (!links.beside.empty() || !loaded.saved.settings.contains(fuzz::kScriptSetting))
+      return links;
+    const fs::path path = OutOf(flags_) / fs::path(loaded.path).filename();
+    try {
+      fs::create_directories(OutOf(flags_));
+      fuzz::WriteFilesBeside(path, loaded.saved.settings);
+      links.beside = LinksTo(path, "").beside;
+    } catch (const std::system_error& error) {
+      Warn(fmt::format("the case's SQL could not be written: {}", error.what()), warnings_);
+    }
+    return links;
+  }
+
   fuzz::Report ReplaySimulated(const std::string& word, const LoadedCase* loaded) const {
     const fuzz::Target& target = loaded == nullptr ? *seed_target_ : *loaded->target;
     const fuzz::Replayed replayed =

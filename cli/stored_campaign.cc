@@ -91,11 +91,12 @@ class StoredCampaign {
             fuzz::IsGiven(flags_, "corpus") ? fuzz::ItemsOf(flags_, "corpus")
                                             : std::vector{OutOf(flags_) + "/corpus"});
     CatchInterrupts();
-    Tell(fmt::format("seed {:#x}: crash-testing {} on {} rules{}", options_.seed,
-                     target_->info().title, options_.limits.profile->name,
-                     is_ranked() ? ""
-                                 : ", with " + fuzz::Counted(options_.jobs,
-                                                             is_guided() ? "guided job" : "job")));
+    Tell(fmt::format(
+        "seed {:#x}: crash-testing {} on {} rules{}", options_.seed, target_->info().title,
+        options_.limits.draws_profile ? "ext4, xfs and btrfs" : options_.limits.profile->name,
+        is_ranked()
+            ? ""
+            : ", with " + fuzz::Counted(options_.jobs, is_guided() ? "guided job" : "job")));
     const std::string trouble = Prepare();
     fuzz::Summary summary = options_.resumed.value_or(
         EmptySummary(*target_, is_ranked() ? "run" : "fuzz", options_.seed));

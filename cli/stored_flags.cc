@@ -28,8 +28,10 @@ std::optional<std::string> FirstConflict(const fuzz::TargetKind& kind, const fuz
   if (differ("target")) return "--target";
   // A default that is spelled out is no difference.
   const fuzz::FaultLimits limits = LimitsOf(one, kind.defaults);
-  if (limits.faults != LimitsOf(other, kind.defaults).faults) return "--faults";
-  if (limits.profile != LimitsOf(other, kind.defaults).profile) return "--fs";
+  const fuzz::FaultLimits others = LimitsOf(other, kind.defaults);
+  if (limits.faults != others.faults) return "--faults";
+  if (limits.profile != others.profile || limits.draws_profile != others.draws_profile)
+    return "--fs";
   for (const fuzz::Option& option : CampaignOptionsFor(kind)) {
     if (option.name == "faults" || option.name == "fs") continue;
     if (option.Has(fuzz::Option::kDecidesRuns) && differ(option.name))

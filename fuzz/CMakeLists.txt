@@ -8,8 +8,9 @@ unplug_library(unplug_process_target DIRECTORIES targets/process targets/process
   LINKS unplug_core unplug_process PkgConfig::zstd PkgConfig::pcre2 ${B64_LIBRARY})
 
 unplug_library(unplug_postgres_target DIRECTORIES targets/postgres
-  COLD client client_loop fresh_cluster installation knobs life_recorder postgres_target saved_cluster
-    server session table
+  COLD checks client client_cluster client_loop client_relations client_rows client_wal fresh_cluster generator
+    installation knobs life_recorder postgres_target reproduction saved_cluster script_parts server session settings
+    table user_scripts
   LINKS unplug_engine_target unplug_process_target PkgConfig::pq)
 
 unplug_cold(unplug_process_target WHEN_SANITIZED)

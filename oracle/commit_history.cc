@@ -7,15 +7,6 @@
 namespace unplug::oracle {
 namespace {
 
-void Apply(const Commit& commit, Contents& contents) {
-  for (const Change& change : commit.changes) {
-    Rows& rows = contents[change.table];
-    if (change.is_insert()) rows.insert(rows.end(), change.rows.begin(), change.rows.end());
-    if (change.kind == Change::Kind::kDelete) rows = Without(std::move(rows), change.rows);
-    if (change.kind == Change::Kind::kDrop) contents.erase(change.table);
-  }
-}
-
 // What `from` has and `other` lacks.
 struct Surplus {
   Surplus(const Contents& from, const Contents& other) {
@@ -49,6 +40,15 @@ CommitHistory CommitHistory::Continue(Contents recovered) const {
   next.earlier_digests_ = earlier_digests_;
   std::copy_n(digests_.begin(), kept, std::back_inserter(next.earlier_digests_));
   return next;
+}
+
+void ApplyToContents(const Commit& commit, Contents& contents) {
+  for (const Change& change : commit.changes) {
+    Rows& rows = contents[change.table];
+    if (change.is_insert()) rows.insert(rows.end(), change.rows.begin(), change.rows.end());
+    if (change.kind == Change::Kind::kDelete) rows = Without(std::move(rows), change.rows);
+    if (change.kind == Change::Kind::kDrop) contents.erase(change.table);
+  }
 }
 
 void ApplyToDigests(const Commit& commit, std::map<std::string, uint64_t>& tables) {
@@ -138,7 +138,7 @@ std::pair<size_t, Contents> CommitHistory::Nearest(Bounds bounds, const Contents
   std::pair<size_t, Contents> nearest;
   size_t least = SIZE_MAX;
   for (size_t length = 0; length <= bounds.logged; ++length) {
-    if (length > 0) Apply(commits_[length - 1], contents);
+    if (length > 0) ApplyToContents(commits_[length - 1], contents);
     if (length < bounds.promised) continue;
     const size_t distance =
         Surplus(contents, recovered).size() + Surplus(recovered, contents).size();

@@ -24,8 +24,10 @@ struct Commit {
   std::vector<Change> changes;
   faults::Sequence logged_at = 0;             // no earlier crash can keep it
   faults::Sequence promised_at = UINT64_MAX;  // no later crash may lose it
+  faults::Sequence answered_at = UINT64_MAX;  // only a Ledger uses this
 };
 
+void ApplyToContents(const Commit& commit, Contents& contents);
 // Applies a commit. `tables` has the digest of each table's rows.
 void ApplyToDigests(const Commit& commit, std::map<std::string, uint64_t>& tables);
 // Returns the digest of the contents that those tables stand for.

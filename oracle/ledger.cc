@@ -16,6 +16,12 @@ bool IsDefinition(const Change& change) {
   return change.kind == Kind::kCreate || change.kind == Kind::kDrop;
 }
 
+void FollowPersistence(const Change& change, std::set<std::string>& unlogged) {
+  if (!IsDefinition(change)) return;
+  unlogged.erase(change.table);
+  if (change.persistence == Persistence::kUnlogged) unlogged.insert(change.table);
+}
+
 void Append(Rows& rows, const Rows& more) { rows.insert(rows.end(), more.begin(), more.end()); }
 
 // The changes to one table that a snapshot has for sure, and those that it may have.
@@ -38,8 +44,8 @@ struct View {
         if (IsDefinition(change)) {
           delta = sure = {};
           maybe.clear();
-          is_known = commit.promised_at != kNever;
-        } else if (change.kind == Kind::kInsertFrozen || commit.promised_at < reading.began_at) {
+          is_known = commit.answered_at != kNever;
+        } else if (change.kind == Kind::kInsertFrozen || commit.answered_at < reading.began_at) {
           sure.Add(change);
         } else if (index < reading.sent_by_snapshot) {
           delta.Add(change);
@@ -74,6 +80,16 @@ size_t Ledger::Send(Commit commit) {
   return commits_.size() - 1;
 }
 
+void Ledger::Acknowledge(size_t index, faults::Sequence at) {
+  commits_.at(index).answered_at = commits_.at(index).promised_at = at;
+}
+
+void Ledger::Flush(faults::Sequence answered_before, faults::Sequence at) {
+  for (Commit& commit : commits_) {
+    if (commit.answered_at < answered_before) commit.promised_at = std::min(commit.promised_at, at);
+  }
+}
+
 void Ledger::Refuse(size_t index) { commits_.at(index).changes.clear(); }
 
 bool Ledger::Has(const std::string& table, const std::vector<Change>& own) const {
@@ -88,22 +104,86 @@ bool Ledger::Has(const std::string& table, const std::vector<Change>& own) const
   return exists;
 }
 
-Ledger Ledger::Before(faults::Sequence point, const std::set<std::string>& unlogged) const {
-  Ledger before(start_);
-  for (Commit commit : commits_) {
-    std::erase_if(commit.changes, [&](const Change& change) {
-      return !IsDefinition(change) && unlogged.contains(change.table);
-    });
+std::set<std::string> Ledger::UnloggedTables(const std::vector<Change>& own) const {
+  std::set<std::string> unlogged = unlogged_at_start_;
+  for (const Commit& commit : commits_) {
+    for (const Change& change : commit.changes) FollowPersistence(change, unlogged);
+  }
+  for (const Change& change : own) FollowPersistence(change, unlogged);
+  return unlogged;
+}
+
+Contents Ledger::Latest() const {
+  Contents contents = start_;
+  for (const Commit& commit : commits_) ApplyToContents(commit, contents);
+  return contents;
+}
+
+std::set<std::string> Ledger::Names() const {
+  std::set<std::string> names;
+  for (const auto& [name, rows] : start_) names.insert(name);
+  for (const Commit& commit : commits_) {
+    for (const Change& change : commit.changes) names.insert(change.table);
+  }
+  return names;
+}
+
+Ledger Ledger::Before(faults::Sequence point) const {
+  Ledger before = *this;
+  std::erase_if(before.commits_, [&](const Commit& commit) {
+    return commit.logged_at > point || commit.changes.empty();
+  });
+  for (Commit& commit : before.commits_) {
     if (commit.promised_at >= point) commit.promised_at = kNever;
-    if (commit.logged_at <= point && !commit.changes.empty()) before.Send(std::move(commit));
+    if (commit.answered_at >= point) commit.answered_at = kNever;
   }
   return before;
 }
 
-bool Ledger::CanReach(size_t index, std::map<std::string, uint64_t> tables, uint64_t digest) const {
+Ledger Ledger::WithoutUnloggedRows() const {
+  Ledger left = *this;
+  std::set<std::string> unlogged = unlogged_at_start_;
+  for (auto& [name, rows] : left.start_) {
+    if (unlogged.contains(name)) rows.clear();
+  }
+  for (Commit& commit : left.commits_) {
+    for (Change& change : std::exchange(commit.changes, {})) {
+      FollowPersistence(change, unlogged);
+      if (IsDefinition(change) || !unlogged.contains(change.table))
+        commit.changes.push_back(std::move(change));
+    }
+  }
+  std::erase_if(left.commits_, [](const Commit& commit) { return commit.changes.empty(); });
+  return left;
+}
+
+Ledger Ledger::WithoutTables(const std::function<bool(const std::string&)>& picks) const {
+  Ledger left = *this;
+  std::erase_if(left.start_, [&](const auto& table) { return picks(table.first); });
+  for (Commit& commit : left.commits_)
+    std::erase_if(commit.changes, [&](const Change& change) { return picks(change.table); });
+  std::erase_if(left.commits_, [](const Commit& commit) { return commit.changes.empty(); });
+  return left;
+}
+
+Ledger Ledger::WithoutPromises() const {
+  Ledger left = *this;
+  for (Commit& commit : left.commits_) commit.promised_at = kNever;
+  return left;
+}
+
+bool Ledger::CanReach(size_t index, std::map<std::string, uint64_t> tables,
+                      faults::Sequence lost_from, uint64_t digest) const {
   for (; index < commits_.size(); ++index) {
-    if (commits_[index].promised_at == kNever && CanReach(index + 1, tables, digest)) return true;
-    ApplyToDigests(commits_[index], tables);
+    const Commit& commit = commits_[index];
+    const bool may_be_lost = commit.promised_at == kNever;
+    if (commit.logged_at > lost_from) {
+      if (!may_be_lost) return false;
+      continue;
+    }
+    if (may_be_lost && CanReach(index + 1, tables, std::min(lost_from, commit.answered_at), digest))
+      return true;
+    ApplyToDigests(commit, tables);
   }
   return Digest(tables) == digest;
 }
@@ -117,7 +197,8 @@ CommitHistory Ledger::LikeliestHistory(const Contents& recovered, const SentRows
   };
   CommitHistory history = CommitHistory(sent).Continue(start_);
   for (const Commit& commit : commits_) {
-    if (commit.promised_at != kNever || std::ranges::any_of(commit.changes, shows))
+    if (std::min(commit.promised_at, commit.answered_at) != kNever ||
+        std::ranges::any_of(commit.changes, shows))
       history.Add(commit);
   }
   return history;
@@ -126,9 +207,9 @@ CommitHistory Ledger::LikeliestHistory(const Contents& recovered, const SentRows
 void Ledger::Check(const Contents& recovered, const SentRows& sent) const {
   std::map<std::string, uint64_t> tables;
   for (const auto& [name, rows] : start_) tables[name] = Digest(rows);
+  if (CanReach(0, tables, kNever, Digest(recovered))) return;
   // Any state that the history would pass is one that can be reached, so it throws.
-  if (!CanReach(0, tables, Digest(recovered)))
-    LikeliestHistory(recovered, sent).Check(kNever, recovered);
+  LikeliestHistory(recovered, sent).Check(kNever, recovered);
 }
 
 Damage Ledger::Classify(const Contents& recovered, const SentRows& sent) const {

@@ -1,6 +1,7 @@
 // The first witness for a database that we see only from outside, as its clients do.
 #pragma once
 
+#include <functional>
 #include <set>
 
 #include "oracle/commit_history.h"
@@ -10,7 +11,7 @@ namespace unplug::oracle {
 // What one client read of a table, inside a transaction that has the table locked.
 struct Reading {
   std::string table;
-  // Its snapshot has the commits that were acknowledged before this entry, and of the others only
+  // Its snapshot has the commits that were answered before this entry, and of the others only
   // some of the first `sent_by_snapshot`.
   faults::Sequence began_at = 0;
   size_t sent_by_snapshot = 0;
@@ -23,6 +24,9 @@ struct Reading {
 // The commits of one life, in the order in which they were sent. One that depends on another is
 // sent after that one has taken effect; but of those in flight together, any may come first, and so
 // any subset may have happened. A commit's `logged_at` is the moment at which it was sent.
+//
+// A commit that is answered and not promised is asynchronous. A crash may lose it, but then loses
+// all that were sent after its answer too.
 class Ledger {
  public:
   Ledger() = default;
@@ -30,19 +34,37 @@ class Ledger {
 
   const Contents& start() const { return start_; }
   const std::vector<Commit>& commits() const { return commits_; }
+  // Says which tables of the start are unlogged. For the others, the change that creates them does.
+  void SetUnloggedAtStart(std::set<std::string> tables) { unlogged_at_start_ = std::move(tables); }
 
   // Returns its index.
   size_t Send(Commit commit);
-  void Acknowledge(size_t index, faults::Sequence at) { commits_.at(index).promised_at = at; }
+  void Answer(size_t index, faults::Sequence at) { commits_.at(index).answered_at = at; }
+  // Notes an answer that is a promise.
+  void Acknowledge(size_t index, faults::Sequence at);
+  // Notes a promise, at that entry, of all commits that were answered before the other.
+  void Flush(faults::Sequence answered_before, faults::Sequence at);
   // Notes that the commit was rolled back.
   void Refuse(size_t index);
-  // Whether the table exists if all that was sent takes effect, and then these changes.
-  bool Has(const std::string& table, const std::vector<Change>& own) const;
 
-  // Returns what counts for a crash before this entry, after which the `unlogged` tables are empty.
-  Ledger Before(faults::Sequence point, const std::set<std::string>& unlogged) const;
-  // Throws a Violation unless such a ledger allows these rows. Checks lost-commit, partial-commit
-  // and phantom-row.
+  // These three say how things stand if all that was sent takes effect, and then the `own` changes.
+  bool Has(const std::string& table, const std::vector<Change>& own) const;
+  std::set<std::string> UnloggedTables(const std::vector<Change>& own) const;
+  Contents Latest() const;
+  // Returns the name of each table that it has ever had.
+  std::set<std::string> Names() const;
+
+  // Returns what counts for a crash before this entry.
+  Ledger Before(faults::Sequence point) const;
+  // Returns it as a recovery leaves it, which empties the unlogged tables.
+  Ledger WithoutUnloggedRows() const;
+  // Returns it with no trace of the tables that are picked.
+  Ledger WithoutTables(const std::function<bool(const std::string& table)>& picks) const;
+  // Returns it as a standby has it, for which each commit is asynchronous.
+  Ledger WithoutPromises() const;
+
+  // Throws a Violation unless a crash may leave these rows. Checks lost-commit, partial-commit and
+  // phantom-row.
   void Check(const Contents& recovered, const SentRows& sent) const;
   // Does the same under the lying-disk contract.
   Damage Classify(const Contents& recovered, const SentRows& sent) const;
@@ -51,13 +73,16 @@ class Ledger {
   void Check(const Reading& reading, const SentRows& sent) const;
 
  private:
-  // Whether the commits from this one on can take tables with these digests to that one.
-  bool CanReach(size_t index, std::map<std::string, uint64_t> tables, uint64_t digest) const;
+  // Whether the commits from this one on can take tables with these digests to that one. Those
+  // sent after the entry `lost_from` are lost.
+  bool CanReach(size_t index, std::map<std::string, uint64_t> tables, faults::Sequence lost_from,
+                uint64_t digest) const;
   // Returns the commits, with those in flight of which a row is there, as if they had been logged
   // in this order.
   CommitHistory LikeliestHistory(const Contents& recovered, const SentRows& sent) const;
 
   Contents start_;
+  std::set<std::string> unlogged_at_start_;
   std::vector<Commit> commits_;
 };
 

@@ -39,6 +39,9 @@ struct Sample {
   size_t states_per_point = 256;
   // Half of the points, and at least one, are then taken at this sync site, the latest most likely.
   std::optional<std::string> aim;
+  std::vector<Sequence> suspects;  // each is among the points, and has its latest write torn too
+  // Each state takes long, so the plans are those most likely to show a fault.
+  bool is_frugal = false;
 };
 
 // How much of the space the ranked order has been through.

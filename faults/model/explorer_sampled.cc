@@ -30,7 +30,7 @@ std::set<Sequence> ChoosePoints(const Journal& journal, const ExploreOptions& op
   sites.reserve(by_site.size());
   for (const auto& [site, points] : by_site) sites.push_back(&points);
   const std::vector<Sequence> evenly(all.begin(), all.end());
-  std::set<Sequence> chosen;
+  std::set<Sequence> chosen(sample.suspects.begin(), sample.suspects.end());
   if (const auto aimed = sample.aim ? by_site.find(*sample.aim) : by_site.end();
       aimed != by_site.end()) {
     const std::vector<Sequence>& points = aimed->second;
@@ -78,8 +78,12 @@ void Explorer::VisitSample(const Sample& sample, const CrashVisitor& visitor) {
   CrashWalk walk(journal_, seen_);
   for (const Sequence point : ChoosePoints(*journal_, options_, sample, random_)) {
     walk.MoveTo(point);
-    for (CrashPlan& plan :
-         ChoosePlans(walk.disk(), options_.faults, sample.states_per_point, random_)) {
+    if (std::ranges::count(sample.suspects, point) > 0) {
+      std::optional<CrashPlan> torn = TearLatest(walk.disk(), options_.faults, random_);
+      if (torn && !Try(walk, std::move(*torn))) return;
+    }
+    for (CrashPlan& plan : ChoosePlans(walk.disk(), options_.faults, sample.states_per_point,
+                                       random_, sample.is_frugal)) {
       if (plan.damage && random_.OneIn(2)) AimAtLateWrite(*journal_, point, random_, *plan.damage);
       if (!Try(walk, std::move(plan))) return;
     }

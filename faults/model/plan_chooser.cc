@@ -63,6 +63,15 @@ class Chooser {
     return Systematic(2 + 3 * chosen + (way == 0 ? 1 : 0));
   }
 
+  // A large program has hundreds of operations pending, and the loss of any one shows little.
+  CrashPlan Likely() {
+    const uint64_t choice = random_.Below(6);
+    return choice < 2    ? Systematic(0)
+           : choice == 2 ? Systematic(1)
+           : choice == 3 ? OfRank(0)
+                         : RandomSubset();
+  }
+
   CrashPlan RandomSubset() {
     // By file as often as by operation: writeback tends to take a file's pages together.
     const bool by_file = random_.OneIn(2);
@@ -234,18 +243,32 @@ size_t LikelyPlanCount(const DiskState& state) {
   return kPlansOfFirstRank + kPlansPerOperation * state.pending().size();
 }
 
+std::optional<CrashPlan> TearLatest(const DiskState& state, FaultSet faults, Random& random) {
+  if (state.pending().empty()) return std::nullopt;
+  const Pending& latest = state.pending().back();
+  if (latest.entry->sequence + 1 != state.next_sequence() || latest.is_append() ||
+      !IsEnabled(faults, latest, Fate::kTorn))
+    return std::nullopt;
+  std::optional<Harm> harm = DrawHarm(state.profile(), latest, Fate::kTorn, random);
+  if (!harm) return std::nullopt;
+  CrashPlan plan{.harms = {std::move(*harm)}};
+  AddForcedLosses(state, plan);
+  return plan;
+}
+
 CrashPlan DrawDamage(const DiskState& state, FaultSet faults, Random& random) {
   return {.damage = Chooser(state, faults, random).DrawDamage()};
 }
 
 std::vector<CrashPlan> ChoosePlans(const DiskState& state, FaultSet faults, size_t count,
-                                   Random& random) {
+                                   Random& random, bool is_frugal) {
   Chooser chooser(state, faults, random);
   std::vector<CrashPlan> plans;
   if (auto all = AllPowerLosses(state, faults, count)) {
     plans = std::move(*all);
   } else {
-    plans = SamplePowerLosses(chooser, count, random);
+    if (!is_frugal) plans = SamplePowerLosses(chooser, count, random);
+    while (plans.size() < count) plans.push_back(chooser.Likely());
     for (CrashPlan& plan : plans) AddForcedLosses(state, plan);
   }
   constexpr size_t kPlansPerKill = 6;

@@ -43,6 +43,10 @@ CrashPlan DrawDamage(const DiskState& state, FaultSet faults, Random& random);
 // all there. Otherwise they come from: all and none of the pending operations, each one alone, each
 // one missing, each one torn or cut, and random subsets. Kills and damage are mixed in.
 std::vector<CrashPlan> ChoosePlans(const DiskState& state, FaultSet faults, size_t count,
-                                   Random& random);
+                                   Random& random, bool is_frugal = false);
+
+// Returns a power loss that tears the entry just before it, if that overwrites data and can be
+// torn.
+std::optional<CrashPlan> TearLatest(const DiskState& state, FaultSet faults, Random& random);
 
 }  // namespace unplug::faults

@@ -69,7 +69,10 @@ std::vector<Inode> DirectoryTracker::DiskRoots() const {
   for (const auto& [name, child] : cache_.image().Get(kRootInode).entries) {
     if (DiskOf(child) > 0) roots.push_back(child);
   }
-  return roots.empty() ? std::vector{kRootInode} : roots;
+  // The other disks may lie within the first, beside its own files.
+  if (roots.empty() || roots.size() < cache_.image().Get(kRootInode).entries.size())
+    roots.push_back(kRootInode);
+  return roots;
 }
 
 void DirectoryTracker::Recognise(Inode inode, const struct stat& status) {

@@ -304,6 +304,10 @@ FileCall Decode(const Tracee& tracee, uint64_t number, const Arguments& argument
   if (row == Table().end()) return {};
   FileCall call = row->second.decode(tracee, arguments);
   call.name = row->second.name;
+  if (call.kind == Kind::kOpen || call.kind == Kind::kName || call.kind == Kind::kLink ||
+      call.kind == Kind::kRename || call.kind == Kind::kTraits || call.name == "truncate") {
+    for (std::string* path : {&call.path, &call.source}) *path = tracee.PastOwnSymlinks(*path);
+  }
   call.fallible = FallibleAs(call);
   if (call.name == "write" || call.name == "pwrite64" || call.name == "read" ||
       call.name == "pread64")

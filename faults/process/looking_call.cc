@@ -364,6 +364,7 @@ std::unordered_map<int64_t, LookRow> MakeTable() {
 
 LookingCall DecodeLooks(const Tracee& tracee, int64_t number, const Arguments& arguments,
                         const std::string& directory) {
+  if (number == SYS_getpid) return {.tells_pid = true};
   static const std::unordered_map<int64_t, LookRow> kTable = MakeTable();
   const auto row = kTable.find(number);
   if (row == kTable.end()) return {.effect = Effect::kUnknown};

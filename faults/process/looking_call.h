@@ -25,6 +25,7 @@ struct LookingCall {
   bool changes = false;      // it may change what it looks at
   bool has_no_name = false;  // its descriptor's file had the path of the look, and has lost it
   bool at_position = false;  // it reads from its descriptor's position
+  bool tells_pid = false;    // which is another in a fork
   std::string discards;      // if it succeeds, what this path has held can no longer be seen there
 };
 

@@ -82,7 +82,7 @@ void Recorder::Work(std::chrono::milliseconds longest, std::vector<pollfd> other
        ++events)
     Handle(*event);
   async_.Tend();
-  EndStalls(false);
+  EndStalls(false, /*are_others_busy=*/events > 0);
   if (!stalls_.empty() || async_.hides()) longest = std::min(longest, std::chrono::milliseconds(1));
   if (hit_ && std::chrono::steady_clock::now() - hit_->origin.time > kLongestLastingError)
     state_.injector.EndLastingError();
@@ -147,9 +147,10 @@ bool Recorder::StallAt(const Event& event, const CallWatcher::Watch& watch) {
   return true;
 }
 
-void Recorder::EndStalls(bool all) {
+void Recorder::EndStalls(bool all, bool are_others_busy) {
   const auto activity = [&](bool of_command) {
-    auto greatest = Tracee::Activity::kBlocked;
+    auto greatest =
+        are_others_busy && !of_command ? Tracee::Activity::kBusy : Tracee::Activity::kBlocked;
     for (const pid_t task : tracer_.tasks()) {
       // Each program that we start leads a session.
       if (greatest != Tracee::Activity::kBusy &&
@@ -205,7 +206,7 @@ Recorder::Admission Recorder::Admit(pid_t task, const FileCall& call, const Even
   };
   if (watch->refusal != 0) return skip({kRefuse, watch->refusal});
 
-  if (!watch->outside && call.kind != Kind::kRead) {
+  if (!watch->outside && (call.kind != Kind::kRead || stalls_at_reads_)) {
     watch->origin.can_be_outrun = (watch->syncs || chooses_stall_ || !activity_.HasWorked(task)) &&
                                   IsAtWork() && activity_.OthersCanRun(task);
     for (const Sequence promise : activity_.NoteWork(task)) watcher_.MarkOverlapped(promise);
@@ -235,6 +236,7 @@ int Recorder::Inject(pid_t task, const FileCall& call, const CallWatcher::Watch&
   if (state_.fallible_calls.size() < kMaxEntries)
     state_.fallible_calls.push_back(
         {*call.fallible, watch.origin.stack, shorter() < facts.length, facts.needs_space});
+  if (aim_ && !hit_ && watch.origin.stack != *aim_) return 0;
   const std::optional<InjectedError> error = injector.Next(*call.fallible, facts);
   if (!error || (ErrorOf(*error) == 0 && shorter() == facts.length)) return 0;
   if (!hit_)

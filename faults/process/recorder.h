@@ -98,6 +98,7 @@ class Recorder final : AsyncCalls::Observer {
   uint64_t bytes_printed() const { return state_.bytes_read; }
   // Returns, in words, the I/O that has been refused since it could not be recorded.
   const std::set<std::string_view>& refused() const { return state_.refused; }
+  const std::vector<FallibleCall>& fallible_calls() const { return state_.fallible_calls; }
   Injector& injector() { return state_.injector; }
   // Returns the end of what they have printed.
   const std::string& messages() const { return state_.messages; }
@@ -107,6 +108,13 @@ class Recorder final : AsyncCalls::Observer {
   // From now until the command's exit, asks the chooser before and after each call on the disk that
   // another task could outrun.
   void ChooseStalls(StallChooser chooser) { chooses_stall_ = std::move(chooser); }
+  bool chooses_stalls() const { return static_cast<bool>(chooses_stall_); }
+  // Has it ask at reads too, if they are counted.
+  void StallAtReads() { stalls_at_reads_ = true; }
+  // Returns the number of the latest stall, from one, or zero if none is under way.
+  uint64_t latest_stall() const { return stalls_.empty() ? 0 : stalls_.begun(); }
+  // Has the injections count only the calls from this stack, until one of them fails.
+  void AimErrorsAt(StackId stack) { aim_ = stack; }
   // Ends the stalls under way.
   void Release() { EndStalls(true); }
 
@@ -134,7 +142,8 @@ class Recorder final : AsyncCalls::Observer {
   Admission Admit(pid_t task, const FileCall& call, const Tracer::Event* event);
   // Returns whether the task is kept waiting at this event.
   bool StallAt(const Tracer::Event& event, const CallWatcher::Watch& watch);
-  void EndStalls(bool all);
+  // `are_others_busy` spares it a look at each task.
+  void EndStalls(bool all, bool are_others_busy = false);
   // Whether the command has been started, or has no part in this recording, and has not ended.
   bool IsAtWork() const;
   // Returns the errno that the call is to fail with, or zero.
@@ -177,6 +186,8 @@ class Recorder final : AsyncCalls::Observer {
   TaskActivity activity_{tracer_.tasks()};
   AsyncCalls async_{*this, tracer_.tasks()};
   StallChooser chooses_stall_;
+  bool stalls_at_reads_ = false;
+  std::optional<StackId> aim_;
   Stalls stalls_;
   std::map<pid_t, Sequence> stalled_at_;  // of the tasks that are kept waiting before a call
   std::optional<InjectionHit> hit_;

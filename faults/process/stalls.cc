@@ -19,11 +19,15 @@ constexpr Seconds kTimePastPromise{0.05};
 // others.
 constexpr Seconds kLongestGap{0.025};
 
-// An interpreter makes all its calls from a few stacks, so the kind of file counts too.
-uint64_t PlaceOf(const Origin& origin) {
+uint64_t KindOf(const Origin& origin) {
   std::string file = origin.file;
   std::erase_if(file, [](char c) { return c >= '0' && c <= '9'; });
-  return Mix(Mix(static_cast<uint64_t>(origin.stack), Hash(origin.call)), Hash(file));
+  return Mix(Hash(origin.call), Hash(file));
+}
+
+// An interpreter makes all its calls from a few stacks, so the kind of file counts too.
+uint64_t PlaceOf(const Origin& origin) {
+  return Mix(static_cast<uint64_t>(origin.stack), KindOf(origin));
 }
 
 }  // namespace
@@ -50,6 +54,33 @@ StallChooser SeededStalls(uint64_t seed, uint32_t odds) {
     return Stall{
         kLongestSeededStall / of_place.Pick(std::array{1, 2, 4, 32}), kLongestSeededStall,
         of_place.OneIn(3) ? UINT64_MAX : 1 + of_call.Below(uint64_t{2} << of_place.Below(6))};
+  };
+}
+
+StallChooser ScatteredStalls(uint64_t seed, uint32_t odds, bool one_at_a_time) {
+  // A kind with many places must leave time for the other kinds.
+  constexpr uint64_t kStallsOfKind = 2;
+  constexpr uint64_t kStallsOfCut = 4;
+  static constexpr Seconds kTimeForAll{1};
+  return [=, calls = std::map<uint64_t, uint64_t>(), stalls = std::map<uint64_t, uint64_t>()](
+             const StallChance& chance) mutable -> std::optional<Stall> {
+    const uint64_t kind = Mix(KindOf(chance.origin), chance.is_after ? 1 : 0);
+    // These destroy data at once, and are rare.
+    const bool cuts = chance.origin.call.ends_with("truncate") && !chance.is_after;
+    Random of_kind(Mix(seed, kind));
+    if (!of_kind.OneIn(cuts ? 1 : odds) || chance.spent > kTimeForAll ||
+        (one_at_a_time && chance.has_company))
+      return std::nullopt;
+    const uint64_t place = Mix(static_cast<uint64_t>(chance.origin.stack), cuts ? 0 : kind);
+    Random of_call(Mix(of_kind.Next(), calls[kind]++));
+    const uint64_t spent = stalls[cuts ? place : kind] / (cuts ? kStallsOfCut : kStallsOfKind);
+    if (!of_call.OneIn((cuts ? 1 : 1 + calls[place]++) << std::min<uint64_t>(2 * spent, 32)))
+      return std::nullopt;
+    ++stalls[cuts ? place : kind];
+    return Stall{kLongestSeededStall / of_kind.Pick(std::array{16, 32}), kLongestSeededStall,
+                 one_at_a_time || of_call.OneIn(2)
+                     ? UINT64_MAX
+                     : 1 + of_call.Below(uint64_t{4} << of_call.Below(6))};
   };
 }
 

@@ -24,6 +24,7 @@ struct Stall {
   // The wait is there to see whether the command makes a promise meanwhile. Only the command's own
   // tasks count as the others then, and it ends soon after a promise.
   bool awaits_promise = false;
+  bool yields = false;  // it ends as soon as another wait begins
 };
 
 // A call at which its task could be kept waiting.
@@ -42,17 +43,29 @@ using StallChooser = std::function<std::optional<Stall>(const StallChance&)>;
 // long: with zero, at all of them, until the others can go no further.
 StallChooser SeededStalls(uint64_t seed, uint32_t odds);
 
+// Returns a chooser for a large program, whose rare calls would get no turn from that one. It makes
+// one kind of call in `odds` slow. A kind is a call's name, its kind of file, and whether the wait
+// comes before or after it; so a seed picks the same kinds in any recording. Each place in the
+// program then waits at its first calls of those kinds, and ever more rarely at later ones.
+// With `one_at_a_time`, the others get as far as they can during each wait.
+StallChooser ScatteredStalls(uint64_t seed, uint32_t odds, bool one_at_a_time);
+
 // The waits under way.
 class Stalls {
  public:
   bool empty() const { return waits_.empty(); }
   Stall::Seconds spent() const { return spent_; }
+  uint64_t begun() const { return begun_; }
   // Returns the sync that waits for a promise, or null.
   const Origin* held_sync() const;
 
   // Starts a wait at the event, which the task has not been let go from.
   void Add(const Tracer::Event& event, const Origin& origin, const Stall& stall) {
+    for (Wait& wait : waits_) {
+      if (wait.stall.yields) wait.stall.most_calls = 0;
+    }
     waits_.push_back({event, origin, stall});
+    ++begun_;
   }
   void NoteCall();
   void NotePromise();
@@ -80,6 +93,7 @@ class Stalls {
 
   std::list<Wait> waits_;
   Stall::Seconds spent_{};
+  uint64_t begun_ = 0;
 };
 
 }  // namespace unplug::faults

@@ -12,6 +12,7 @@
 #include <filesystem>
 #include <fstream>
 #include <thread>
+#include <utility>
 
 #include "faults/system/descriptor.h"
 #include "faults/system/real_directory.h"
@@ -153,6 +154,18 @@ std::string Tracee::Translate(const std::string& absolute_path) const {
       return fmt::format("{}{}{}", dir_, own, absolute_path.substr(prefix.size()));
   }
   return dir_ + "/root" + absolute_path;
+}
+
+std::string Tracee::PastOwnSymlinks(std::string path) const {
+  // The first part after our directory is the kernel's own link.
+  size_t end = path.find('/', dir_.size() + 1);
+  while (end != std::string::npos && (end = path.find('/', end + 1)) != std::string::npos) {
+    const std::optional<std::string> target = ReadLink(path.substr(0, end));
+    if (!target || !target->starts_with("/proc/self/")) continue;
+    const std::string own = Translate(*target);
+    path.replace(0, std::exchange(end, own.size()), own);
+  }
+  return path;
 }
 
 Descriptor Tracee::OpenDescription(uint64_t descriptor) const {

@@ -64,6 +64,9 @@ class Tracee {
   std::string PathOfDescriptor(uint64_t descriptor) const;
   std::string PathAt(uint64_t descriptor, uint64_t address) const;
   std::string Translate(const std::string& absolute_path) const;
+  // Takes a path from one of these. Returns it with no symlink into /proc/self on the way, since
+  // that would lead us to our own files.
+  std::string PastOwnSymlinks(std::string path) const;
 
   OpenFile Describe(uint64_t descriptor) const { return Describe(OpenDescription(descriptor)); }
   // The two halves of that. The file tells of whatever has that descriptor when it is read.

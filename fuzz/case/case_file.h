@@ -32,9 +32,12 @@ inline std::string SettingOf(const Settings& settings, const std::string& name) 
 const std::string& RequiredSetting(const Settings& settings, const std::string& name);
 uint64_t NumberSetting(const Settings& settings, const std::string& name);
 
-// Holds a script that makes the run's calls by hand. It is also written beside the case, as
-// NAME.sql.
+// These are also written beside the case, with their names as extensions. They hold a script that
+// makes the run's calls by hand, a shell script that shows the failure, and the target's logs.
 inline constexpr const char* kScriptSetting = "sql";
+inline constexpr const char* kShellScriptSetting = "sh";
+inline constexpr const char* kLogSetting = "log";
+inline constexpr std::array kSettingsBeside = {kScriptSetting, kShellScriptSetting, kLogSetting};
 // Holds the size of the case's attachment.
 inline constexpr const char* kAttachmentSetting = "bytes-beside";
 // Names the target of a case. It may be left out for the program's first target.

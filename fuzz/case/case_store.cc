@@ -31,15 +31,21 @@ void CopyFile(const faults::Descriptor& from, const std::string& to) {
 
 }  // namespace
 
-std::string ScriptPathOf(const std::string& case_path) {
+std::string PathBeside(const std::string& case_path, const std::string& setting) {
   return case_path.substr(0,
                           case_path.ends_with(".case") ? case_path.rfind('.') : std::string::npos) +
-         ".sql";
+         '.' + setting;
+}
+
+void WriteFilesBeside(const std::string& case_path, const Settings& settings) {
+  for (const char* name : kSettingsBeside) {
+    if (settings.contains(name))
+      WriteFileAtomically(PathBeside(case_path, name), settings.at(name));
+  }
 }
 
 void WriteCase(const std::string& path, Case saved, const std::vector<std::string>& operations) {
-  if (saved.settings.contains(kScriptSetting))
-    WriteFileAtomically(ScriptPathOf(path), saved.settings.at(kScriptSetting));
+  WriteFilesBeside(path, saved.settings);
   if (saved.attachment) {
     CopyFile(*saved.attachment, path + kAttachmentSuffix);
     saved.settings[kAttachmentSetting] = std::to_string(LengthOf(*saved.attachment));
@@ -54,10 +60,11 @@ void OpenAttachment(const std::string& path, Case& saved) {
 }
 
 void CopyCase(const std::string& from, const std::string& to) {
-  for (const auto& [source, copy] : {std::pair(ScriptPathOf(from), ScriptPathOf(to)),
-                                     {from + kAttachmentSuffix, to + kAttachmentSuffix}}) {
-    if (const faults::Descriptor file = OpenFile(source)) CopyFile(file, copy);
-  }
+  const auto copy = [](const std::string& source, const std::string& target) {
+    if (const faults::Descriptor file = OpenFile(source)) CopyFile(file, target);
+  };
+  for (const char* name : kSettingsBeside) copy(PathBeside(from, name), PathBeside(to, name));
+  copy(from + kAttachmentSuffix, to + kAttachmentSuffix);
   WriteFileAtomically(to, ReadWholeFile(from, kMaxCaseBytes));
 }
 

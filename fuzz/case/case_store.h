@@ -8,8 +8,10 @@
 
 namespace unplug::fuzz {
 
-// Returns the path of the script that belongs to this case.
-std::string ScriptPathOf(const std::string& case_path);
+// Returns the path of the file for one of kSettingsBeside.
+std::string PathBeside(const std::string& case_path, const std::string& setting);
+// Writes those that the settings have. Throws std::system_error.
+void WriteFilesBeside(const std::string& case_path, const Settings& settings);
 
 // Writes the case last, so that it never names a file that is not there. Throws std::system_error.
 void WriteCase(const std::string& path, Case saved, const std::vector<std::string>& operations);

@@ -13,8 +13,8 @@ namespace unplug::fuzz {
 // Where a finding's case is, and how to replay it. Each may be empty.
 struct CaseLinks {
   std::string path;
-  std::string script_path;
-  std::string replay;  // a command, as a shell takes it
+  std::map<std::string, std::string> beside;  // the files of kSettingsBeside that it has
+  std::string replay;                         // a command, as a shell takes it
 };
 
 // For the merged shards of a campaign.

@@ -113,7 +113,7 @@ std::string SummaryJson(const Report& report) {
          {"story", finding.story},
          {"case", links.path.empty() ? Ordered() : Ordered(links.path)},
          {"replay", links.replay}});
-    if (!links.script_path.empty()) findings.back()["sql"] = links.script_path;
+    for (const auto& [name, path] : links.beside) findings.back()[name] = path;
     findings.back().update(EvidenceJson(finding));
   }
   const std::vector<std::string> missed = report.ProbesNeverHit();

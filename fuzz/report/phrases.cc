@@ -111,7 +111,7 @@ std::string DescribeGroup(const Report& report, const Group& group) {
   const CaseLinks links = report.LinksOf(group);
   std::string text = DescribeFinding(group.shown());
   if (!group.counts_states()) text += fmt::format("  operations: {}\n", group.shown().operations);
-  if (!links.script_path.empty()) text += fmt::format("  sql: {}\n", links.script_path);
+  for (const auto& [name, path] : links.beside) text += fmt::format("  {}: {}\n", name, path);
   return text + (links.replay.empty() ? "  its case is not saved\n"
                                       : fmt::format("  replay with: {}\n", links.replay));
 }

@@ -106,6 +106,7 @@ void ListFields(auto& field, RunResult& result) {
   field("error", result.error);
   field("doubts", result.doubts);
   field("warnings", result.warnings);
+  field("recurrences", result.recurrences);
 }
 
 void ListFields(auto& field, Group& group) {

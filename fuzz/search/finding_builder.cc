@@ -40,6 +40,12 @@ Timeline TimelineOf(const FailureContext& context, const faults::Failure& failur
   return Trimmed(std::move(events));
 }
 
+void Annotate(const std::function<std::string(const std::string&)>& annotate, Finding& finding) {
+  finding.failure.message = annotate(finding.failure.message);
+  for (std::string& line : finding.story) line = annotate(line);
+  for (TraceEvent& event : finding.timeline.lines) event.text = annotate(event.text);
+}
+
 // Real processes never do the same twice, so their case holds the failing state, and a run that
 // only aims where the crash was.
 Case CaseOfRealRun(const FailureContext& context) {
@@ -144,6 +150,7 @@ Finding BuildFinding(const FailureContext& context, bool is_hurried) {
   }
   if (!context.target.is_simulated) {
     finding.timeline = TimelineOf(context, finding.failure);
+    if (context.recording->annotate) Annotate(context.recording->annotate, finding);
     SaveFinding(finding, saved);
   }
   finding.run = FormatCase(saved, context.target.operations);

@@ -49,11 +49,12 @@ Life DrawLife(FaultSet faults, uint32_t states) {
 
 Run GenerateRun(const Target& target, uint64_t seed, const FaultLimits& limits) {
   Run run{.seed = seed, .profile = limits.profile, .omitted_sync = limits.omitted_sync};
+  if (limits.draws_profile)
+    run.profile = faults::FindProfile(faults::Random(~seed).Pick(kCommonProfiles));
   run.faults = DrawWithSeed(faults::Mix(seed, 0), [&] { return DrawFaults(limits.faults); });
   Workload workload = target.Generate(faults::Mix(seed, 1), run.faults);
   run.knobs = std::move(workload.knobs);
-  const uint32_t states =
-      std::min(faults::Random(seed).Pick(kStatesPerLife), workload.most_states_per_life);
+  const uint32_t states = faults::Random(seed).Pick(kStatesPerLife);
   for (Clients& clients : workload.lives) {
     Life life = DrawWithSeed(faults::Mix(seed, 2 + run.lives.size()),
                              [&] { return DrawLife(run.faults, states); });
@@ -64,6 +65,7 @@ Run GenerateRun(const Target& target, uint64_t seed, const FaultLimits& limits) 
       });
     run.lives.push_back(std::move(life));
   }
+  target.Refine(run, limits.faults);
   return run;
 }
 

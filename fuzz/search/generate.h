@@ -5,10 +5,13 @@
 
 namespace unplug::fuzz {
 
+inline constexpr std::array kCommonProfiles = {"ext4", "xfs", "btrfs"};
+
 struct FaultLimits {
   faults::FaultSet faults = faults::FaultSet::All();
   const faults::Profile* profile = &faults::kPosix;
   std::string omitted_sync;
+  bool draws_profile = false;  // each run then draws one of kCommonProfiles in its place
 };
 
 // Returns the run for this seed. The target supplies knobs and operations. The run switches off a

@@ -55,7 +55,7 @@ std::vector<std::pair<InjectedError, uint32_t>> ErrorsFor(const faults::Fallible
   return errors;
 }
 
-Injection DrawIoError() {
+Injection DrawAnyIoError() {
   // With the number of such calls in a busy life, so that rare calls are hit as often as others.
   const auto [call, busy] = DrawFrom<std::pair<Call, uint32_t>>({{Call::kRead, 500},
                                                                  {Call::kWrite, 600},
@@ -67,6 +67,12 @@ Injection DrawIoError() {
                                                                  {Call::kRename, 10},
                                                                  {Call::kRemove, 10},
                                                                  {Call::kSync, 100}});
+  return DrawIoError(call, busy);
+}
+
+}  // namespace
+
+Injection DrawIoError(Call call, uint32_t busy) {
   // Any call may also get these two. A failed sync is a fault of its own.
   Injection injection{call, DrawFrom({InjectedError::kIoError, InjectedError::kInterrupted}),
                       DrawBetween(0, busy / DrawFrom<uint32_t>({1, 1, 4})), DrawScaled(1, 4)};
@@ -80,11 +86,9 @@ Injection DrawIoError() {
   return injection;
 }
 
-}  // namespace
-
 std::vector<Injection> DrawInjections(faults::FaultSet faults) {
   std::vector<Injection> injections(faults.Has(faults::Fault::kIoError) ? DrawBetween(0, 5) : 0);
-  std::ranges::generate(injections, DrawIoError);
+  std::ranges::generate(injections, DrawAnyIoError);
   if (faults.Has(faults::Fault::kFsyncError) && DrawOneIn(2))
     injections.push_back({Call::kSync, InjectedError::kIoError, DrawBetween(0, 100), 1});
   if (faults.Has(faults::Fault::kDropFsync) && !DrawOneIn(4))

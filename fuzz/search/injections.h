@@ -12,6 +12,9 @@ namespace unplug::fuzz {
 // Draws the errors and the dropped syncs of one life. For use inside DrawWithSeed.
 std::vector<faults::Injection> DrawInjections(faults::FaultSet faults);
 
+// Draws an error for one of the first `busy` calls of this kind, likewise.
+faults::Injection DrawIoError(faults::Call call, uint32_t busy);
+
 // Whether a real process can be given this error. A dropped sync is put into its journal later.
 bool CanBeRecorded(const faults::Injection& injection);
 // Returns a drawn error as a real disk gives it. That is never full for one call alone, and a read

@@ -50,4 +50,20 @@ Run Nearby(Run run, size_t first_life, uint64_t number) {
   return run;
 }
 
+Run NearbyWithItsStalls(const Run& run, size_t first_life, uint64_t number) {
+  Run nearby = Nearby(run, first_life, number);
+  for (size_t life = 0; life < run.lives.size(); ++life)
+    nearby.lives[life].schedule = run.lives[life].schedule;
+  return nearby;
+}
+
+Run RerunOf(const Run& run, uint64_t number) {
+  Run rerun = NearbyWithItsStalls(run, 0, number);
+  // A pass must have been earned by some crash.
+  Life& last = rerun.lives.back();
+  last.crash_points = std::max(last.crash_points, 1U);
+  last.states_per_point = std::max(last.states_per_point, 2U);
+  return rerun;
+}
+
 }  // namespace unplug::fuzz

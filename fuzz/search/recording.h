@@ -65,6 +65,11 @@ struct Recording {
   faults::FaultSet ruled_out;           // for the crashes of this recording
   faults::BlockStore* store = nullptr;  // for large images that are made from it
 
+  // Where a crash is most likely to show something. A sample takes all of these.
+  std::vector<faults::Sequence> suspect_points;
+  // Returns the text with what a reader needs to know of the files that it names.
+  std::function<std::string(const std::string&)> annotate;
+
   // These are for a ranked search.
   faults::Sequence work_start = 0;  // the entry that was next when the command began
   faults::Sequence aimed_from = 0;  // the user wants no crash before this entry
@@ -76,7 +81,6 @@ struct Recording {
   bool is_recovery = false;  // from that crash, with no work after it
   // Its floor needs a further run with each of these, which is crashed at its `suspect_points`.
   std::vector<Knobs> variants;
-  std::vector<faults::Sequence> suspect_points;
 
   mutable std::map<faults::StackId, std::string> known_sources;  // SourceOf's
 };

@@ -1,10 +1,31 @@
 #include "fuzz/search/replay.h"
 
+#include <fmt/core.h>
+
+#include <cmath>
+
 #include "fuzz/search/nearby.h"
 #include "fuzz/search/saved_finding.h"
 #include "fuzz/search/worker_client.h"
 
 namespace unplug::fuzz {
+namespace {
+
+constexpr uint64_t kRerunsInDoubt = 30;
+
+// Returns so many that a finding which is still there would be missed once in a hundred times, or
+// nothing if the case cannot say.
+std::optional<uint64_t> TriesToTrustAMiss(const Case& saved) {
+  if (!saved.settings.contains(kTriesSetting)) return std::nullopt;
+  const auto repeats = static_cast<double>(NumberSetting(saved.settings, kRepeatsSetting));
+  const auto tries = static_cast<double>(NumberSetting(saved.settings, kTriesSetting));
+  if (repeats < 2 || repeats > tries) return std::nullopt;
+  // So few tries may have been lucky.
+  const double chance = (repeats - 1) / (tries + 1);
+  return std::max(kReruns, static_cast<uint64_t>(std::ceil(std::log(0.01) / std::log1p(-chance))));
+}
+
+}  // namespace
 
 Case CaseOf(const Target& target, const Finding& finding, uint64_t digest) {
   Case saved = ParseCase(finding.run, target.info().operations);
@@ -64,14 +85,11 @@ Summary Rerun(const Target& target, const Case& saved, CampaignOptions options) 
   if (target.info().is_ranked) return RunCampaign(target, options);
   Summary summary = EmptySummary(target, "replay", saved.run.seed);
   RunContext context;
-  for (uint64_t attempt = 0;
-       attempt < kReruns && summary.error.empty() && !summary.HasFindingBeside(options.accepted);
+  const std::optional<uint64_t> enough = TriesToTrustAMiss(saved);
+  for (uint64_t attempt = 0; attempt < enough.value_or(kRerunsInDoubt) && summary.error.empty() &&
+                             !summary.HasFindingBeside(options.accepted);
        ++attempt) {
-    Run run = Nearby(saved.run, 0, attempt);
-    // A pass must have been earned by some crash.
-    Life& last = run.lives.back();
-    last.crash_points = std::max(last.crash_points, 1U);
-    last.states_per_point = std::max(last.states_per_point, 2U);
+    const Run run = RerunOf(saved.run, attempt);
     summary.Add(summary.runs, run.seed,
                 Perform(target, run, context, {options.observer, {}, options.accepted}));
   }
@@ -82,6 +100,13 @@ Summary Rerun(const Target& target, const Case& saved, CampaignOptions options) 
   if (!injections.empty() && std::ranges::none_of(injections, has_hit) &&
       !summary.HasFindingBeside(options.accepted) && summary.error.empty())
     summary.error = "no run came to the call that the case makes fail";
+  if (!enough && !summary.HasFindingBeside(options.accepted) && summary.error.empty())
+    summary.error = fmt::format(
+        "the finding did not come back in {} runs, but that shows no fix: {}", summary.runs,
+        saved.settings.contains(kTriesSetting)
+            ? "it hardly ever did on the build that has it"
+            : "the case does not say how often it should, which `unplug shrink` measures on the "
+              "build that has it");
   return summary;
 }
 
@@ -120,7 +145,7 @@ void AddAdvice(const Target& target, const Advice& advice, faults::FaultSet faul
   }
   const bool is_simulated = target.info().is_simulated;
   for (uint64_t attempt = 0; attempt < (is_simulated ? 1 : kReruns); ++attempt) {
-    client.Start(is_simulated ? run : Nearby(run, 0, attempt));
+    client.Start(is_simulated ? run : NearbyWithItsStalls(run, 0, attempt));
     while (!client.worker().Await()) {
       if (interrupted()) return;
     }

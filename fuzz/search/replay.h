@@ -32,7 +32,8 @@ Replayed ReplayCase(const Target& target, const Case& saved);
 RunResult CheckAgain(const SavedState& state, const Case& saved);
 
 // Records the run of a case of real processes anew, and searches it: as a whole ranked campaign, or
-// else up to kReruns times. The options' seed and limits come from the case.
+// else kReruns times or more, as the case's rate of repeats asks. The options' seed and limits come
+// from the case.
 Summary Rerun(const Target& target, const Case& saved, CampaignOptions options);
 
 // Returns the smallest finding like this one that can be had within the budget, as Shrink does. For

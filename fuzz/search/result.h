@@ -115,10 +115,11 @@ struct RunResult {
   // Reasons why finding nothing would be no pass. The search goes on all the same.
   std::set<std::string> doubts;
   std::set<std::string> warnings;
+  // Of the findings that were known, by id: their failing states in a ranked search, and else one.
+  Counts recurrences;
 
   // The rest is of a ranked search, and never leaves its process.
   bool is_cut_short = false;  // by an interrupt, or by the user's --time
-  Counts recurrences;         // the failing states of findings that were known, by id
   uint64_t floor_judged = 0;  // these three count crashes
   uint64_t floor_passed = 0;  // before the first that failed
   uint64_t floor_left = 0;

@@ -49,6 +49,9 @@ struct RunOptions {
   RunObserver observer;
   Advice advice;
   std::set<std::string> accepted;  // the ids of findings that do not end a ranked search
+  // The ids of findings that this campaign has. Where runs are of real processes, explaining one
+  // again would take longer than the run, so it is only counted and the run goes on.
+  std::set<std::string> known;
 };
 
 }  // namespace unplug::fuzz

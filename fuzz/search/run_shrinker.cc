@@ -51,6 +51,8 @@ class Shrinker {
       DropLives();
       for (size_t life = best_.lives.size(); life-- > 0;) {
         DropInjections(life);
+        if (life < best_.lives.size() && best_.lives[life].schedule.slow_place_odds > 0)
+          Try(life, [](Life& edited) { edited.schedule = {}; });
         if (life < best_.lives.size() && best_.lives[life].clients.size() > 1)
           Try(life, MergeClients);
         DropOperations(life);
@@ -59,7 +61,32 @@ class Shrinker {
       for (size_t life = best_.lives.size(); life-- > 0;) HalveArguments(life);
       if (best_.operation_count() <= kFewOperations) break;
     }
+    MeasureRepeats();
     return {.findings = {finding_}};
+  }
+
+  void MeasureRepeats() {
+    constexpr uint64_t kEnoughRepeats = 4;
+    constexpr uint64_t kMostTries = 16;
+    is_measuring_ = true;
+    out_of_time_ = false;
+    uint64_t repeats = 0;
+    uint64_t tries = 0;
+    // They may still be at work on a candidate.
+    clients_.clear();
+    WorkerClient client(target_, FaultLimits(), RunOptions(), launcher_);
+    while (repeats < kEnoughRepeats && tries < kMostTries && HasTime()) {
+      client.Start(RerunOf(best_, tries));
+      const std::optional<RunResult> result = Await(client);
+      if (!result) break;
+      ++tries;
+      repeats += result->finding() && result->finding()->id() == finding_.id() ? 1 : 0;
+    }
+    if (tries == 0) return;
+    Case saved = ParseCase(finding_.run, target_.info().operations);
+    saved.settings[kRepeatsSetting] = std::to_string(repeats);
+    saved.settings[kTriesSetting] = std::to_string(tries);
+    finding_.run = FormatCase(saved, target_.info().operations);
   }
 
   RunResult ShrinkSimulated() {
@@ -85,7 +112,7 @@ class Shrinker {
   }
 
   bool HasTime() {
-    out_of_time_ = out_of_time_ || !budget_({best_.operation_count(), candidates_});
+    out_of_time_ = out_of_time_ || !budget_({best_.operation_count(), candidates_, is_measuring_});
     return !out_of_time_;
   }
 
@@ -135,7 +162,9 @@ class Shrinker {
 
   bool Search(const Run& candidate, size_t first_life) {
     const std::optional<uint64_t> kept = TryInOrder(tries_, [&](uint64_t attempt) {
-      return Nearby(candidate, first_life, attempt == 0 ? 0 : variants_ + attempt);
+      const uint64_t number = attempt == 0 ? 0 : variants_ + attempt;
+      return target_.info().is_simulated ? Nearby(candidate, first_life, number)
+                                         : NearbyWithItsStalls(candidate, first_life, number);
     });
     variants_ += kept.value_or(tries_ - 1);
     return kept.has_value();
@@ -313,6 +342,7 @@ class Shrinker {
   uint64_t variants_ = 0;
   uint64_t candidates_ = 0;
   bool out_of_time_ = false;
+  bool is_measuring_ = false;
 };
 
 }  // namespace
@@ -323,6 +353,7 @@ ShrinkBudget UsualShrinkBudget(const std::function<bool()>& stops) {
   // enough to get there.
   return [stops, end = std::chrono::steady_clock::now() +
                        std::chrono::minutes(1)](const ShrinkProgress& progress) {
+    if (progress.is_measuring) return !stops();
     return progress.candidates < (progress.operations <= kSmallOperations ? 800 : 10'000) &&
            std::chrono::steady_clock::now() < end && !stops();
   };

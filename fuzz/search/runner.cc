@@ -105,7 +105,7 @@ class Runner final : public RunnerBase {
                   {.faults = run_.faults,
                    .seed = faults::Mix(life().seed, injection.first),
                    .first_point = branch->hits[0].next_entry},
-                  {3, 2}, {});
+                  {.points = 3, .states_per_point = 1, .is_frugal = true}, {});
     }
     TellPassingRecording(*recording);
     return next;
@@ -135,8 +135,14 @@ class Runner final : public RunnerBase {
       }
     }
     if (!recording->failure) return recording;
-    Report({info_, run_, life_, chain_, recording});
+    if (!CountIfKnown(*recording->failure)) Report({info_, run_, life_, chain_, recording});
     return nullptr;
+  }
+
+  bool CountIfKnown(const faults::Failure& failure) {
+    if (!options_.known.contains(IdOf(failure))) return false;
+    result_.recurrences[IdOf(failure)] = 1;
+    return true;
   }
 
   void NoteSituation(Fault fault, Sequence point, bool in_recovery) const {
@@ -175,7 +181,9 @@ class Runner final : public RunnerBase {
       if (random_.Below(total_weight) < weight) next = SurvivorOf(candidate, checked);
     };
     CheckSample(recording, {run_.faults, random_.Next()},
-                {life().crash_points, life().states_per_point, life().aim}, on_passed);
+                {life().crash_points, life().states_per_point, life().aim,
+                 recording->suspect_points, !info_.is_simulated},
+                on_passed);
     return next;
   }
 
@@ -272,6 +280,7 @@ class Runner final : public RunnerBase {
           NoteSituation(fault, of_life ? candidate.crash.point : chain_.back().point, of_recovery);
       }
       if (on_passed && !checked.failure && !candidate.state.lied) on_passed(candidate, checked);
+      if (checked.failure && CountIfKnown(*checked.failure)) checked.failure.reset();
       return !HasFinding();
     };
     work(search, pass);

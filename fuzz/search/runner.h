@@ -15,6 +15,7 @@ namespace unplug::fuzz {
 // What a process keeps from one run to the next.
 struct RunContext {
   faults::FiberPool fibers;
+  std::any kept;  // the target's
   bool has_performed = false;
 };
 

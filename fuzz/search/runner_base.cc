@@ -14,7 +14,7 @@ RunnerBase::RunnerBase(const Target& target, const Run& run, RunContext& context
       run_(run),
       options_(options),
       observer_(options.observer),
-      trial_context_{context.fibers} {
+      trial_context_{context.fibers, context.kept} {
   monitor_.warn = [this](const std::string& words) { result_.warnings.insert(words); };
   if (observer_.has_left) monitor_.interrupted = observer_.has_left;
   trial_context_.monitor = monitor_;

@@ -43,6 +43,7 @@ struct LifeStart {
 // What the search does for a trial. It outlives the trial.
 struct TrialContext {
   faults::FiberPool& fibers;
+  std::any& kept;  // what the target keeps from one run of this process to the next
   Monitor monitor;
   TraceSink trace;  // empty unless someone is reading at the moment
   // Crashes a further disk in the middle of a life, and checks some of its states. Returns one to
@@ -67,7 +68,6 @@ class Trial {
 struct Workload {
   Knobs knobs;
   std::vector<Clients> lives;
-  uint32_t most_states_per_life = UINT32_MAX;
 };
 
 // The failing state of a case, ready to be checked again.
@@ -93,6 +93,8 @@ class Target {
   virtual void Validate(const Run& /*run*/) const {}
   // Whether Generate could have made the operation, or one that costs about as much.
   virtual bool Generates(const Operation& /*operation*/) const { return true; }
+  // Fits the faults, schedules and errors of a new run to its knobs, within the `allowed` faults.
+  virtual void Refine(Run& /*run*/, faults::FaultSet /*allowed*/) const {}
   // Follows each change to an operation's arguments, for a target that gives operations a text.
   virtual void Redraw(Operation& /*operation*/) const {}
   // Returns the settings from which the target is made again for a case of this run.

@@ -42,11 +42,18 @@ void WorkerClient::Serve(const Channel& channel) const {
   // Only a worker that clears up is waited for, and asking takes a system call.
   if (!target_.info().is_simulated || options.advice.is_wanted())
     options.observer.has_left = [&] { return channel.HasHungUp(); };
+  std::set<std::string> found;
   for (RunContext context;;) {
-    const Run run = Decode(channel.Request());
+    const std::string request = channel.Request();
+    const Run run = Decode(request);
     if (!target_.info().is_trusted) channel.Note("");
     if (options.advice.is_wanted()) LimitProcessorTime(Seconds::max());
-    channel.Reply(EncodeResult(fuzz::Perform(target_, run, context, options)));
+    // Only a campaign sends seeds.
+    const bool hurries = !target_.info().is_simulated && !request.starts_with(keywords::kMagic);
+    options.known = hurries ? found : std::set<std::string>();
+    const RunResult result = fuzz::Perform(target_, run, context, options);
+    if (hurries && result.finding()) found.insert(result.finding()->id());
+    channel.Reply(EncodeResult(result));
   }
 }
 

@@ -32,12 +32,29 @@ enum class OperationKind : uint8_t {
   kDuplicate,  // inserts a unique key again
   kClone,      // copies a table block by block
   kCancel,     // cancels what another client is doing
+  // From here on, for PostgreSQL alone.
+  kSavepoint,    // sets some, or releases the latest, or rolls back to it
+  kLock,         // locks rows
+  kPrepare,      // ends the transaction with PREPARE TRANSACTION
+  kResolve,      // commits a prepared transaction, or rolls it back
+  kSequence,     // uses or alters one
+  kRewrite,      // gives a table a new file, with the same rows
+  kTablespace,   // creates one, moves a table, or drops one
+  kDatabase,     // creates one, changes one, or drops one
+  kPadWal,       // fills the WAL up to about the end of a page or a segment
+  kStandbyRead,  // scans a table on the standby
+  kRestartPoint,
 };
 
 inline constexpr std::array<std::string_view, 22> kOperationNames = {
     "insert", "extend",     "copy",   "copy-file", "update",   "delete", "scan",   "cursor",
     "vacuum", "checkpoint", "create", "drop",      "truncate", "begin",  "commit", "rollback",
     "sleep",  "index",      "lookup", "duplicate", "clone",    "cancel"};
+
+// They follow the engine's.
+inline constexpr std::array<std::string_view, 11> kPostgresOperationNames = {
+    "savepoint",  "lock",     "prepare", "resolve",      "sequence",     "rewrite",
+    "tablespace", "database", "pad-wal", "standby-read", "restart-point"};
 
 // Of each row of an extend.
 inline constexpr uint32_t kPageFillingTextBytes = 7000;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <set>
+#include <span>
 
 #include "fuzz/case/options.h"
 #include "fuzz/case/user_input.h"
@@ -20,11 +21,12 @@ inline Option OperationsOption() {
 }
 
 // Returns the kinds that the setting names, which are none for all. Throws BadInput.
-inline std::set<OperationKind> OperationsOf(const Settings& settings) {
+inline std::set<OperationKind> OperationsOf(
+    const Settings& settings, std::span<const std::string_view> names = kOperationNames) {
   std::set<OperationKind> kinds;
   const std::string list = SettingOf(settings, kOperationsSetting);
   for (const std::string_view name : SplitList(list))
-    kinds.insert(static_cast<OperationKind>(Choose("--ops", name, kOperationNames)));
+    kinds.insert(static_cast<OperationKind>(Choose("--ops", name, names)));
   return kinds;
 }
 

@@ -37,6 +37,9 @@ class RowMaker {
   engine::Row Make(faults::Random& random, uint32_t min_bytes, uint32_t max_bytes,
                    bool needs_number = false);
 
+  // Returns the first of so many ids, for rows that are made elsewhere.
+  int64_t TakeIds(int64_t count) { return std::exchange(last_id_, last_id_ + count) + 1; }
+
   // Notes that a client is about to send this row.
   oracle::RowHash Send(const engine::Row& row);
   void Send(oracle::RowHash row, uint64_t label) { sent_.emplace(row, label); }

@@ -96,7 +96,8 @@ uint32_t UsualWeight(OperationKind kind) {
   }
 }
 
-Mix DrawMix(const std::set<OperationKind>& allowed, bool large) {
+Mix DrawMix(const std::set<OperationKind>& allowed, bool large,
+            const std::set<OperationKind>& favoured) {
   Mix mix{.text_bytes = DrawFrom<uint32_t>({0, 30, 400, 1500, 4000, kMaxTextBytes}),
           .copy_bytes = (large ? 400 : DrawFrom<uint32_t>({2, 16, 48})) * kKiB,
           .rows = DrawFrom<uint32_t>({2, 12, 12}),
@@ -105,7 +106,9 @@ Mix DrawMix(const std::set<OperationKind>& allowed, bool large) {
   const uint32_t off_in_four = DrawFrom<uint32_t>({1, 1, 2});
   for (const OperationKind kind : allowed) {
     const bool off = DrawBetween(1, 4) <= off_in_four && kind != OperationKind::kCommit;
-    const uint32_t factor = off ? 0 : DrawFrom<uint32_t>({1, 1, 3});
+    const uint32_t factor = favoured.contains(kind) ? DrawFrom<uint32_t>({2, 4, 8})
+                            : off                   ? 0
+                                                    : DrawFrom<uint32_t>({1, 1, 3});
     mix.kinds.insert(mix.kinds.end(), size_t{UsualWeight(kind)} * factor, kind);
   }
   if (mix.kinds.empty()) mix.kinds.assign(allowed.begin(), allowed.end());
@@ -143,8 +146,9 @@ Operation DrawOperation(const Mix& mix) {
 
 }  // namespace
 
-std::vector<Clients> DrawLives(const std::set<OperationKind>& allowed, bool large) {
-  const Mix mix = DrawMix(allowed, large);
+std::vector<Clients> DrawLives(const std::set<OperationKind>& allowed, bool large,
+                               const std::set<OperationKind>& favoured) {
+  const Mix mix = DrawMix(allowed, large, favoured);
   std::vector<Clients> lives(DrawFrom<uint32_t>({1, 2, 2, 3, 4}));
   for (Clients& clients : lives) {
     clients.resize(DrawScaled(2, 16));

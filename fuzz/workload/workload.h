@@ -15,7 +15,9 @@ Workload GenerateWorkload(uint64_t seed, faults::FaultSet faults,
                           const std::set<OperationKind>& allowed);
 
 // Draws the operations alone, for use inside DrawWithSeed. Those of a `large` run load much more.
-std::vector<Clients> DrawLives(const std::set<OperationKind>& allowed, bool large);
+// The `favoured` among the allowed are never switched off, and weigh more.
+std::vector<Clients> DrawLives(const std::set<OperationKind>& allowed, bool large,
+                               const std::set<OperationKind>& favoured = {});
 
 // Returns the most that the operation's generated rows can take, and a bound on that in a generated
 // run.

@@ -3,29 +3,31 @@
 # that replays.
 # shellcheck source=../support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
+# shellcheck source=../support/known_postgres_bugs.sh
+source "$root/tests/support/known_postgres_bugs.sh"
 
 bin=/usr/lib/postgresql/15/bin
 [[ -x $bin/postgres ]] || skip "postgresql-15 is missing; run scripts/setup.sh test"
-fuzz=(fuzz --target postgres --pg-bin "$bin" --json --seed 1 --accept recovery-failed-51f082f78b70)
+fuzz=(fuzz --target postgres --pg-bin "$bin" --json --seed 1 "${known_bugs[@]}")
 holds() {
   jq -e "$1" stdout >/dev/null || fail "not $1: $(cat stdout)"
 }
 
-expect 0 'version 15' "$unplug" "${fuzz[@]}" --runs 3 --branch rerun
+expect 0 'version 15' "$unplug" "${fuzz[@]}" --runs 3 --branch rerun --fs xfs --ops insert,update,delete,copy,scan,checkpoint
 holds '.runs == 3 and .crash_states > 10 and .faults.lose > 0 and .branches.method == "rerun" and .operations.insert > 0'
 expect 0 'going on after 3 runs' "$release" fuzz --resume --runs 4 --json
 holds '.runs == 4 and .branches != null'
 expect 2 'another --pg-set' "$release" fuzz --resume --pg-set fsync=off
 
 # A run with more clients than connections has no verdict, and going on does not change that.
-expect 3 '"verdict": "none"' "$release" "${fuzz[@]}" --runs 3 --pg-set max_connections=4 --faults lose --ops insert
+expect 3 '"verdict": "none"' "$release" "${fuzz[@]}" --runs 20 --pg-set max_connections=2 --pg-set superuser_reserved_connections=0 --faults lose --ops insert
 expect 3 '^No verdict' "$release" fuzz --resume
 expect 3 '^No verdict' "$release" report unplug-out --out merged
 
 expect 1 '"kind"' "$release" "${fuzz[@]}" --runs 200 --no-shrink --pg-set full_page_writes=off --faults tear --ops insert,update,checkpoint
 holds '.findings[-1].story | any(test("torn"))'
 
-expect 1 '"kind"' "$release" "${fuzz[@]}" --runs 20 --no-shrink --pg-set fsync=off --faults lose --ops insert
+expect 1 '"kind"' "$release" "${fuzz[@]}" --runs 20 --no-shrink --pg-set fsync=off --pg-set data_checksums=off --faults lose --ops insert
 holds '.operations | keys == ["insert"]'
 saved=$(jq -r '.findings[-1].case' stdout)
 id=$(jq -r '.findings[-1].id' stdout)
@@ -35,13 +37,16 @@ expect 1 "^$id\$" "$unplug" replay alone.case --trace --save-state state
 grep -q 'judging the saved state again' stderr
 grep -q 'the power fails before' stdout
 expect_equal 700 "$(stat -c %a state)"
-expect 0 'Data page checksum version: *1' "$bin/pg_controldata" state
+expect 0 'Data page checksum version: *0' "$bin/pg_controldata" state
 expect 1 'recording anew' "$release" replay alone.case --rerun
 expect 1 'operations to' "$release" shrink alone.case --time 3s
 expect 1 "^$id\$" "$release" replay alone.small.case
 sed '/^setting pg-set/d; s/^end .*/end edited/' alone.small.case >fixed.case
 expect 1 "^$id\$" "$release" replay fixed.case
 expect 0 '^Nothing found' "$release" replay fixed.case --rerun
+# A finding that seldom came back before the fix may be missing by luck.
+sed -i 's/^setting repeats .*/setting repeats "1"/' fixed.case
+expect 3 'did not come back in 30 runs, but that shows no fix' "$release" replay fixed.case --rerun
 sed 's/^setting commits "acknowledged/setting commits "what/; s/^end .*/end edited/' alone.case >damaged.case
 expect 2 'commits is malformed' "$unplug" replay damaged.case
 
@@ -54,6 +59,7 @@ expect 2 'lookup' "$unplug" "${fuzz[@]}" --ops lookup
 expect 2 'choose from: auto, criu, rerun' "$unplug" "${fuzz[@]}" --branch fork
 expect 2 'takes name=value' "$unplug" "${fuzz[@]}" --pg-set fsync
 expect 2 'cannot change data_directory' "$unplug" "${fuzz[@]}" --pg-set Data-Directory=/
+expect 2 'data_checksums=on or' "$unplug" "${fuzz[@]}" --pg-set data_checksums=maybe
 expect 2 'unrecognized configuration parameter "fsnyc"' "$unplug" "${fuzz[@]}" --pg-set fsnyc=off
 expect 2 'has no postgres' "$unplug" fuzz --target postgres --pg-bin .
 expect 2 'is for a case of the target postgres' "$unplug" replay 1 --pg-bin "$bin"

@@ -65,8 +65,9 @@ TEST(Report, HostileTextStaysText) {
             "&lt;x&gt;&amp;&quot;&#39;\n```\n\\x1b[2J\\xff\\xc2\\x9b\\xef\\xbf\\xbe é");
 
   EXPECT_EQ(Markup::Of("<b>{}{}</b>", "<i>", Markup::Of("<br>")).str(), "<b>&lt;i&gt;<br></b>");
-  Report summary{
-      .invocation = hostile, .build = hostile, .links = {{hostile, {hostile, hostile, hostile}}}};
+  Report summary{.invocation = hostile,
+                 .build = hostile,
+                 .links = {{hostile, {hostile, {{"sql", hostile}}, hostile}}}};
   summary.tally.probes[hostile] = 0;
   Group& group = summary.findings.emplace_back(Group{.id = hostile});
   group.smallest = {

@@ -26,9 +26,8 @@ class LedgerTest : public ::testing::Test {
         20);
   }
 
-  std::string Crash(faults::Sequence point, const Contents& contents,
-                    const std::set<std::string>& unlogged = {}) {
-    return Fired([&] { ledger_.Before(point, unlogged).Check(contents, sent_); });
+  std::string Crash(faults::Sequence point, const Contents& contents) {
+    return Fired([&] { ledger_.Before(point).WithoutUnloggedRows().Check(contents, sent_); });
   }
   std::string Read(const Reading& reading) {
     return Fired([&] { ledger_.Check(reading, sent_); });
@@ -64,14 +63,58 @@ TEST_F(LedgerTest, WhatWasNotSentOrWasRefusedIsAPhantom) {
 
 TEST_F(LedgerTest, AnUnloggedTableComesBackEmpty) {
   ledger_.Acknowledge(
-      ledger_.Send({"third", {{Kind::kCreate, "u"}, {Kind::kInsert, "u", {kD}}}, 40}), 41);
-  EXPECT_EQ(Crash(50, {{"t", {kA, kB, kC}}, {"u", {}}}, {"u"}), "none");
-  EXPECT_EQ(Crash(50, {{"t", {kA, kB, kC}}, {"u", {kD}}}, {"u"}), "phantom-row");
-  EXPECT_EQ(Crash(50, {{"t", {kA, kB, kC}}}, {"u"}), "lost-commit");
+      ledger_.Send({"third",
+                    {{Kind::kCreate, "u", {}, Persistence::kUnlogged}, {Kind::kInsert, "u", {kD}}},
+                    40}),
+      41);
+  EXPECT_EQ(Crash(50, {{"t", {kA, kB, kC}}, {"u", {}}}), "none");
+  EXPECT_EQ(Crash(50, {{"t", {kA, kB, kC}}, {"u", {kD}}}), "phantom-row");
+  EXPECT_EQ(Crash(50, {{"t", {kA, kB, kC}}}), "lost-commit");
+}
+
+TEST_F(LedgerTest, ATableKeepsItsRowsOnceItIsSetLogged) {
+  ledger_.SetUnloggedAtStart({"t"});
+  ledger_.Acknowledge(
+      ledger_.Send({"third",
+                    {{Kind::kDrop, "t"}, {Kind::kCreate, "t"}, {Kind::kInsert, "t", {kA, kB, kC}}},
+                    40}),
+      45);
+  EXPECT_EQ(Crash(35, {{"t", {}}}), "none");
+  EXPECT_EQ(Crash(35, {{"t", {kOld}}}), "phantom-row");
+  EXPECT_EQ(Crash(42, {{"t", {}}}), "none");
+  EXPECT_EQ(Crash(42, {{"t", {kA, kB, kC}}}), "none");
+  EXPECT_EQ(Crash(50, {{"t", {}}}), "lost-commit");
+}
+
+TEST_F(LedgerTest, AsynchronousCommitsAreLostFromTheEnd) {
+  ledger_ = Ledger(Contents{{"t", {}}});
+  ledger_.Answer(ledger_.Send({"a", {{Kind::kInsert, "t", {kA}}}, 10}), 11);
+  // These two are in flight together.
+  ledger_.Answer(ledger_.Send({"b", {{Kind::kInsert, "t", {kB}}}, 20}), 22);
+  ledger_.Answer(ledger_.Send({"c", {{Kind::kInsert, "t", {kC}}}, 21}), 23);
+  for (const Rows& rows : {Rows{}, Rows{kA}, Rows{kA, kB}, Rows{kA, kC}, Rows{kA, kB, kC}})
+    EXPECT_EQ(Crash(30, {{"t", rows}}), "none");
+  for (const Rows& rows : {Rows{kB}, Rows{kC}, Rows{kB, kC}})
+    EXPECT_NE(Crash(30, {{"t", rows}}), "none");
+
+  ledger_.Flush(15, 40);
+  EXPECT_EQ(Crash(40, {{"t", {}}}), "none");
+  EXPECT_EQ(Crash(41, {{"t", {}}}), "lost-commit");
+  EXPECT_EQ(Crash(41, {{"t", {kA}}}), "none");
+  ledger_.Acknowledge(ledger_.Send({"d", {{Kind::kInsert, "t", {kD}}}, 50}), 51);
+  EXPECT_NE(Crash(60, {{"t", {kA, kD}}}), "none");
+}
+
+TEST_F(LedgerTest, AStandbyMayLagButSkipsNothing) {
+  ledger_.Acknowledge(ledger_.Send({"third", {{Kind::kInsert, "t", {kD}}}, 40}), 41);
+  ledger_ = ledger_.WithoutPromises();
+  EXPECT_EQ(Crash(50, {{"t", {kOld}}}), "none");
+  EXPECT_EQ(Crash(50, {{"t", {kA, kB, kC, kD}}}), "none");
+  EXPECT_NE(Crash(50, {{"t", {kC, kD}}}), "none");
 }
 
 TEST_F(LedgerTest, ALyingDiskIsOnlyClassified) {
-  const Ledger before = ledger_.Before(31, {});
+  const Ledger before = ledger_.Before(31);
   EXPECT_EQ(before.Classify({{"t", {kA, kB, kC}}}, sent_), Damage::kWhole);
   EXPECT_EQ(before.Classify({{"t", {kOld}}}, sent_), Damage::kLostSuffix);
   EXPECT_EQ(before.Classify({{"t", {kA}}}, sent_), Damage::kSilentlyWrong);

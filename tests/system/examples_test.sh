@@ -16,7 +16,7 @@ for scenario in "$root"/examples/*/*.toml; do
     expect 0 'Nothing found' unplug run "$scenario" --seed 1 --max-states 500
   else
     expect 1 "^($wanted)-" unplug run "$scenario" --seed 1
-    expect 1 "^($wanted)-" unplug replay "$(jq -r '.findings[0].case' unplug-out/summary.json)"
+    expect 1 "^$(jq -r '.findings[0].kind' unplug-out/summary.json)-" unplug replay "$(jq -r '.findings[0].case' unplug-out/summary.json)"
   fi
 done
 

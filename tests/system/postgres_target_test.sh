@@ -3,6 +3,8 @@
 # leaves another server alone.
 # shellcheck source=../support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
+# shellcheck source=../support/known_postgres_bugs.sh
+source "$root/tests/support/known_postgres_bugs.sh"
 
 ((EUID == 0)) || skip "CRIU and changing users need root"
 chmod 777 .
@@ -33,10 +35,12 @@ for version in 15 16.0 16.1; do start $version; done
 
 # All that a client or a server could take from its environment points at the bystander.
 tested=(env "TMPDIR=$scratch/tmp" "PGDATA=$scratch/data-15" "PGHOST=$scratch/data-15" PGPORT=5432 PGUSER=postgres PGDATABASE=template1)
-fuzz=(fuzz --target postgres --json --seed 1 --accept recovery-failed-51f082f78b70)
+fuzz=(fuzz --target postgres --json --seed 1 --fs xfs --ops insert,update,delete,copy,scan,truncate,checkpoint "${known_bugs[@]}")
 segments() {
   awk '$7 == 0 && $8 == 65534 { print $2 }' /proc/sysvipc/shm
+  find /dev/shm -user nobody -newer "$scratch/started"
 }
+touch started
 segments_before=$(segments)
 nothing_is_left() {
   expect_equal '' "$(ls -A tmp)"
@@ -80,7 +84,7 @@ has_one_client() {
 }
 for seed in $(seq 2 9); do
   expect 1 'could not read block' "${tested[@]}" "$release" fuzz --target postgres --json --seed "$seed" \
-    --accept recovery-failed-51f082f78b70 --pg-bin "${bins[16.0]}" --ops copy --faults kill --runs 300
+    "${known_bugs[@]}" --pg-bin "${bins[16.0]}" --ops copy --faults kill --runs 300
   ! has_one_client || break
 done
 has_one_client || fail "no case shrank to one client"

@@ -1,66 +1,83 @@
 #include "fuzz/targets/postgres/client.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "engine/copy/copy_writer.h"
-#include "engine/copy/value_text.h"
+#include "fuzz/targets/postgres/checks.h"
+#include "fuzz/targets/postgres/generator.h"
+#include "fuzz/targets/postgres/knobs.h"
+#include "fuzz/targets/postgres/names.h"
 #include "fuzz/targets/postgres/probes.h"
-#include "fuzz/workload/copy_data.h"
-#include "fuzz/workload/operations.h"
 
 namespace unplug::fuzz::postgres {
 namespace {
 
-using engine::CopyFormat;
-using oracle::Change;
+constexpr std::string_view kRelationHasGone = "could not open relation with OID";
 
 bool UsesTable(const Operation& operation) {
   const auto kind = static_cast<OperationKind>(operation.kind);
   return kind <= OperationKind::kVacuum ||
          (kind >= OperationKind::kDrop && kind <= OperationKind::kTruncate) ||
-         kind == OperationKind::kIndex;
+         kind == OperationKind::kIndex || kind == OperationKind::kRewrite ||
+         kind == OperationKind::kStandbyRead;
 }
 
 // What a client gets when another has just made or dropped the table, or one of its indexes.
 bool IsLostRace(const Message& message) {
   return message.code == "42P01" || message.code == "42P07" || message.code == "42710" ||
+         message.text.starts_with(kRelationHasGone) ||
+         message.text.starts_with("tuple concurrently") ||
          (message.code == "23505" && message.text.find("\"pg_") != std::string::npos);
 }
 
-std::string CopyBytes(engine::CopyOptions options, const std::vector<engine::Row>& rows) {
-  options.freeze = false;
-  const engine::Schema schema = GeneratedSchema();
-  engine::MemoryOutput output;
-  engine::CopyWriter writer(output, options, schema);
-  for (const engine::Row& row : rows) writer.Write(row);
-  writer.Finish();
-  return std::move(output.text);
-}
+bool IsPrepared(const std::string& name) { return IsNamed(name, kPreparedPrefix); }
 
 }  // namespace
 
 Client::Client(ClientContext& context, std::string name, Connection::Wait wait,
                std::function<void(Seconds)> sleep)
     : context_(context),
-      session_(context, std::move(name), std::move(wait)),
+      name_(std::move(name)),
+      wait_(std::move(wait)),
+      session_(context, name_, wait_, {context.server.writer()}),
       sleep_(std::move(sleep)) {}
 
-void Client::Prepare(const Clients& clients) {
+void Client::LookAround() {
+  ClientLog& log = context_.log;
+  const Answer answer = session_.Ask(
+      "SELECT current_setting('synchronous_commit'), current_setting('max_prepared_transactions')");
+  log.commits_are_asynchronous = answer.Column(0).at(0) == "off";
+  log.most_prepared = std::stoul(answer.Column(1).at(0));
+  const std::vector<std::string> unlogged =
+      session_
+          .Ask(
+              "SELECT split_part(relname, '_', 1) FROM pg_class WHERE relkind = 'r' AND "
+              "relpersistence = 'u' AND relname ~ '^t[0-9](_[0-9])?$'")
+          .Column(0);
+  log.ledger.SetUnloggedAtStart({unlogged.begin(), unlogged.end()});
+}
+
+void Client::Prepare(const Clients& clients, bool is_first_life) {
+  const Knobs& knobs = context_.knobs;
   std::map<std::string, Table> used;
   bool triggers = false;
+  bool tablespaces = false;
   for (const std::vector<Operation>& operations : clients) {
     for (const Operation& operation : operations) {
-      const Table table(context_.knobs, operation.arguments[kTableArgument]);
+      const Table table(knobs, operation.arguments[kTableArgument]);
       if (UsesTable(operation)) used.emplace(table.name(), table);
+      tablespaces = tablespaces || operation.kind == format::Raw(OperationKind::kTablespace);
       triggers = triggers || table.has_triggers();
     }
   }
-  if (const uint64_t kib = context_.knobs.at(kWalFiller); kib > 0)
-    session_.ExecuteAside(
-        fmt::format("SELECT pg_logical_emit_message(true, 'filler', repeat('.', {}))", kib * 1024));
+  if (knobs.at(kRecycledWal) != 0 && is_first_life) {
+    FillWal(uint64_t{2} * kSegmentKib);
+    Checkpoint();
+    MakeRestartPoint();
+    session_.ExecuteAside("SELECT pg_switch_wal()");
+  }
+  if (knobs.at(kWalFiller) > 0) FillWal(knobs.at(kWalFiller));
   if (triggers) session_.ExecuteAside(kTriggerFunction);
   for (const auto& [name, table] : used) {
     Attempt(table, [&, &wanted = table] {
@@ -68,13 +85,60 @@ void Client::Prepare(const Clients& clients) {
       Commit();
     });
   }
+  if (is_first_life && knobs.at(kFirstRows) > 0 && !used.empty()) {
+    const Table& first = used.begin()->second;
+    Attempt(first, [&] {
+      InsertSeries(first, static_cast<uint32_t>(knobs.at(kFirstRows)));
+      Commit();
+      session_.ExecuteAside("VACUUM " + first.name());
+    });
+  }
+  if (is_first_life && (knobs.at(kSettledStart) != 0 || knobs.at(kFirstRows) > 0)) {
+    if (tablespaces) UseTablespace(Table(knobs, 0), 0);
+    Checkpoint();
+    MakeRestartPoint();
+  }
+}
+
+void Client::Review() {
+  for (const Table& table : Table::All(context_.knobs)) {
+    Attempt(table, [&] {
+      if (session_.Has(table.name())) Scan(table);
+      Commit();
+    });
+  }
+}
+
+std::optional<std::string> Client::FirstFailingCheck(const std::vector<ScriptPart>& checks) try {
+  for (const ScriptPart& check : checks) session_.Ask(UserCheck(check));
+  return std::nullopt;
+} catch (const SqlError& error) {
+  if (error.message().code != kCodeOfUserCheck) throw;
+  return error.what();
+}
+
+void Client::RaceCheckpoints(const std::function<bool()>& goes_on) {
+  const faults::Recorder& recorder = context_.server.recorder();
+  constexpr uint64_t kLongestPauseMs = 40;
+  const bool is_across =
+      static_cast<CheckpointRace>(context_.knobs.at(kCheckpointRace)) == CheckpointRace::kAcross;
+  for (uint64_t served = 0; goes_on(); sleep_({})) {
+    if (is_across && recorder.chooses_stalls()) {
+      sleep_(std::chrono::milliseconds(random_.Below(kLongestPauseMs)));
+    } else if (recorder.latest_stall() <= served) {
+      continue;
+    }
+    served = recorder.latest_stall();
+    Attempt(Table(context_.knobs, 0), [&] { Checkpoint(); });
+    Count(kCheckpointInStall);
+  }
 }
 
 void Client::Perform(const std::vector<Operation>& operations,
                      std::vector<faults::Sequence>& begun) {
   for (const Operation& operation : operations) {
-    begun.push_back(context_.server.recorder().journal().next_sequence());
-    ++context_.tally.operations[std::string(kOperationNames.at(operation.kind))];
+    begun.push_back(context_.now());
+    ++context_.tally.operations[std::string(OperationNames().at(operation.kind))];
     const Table table(context_.knobs, operation.arguments[kTableArgument]);
     Attempt(table, [&] {
       Dispatch(operation, table);
@@ -88,9 +152,17 @@ void Client::Attempt(const Table& table, const std::function<void()>& work) {
     return work();
   } catch (const SqlError& error) {
     const Message& message = error.message();
+    // A partition's own index has become a part of its table's, and cannot be dropped alone.
+    if (message.code == "2BP01" && message.text.starts_with("cannot drop index")) return Rollback();
     const bool after_fault = context_.server.FaultExplains(message);
-    if (error.ends_connection() || !(message.is_contention() || after_fault ||
-                                     (IsLostRace(message) && session_.IsContested(table.name()))))
+    // A statement about a whole tablespace or database comes across the other tables by their OIDs.
+    const auto is_raced = [&](const Table& other) {
+      return (other.name() == table.name() || message.text.starts_with(kRelationHasGone)) &&
+             session_.IsContested(other.name());
+    };
+    const bool has_lost_race =
+        IsLostRace(message) && std::ranges::any_of(Table::All(context_.knobs), is_raced);
+    if (error.ends_connection() || !(message.is_contention() || after_fault || has_lost_race))
       throw;
     if (after_fault) Count(kWorkAfterIoError);
     if (message.is_contention() && message.code != "55P03")
@@ -99,6 +171,17 @@ void Client::Attempt(const Table& table, const std::function<void()>& work) {
                                       : kNoUnpinnedBuffer);
   }
   Rollback();
+}
+
+std::vector<std::string> Client::Existing(
+    const std::function<bool(const std::string&)>& picks) const {
+  const ClientLog& log = context_.log;
+  std::vector<std::string> names;
+  for (const std::string& name : log.ledger.Names()) {
+    if (picks(name) && log.ledger.Has(name, {}) && !log.retired.contains(name))
+      names.push_back(name);
+  }
+  return names;
 }
 
 void Client::Dispatch(const Operation& operation, const Table& table) {
@@ -115,7 +198,7 @@ void Client::Dispatch(const Operation& operation, const Table& table) {
       return Copy(table, amount, width);
     case OperationKind::kUpdate:
     case OperationKind::kDelete:
-      return Rewrite(table, operation, kind == OperationKind::kUpdate);
+      return ChangeRows(table, operation, kind == OperationKind::kUpdate);
     case OperationKind::kScan:
       Scan(table);
       return;
@@ -124,7 +207,7 @@ void Client::Dispatch(const Operation& operation, const Table& table) {
     case OperationKind::kVacuum:
       return Vacuum(table);
     case OperationKind::kCheckpoint:
-      return session_.ExecuteAside("CHECKPOINT");
+      return Checkpoint();
     case OperationKind::kCreate:
       return Open(table);
     case OperationKind::kDrop:
@@ -140,6 +223,28 @@ void Client::Dispatch(const Operation& operation, const Table& table) {
       return sleep_(std::chrono::microseconds(std::min<uint32_t>(amount, 1'000'000)));
     case OperationKind::kIndex:
       return Index(table);
+    case OperationKind::kSavepoint:
+      return UseSavepoint(table, amount);
+    case OperationKind::kLock:
+      return LockRows(table);
+    case OperationKind::kPrepare:
+      return PrepareTransaction(table, width);
+    case OperationKind::kResolve:
+      return ResolveTransaction();
+    case OperationKind::kSequence:
+      return UseSequence(table);
+    case OperationKind::kRewrite:
+      return Rewrite(table);
+    case OperationKind::kTablespace:
+      return UseTablespace(table, width);
+    case OperationKind::kDatabase:
+      return UseDatabase(amount, width);
+    case OperationKind::kPadWal:
+      return PadWal();
+    case OperationKind::kStandbyRead:
+      return ReadStandby(table);
+    case OperationKind::kRestartPoint:
+      return MakeRestartPoint();
     default:
       throw std::logic_error("an operation that only the engine has");
   }
@@ -157,174 +262,60 @@ void Client::Rollback() {
   session_.Rollback();
 }
 
-void Client::Open(const Table& table) {
-  if (session_.Has(table.name())) return;
-  session_.Define(table.name());
-  for (const std::string& statement : table.Definition()) session_.Execute(statement);
-  session_.Record({Change::Kind::kCreate, table.name()});
-}
-
-void Client::Remove(const Table& table, bool truncate) {
-  if (!session_.Has(table.name())) return;
-  CloseCursor();
-  if (!truncate) session_.Define(table.name());
-  session_.Execute(fmt::format("{} TABLE {}", truncate ? "TRUNCATE" : "DROP", table.name()));
-  session_.Record({Change::Kind::kDrop, table.name()});
-  if (truncate) session_.Record({Change::Kind::kCreate, table.name()});
-}
-
-void Client::Index(const Table& table) {
-  Open(table);
-  CloseCursor();
-  session_.Define(table.name());
-  const char* column = random_.Pick(std::array{"id", "n"});
-  if (const uint64_t choice = random_.Below(5); choice == 0) {
-    session_.Execute(fmt::format("DROP INDEX IF EXISTS {}_by_{}", table.name(), column));
-  } else if (choice == 1 && !table.Has(kPartitioned)) {
-    session_.Execute("REINDEX TABLE " + table.name());
-  } else {
-    session_.Execute(
-        fmt::format("CREATE INDEX IF NOT EXISTS {0}_by_{1} ON {0} ({1})", table.name(), column));
-  }
-}
-
-void Client::Insert(const Table& table, uint32_t count, uint32_t min_bytes, uint32_t max_bytes) {
-  Open(table);
-  Change change{Change::Kind::kInsert, table.name()};
-  std::vector<std::string> values;
-  while (values.size() < count) {
-    const engine::Row row = context_.rows.Make(random_, min_bytes, max_bytes);
-    values.push_back(
-        fmt::format("({}, {}, {})", Literal(row[0]), Literal(row[1]), Literal(row[2])));
-    change.rows.push_back(context_.rows.Send(row));
-  }
-  if (values.empty()) return;
-  session_.Execute(
-      fmt::format("INSERT INTO {} VALUES {}", table.name(), fmt::join(values, ",\n  ")));
-  session_.Record(std::move(change));
-}
-
-void Client::Copy(const Table& table, uint32_t count, uint32_t max_bytes) {
-  engine::CopyOptions options = DrawCopyOptions(random_);
-  if (context_.knobs.at(kCopyDialects) == 0) options = {.columns = options.columns};
-  // Before version 15, only CSV can have one.
-  if (options.format != CopyFormat::kCsv) options.header = engine::CopyHeader::kNone;
-  options.freeze = random_.OneIn(10) && !table.Has(kPartitioned);
-  const bool filters = random_.OneIn(6);
-  const bool volatile_filter = random_.OneIn(6);
-  if (options.freeze) {
-    CloseCursor();
-    Remove(table, true);
-  }
-  Open(table);
-
-  Change change{options.freeze ? Change::Kind::kInsertFrozen : Change::Kind::kInsert, table.name()};
-  const engine::Value default_n = engine::DefaultOf(GeneratedSchema()[1]);
-  std::vector<engine::Row> rows;
-  while (rows.size() < count) {
-    engine::Row& row = rows.emplace_back(context_.rows.Make(random_, 0, max_bytes));
-    if (options.columns.size() == 2) row[1] = default_n;
-    if (!filters || row[0].integer % 3 != 0) change.rows.push_back(context_.rows.Send(row));
-  }
-  std::string where = filters ? " WHERE id % 3 <> 0" : "";
-  if (volatile_filter) where += filters ? " AND random() >= 0" : " WHERE random() >= 0";
-  // A script cannot hold binary data.
-  const bool binary = options.format == CopyFormat::kBinary;
-  engine::CopyOptions shown = options;
-  if (binary) shown.format = CopyFormat::kText;
-  const std::string data = CopyBytes(options, rows);
-  session_.Execute(
-      table.CopyStatement(options) + where, data,
-      fmt::format("{}{}{};\n{}\\.\n", binary ? "-- sent with FORMAT binary\n" : "",
-                  table.CopyStatement(shown), where, binary ? CopyBytes(shown, rows) : data));
-  session_.Record(std::move(change));
-
-  if (table.Has(kPartitioned)) Count(kCopyIntoPartitions);
-  if (volatile_filter || table.Has(kVolatileDefault) || table.Has(kBeforeTrigger))
-    Count(kCopyRowAtATime);
-  if (options.freeze) Count(kCopyFreeze);
-  if (!where.empty()) Count(kCopyWhere);
-}
-
-Answer Client::Scan(const Table& table) {
-  Open(table);
-  Answer answer = session_.Execute("SELECT id, n, body FROM " + table.name());
-  oracle::Reading& reading = context_.log.readings.emplace_back(session_.ReadingOf(table.name()));
-  for (const engine::Row& row : answer.Rows()) reading.seen.push_back(HashOf(row));
-  return answer;
-}
-
-void Client::Rewrite(const Table& table, const Operation& operation, bool update) {
-  const Answer scan = Scan(table);
-  std::vector<engine::Row> rows = scan.Rows();
-  if (rows.empty()) return;
-  std::ranges::sort(rows, {}, [](const engine::Row& row) { return row[0].integer; });
-  // A few rows in a row, or one row in three, or all from some row on, which empties the tail.
-  const size_t first = random_.OneIn(4) ? 0 : random_.Below(rows.size());
-  const size_t most =
-      update || random_.OneIn(3) ? std::max(operation.arguments[kAmountArgument], 1U) : rows.size();
-  const std::span chosen = std::span(rows).subspan(first, std::min(most, rows.size() - first));
-  const int64_t stride = random_.OneIn(4) ? 3 : 1;
-  const engine::Row fresh = context_.rows.Make(random_, 0, operation.arguments[kWidthArgument]);
-  // Either leaves the indexes of the other alone.
-  const size_t column = random_.Between(1, 2);
-
-  Change deleted{Change::Kind::kDelete, table.name()};
-  Change inserted{Change::Kind::kInsert, table.name()};
-  for (engine::Row row : chosen) {
-    if (row[0].integer % stride != 0) continue;
-    deleted.rows.push_back(HashOf(row));
-    row[column] = fresh[column];
-    if (update) inserted.rows.push_back(context_.rows.Send(row));
-  }
-  const std::string action = update
-                                 ? fmt::format("UPDATE {} SET {} = {}", table.name(),
-                                               column == 1 ? "n" : "body", Literal(fresh[column]))
-                                 : "DELETE FROM " + table.name();
-  const uint64_t count =
-      session_
-          .Execute(fmt::format("{} WHERE id BETWEEN {} AND {}{}", action, chosen.front()[0].integer,
-                               chosen.back()[0].integer, stride == 1 ? "" : " AND id % 3 = 0"))
-          .rows_affected();
-  if (count != deleted.rows.size())
-    throw oracle::Violation(
-        "snapshot", "a statement changed {} rows of {}, where a scan with the same snapshot saw {}",
-        count, table.name(), deleted.rows.size());
-  session_.Record(std::move(deleted));
-  session_.Record(std::move(inserted));
-}
-
-void Client::Hold(const Table& table, uint32_t rows) {
+void Client::UseSavepoint(const Table& table, uint32_t amount) {
+  // Past 64 subtransactions, PostgreSQL keeps track of them in another way.
+  constexpr uint32_t kSavepointsToOverflow = 70;
   in_block_ = true;
-  std::vector<oracle::Reading>& readings = context_.log.readings;
-  if (!cursor_) {
-    Open(table);
-    session_.Execute("DECLARE held NO SCROLL CURSOR FOR SELECT id, n, body FROM " + table.name());
-    cursor_ = readings.size();
-    readings.emplace_back(session_.ReadingOf(table.name())).complete = false;
+  CloseCursor();
+  if (session_.has_savepoint() && !random_.OneIn(3)) return session_.EndSavepoint(random_.OneIn(2));
+  for (uint32_t left = amount > 1 && random_.OneIn(6) ? kSavepointsToOverflow : 1; left > 0; --left)
+    session_.SetSavepoint();
+  Insert(table, 1, 0, 0);
+}
+
+void Client::PrepareTransaction(const Table& table, uint32_t max_bytes) {
+  if (session_.changes().empty()) {
+    Insert(table, 1, 0, max_bytes);
+    // It then does more work, until the next such operation.
+    in_block_ = random_.OneIn(2);
+    if (in_block_) return;
   }
-  const size_t index = *cursor_;
-  const Answer answer =
-      session_.Execute(fmt::format("FETCH {} FROM held", std::clamp<uint32_t>(rows, 1, INT32_MAX)));
-  const std::vector<engine::Row> fetched = answer.Rows();
-  for (const engine::Row& row : fetched) readings[index].seen.push_back(HashOf(row));
-  readings[index].complete = fetched.size() < rows;
-  if (readings[index].complete) CloseCursor();
+  CloseCursor();
+  in_block_ = false;
+  // A crash would take a part of its changes.
+  std::set<std::string> unlogged = context_.log.ledger.UnloggedTables({});
+  unlogged.merge(context_.log.ledger.UnloggedTables(session_.changes()));
+  if (std::ranges::any_of(
+          session_.changes(),
+          [&](const oracle::Change& change) { return unlogged.contains(change.table); }) ||
+      Existing(IsPrepared).size() + context_.claimed.size() >= context_.log.most_prepared)
+    return;
+  const std::string name = fmt::format("{}{}", kPreparedPrefix, context_.memory.prepared.size());
+  const Claim claim(context_, name);
+  session_.Prepare(name);
 }
 
-void Client::CloseCursor() {
-  if (std::exchange(cursor_, std::nullopt)) session_.Execute("CLOSE held");
-}
-
-void Client::Vacuum(const Table& table) {
+void Client::ResolveTransaction() {
   Commit();
-  if (!session_.Has(table.name())) return;
-  const char* options =
-      random_.Pick(std::array{"", "", "", "", "", " (DISABLE_PAGE_SKIPPING)", " (TRUNCATE off)",
-                              " (FREEZE)", " (FREEZE)", " (ANALYZE)", " (FULL)"});
-  // Now and then the catalogs too.
-  session_.ExecuteAside(random_.OneIn(24) ? "VACUUM"
-                                          : fmt::format("VACUUM{} {}", options, table.name()));
+  const std::vector<std::string> names = Existing(IsPrepared);
+  if (names.empty()) return;
+  const std::string& name = random_.Pick(names);
+  const Claim claim(context_, name);
+  if (!claim) return;
+  if (context_.log.ledger.start().contains(name)) Count(kPreparedAcrossCrash);
+  const bool commits = !random_.OneIn(4);
+  std::vector<oracle::Change> changes;
+  if (commits) changes = context_.memory.prepared.at(name);
+  changes.push_back({oracle::Change::Kind::kDrop, name});
+  for (const Table& table : Table::All(context_.knobs)) session_.Define(table.name());
+  session_.ExecuteAsCommit(fmt::format("{} PREPARED '{}'", commits ? "COMMIT" : "ROLLBACK", name),
+                           std::move(changes));
+}
+
+void Client::Checkpoint() {
+  const faults::Sequence before = context_.now();
+  session_.ExecuteAside("CHECKPOINT");
+  context_.log.ledger.Flush(before, context_.server.recorder().Promise("a checkpoint is complete"));
 }
 
 }  // namespace unplug::fuzz::postgres

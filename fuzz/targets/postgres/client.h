@@ -1,6 +1,7 @@
 // One client of PostgreSQL: turns its operations into SQL.
 #pragma once
 
+#include "fuzz/targets/postgres/script_parts.h"
 #include "fuzz/targets/postgres/session.h"
 #include "fuzz/targets/postgres/table.h"
 
@@ -10,38 +11,99 @@ namespace unplug::fuzz::postgres {
 // for a wrong answer.
 class Client {
  public:
-  // Connects to the server. `sleep` returns after about that long.
+  // Connects to the writer. `sleep` returns after about that long.
   Client(ClientContext& context, std::string name, Connection::Wait wait,
          std::function<void(Seconds)> sleep);
 
   // Commits what is open at the end. Adds to `begun` the moment at which it begins each.
   void Perform(const std::vector<Operation>& operations, std::vector<faults::Sequence>& begun);
-  // Creates each table that the clients use, alone and before them.
-  void Prepare(const Clients& clients);
+  // Asks for checkpoints as the knob kCheckpointRace says, for as long as it `goes_on`.
+  void RaceCheckpoints(const std::function<bool()>& goes_on);
 
-  std::optional<size_t> last_statement() const { return session_.last_statement(); }
+  // The rest is for a client that is alone.
+  // Tells the log how the server is set up, and which tables are unlogged.
+  void LookAround();
+  // Writes the WAL that a life begins with, and creates each table that the clients use.
+  void Prepare(const Clients& clients, bool is_first_life);
+  // Makes all commits durable, also on the standby if there is one.
+  void Flush();
+  // Scans each table.
+  void Review();
+  // Runs the user's queries, and returns words for the first that does not hold.
+  std::optional<std::string> FirstFailingCheck(const std::vector<ScriptPart>& checks);
 
  private:
+  // Keeps the other clients away from something, unless one of them has it.
+  class Claim {
+   public:
+    Claim(ClientContext& context, std::string name)
+        : context_(context), name_(std::move(name)), has_(context.claimed.insert(name_).second) {}
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+    ~Claim() {
+      if (has_) context_.claimed.erase(name_);
+    }
+    explicit operator bool() const { return has_; }
+
+   private:
+    ClientContext& context_;
+    std::string name_;
+    bool has_;
+  };
+
   // Rolls back after an error that is to be expected.
   void Attempt(const Table& table, const std::function<void()>& work);
   void Dispatch(const Operation& operation, const Table& table);
+  void Count(const char* probe) { ++context_.tally.probes[probe]; }
+  // Returns the ledger's names that are picked, exist and are not retired.
+  std::vector<std::string> Existing(const std::function<bool(const std::string&)>& picks) const;
+
+  // Transactions, in client.cc.
   void Commit();
   void Rollback();
-  void Count(const char* probe) { ++context_.tally.probes[probe]; }
+  void UseSavepoint(const Table& table, uint32_t amount);
+  void PrepareTransaction(const Table& table, uint32_t max_bytes);
+  void ResolveTransaction();
+  void Checkpoint();
 
+  // Rows, in client_rows.cc.
+  engine::Row MakeRow(uint32_t min_bytes, uint32_t max_bytes);
+  void Insert(const Table& table, uint32_t count, uint32_t min_bytes, uint32_t max_bytes);
+  void InsertInto(Session& session, const std::string& relation, const std::string& table,
+                  uint32_t count, std::pair<uint32_t, uint32_t> bytes);
+  void InsertSeries(const Table& table, uint32_t count);
+  void Copy(const Table& table, uint32_t count, uint32_t max_bytes);
+  Answer Scan(const Table& table);
+  void ChangeRows(const Table& table, const Operation& operation, bool update);
+  void LockRows(const Table& table);
+  void Hold(const Table& table, uint32_t rows);
+  void CloseCursor();
+
+  // Tables, indexes and sequences, in client_relations.cc.
   // Creates it if it is missing.
   void Open(const Table& table);
   void Remove(const Table& table, bool truncate);
   void Index(const Table& table);
-  void Insert(const Table& table, uint32_t count, uint32_t min_bytes, uint32_t max_bytes);
-  void Copy(const Table& table, uint32_t count, uint32_t max_bytes);
-  Answer Scan(const Table& table);
-  void Rewrite(const Table& table, const Operation& operation, bool update);
-  void Hold(const Table& table, uint32_t rows);
-  void CloseCursor();
+  void UseSequence(const Table& table);
+  void Rewrite(const Table& table);
   void Vacuum(const Table& table);
 
+  // Tablespaces and databases, in client_cluster.cc.
+  void UseTablespace(const Table& table, uint32_t max_bytes);
+  void DropTablespace(const std::string& name);
+  void UseDatabase(uint32_t rows, uint32_t max_bytes);
+  void CreateDatabase(const std::string& source);
+  void DropDatabase(const std::string& name);
+
+  // The WAL and the standby, in client_wal.cc.
+  void FillWal(uint64_t kib);
+  void PadWal();
+  void ReadStandby(const Table& table);
+  void MakeRestartPoint();
+
   ClientContext& context_;
+  const std::string name_;
+  const Connection::Wait wait_;
   Session session_;
   std::function<void(Seconds)> sleep_;
   faults::Random random_{0};  // of the current operation

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "fuzz/targets/postgres/client.h"
+#include "fuzz/targets/postgres/knobs.h"
 #include "fuzz/targets/process/program/program_judge.h"
 
 namespace unplug::fuzz::postgres {
@@ -24,8 +24,8 @@ struct ClientLoop::ClientFiber {
   Clock::time_point until = Clock::time_point::min();
 };
 
-std::optional<faults::Failure> ClientLoop::Prepare(const Clients& clients) {
-  return RunAll({"set-up"}, [&](Client& client, size_t) { client.Prepare(clients); });
+std::optional<faults::Failure> ClientLoop::RunAlone(const std::function<void(Client&)>& work) {
+  return RunAll({"set-up"}, [&](Client& client, size_t) { work(client); });
 }
 
 std::optional<faults::Failure> ClientLoop::Perform(const Clients& clients) {
@@ -35,8 +35,15 @@ std::optional<faults::Failure> ClientLoop::Perform(const Clients& clients) {
                                                   : fmt::format("client {}", names.size() + 1));
   auto& begun = context_.log.operations_begun;
   begun.resize(clients.size());
-  return RunAll(
-      names, [&](Client& client, size_t index) { client.Perform(clients[index], begun[index]); });
+  size_t at_work = clients.size() - std::ranges::count(names, "");
+  if (at_work > 0 && context_.knobs.at(kCheckpointRace) != 0) names.emplace_back("checkpoints");
+  return RunAll(names, [&](Client& client, size_t index) {
+    // A client that has lost its connection does not count itself out.
+    if (index == clients.size())
+      return client.RaceCheckpoints([&] { return at_work > 0 && !has_lost_client_; });
+    client.Perform(clients[index], begun[index]);
+    --at_work;
+  });
 }
 
 void ClientLoop::RunOne(ClientFiber& running, const std::string& name,
@@ -47,22 +54,25 @@ void ClientLoop::RunOne(ClientFiber& running, const std::string& name,
     running.fiber->Suspend();
     if (stopping_) throw faults::Cancelled();
   };
-  std::optional<Client> client;
   const auto fail = [&](faults::Failure failure) {
     if (failure_) return;
     failure_ = std::move(failure);
-    context_.log.failed_statement = client.value().last_statement();
+    const std::vector<Statement>& statements = context_.log.statements;
+    for (size_t index = 0; index < statements.size(); ++index) {
+      if (statements[index].client == name) context_.log.failed_statement = index;
+    }
   };
   try {
     try {
-      client.emplace(
+      Client client(
           context_, name, [&](pollfd wait) { suspend(wait, Clock::time_point::max()); },
           [&](Seconds time) {
             suspend({-1, 0, 0}, Clock::now() + std::chrono::ceil<Clock::duration>(time));
           });
-      work(*client);
+      work(client);
     } catch (const SqlError& error) {
       const Message& message = error.message();
+      has_lost_client_ = true;
       context_.server.RefuseShortage(message);
       if (!error.ends_connection()) fail(message.AsFailure(kUnexpectedError, "during the run"));
       const bool explained = message.is_contention() || context_.server.FaultExplains(message);
@@ -86,16 +96,16 @@ bool ClientLoop::ResumeThoseReady(std::span<ClientFiber> running_clients) {
   }
   context_.server.Work(longest, waits);
   poll(waits.data(), waits.size(), 0);
-  bool resumed = false;
+  bool answered = false;
   for (size_t index = 0; index < running_clients.size() && !failure_; ++index) {
     ClientFiber& running = running_clients[index];
     if (waits[index].revents == 0 && running.until > Clock::now()) continue;
     running.wait.fd = -1;
     running.until = Clock::time_point::max();
     running.fiber->Resume();
-    resumed = true;
+    answered = answered || waits[index].revents != 0;
   }
-  return resumed;
+  return answered;
 }
 
 std::optional<faults::Failure> ClientLoop::RunAll(const std::vector<std::string>& names,

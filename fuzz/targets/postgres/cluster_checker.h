@@ -1,52 +1,37 @@
 // Has PostgreSQL recover a crash state, and checks what it then holds.
 #pragma once
 
-#include "fuzz/search/target.h"
-#include "fuzz/targets/postgres/installation.h"
-#include "fuzz/targets/postgres/knobs.h"
+#include "fuzz/targets/postgres/campaign_context.h"
+#include "fuzz/targets/postgres/printout.h"
 #include "fuzz/targets/process/judge_pool.h"
-#include "oracle/ledger.h"
 
 namespace unplug::fuzz::postgres {
 
-// What a crash state must hold.
-struct Expectation {
-  oracle::Ledger ledger;  // as Ledger::Before gives it
-  bool lied = false;      // only the lying-disk contract holds
-  bool thorough = false;  // the catalogs are checked too
-};
+// Returns the process that recovers the node's cluster, and prints its rows and its damage.
+Job RecoveryJob(const CampaignContext& campaign, Node node, const Expectation& expectation);
 
-struct ClusterResult {
-  std::optional<faults::Failure> failure;
-  Verdict verdict = Verdict::kWhole;
-  oracle::Contents contents;
-};
-
-// Returns the process that recovers the cluster in its working directory, and prints its rows and
-// its damage.
-Job RecoveryJob(const Installation& installation, const ServerSettings& of_user, uint64_t tables,
-                bool thorough);
-// Judges what that process has printed. Throws std::runtime_error if the machine kept that from
-// working.
-ClusterResult CheckPrintout(const JobResult& result, const Expectation& expectation,
-                            const oracle::SentRows& sent);
-
-// The arguments outlive it. Errors throw std::runtime_error.
+// It is worth keeping, since it learns to start PostgreSQL warm. Errors throw std::runtime_error.
 class ClusterChecker {
  public:
-  ClusterChecker(const Installation& installation, const ServerSettings& of_user,
-                 const std::string& scratch, const Monitor& monitor);
+  // The campaign outlives it.
+  ClusterChecker(const CampaignContext& campaign, Monitor monitor);
 
-  // Has PostgreSQL recover the state, and checks it. The quick way to lay out a state could disturb
-  // PostgreSQL, so a finding needs a plain copy too.
-  ClusterResult Check(faults::Image state, uint64_t tables, const Expectation& expectation,
+  void SetMonitor(Monitor monitor);
+  void MoveCountsTo(Tally& tally) { pool_.MoveCountsTo(tally); }
+
+  // Has PostgreSQL recover the node's files, and checks them. The quick ways to do that could
+  // disturb PostgreSQL, so a finding needs a check `on_plain_copy` too.
+  ClusterResult Check(const faults::Image& state, Node node, const Expectation& expectation,
                       const oracle::SentRows& sent, bool on_plain_copy = false);
-  // Throws unless a cluster that has had no crash and no run passes.
-  void SelfTest(const faults::Image& fresh);
+  // Throws unless a cluster that has had no crash and no generated work passes: BadCase if it is
+  // the user's check that fails.
+  void SelfTest(const faults::Image& cluster, const std::string& when);
+  // Returns the last records of the cluster's WAL, as pg_waldump prints them.
+  std::string EndOfWal(const faults::Image& cluster);
 
  private:
-  const Installation& installation_;
-  const ServerSettings& settings_;
+  const CampaignContext& campaign_;
+  Monitor monitor_;
   faults::ScratchDirectory dir_;
   faults::ExecContext exec_context_;
   JudgePool pool_;

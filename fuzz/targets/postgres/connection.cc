@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <libpq-fe.h>
 
+#include "fuzz/workload/rows.h"
+
 namespace unplug::fuzz::postgres {
 namespace {
 
@@ -36,9 +38,22 @@ std::vector<engine::Row> Answer::Rows() const {
   return rows;
 }
 
+oracle::Rows Answer::Hashes() const {
+  oracle::Rows hashes;
+  for (const engine::Row& row : Rows()) hashes.push_back(HashOf(row));
+  return hashes;
+}
+
+std::vector<std::string> Answer::Column(int column) const {
+  std::vector<std::string> values(PQntuples(result_.get()));
+  for (int row = 0; row < std::ssize(values); ++row)
+    values[row] = PQgetvalue(result_.get(), row, column);
+  return values;
+}
+
 uint64_t Answer::rows_affected() const { return std::atoll(PQcmdTuples(result_.get())); }
 
-Connection::Connection(const std::string& socket_dir, Wait wait)
+Connection::Connection(const std::string& socket_dir, const Address& address, Wait wait)
     : wait_(std::move(wait)), connection_(nullptr, PQfinish) {
   // Whatever a script has set for the database.
   const char* options =
@@ -46,8 +61,13 @@ Connection::Connection(const std::string& socket_dir, Wait wait)
       "idle_in_transaction_session_timeout=0";
   const std::array<const char*, 7> keys = {"host",    "port", "user", "dbname", "client_encoding",
                                            "options", nullptr};
-  const std::array<const char*, 7> values = {
-      socket_dir.c_str(), "5432", "postgres", "postgres", "UTF8", options, nullptr};
+  const std::array<const char*, 7> values = {socket_dir.c_str(),
+                                             PortOf(address.node),
+                                             "postgres",
+                                             address.database.c_str(),
+                                             "UTF8",
+                                             options,
+                                             nullptr};
   connection_.reset(PQconnectStartParams(keys.data(), values.data(), 0));
   PGconn* connection = connection_.get();
   if (PQstatus(connection) == CONNECTION_BAD) ThrowLost();

@@ -8,11 +8,22 @@
 
 #include "engine/heap/row.h"
 #include "fuzz/targets/postgres/message.h"
+#include "oracle/contents.h"
 
 struct pg_conn;
 struct pg_result;
 
 namespace unplug::fuzz::postgres {
+
+// A server, by its data directory. The standby's may have been promoted.
+enum class Node : uint8_t { kPrimary, kStandby };
+
+constexpr const char* PortOf(Node node) { return node == Node::kPrimary ? "5432" : "5433"; }
+
+struct Address {
+  Node node{};
+  std::string database = "postgres";
+};
 
 class SqlError : public std::runtime_error {
  public:
@@ -34,6 +45,9 @@ class Answer {
 
   // Returns rows that have the columns of GeneratedSchema, and whose text is ours.
   std::vector<engine::Row> Rows() const;
+  oracle::Rows Hashes() const;
+  // Returns the values of one column, with an empty text for a NULL.
+  std::vector<std::string> Column(int column) const;
   uint64_t rows_affected() const;
 
  private:
@@ -47,7 +61,7 @@ class Connection {
   // Returns once the descriptor may be ready.
   using Wait = std::function<void(pollfd)>;
 
-  Connection(const std::string& socket_dir, Wait wait);
+  Connection(const std::string& socket_dir, const Address& address, Wait wait);
 
   // Performs one statement. A COPY FROM STDIN gets the data.
   Answer Execute(const std::string& sql, std::string_view data = {});

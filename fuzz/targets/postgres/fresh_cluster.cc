@@ -2,30 +2,100 @@
 
 #include <fmt/core.h>
 
-#include <fstream>
+#include <filesystem>
 
-#include "fuzz/case/case_file.h"
+#include "fuzz/targets/postgres/cluster_image.h"
+#include "fuzz/targets/postgres/names.h"
 #include "fuzz/targets/process/sandbox.h"
 
 namespace unplug::fuzz::postgres {
 namespace {
 
+using faults::Image;
+
 constexpr Seconds kLongestStep{600};
 
+Image ReadTree(ServerDirectories& dirs, const std::string& path) {
+  std::map<faults::FileId, faults::Inode> inodes;
+  Image image = faults::ReadDirectory(faults::OpenDirectory(path).get(), dirs.store, inodes);
+  // So that no copy has to work it out again.
+  image.Hash();
+  return image;
+}
+
 // Runs one of PostgreSQL's programs on the data directory, and returns what that then holds.
-faults::Image Apply(ServerDirectories& dirs, const std::string& program,
-                    std::vector<std::string> arguments) {
+Image Apply(ServerDirectories& dirs, const std::string& program,
+            std::vector<std::string> arguments) {
   const Job job{dirs.installation.Program(program, std::move(arguments)), kLongestStep};
   const JobResult result =
       RunInPlace(job, dirs.dir.path(), {dirs.data, dirs.installation.user}, dirs.monitor);
   if (!result.succeeded()) throw std::runtime_error(program + ' ' + Describe(result, job.timeout));
-  std::map<faults::FileId, faults::Inode> inodes;
-  return dirs.on_disk.emplace(
-      faults::ReadDirectory(faults::OpenDirectory(dirs.data).get(), dirs.store, inodes));
+  return dirs.on_disk.emplace(ReadTree(dirs, dirs.data));
 }
 
-void AddExtensions(Server& server) try {
-  Connection connection = server.Connect();
+// Starts a server on the cluster, lets `work` use it, and shuts it down.
+Image WithServer(ServerDirectories& dirs, const Image& cluster, const ServerSettings& settings,
+                 const std::function<void(Server&)>& work) {
+  dirs.on_disk.reset();
+  Server server(dirs, faults::DiskState(faults::kPosix, cluster), settings);
+  if (!server.AwaitReady()) {
+    const std::string& seen = server.failure().value().seen;
+    if (settings.empty())
+      throw std::runtime_error("PostgreSQL does not start on a new cluster: " + seen);
+    throw BadCase("PostgreSQL does not start with this --pg-set: " + seen);
+  }
+  work(server);
+  if (!server.Stop(Node::kPrimary, false))
+    throw std::runtime_error("with no crash, " + server.failure().value().message);
+  return ReadTree(dirs, dirs.data);
+}
+
+// The tablespaces that --pg-init makes outside the data directory, where no crash would reach them.
+// What the server has put there goes with this object.
+class OutsideTablespaces {
+ public:
+  explicit OutsideTablespaces(ServerDirectories& dirs) : dirs_(dirs) {}
+  OutsideTablespaces(const OutsideTablespaces&) = delete;
+  OutsideTablespaces& operator=(const OutsideTablespaces&) = delete;
+  ~OutsideTablespaces() {
+    std::error_code ignored;
+    for (const auto& [link, path] : paths_) std::filesystem::remove_all(path, ignored);
+  }
+
+  // Finds them. Each server keeps its files in a directory that is named after its version.
+  void Note() {
+    const std::string links = dirs_.data + "/pg_tblspc/";
+    const std::string prefix = fmt::format("PG_{}_", dirs_.installation.major);
+    for (const std::string& link : faults::ListNames(faults::OpenDirectory(links).get())) {
+      const std::optional<std::string> target = faults::ReadLink(links + link);
+      if (!target || target->starts_with(kOwnDirectory)) continue;
+      for (const std::string& name : faults::ListNames(faults::OpenDirectory(*target).get())) {
+        if (name.starts_with(prefix) && name.ends_with(catalog_version))
+          paths_[link] = std::filesystem::path(*target) / name;
+      }
+    }
+  }
+
+  void MoveInto(Image& cluster) const {
+    for (const auto& [link, path] : paths_) {
+      const std::string name = "tablespace-" + link;
+      Image outer;
+      static_cast<faults::Traits&>(outer.Edit(faults::kRootInode)) =
+          cluster.Get(faults::kRootInode);
+      Graft(ReadTree(dirs_, path), path.filename(), 0, outer);
+      Graft(outer, name, 0, cluster);
+      cluster.Edit(cluster.Resolve("pg_tblspc/" + link).value()).link_target = kOwnDirectory + name;
+    }
+  }
+
+  std::string catalog_version;
+
+ private:
+  ServerDirectories& dirs_;
+  std::map<std::string, std::filesystem::path> paths_;  // by the names of their links
+};
+
+void AddExtensions(Connection& connection) try {
   for (const char* name : {"amcheck", "pg_visibility"})
     connection.Execute(fmt::format("CREATE EXTENSION {} SCHEMA pg_catalog", name));
 } catch (const SqlError& error) {
@@ -34,74 +104,89 @@ void AddExtensions(Server& server) try {
       error.what()));
 }
 
-// They are two thirds of the files that each run lays out.
-void DropTemplates(Connection& connection) {
-  for (const char* name : {"template0", "template1"}) {
-    connection.Execute(fmt::format("ALTER DATABASE {} IS_TEMPLATE false", name));
-    connection.Execute(fmt::format("DROP DATABASE {}", name));
-  }
+// Each is a third of the files that a run lays out.
+void DropTemplate(Connection& connection, const char* name) {
+  connection.Execute(fmt::format("ALTER DATABASE {} IS_TEMPLATE false", name));
+  connection.Execute(fmt::format("DROP DATABASE {}", name));
 }
 
-void RunScript(ServerDirectories& dirs, Server& server, const std::string& script) {
-  const std::string path = dirs.dir.path() + "/pg-init";
-  if (!(std::ofstream(path) << script << std::flush)) faults::ThrowErrno("write", path);
-  chmod(path.c_str(), 0644);
-  faults::Command psql = dirs.installation.Program(
-      "psql", {"--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--output=/dev/null",
-               "--host=" + dirs.socket_dir, "--port=5432", "--username=postgres",
-               "--dbname=postgres", "--file=" + path});
-  if (access(psql.program.c_str(), X_OK) != 0)
-    throw std::runtime_error(
-        fmt::format("--pg-init needs psql, and \"{}\" has none", dirs.installation.bin));
-  // With this it skips a byte-order mark too.
-  psql.environment["PGCLIENTENCODING"] = "UTF8";
-  faults::Recorder& recorder = server.recorder();
-  const faults::Recorder::Process process = recorder.Start(psql, faults::Recorder::Role::kSilent);
-  for (const Stopwatch watch; !recorder.StatusOf(process); server.Work(Seconds(0.01))) {
-    if (watch.elapsed() > kLongestStep)
-      throw BadCase(fmt::format("--pg-init did not end within {:g} s", kLongestStep.count()));
-  }
-  if (recorder.StatusOf(process) == 0) return;
-  const std::string& log = recorder.messages();
-  const size_t place = log.rfind(path + ':');
-  if (place == std::string::npos) throw BadCase("--pg-init failed" + LastLines(log));
-  const std::string rest = log.substr(place + path.size() + 1);
-  throw BadCase("--pg-init failed at line " + rest.substr(0, rest.find('\n')));
-}
-
-void InitCluster(ServerDirectories& dirs, const faults::Image& cluster,
-                 const ServerSettings& settings, const std::string& script) {
-  Server server(dirs, faults::DiskState(faults::kPosix, cluster), settings);
-  if (!server.AwaitReady()) {
-    const std::string& seen = server.failure().value().seen;
-    if (settings.empty())
-      throw std::runtime_error("PostgreSQL does not start on a new cluster: " + seen);
-    throw BadCase("PostgreSQL does not start with this --pg-set: " + seen);
-  }
-  AddExtensions(server);
-  if (!script.empty()) RunScript(dirs, server, script);
+void FinishSetUp(Server& server, FreshClusters& fresh) {
+  server.Connect(kTemplate).Execute("CREATE TABLE public.kept (id bigint, n int, body text)");
   Connection connection = server.Connect();
-  DropTemplates(connection);
+  fresh.has_bloom = connection.Execute("SELECT FROM pg_available_extensions WHERE name = 'bloom'")
+                        .rows_affected() > 0;
+  if (fresh.has_bloom) connection.Execute("CREATE EXTENSION IF NOT EXISTS bloom");
+  DropTemplate(connection, "template0");
   // Anyone may log in, so a saved state must open no port when it is started by hand.
   connection.Execute("ALTER SYSTEM SET listen_addresses = ''");
-  server.ShutDown();
+  AddRelationNames(connection, 0, fresh.relations);
+}
+
+Image InitCluster(ServerDirectories& dirs, const ServerSettings& settings,
+                  const std::string& script, FreshClusters& fresh) {
+  MakeOwnDirectory(dirs.data, dirs.installation);
+  Image cluster = Apply(dirs, "initdb",
+                        {"--pgdata=.", "--username=postgres", "--auth=trust", "--encoding=UTF8",
+                         "--locale=C", "--data-checksums", "--wal-segsize=1", "--no-sync"});
+  Image empty;
+  static_cast<faults::Traits&>(empty.Edit(faults::kRootInode)) = cluster.Get(faults::kRootInode);
+  for (uint32_t number = 0; number < kMaxTablespaces; ++number)
+    Graft(empty, fmt::format("{}{}", kTablespacePrefix, number), 0, cluster);
+
+  OutsideTablespaces outside(dirs);
+  outside.catalog_version = std::to_string(ControlData::Of(cluster).versions[1]);
+  WithServer(dirs, cluster, settings, [&](Server& server) {
+    {
+      Connection connection = server.Connect();
+      AddExtensions(connection);
+    }
+    try {
+      if (!script.empty()) RunInitScript(server, script);
+    } catch (...) {
+      outside.Note();
+      throw;
+    }
+    outside.Note();
+    FinishSetUp(server, fresh);
+  });
+  // After a clean shutdown no WAL is needed, and it would be most of each case.
+  cluster = Apply(dirs, "pg_resetwal", {"--pgdata=."});
+  outside.MoveInto(cluster);
+  return cluster;
 }
 
 }  // namespace
 
-faults::Image MakeFreshCluster(ServerDirectories& dirs, const ServerSettings& settings,
-                               const std::string& script) {
-  MakeOwnDirectory(dirs.data, dirs.installation);
-  InitCluster(dirs,
-              Apply(dirs, "initdb",
-                    {"--pgdata=.", "--username=postgres", "--auth=trust", "--encoding=UTF8",
-                     "--locale=C", "--data-checksums", "--wal-segsize=1", "--no-sync"}),
-              settings, script);
-  // After a clean shutdown no WAL is needed, and it would be most of each case.
-  faults::Image cluster = Apply(dirs, "pg_resetwal", {"--pgdata=."});
-  // So that no copy has to work it out again.
-  cluster.Hash();
-  return cluster;
+FreshClusters MakeFreshClusters(ServerDirectories& dirs, const ServerSettings& settings,
+                                const std::string& script) {
+  FreshClusters fresh;
+  const Image cluster = InitCluster(dirs, settings, script, fresh);
+  for (const bool has_template : {false, true}) {
+    std::array<Image, 2>& images = fresh.images.at(has_template ? 1 : 0);
+    // pg_resetwal leaves wal_level=minimal, from which no standby can start.
+    images[1] = WithServer(dirs, cluster, settings, [&](Server& server) {
+      if (has_template) return;
+      Connection connection = server.Connect();
+      DropTemplate(connection, kTemplate);
+    });
+    // That changes one file, and the two share the others.
+    const Image without = Apply(dirs, "pg_checksums", {"--pgdata=.", "--disable", "--no-sync"});
+    const faults::Inode control = images[1].Resolve(kControlFile).value();
+    (images[0] = images[1]).Edit(control).content = *without.FindFile(kControlFile);
+  }
+  return fresh;
+}
+
+Image TryWorkloads(ServerDirectories& dirs, const Image& cluster, const ServerSettings& settings,
+                   const std::vector<std::string>& scripts) {
+  constexpr uint64_t kTries = 3;
+  return WithServer(dirs, cluster, settings, [&](Server& server) {
+    for (uint64_t seed = 0; seed < kTries; ++seed) {
+      if (const std::optional<std::string> trouble =
+              WorkloadRun(server, scripts, faults::Mix(seed, 0)).Await())
+        throw BadCase(*trouble);
+    }
+  });
 }
 
 }  // namespace unplug::fuzz::postgres

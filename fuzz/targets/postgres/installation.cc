@@ -45,7 +45,7 @@ Installation::Installation(std::string dir, const std::string& scratch, const Mo
   ClearPostgresVariables();
   bin =
       std::filesystem::absolute(dir.empty() ? DefaultDirectory(scratch, monitor) : std::move(dir));
-  for (const char* name : {"postgres", "initdb", "pg_resetwal"}) {
+  for (const char* name : {"postgres", "initdb", "pg_resetwal", "pg_checksums", "pg_ctl"}) {
     if (access(Program(name, {}).program.c_str(), X_OK) != 0)
       throw BadCase(
           fmt::format("--pg-bin takes the directory of PostgreSQL's programs, and \"{}\" has no {}",

@@ -1,65 +1,85 @@
 // Records one life of PostgreSQL: once as it is, and once more for each injected error.
 #pragma once
 
+#include "fuzz/targets/postgres/campaign_context.h"
 #include "fuzz/targets/postgres/client_loop.h"
-#include "fuzz/targets/postgres/postgres_target.h"
+#include "fuzz/targets/postgres/knobs.h"
 
 namespace unplug::fuzz::postgres {
 
 // One recording of a life, up to its end or its first failure.
 struct RecordedLife {
+  // Wrong rows look the same whatever their cause, so this adds any failed call to it.
+  void Qualify(faults::Failure& found) const;
+
   faults::ProcessRecording recording;
   ClientLog log;
   faults::Sequence ready_at = 0;  // before this, the server was recovering
   std::optional<faults::Failure> failure;
+  ServerLog server_log;
 };
 
-// In a life with errors to inject, each client performs the first half of its operations and
-// disconnects. That is the warm-up, and each branch performs the second halves with one error.
+// What the lives of one run share. All of it outlives them.
+struct RunParts {
+  const CampaignContext& campaign;
+  const Knobs& knobs;
+  const ClusterSetup& setup;
+  ServerDirectories& dirs;
+  RunMemory& memory;
+  faults::FiberPool& fibers;
+  Tally& tally;
+};
+
+// How a life finds the cluster.
+struct Outset {
+  faults::DiskState disk;
+  oracle::Contents contents;  // once it is recovered
+  Node writer{};
+  bool is_first_life = true;
+};
+
+// A life with errors to inject, or with an intermission, has two halves: each client performs the
+// first half of its operations and disconnects. Each branch performs the second halves with one
+// error.
 class LifeRecorder {
  public:
-  // What the lives of one run share. All of it outlives this object, as the life does.
-  struct Context {
-    const CampaignContext& campaign;
-    const Knobs& knobs;
-    ServerDirectories& dirs;
-    RowMaker& rows;
-    faults::FiberPool& fibers;
-    Tally& tally;
-  };
-
-  // Prepares the life. `contents` is what the disk holds once it is recovered.
-  LifeRecorder(const Context& context, const Life& life, faults::DiskState start,
-               oracle::Contents contents);
+  // The life outlives this object.
+  LifeRecorder(const RunParts& parts, const Life& life, Outset outset);
 
   RecordedLife RecordTrunk();
-  // The rest is for after that. An error of the life's counts the calls after the warm-up, modulo
-  // those that were made. This returns its number among all calls, or nothing if none was made.
-  std::optional<uint32_t> NumberOf(const faults::Injection& injection) const;
+  // The rest is for after that. An error of the life's picks one of the places in PostgreSQL that
+  // have made such a call in the second half, and one of its calls. This aims the next branch
+  // there, and returns a number for the snapshots; or nothing if no such call was made.
+  std::optional<uint32_t> Aim(const faults::Injection& injection);
+  faults::StackId aimed_place() const { return aim_.first; }
   SnapshotCache& snapshots() { return snapshots_; }
-  // Takes an error with such a number.
   RecordedLife RecordBranch(faults::Injection injection, const faults::Snapshot* from);
 
  private:
-  using CallCounts = std::array<uint32_t, faults::kCallKinds>;
-
-  // Both add to the recorded life. After a failure no more operations are performed.
-  void WarmUp(Server& server, RecordedLife& recorded);
+  // These add to the recorded life. After a failure no more operations are performed.
+  void StartUp(Server& server, RecordedLife& recorded);
+  void PerformHalf(size_t half, Server& server, RecordedLife& recorded);
+  void HoldIntermission(Server& server, RecordedLife& recorded);
   void Finish(Server& server, RecordedLife& recorded);
-  RecordedLife NewRecordedLife() const;
+  void RunAlone(Server& server, RecordedLife& recorded, const std::function<void(Client&)>& work);
+  // Takes words for a script or a query of the user's that has failed.
+  void FailUserScript(const std::string& words, const char* kind, RecordedLife& recorded) const;
 
-  const Context& context_;
+  RecordedLife NewRecordedLife() const;
+  ClientContext ContextOf(Server& server, RecordedLife& recorded) const;
+
+  const RunParts& parts_;
   const Life& life_;
-  const faults::DiskState start_;
-  const oracle::Contents contents_;
-  const ServerSettings settings_;
+  const Outset outset_;
+  const Intermission intermission_;
   const bool has_errors_;
   std::array<Clients, 2> halves_;
 
   SnapshotCache snapshots_;
   std::optional<RecordedLife> warm_;  // at the snapshot
-  CallCounts warm_calls_{};
-  CallCounts later_calls_{};
+  std::array<uint32_t, faults::kCallKinds> warm_calls_{};
+  std::vector<faults::FallibleCall> later_calls_;
+  std::pair<faults::StackId, uint32_t> aim_;  // a place, and the number of its call
 };
 
 }  // namespace unplug::fuzz::postgres

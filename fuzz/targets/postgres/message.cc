@@ -25,10 +25,14 @@ std::optional<Message> Message::FromLog(const std::string& line) {
   if (line.starts_with("TRAP:")) return Message{"TRAP", "", line.substr(line.find(' ') + 1)};
   constexpr size_t kCodeBytes = 5;
   const size_t bar = line.find('|', kCodeBytes + 1);
-  const size_t colon = line.find(":  ", bar);
+  const size_t last_bar = line.find('|', bar == std::string::npos ? bar : bar + 1);
+  const size_t colon = line.find(":  ", last_bar);
   if (line.find('|') != kCodeBytes || colon == std::string::npos) return std::nullopt;
-  return Message{line.substr(bar + 1, colon - bar - 1), line.substr(0, kCodeBytes),
-                 line.substr(colon + 3), line.substr(kCodeBytes + 1, bar - kCodeBytes - 1)};
+  return Message{.severity = line.substr(last_bar + 1, colon - last_bar - 1),
+                 .code = line.substr(0, kCodeBytes),
+                 .text = line.substr(colon + 3),
+                 .process = line.substr(kCodeBytes + 1, bar - kCodeBytes - 1),
+                 .application = line.substr(bar + 1, last_bar - bar - 1)};
 }
 
 bool Message::is_contention() const {
@@ -41,17 +45,32 @@ bool Message::is_about_io() const {
   if (code == "58P01") return text.starts_with("could not open file \"pg_wal/");
   // Some places report it as an internal error.
   return code == "53100" || code == "58030" || text == "checkpoint request failed" ||
-         text == "could not write init file" || text.ends_with(": Input/output error") ||
-         text.ends_with(": No space left on device") ||
+         text == "could not write init file" ||
+         // It says so if it cannot read PG_VERSION.
+         (code == "22023" && text.ends_with("is not a valid data directory")) ||
+         text.ends_with(": Input/output error") || text.ends_with(": No space left on device") ||
          text.ends_with(": Interrupted system call") ||
          // Before 17, it takes a short read for a short file.
          (text.starts_with("could not read") && text.find("read only") != std::string::npos);
 }
 
+bool Message::warns_of_damage() const {
+  const auto says = [&](const char* words) { return text.find(words) != std::string::npos; };
+  // The first names no file, and is followed by a message that does. The free space map is not in
+  // the WAL, so a crash may tear it. A failed concurrent build leaves an invalid index.
+  if (severity != "WARNING" || says("page verification failed") || says("_fsm") ||
+      says("cannot reindex invalid"))
+    return false;
+  return code == "XX001" || code == "XX002" || says("zeroing out page") || says("all-visible") ||
+         says("visibility map");
+}
+
 faults::Failure Message::AsFailure(std::string kind, const std::string& when) const {
   const std::string seen = fmt::format("{}: {}", severity, OneLine(text, kMaxBytes));
+  // That a file is missing says little without the place.
+  const bool misses_in_tablespace = code == "58P01" && text.find("pg_tblspc/") != std::string::npos;
   return {std::move(kind),
-          WithoutQuotedParts(text),
+          WithoutQuotedParts(text) + (misses_in_tablespace ? " in a tablespace" : ""),
           fmt::format("{}, PostgreSQL reports {}", when, seen),
           "no such error",
           code.empty() ? seen : fmt::format("{} (SQLSTATE {})", seen, code),

@@ -22,6 +22,8 @@ struct Message {
   bool is_contention() const;
   // Whether it is what comes of a failed file call.
   bool is_about_io() const;
+  // Whether it is a WARNING of damage that no honest crash causes.
+  bool warns_of_damage() const;
   // Throws if the machine has run out of disk, memory or descriptors.
   void RefuseShortage() const {
     if (code.starts_with("53") && !is_contention())
@@ -34,8 +36,9 @@ struct Message {
   std::string severity;
   std::string code;  // the SQLSTATE
   std::string text;
-  std::string process;  // its kind, in the log
-  std::string source;   // PostgreSQL's file and line, to a client
+  std::string process;      // its kind, in the log
+  std::string source;       // PostgreSQL's file and line, to a client
+  std::string application;  // the name of the client's program, in the log
 };
 
 // The kinds of finding, beside those of the oracle.
@@ -47,5 +50,7 @@ inline constexpr const char* kBadPage = "bad-page";
 inline constexpr const char* kBadIndex = "bad-index";
 inline constexpr const char* kVisibilityMap = "visibility-map";
 inline constexpr const char* kRedoMismatch = "redo-mismatch";
+inline constexpr const char* kStandbyStuck = "standby-stuck";
+inline constexpr const char* kBadSequence = "bad-sequence";
 
 }  // namespace unplug::fuzz::postgres

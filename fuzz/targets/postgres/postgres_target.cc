@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "fuzz/case/stored_files.h"
 #include "fuzz/case/text.h"
-#include "fuzz/search/draw.h"
-#include "fuzz/targets/postgres/fresh_cluster.h"
+#include "fuzz/targets/postgres/cluster_judge.h"
+#include "fuzz/targets/postgres/generator.h"
 #include "fuzz/targets/postgres/postgres_trial.h"
 #include "fuzz/targets/postgres/probes.h"
-#include "fuzz/targets/postgres/saved_cluster.h"
 #include "fuzz/targets/process/process_target.h"
 #include "fuzz/targets/process/snapshot_cache.h"
 #include "fuzz/workload/operations_option.h"
@@ -18,31 +16,17 @@
 namespace unplug::fuzz::postgres {
 namespace {
 
-// A state costs a fifth of a life, so more of them would leave little time for new workloads.
-constexpr uint32_t kMaxStatesPerLife = 24;
 constexpr size_t kMaxClients = 20;
-constexpr std::array kOfLoads = {OperationKind::kCopy, OperationKind::kTruncate,
-                                 OperationKind::kIndex, OperationKind::kCheckpoint,
-                                 OperationKind::kRollback};
-
-bool HasOperation(uint32_t kind) {
-  return kind != format::Raw(OperationKind::kCopyFile) &&
-         kind <= format::Raw(OperationKind::kIndex);
-}
 
 void RequireOperation(uint32_t kind) {
-  if (!HasOperation(kind))
+  if (!HasOperation(static_cast<OperationKind>(kind)))
     throw BadCase(
-        fmt::format("PostgreSQL as a target has no operation {}", kOperationNames.at(kind)));
+        fmt::format("PostgreSQL as a target has no operation {}", OperationNames().at(kind)));
 }
 
-std::set<OperationKind> AllowedOperations(const Settings& settings) {
-  std::set<OperationKind> kinds = OperationsOf(settings);
+std::set<OperationKind> ChosenOperations(const Settings& settings) {
+  std::set<OperationKind> kinds = OperationsOf(settings, OperationNames());
   for (const OperationKind kind : kinds) RequireOperation(format::Raw(kind));
-  if (!kinds.empty()) return kinds;
-  for (uint32_t kind = 0; kind < kOperationNames.size(); ++kind) {
-    if (HasOperation(kind)) kinds.insert(static_cast<OperationKind>(kind));
-  }
   return kinds;
 }
 
@@ -51,11 +35,11 @@ class PostgresTarget final : public ProcessTarget {
   PostgresTarget(const Settings& given, const Monitor& its_monitor)
       : ProcessTarget({"PostgreSQL",
                        "",
-                       {kOperationNames.begin(), kOperationNames.end()},
+                       {OperationNames().begin(), OperationNames().end()},
                        {kProbes.begin(), kProbes.end()},
                        PlainKnobs()},
                       given, its_monitor),
-        operations_(AllowedOperations(given)) {
+        operations_(ChosenOperations(given)) {
     for (const std::string& setting : ItemsOf(given, kServerSetting)) ValidateUserSetting(setting);
     settings().erase(kOperationsSetting);
   }
@@ -74,9 +58,14 @@ class PostgresTarget final : public ProcessTarget {
     if (installation.major < 14)
       monitor().warn("before PostgreSQL 14, amcheck checks no heap pages");
     ServerDirectories dirs(installation, campaign.scratch.path(), monitor());
-    campaign.fresh = MakeFreshCluster(dirs, campaign.of_user, SettingOf(settings(), kInitSetting));
-    ClusterChecker(installation, campaign.of_user, campaign.scratch.path(), monitor())
-        .SelfTest(campaign.fresh);
+    const ServerSettings of_user = ForServer(campaign.of_user);
+    campaign.fresh = MakeFreshClusters(dirs, of_user, campaign.scripts.init);
+    ClusterChecker checker(campaign, monitor());
+    checker.SelfTest(campaign.fresh.usual(), "with no crash");
+    if (!campaign.scripts.workloads.empty())
+      checker.SelfTest(
+          TryWorkloads(dirs, campaign.fresh.usual(), of_user, campaign.scripts.workloads),
+          "after --pg-workload, with no crash");
     campaign.branching = branching();
     if (faults.Has(faults::Fault::kIoError) || faults.Has(faults::Fault::kFsyncError))
       campaign.criu = CriuFor(branching(), monitor());
@@ -95,21 +84,9 @@ class PostgresTarget final : public ProcessTarget {
   }
 
   Workload Generate(uint64_t seed, faults::FaultSet /*faults*/) const override {
-    return DrawWithSeed(seed, [&] {
-      // No knob makes PostgreSQL's batches and extensions small, so some runs are bulk loads.
-      std::set<OperationKind> loading = operations_;
-      std::erase_if(loading,
-                    [](OperationKind kind) { return std::ranges::count(kOfLoads, kind) == 0; });
-      const bool loads = loading.contains(OperationKind::kCopy) && DrawOneIn(4);
-      Workload workload{DrawKnobs(),
-                        DrawLives(loads ? loading : operations_, loads || DrawOneIn(3)),
-                        kMaxStatesPerLife};
-      workload.lives.resize(std::min<size_t>(workload.lives.size(), DrawBetween(1, 2)));
-      // A life with no clients only recovers, and is crashed in the midst of that.
-      if (DrawOneIn(3)) workload.lives.resize(workload.lives.size() + DrawBetween(1, 2));
-      return workload;
-    });
+    return DrawWorkload(seed, operations_);
   }
+  void Refine(Run& run, faults::FaultSet allowed) const override { RefineRun(run, allowed); }
 
   std::unique_ptr<Trial> Start(const Run& run, const TrialContext& context) const override {
     return StartTrial(*campaign_, run, context);
@@ -126,7 +103,7 @@ class PostgresTarget final : public ProcessTarget {
           fmt::format("PostgreSQL {} cannot open a cluster of {}; give --pg-bin a build of that "
                       "major version, or add --rerun",
                       installation.version, version));
-    return RestoreState(campaign, std::move(cluster), saved.run.knobs, monitor());
+    return RestoreState(campaign, std::move(cluster), monitor());
   }
 
  private:
@@ -146,18 +123,12 @@ class PostgresTarget final : public ProcessTarget {
 };
 
 Settings SettingsOfFlags(const Flags& flags) {
-  // Each case holds it.
-  constexpr size_t kMaxInitBytes = size_t{16} << 20;
   Settings settings = {{kTargetSetting, kTargetName},
                        {kOperationsSetting, SettingOf(flags, kOperationsFlag)}};
   for (const char* name : {kBinSetting, kServerSetting, "branch"}) {
     if (IsGiven(flags, name)) settings[name] = flags.at(name);
   }
-  if (!IsGiven(flags, kInitSetting)) return settings;
-  const std::string& path = flags.at(kInitSetting);
-  settings[kInitSetting] = ReadTextFile(path, kMaxInitBytes);
-  if (settings[kInitSetting].find('\0') != std::string::npos)
-    throw BadInput(fmt::format("{}: it holds a zero byte, so it is no SQL script", path));
+  ReadUserScripts(flags, settings);
   return settings;
 }
 
@@ -166,13 +137,17 @@ std::string AdoptPostgresCase(Settings& settings, bool& records) {
   const Settings saved = std::exchange(settings, {});
   std::string lines =
       fmt::format("; it was found in PostgreSQL {}", RequiredSetting(saved, kVersionSetting));
-  for (const std::string name : {kBinSetting, kServerSetting, kInitSetting}) {
+  for (const std::string name :
+       {kBinSetting, kServerSetting, kInitSetting, kWorkloadSetting, kCheckSetting}) {
     std::error_code error;
-    if (!saved.contains(name) || (name == kInitSetting && !records) ||
+    if (!saved.contains(name) ||
         (name == kBinSetting && !std::filesystem::exists(saved.at(name) + "/postgres", error)))
       continue;
-    for (const std::string& line : SplitLines(settings[name] = saved.at(name)))
-      lines += fmt::format("\n  {}: {}", name, line);
+    std::string text = settings[name] = saved.at(name);
+    // A saved state is only checked.
+    if (!records && (name == kInitSetting || name == kWorkloadSetting)) continue;
+    std::ranges::replace(text, '\0', '\n');
+    for (const std::string& line : SplitLines(text)) lines += fmt::format("\n  {}: {}", name, line);
   }
   // One run has too few errors to be worth a snapshot.
   settings.insert({{kTargetSetting, kTargetName},
@@ -183,23 +158,17 @@ std::string AdoptPostgresCase(Settings& settings, bool& records) {
 
 }  // namespace
 
-CampaignContext::CampaignContext(const Settings& settings, const Monitor& monitor)
-    : of_user(ItemsOf(settings, kServerSetting)),
-      has_init_script(settings.contains(kInitSetting)),
-      installation(SettingOf(settings, kBinSetting), faults::ScratchDirectory().path(), monitor),
-      store(scratch.path()) {}
-
 TargetKind PostgresKind() {
   using enum Option::Type;
   return {.name = kTargetName,
-          .operations = {kOperationNames.begin(), kOperationNames.end()},
+          .operations = {OperationNames().begin(), OperationNames().end()},
           .make =
               [](const Settings& settings, const TargetContext& context) {
                 return std::make_unique<PostgresTarget>(settings, context.monitor);
               },
-          // xfs allows all that ext4 does. Under posix PostgreSQL fails at once, since it counts on
-          // the sync of a new file to cover its name.
-          .defaults = {faults::kHonestFaults, faults::FindProfile("xfs")},
+          // Under posix PostgreSQL fails at once, since it counts on the sync of a new file to
+          // cover its name.
+          .defaults = {.faults = faults::kHonestFaults, .draws_profile = true},
           .options =
               {OperationsOption(),
                {kBinSetting, kText, "DIR",
@@ -209,6 +178,12 @@ TargetKind PostgresKind() {
                 Option::kDecidesRuns},
                {kInitSetting, kText, "FILE", "A psql script to run once on the new cluster",
                 Option::kShown, "", "", kInitSetting, "pg-init script"},
+               {kWorkloadSetting, kList, "FILE",
+                "A pgbench script that clients run beside the generated work; may be repeated",
+                Option::kShown, "", "", kWorkloadSetting, "pg-workload script"},
+               {kCheckSetting, kText, "FILE",
+                "Queries that must each return true, or no rows, after every recovery",
+                Option::kShown, "", "", kCheckSetting, "pg-check script"},
                BranchOption()},
           .settings_of = SettingsOfFlags,
           .adopt_case = AdoptPostgresCase};

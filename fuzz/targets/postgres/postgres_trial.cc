@@ -1,25 +1,21 @@
 #include "fuzz/targets/postgres/postgres_trial.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
+
+#include <regex>
 
 #include "fuzz/case/text.h"
-#include "fuzz/targets/postgres/life_recorder.h"
+#include "fuzz/targets/postgres/cluster_image.h"
+#include "fuzz/targets/postgres/cluster_judge.h"
+#include "fuzz/targets/postgres/crash_places.h"
+#include "fuzz/targets/postgres/names.h"
 #include "fuzz/targets/postgres/probes.h"
-#include "fuzz/targets/postgres/table.h"
 #include "fuzz/targets/process/process_target.h"
-#include "fuzz/workload/workload.h"
 
 namespace unplug::fuzz::postgres {
 namespace {
 
 using faults::Entry;
-using faults::Sequence;
-
-constexpr Seconds kTimeToShrink{2};
-
-// Of a table or an index, in any of its forks.
-bool IsRelation(const std::string& path) { return path.starts_with("base/"); }
 
 // Returns the start of a statement, for a story.
 std::string Opening(const Statement& statement) {
@@ -29,167 +25,99 @@ std::string Opening(const Statement& statement) {
   return OneLine(sql.substr(0, sql.find('\n')), kBytesOfStatement);
 }
 
-// What a life inherits from the crash state that it starts from.
-struct Inheritance {
-  oracle::Contents contents;
-  oracle::Ledger ledger;  // which holds until that life has recovered
-  std::function<std::string()> script = [] { return std::string(); };  // of the lives before
+// Returns the text with the name of each relation after its file.
+std::string WithRelationNames(const std::string& text, const RelationNames& names) {
+  static const std::regex kFile(R"re(\b((?:\d+|global)/\d+)(?:_[a-z]+)?(?:\.\d+)?(?![\d/])"?)re");
+  std::string named;
+  size_t done = 0;
+  for (std::sregex_iterator match(text.begin(), text.end(), kFile); match != std::sregex_iterator();
+       ++match) {
+    const auto name = names.find(match->str(1));
+    const size_t end = match->position() + match->length();
+    if (name != names.end())
+      named += fmt::format("{} ({})", text.substr(done, end - done), OneLine(name->second));
+    if (name != names.end()) done = end;
+  }
+  return named + text.substr(done);
+}
+
+// What a worker keeps from one run to the next.
+struct Kept {
+  std::shared_ptr<ClusterChecker> checker;
+  std::shared_ptr<faults::Stacks> stacks = std::make_shared<faults::Stacks>();
+  Visits visits;  // of the places at which it has crashed, or has had a call fail
 };
 
-// Has PostgreSQL recover each state, and holds what it then has to an Expectation.
-class ClusterJudge : public Judge {
- public:
-  ClusterJudge(std::shared_ptr<ClusterChecker> checker, uint64_t tables)
-      : checker_(std::move(checker)), tables_(tables) {}
-
-  CheckResult Check(const CheckedState& state) final {
-    Expectation expectation = ExpectationOf(state);
-    ClusterResult found = checker_->Check(state.disk.Cached(), tables_, expectation, sent());
-    CheckResult result{found.failure, found.verdict, found.failure.has_value()};
-    result.memory =
-        Inheritance{std::move(found.contents), std::move(expectation.ledger), ScriptUpTo(state)};
-    return result;
-  }
-  Traits traits() const final { return {.time_to_shrink = kTimeToShrink}; }
-  std::string Recheck(const CheckedState& state) final {
-    if (!checker_
-             ->Check(state.disk.Cached(), tables_, ExpectationOf(state), sent(),
-                     /*on_plain_copy=*/true)
-             .failure)
-      throw UnreliableJudge("one crash state has failed once, and passed on a plain copy", false);
-    return "";
-  }
-
- protected:
-  virtual Expectation ExpectationOf(const CheckedState& state) const = 0;
-  virtual const oracle::SentRows& sent() const = 0;
-  // Few states need their script, so this returns a function that makes it.
-  virtual std::function<std::string()> ScriptUpTo(const CheckedState& /*state*/) const {
-    return {};
-  }
-
- private:
-  const std::shared_ptr<ClusterChecker> checker_;
-  const uint64_t tables_;
-};
-
-class SavedClusterJudge final : public ClusterJudge {
- public:
-  SavedClusterJudge(std::shared_ptr<ClusterChecker> checker, uint64_t tables, SavedCluster cluster)
-      : ClusterJudge(std::move(checker), tables), cluster_(std::move(cluster)) {}
-
- private:
-  Expectation ExpectationOf(const CheckedState& /*state*/) const override {
-    return cluster_.expectation.value();
-  }
-  const oracle::SentRows& sent() const override { return cluster_.sent; }
-
-  const SavedCluster cluster_;
-};
-
-class LifeJudge final : public ClusterJudge {
- public:
-  LifeJudge(std::shared_ptr<ClusterChecker> checker, const LifeRecorder::Context& context,
-            std::shared_ptr<const RecordedLife> life, Inheritance inherited)
-      : ClusterJudge(std::move(checker), context.knobs.at(kTablesKnob)),
-        context_(context),
-        life_(std::move(life)),
-        inherited_(std::move(inherited)) {}
-
-  void Submit(const CheckedState& state, const faults::DiskState& before,
-              const faults::CrashPlan& plan) override {
-    const auto tears_table = [&](const faults::Harm& harm) {
-      return harm.is_torn() &&
-             IsRelation(
-                 before.durable().Get(FindPending(before, harm.operation)->entry->inode).label);
-    };
-    const oracle::Ledger ledger = ExpectationOf(state).ledger;
-    Counts& probes = context_.tally.probes;
-    probes[kCatalogsChecked] += state.thorough ? 1 : 0;
-    probes[kWalConsistencyChecked] += context_.knobs.at("wal_consistency_checking") != 0 ? 1 : 0;
-    probes[kCrashWithCommitInFlight] +=
-        std::ranges::count(ledger.commits(), faults::kNever, &oracle::Commit::promised_at) > 0 ? 1
-                                                                                               : 0;
-    probes[kTornTablePage] += std::ranges::any_of(plan.harms, tears_table) ? 1 : 0;
-  }
-
-  void Save(const CheckedState* state, Case& saved) override {
-    const CampaignContext& campaign = context_.campaign;
-    const Sequence point =
-        state == nullptr ? life_->recording.journal.next_sequence() : state->point;
-    // After an injected error, the operations decide where the warm-up ends.
-    const auto& begun = life_->log.operations_begun;
-    for (size_t client = 0;
-         client < begun.size() && point > life_->ready_at && !life_->recording.hit; ++client) {
-      // The set-up depends on them all, so each client keeps at least its first.
-      std::vector<Operation>& operations = saved.run.lives.back().clients[client];
-      const size_t kept = std::ranges::upper_bound(begun[client], point) - begun[client].begin();
-      operations.resize(std::min(operations.size(), std::max<size_t>(kept, 1)));
-    }
-    const ServerSettings settings =
-        SettingsFor(context_.knobs, campaign.installation, campaign.of_user);
-    saved.settings[kScriptSetting] = fmt::format(
-        "-- For PostgreSQL {}, {}{}.\n{}", campaign.installation.version,
-        settings.empty() ? "with its default settings"
-                         : OneLine(fmt::format("with {}", fmt::join(settings, ", "))),
-        campaign.has_init_script ? ", after the script of --pg-init" : "",
-        state == nullptr ? inherited_.script() + life_->log.Script(point) : ScriptUpTo(*state)());
-    const SavedCluster cluster =
-        state == nullptr
-            ? SavedCluster{campaign.fresh, life_->recording.end}
-            : SavedCluster{campaign.fresh, state->disk.Cached(), ExpectationOf(*state), sent()};
-    cluster.Save(campaign.scratch.path(), saved);
-  }
-
- private:
-  Expectation ExpectationOf(const CheckedState& state) const override {
-    return {state.point > life_->ready_at
-                ? life_->log.ledger.Before(state.point, Table::UnloggedNames(context_.knobs))
-                : inherited_.ledger,
-            state.lied, state.thorough};
-  }
-  const oracle::SentRows& sent() const override { return context_.rows.sent(); }
-  std::function<std::string()> ScriptUpTo(const CheckedState& state) const override {
-    return [before = inherited_.script, life = life_, point = state.point, killed = state.killed] {
-      return before() + life->log.Script(point) +
-             (killed ? "-- Here the server is killed.\n" : "-- Here the power fails.\n");
-    };
-  }
-
-  const LifeRecorder::Context& context_;
-  const std::shared_ptr<const RecordedLife> life_;
-  const Inheritance inherited_;
-};
+Run WithAllKnobs(Run run) {
+  run.knobs = postgres::WithAllKnobs(std::move(run.knobs));
+  return run;
+}
 
 class PostgresTrial final : public ProcessTrial {
  public:
   PostgresTrial(const CampaignContext& campaign, const Run& run, const TrialContext& context)
-      : run_(run),
+      : run_(WithAllKnobs(run)),
+        of_worker_(context.kept),
         monitor_{context.monitor.interrupted, context.monitor.warn, context.monitor.warn},
+        setup_(run_, campaign.installation, campaign.of_user),
         dirs_(campaign.installation, campaign.scratch.path(), monitor_),
-        context_{campaign, run.knobs, dirs_, rows_, context.fibers, tally()},
-        checker_(std::make_shared<ClusterChecker>(campaign.installation, campaign.of_user,
-                                                  campaign.scratch.path(), monitor_)) {}
+        parts_{campaign, run_.knobs, setup_, dirs_, memory_, context.fibers, tally()} {
+    memory_.relations = campaign.fresh.relations;
+    // A run that ends with an exception may leave a check under way, and gives no checker back.
+    if (of_worker_.has_value()) kept_ = std::any_cast<Kept>(std::exchange(of_worker_, {}));
+    if (!kept_.checker) kept_.checker = std::make_shared<ClusterChecker>(campaign, Monitor());
+    dirs_.stacks = kept_.stacks;
+    // The checker of the set-up has told the user how states are laid out.
+    kept_.checker->SetMonitor({monitor_.interrupted});
+    inherited_.standby_ledger.emplace();
+  }
+
+  void Finish(RunResult& result) override {
+    kept_.checker->MoveCountsTo(tally());
+    kept_.checker->SetMonitor({});
+    of_worker_ = kept_;
+    ProcessTrial::Finish(result);
+  }
 
  private:
+  faults::DiskState FirstDisk() const {
+    const faults::Image& fresh = parts_.campaign.fresh.For(setup_);
+    return faults::DiskState(*run_.profile, setup_.has_standby ? WithStandby(fresh) : fresh);
+  }
+
   std::shared_ptr<Recording> RecordPlain(const LifeStart& start, const Life& /*life*/) override {
-    if (start.life > 0) inherited_ = std::any_cast<Inheritance>(start.memory);
-    recorder_.emplace(
-        context_, run_.lives.at(start.life),
-        start.life > 0 ? start.disk : faults::DiskState(*run_.profile, context_.campaign.fresh),
-        inherited_.contents);
+    const bool is_first = start.life == 0;
+    if (!is_first) inherited_ = std::any_cast<Inheritance>(start.memory);
+    if (setup_.has_template) inherited_.contents.try_emplace(kTemplate);
+    recorder_.emplace(parts_, run_.lives.at(start.life),
+                      Outset{is_first ? FirstDisk() : start.disk, inherited_.contents,
+                             inherited_.writer, is_first});
     RecordedLife life = recorder_->RecordTrunk();
-    if (life.ready_at == faults::kNever && start.life == 0)
+    if (life.ready_at == faults::kNever && is_first)
       throw std::runtime_error("PostgreSQL does not start with a run's settings: " +
-                               life.failure.value().seen);
+                               life.failure.value().message);
     CountRareCalls(life.recording);
-    return RecordingOfLife(std::move(life));
+    const Life& plan = run_.lives.at(start.life);
+    has_many_errors_ = plan.injections.size() > 1;
+    std::vector<faults::Sequence> suspects =
+        ChoosePoints(PlacesOf(life.recording), (plan.crash_points + 1) / 2, plan.aim,
+                     faults::Random(plan.seed), kept_.visits);
+    std::shared_ptr<Recording> recording = RecordingOfLife(std::move(life));
+    recording->suspect_points = std::move(suspects);
+    return recording;
   }
 
   SnapshotCache* PrepareFor(faults::Injection& injection) override {
-    const std::optional<uint32_t> number = recorder_->NumberOf(injection);
-    injection.first = number.value_or(0);
-    return number ? &recorder_->snapshots() : nullptr;
+    const std::optional<uint32_t> number = recorder_->Aim(injection);
+    if (!number) return nullptr;
+    // The places that every life has get ever fewer errors. A case has only the one that matters.
+    constexpr uint64_t kErrorsAtAnyPlace = 12;
+    const uint64_t visits = kept_.visits[{"an error", recorder_->aimed_place()}]++;
+    if (has_many_errors_ &&
+        faults::Random(run_.seed + visits).Below(visits + 1) >= kErrorsAtAnyPlace)
+      return nullptr;
+    injection.first = *number;
+    return &recorder_->snapshots();
   }
 
   std::shared_ptr<Recording> RecordWithError(const faults::Injection& injection,
@@ -198,7 +126,7 @@ class PostgresTrial final : public ProcessTrial {
         RecordingOfLife(recorder_->RecordBranch(injection, from));
     // The cache may hold data whose sync has failed, and PostgreSQL relies on a restart to lose
     // that.
-    recording->ruled_out = {faults::Fault::kKill};
+    recording->ruled_out.Add(faults::Fault::kKill);
     return recording;
   }
 
@@ -207,14 +135,16 @@ class PostgresTrial final : public ProcessTrial {
     const faults::Image& end = recorded.recording.end;
     recorded.recording.journal = recorded.recording.journal.Edited(
         [](const Entry& entry) { return entry.kind == Entry::Kind::kSync; },
-        [&](Entry& sync) {
-          const std::string& file = end.Get(sync.inode).label;
-          sync.text += " in " + file.substr(0, file.find('/'));
-        });
+        [&](Entry& sync) { sync.text += " of " + KindOfFile(end.Get(sync.inode).label); });
     const auto life = std::make_shared<const RecordedLife>(std::move(recorded));
     auto recording =
         std::make_shared<Recording>(RecordingOf({life, &life->recording}, dirs_.store));
-    recording->judge = std::make_shared<LifeJudge>(checker_, context_, life, inherited_);
+    recording->judge = JudgeOfLife(kept_.checker, parts_, life, inherited_);
+    if (setup_.needs_whole_pages)
+      recording->ruled_out = {faults::Fault::kTear, faults::Fault::kTruncate};
+    recording->annotate = [this](const std::string& text) {
+      return WithRelationNames(text, memory_.relations);
+    };
     recording->failure = life->failure;
     const std::vector<Statement>& statements = life->log.statements;
     for (const Statement& statement : statements)
@@ -234,20 +164,25 @@ class PostgresTrial final : public ProcessTrial {
       if (entry->kind == Entry::Kind::kResize && IsRelation(file) && entry->file_length_after > 0 &&
           entry->file_length_after < entry->file_length_before)
         ++tally().probes[kTableTruncatedByVacuum];
-      if (entry->kind == Entry::Kind::kRename && file.starts_with("pg_wal/") &&
-          entry->removed.name.starts_with('0'))
+      // Some versions do that with a link and an unlink.
+      if (file.find("pg_wal/") != std::string::npos && entry->removed.name.starts_with('0') &&
+          entry->removed.name < file.substr(file.rfind('/') + 1))
         ++tally().probes[kWalSegmentRecycled];
     }
   }
 
-  const Run& run_;
+  const Run run_;
+  std::any& of_worker_;
   const Monitor monitor_;  // nobody hears what a worker tells, so that becomes a warning
+  const ClusterSetup setup_;
   ServerDirectories dirs_;
-  RowMaker rows_;
-  const LifeRecorder::Context context_;
-  const std::shared_ptr<ClusterChecker> checker_;
+  RunMemory memory_;
+  const RunParts parts_;
+  Kept kept_;
   Inheritance inherited_;
-  std::optional<LifeRecorder> recorder_;  // of the latest life
+  // These two are of the latest life.
+  std::optional<LifeRecorder> recorder_;
+  bool has_many_errors_ = false;
 };
 
 }  // namespace
@@ -255,16 +190,6 @@ class PostgresTrial final : public ProcessTrial {
 std::unique_ptr<Trial> StartTrial(const CampaignContext& campaign, const Run& run,
                                   const TrialContext& context) {
   return std::make_unique<PostgresTrial>(campaign, run, context);
-}
-
-SavedState RestoreState(const CampaignContext& campaign, SavedCluster cluster, const Knobs& knobs,
-                        const Monitor& monitor) {
-  const auto checker = std::make_shared<ClusterChecker>(campaign.installation, campaign.of_user,
-                                                        campaign.scratch.path(), monitor);
-  checker->SelfTest(cluster.fresh);
-  CheckedState state{faults::DiskState(faults::kPosix, cluster.state)};
-  return {std::make_shared<SavedClusterJudge>(checker, knobs.at(kTablesKnob), std::move(cluster)),
-          std::move(state)};
 }
 
 }  // namespace unplug::fuzz::postgres

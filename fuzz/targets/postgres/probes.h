@@ -20,6 +20,15 @@ inline constexpr const char* kTornTablePage = "torn-table-page";
 inline constexpr const char* kCrashWithCommitInFlight = "crash-with-commit-in-flight";
 inline constexpr const char* kWorkAfterIoError = "work-after-io-error";
 inline constexpr const char* kPanicAfterIoError = "panic-after-io-error";
+inline constexpr const char* kIndexBuiltConcurrently = "index-built-concurrently";
+inline constexpr const char* kTableInTablespace = "table-moved-to-tablespace";
+inline constexpr const char* kDatabaseCreated = "database-created";
+inline constexpr const char* kPreparedAcrossCrash = "prepared-across-crash";
+inline constexpr const char* kCheckpointInStall = "checkpoint-in-stall";
+inline constexpr const char* kStandbyScanned = "standby-scanned";
+inline constexpr const char* kRestartPointMade = "restart-point";
+inline constexpr const char* kPromoted = "promotion";
+inline constexpr const char* kRestarted = "restart";
 
 inline constexpr std::array kProbes = {kCopyIntoPartitions,
                                        kCopyRowAtATime,
@@ -35,6 +44,15 @@ inline constexpr std::array kProbes = {kCopyIntoPartitions,
                                        kTornTablePage,
                                        kCrashWithCommitInFlight,
                                        kWorkAfterIoError,
-                                       kPanicAfterIoError};
+                                       kPanicAfterIoError,
+                                       kIndexBuiltConcurrently,
+                                       kTableInTablespace,
+                                       kDatabaseCreated,
+                                       kPreparedAcrossCrash,
+                                       kCheckpointInStall,
+                                       kStandbyScanned,
+                                       kRestartPointMade,
+                                       kPromoted,
+                                       kRestarted};
 
 }  // namespace unplug::fuzz::postgres

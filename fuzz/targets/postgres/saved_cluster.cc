@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "fuzz/case/text.h"
-#include "fuzz/targets/postgres/server.h"
+#include "fuzz/targets/postgres/cluster_image.h"
 #include "fuzz/targets/process/process_target.h"
 
 namespace unplug::fuzz::postgres {
@@ -14,7 +14,7 @@ using oracle::Change;
 
 constexpr std::array<std::string_view, 5> kChangeWords = {"create", "drop", "insert", "freeze",
                                                           "delete"};
-constexpr size_t kMaxCommitsInFlight = 20;
+constexpr size_t kMaxCommitsInFlight = 21;
 
 std::string RowsLine(std::string_view word, const std::string& table, const oracle::Rows& rows,
                      const oracle::SentRows& sent) {
@@ -31,6 +31,7 @@ std::string FormatCommits(const oracle::Ledger& ledger, const oracle::SentRows& 
     text +=
         fmt::format("{} {}\n", commit.promised_at == faults::kNever ? "in-flight" : "acknowledged",
                     commit.name);
+    text += fmt::format("times {} {}\n", commit.logged_at, commit.answered_at);
     for (const Change& change : commit.changes)
       text += RowsLine(kChangeWords.at(static_cast<size_t>(change.kind)), change.table, change.rows,
                        sent);
@@ -45,10 +46,17 @@ oracle::Ledger ParseCommits(const std::string& text, oracle::SentRows& sent) {
     std::istringstream words(line);
     std::string word;
     Change change;
-    words >> word >> change.table;
+    words >> word;
+    if (word == "times" && !commits.empty() &&
+        words >> commits.back().logged_at >> commits.back().answered_at)
+      continue;
+    words >> change.table;
     if (word == "in-flight" || word == "acknowledged") {
-      commits.push_back(
-          {line.substr(line.find(' ') + 1), {}, 0, word == "in-flight" ? faults::kNever : 0});
+      commits.push_back({line.substr(line.find(' ') + 1),
+                         {},
+                         0,
+                         word == "in-flight" ? faults::kNever : 0,
+                         word == "in-flight" ? faults::kNever : 0});
       continue;
     }
     uint64_t id = 0;
@@ -62,7 +70,7 @@ oracle::Ledger ParseCommits(const std::string& text, oracle::SentRows& sent) {
     if (word == "start") start[change.table] = change.rows;
     if (word != "start") commits.back().changes.push_back(std::move(change));
   }
-  if (std::cmp_greater(std::ranges::count(commits, faults::kNever, &oracle::Commit::promised_at),
+  if (std::cmp_greater(std::ranges::count(commits, faults::kNever, &oracle::Commit::answered_at),
                        kMaxCommitsInFlight))
     throw BadCase(fmt::format("it has more than {} commits in flight", kMaxCommitsInFlight));
   oracle::Ledger ledger(std::move(start));

@@ -1,8 +1,9 @@
 // What a case keeps of a finding in PostgreSQL. docs/cases.md has the format.
 #pragma once
 
+#include "faults/system/block_store.h"
 #include "fuzz/case/case_file.h"
-#include "fuzz/targets/postgres/cluster_checker.h"
+#include "fuzz/targets/postgres/printout.h"
 
 namespace unplug::fuzz::postgres {
 

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "faults/system/mirror.h"
+#include "fuzz/targets/postgres/cluster_image.h"
 #include "fuzz/targets/process/job.h"
 #include "fuzz/targets/process/program/program_judge.h"
 
@@ -12,17 +14,25 @@ namespace unplug::fuzz::postgres {
 namespace {
 
 constexpr Seconds kMoment{0.01};
+constexpr size_t kMaxLinesOfLog = 10'000;
 
 // Then it is for the client to judge. A parallel worker reports to its backend, if that still
 // waits.
 bool GoesToClient(const Message& message) {
-  return message.process == "client backend" || message.process == "parallel worker";
+  return message.process.ends_with("client backend") ||
+         message.process.ends_with("parallel worker");
 }
 
-// Autovacuum is cancelled, or finds that its table has gone.
+// Autovacuum is cancelled, or finds that its table or database has gone. A connection comes too
+// early. Replication breaks off, and is judged by whether the standby catches up.
 bool IsRoutine(const Message& message) {
-  return message.is_contention() || (message.process.starts_with("autovacuum") &&
-                                     (message.code == "57014" || message.code == "42P01"));
+  const auto is_of = [&](const char* process) {
+    return message.process.find(process) != std::string::npos;
+  };
+  return message.is_contention() || message.code == "57P03" || is_of("walsender") ||
+         is_of("walreceiver") ||
+         (is_of("autovacuum") && (message.code == "57014" || message.code == "42P01" ||
+                                  message.code == "57P01" || message.code == "3D000"));
 }
 
 }  // namespace
@@ -35,9 +45,16 @@ ServerDirectories::ServerDirectories(const Installation& its_installation,
       data(dir.path() + "/data"),
       socket_dir(dir.path() + "/socket") {
   // A server and a client both take it for a list.
-  if (socket_dir.find_first_of(",\" ") != std::string::npos)
+  if (socket_dir.find_first_of(",\"'\\ ") != std::string::npos)
     throw std::runtime_error(
         "PostgreSQL cannot have its socket in a $TMPDIR with a comma, a quote or a space");
+}
+
+std::string ServerDirectories::WriteFile(const std::string& name, const std::string& text) const {
+  std::string path = dir.path() + '/' + name;
+  if (!(std::ofstream(path) << text << std::flush)) faults::ThrowErrno("write", path);
+  chmod(path.c_str(), 0644);
+  return path;
 }
 
 faults::RecorderOptions Server::LayOut(const faults::Image& image, const std::string& criu) {
@@ -52,6 +69,7 @@ faults::RecorderOptions Server::LayOut(const faults::Image& image, const std::st
           .output = faults::OutputCapture::Kind::kPipe,
           .criu = criu,
           .scratch = dirs_.dir.path(),
+          .stacks = dirs_.stacks,
           .skips_syncs = true,
           .on_messages = [this](const std::string& text) { unread_ += text; },
           .counts_reads = dirs_.counts_reads,
@@ -60,46 +78,90 @@ faults::RecorderOptions Server::LayOut(const faults::Image& image, const std::st
 
 faults::RecorderOptions Server::Prepare(const faults::DiskState& disk, const std::string& criu) {
   faults::PageCache start(disk);
-  if (const faults::DirectoryName lock{faults::kRootInode, kLockFile}; start.Find(lock))
-    start.Remove({lock, kLockFile});
+  for (const Node node : {Node::kPrimary, Node::kStandby}) {
+    const std::optional<faults::Inode> directory = DirectoryOf(start.image(), node);
+    if (!directory) continue;
+    const auto place = [&](const char* name) -> faults::Place {
+      return {{*directory, name},
+              node == Node::kPrimary ? name : fmt::format("{}/{}", kStandbyDirectory, name)};
+    };
+    if (start.Find(place(kLockFile).name)) start.Remove(place(kLockFile));
+    if (node == writer_ && start.Find(place(kStandbySignal).name))
+      start.Rename(place(kStandbySignal).name, place(kRecoverySignal));
+  }
   faults::RecorderOptions options = LayOut(start.image(), criu);
   options.start = std::move(start);
   return options;
 }
 
-Server::Server(ServerDirectories& dirs, const faults::DiskState& disk,
-               const ServerSettings& settings, const std::string& criu)
-    : dirs_(dirs), recorder_(Prepare(disk, criu), dirs.store) {
-  std::vector<std::string> arguments = ArgumentsFor(settings);
-  arguments.insert(arguments.end(), {"-k", dirs.socket_dir});
-  recorder_.Start(dirs.installation.Program("postgres", std::move(arguments)),
-                  faults::Recorder::Role::kSilent);
+Server::Server(ServerDirectories& dirs, const faults::DiskState& disk, ServerSettings settings,
+               Node writer, const std::string& criu)
+    : dirs_(dirs),
+      settings_(std::move(settings)),
+      writer_(writer),
+      recorder_(Prepare(disk, criu), dirs.store) {
+  Start(writer);
 }
 
 Server::Server(ServerDirectories& dirs, const faults::Snapshot& snapshot, const std::string& criu)
-    : dirs_(dirs),
-      is_ready_(true),
-      recorder_(LayOut(snapshot.files.cache.image(), criu), dirs.store, &snapshot) {}
+    : dirs_(dirs), recorder_(LayOut(snapshot.files.cache.image(), criu), dirs.store, &snapshot) {
+  Of(writer_) = {0, true};
+}
+
+void Server::Start(Node node) {
+  ServerSettings settings = settings_;
+  if (node != writer_) {
+    settings.insert(settings.end(), {fmt::format("primary_conninfo=host={} port={} user=postgres",
+                                                 dirs_.socket_dir, PortOf(writer_)),
+                                     "wal_retrieve_retry_interval=20ms",
+                                     "max_standby_streaming_delay=50ms", "wal_keep_size=0"});
+  } else if (node == Node::kStandby) {
+    settings.emplace_back(kNoArchive);
+  }
+  std::vector<std::string> arguments = ArgumentsFor(settings, node);
+  arguments.insert(arguments.end(), {"-k", dirs_.socket_dir});
+  Of(node) = {recorder_.Start(dirs_.installation.Program("postgres", std::move(arguments)),
+                              faults::Recorder::Role::kSilent)};
+}
+
+Server::Process Server::StartClient(const std::string& program,
+                                    std::vector<std::string> arguments) {
+  faults::Command client = dirs_.installation.Program(program, std::move(arguments));
+  if (access(client.program.c_str(), X_OK) != 0)
+    throw std::runtime_error(
+        fmt::format("your scripts need {}, and \"{}\" has none", program, dirs_.installation.bin));
+  // With this encoding, psql skips a byte-order mark too.
+  client.environment.insert({{"PGHOST", dirs_.socket_dir},
+                             {"PGPORT", PortOf(writer_)},
+                             {"PGUSER", "postgres"},
+                             {"PGDATABASE", "postgres"},
+                             {"PGCLIENTENCODING", "UTF8"}});
+  return recorder_.Start(client, faults::Recorder::Role::kSilent);
+}
 
 void Server::RefuseShortage(const Message& message) const {
   if (!FaultExplains(message)) message.RefuseShortage();
 }
 
 void Server::Read(const Message& message) {
+  const Node node = message.process.starts_with(kStandbyPrefix) ? Node::kStandby : Node::kPrimary;
+  Postmaster& postmaster = Of(node);
+  const bool is_starting = node == writer_ && !postmaster.is_ready;
   const auto says = [&](const char* words) {
     return message.text.find(words) != std::string::npos;
   };
   const auto fail = [&](const char* kind) {
     RefuseShortage(message);
-    if (!failure_)
-      failure_ =
-          is_ready_ ? message.AsFailure(kind, message.process.empty() ? "during the run"
-                                                                      : "in its " + message.process)
-                    : message.AsFailure(kRecoveryFailed, "at its start");
+    if (failure_) return;
+    const bool in_recovery = is_starting || message.process.ends_with("startup");
+    failure_ = message.AsFailure(in_recovery && message.is_error() ? kRecoveryFailed : kind,
+                                 is_starting               ? "at its start"
+                                 : message.process.empty() ? "during the run"
+                                                           : "in its " + message.process);
   };
   const bool explained = FaultExplains(message);
   if (message.severity == "LOG" && says("ready to accept connections")) {
-    is_ready_ = true;
+    postmaster.is_ready = true;
   } else if (message.severity == "LOG" && says("was terminated by signal 9") && !has_panicked_) {
     throw std::runtime_error(
         "a process of PostgreSQL was killed from outside, perhaps for lack of memory");
@@ -109,9 +171,16 @@ void Server::Read(const Message& message) {
   } else if (message.severity == "PANIC") {
     has_panicked_ = true;
     if (!explained) fail(kPanic);
-  } else if (message.is_error() && !GoesToClient(message) && !explained && !has_panicked_ &&
-             (!is_ready_ || !IsRoutine(message))) {
+  } else if (message.warns_of_damage()) {
+    fail(kBadPage);
+  } else if (!message.is_error() || explained || has_panicked_ || IsRoutine(message) ||
+             (postmaster.is_stopping && message.code == "57P01")) {
+    return;
+  } else if (!GoesToClient(message)) {
     fail(kUnexpectedError);
+  } else if (message.application == "pgbench" && !workload_error_) {
+    RefuseShortage(message);
+    workload_error_ = message;
   }
 }
 
@@ -119,8 +188,9 @@ void Server::Work(Seconds longest, std::vector<pollfd> others) {
   dirs_.monitor.StopIfInterrupted();
   recorder_.Work(std::chrono::ceil<std::chrono::milliseconds>(longest), std::move(others));
   for (size_t end = 0; (end = unread_.find('\n')) != std::string::npos; unread_.erase(0, end + 1)) {
-    if (const std::optional<Message> message = Message::FromLog(unread_.substr(0, end)))
-      Read(*message);
+    const std::string line = unread_.substr(0, end);
+    if (log_.size() < kMaxLinesOfLog) log_.emplace_back(recorder_.journal().next_sequence(), line);
+    if (const std::optional<Message> message = Message::FromLog(line)) Read(*message);
   }
 }
 
@@ -129,10 +199,16 @@ void Server::Linger(Seconds longest) {
     Work(std::min(longest, kMoment));
 }
 
+std::optional<int> Server::Await(Process process, Seconds longest) {
+  for (const Stopwatch watch; !recorder_.StatusOf(process) && watch.elapsed() < longest;)
+    Work(kMoment);
+  return recorder_.StatusOf(process);
+}
+
 bool Server::AwaitReady() {
-  for (const Stopwatch watch; !is_ready_ && !failure_; Work(kMoment)) {
-    if (has_ended()) {
-      const std::string seen = "it " + faults::DescribeStatus(*recorder_.StatusOf(kPostmaster));
+  for (const Stopwatch watch; !Of(writer_).is_ready && !failure_; Work(kMoment)) {
+    if (const std::optional<int> status = recorder_.StatusOf(Of(writer_).process.value())) {
+      const std::string seen = "it " + faults::DescribeStatus(*status);
       failure_ = {kRecoveryFailed, "exit", "PostgreSQL does not start: " + seen, "it starts",
                   seen + LastLines(recorder_.messages())};
     } else if (watch.elapsed() > kLongestSilence) {
@@ -143,21 +219,35 @@ bool Server::AwaitReady() {
   return !failure_;
 }
 
-Connection Server::Connect() {
-  return {socket_dir(), [this](pollfd wait) {
+bool Server::Stop(Node node, bool is_immediate) {
+  const Process process = Of(node).process.value();
+  Of(node).is_stopping = true;
+  if (!recorder_.StatusOf(process))
+    kill(recorder_.NumberOf(process), is_immediate ? SIGQUIT : SIGINT);
+  const std::optional<int> status = Await(process, kLongestSilence);
+  if (status != 0 && !failure_) {
+    const std::string seen = status
+                                 ? "it " + faults::DescribeStatus(*status)
+                                 : fmt::format("it runs on after {:g} s", kLongestSilence.count());
+    failure_ = {status ? kUnexpectedError : kHang, "stop",
+                "PostgreSQL does not shut down well: " + seen, "it shuts down",
+                seen + LastLines(recorder_.messages())};
+  }
+  return !failure_;
+}
+
+void Server::Promote() {
+  writer_ = Node::kStandby;
+  StartClient("pg_ctl", {"promote", "--no-wait", "--silent", "-D", kStandbyDirectory});
+}
+
+Connection Server::Connect(const std::string& database) {
+  return {dirs_.socket_dir, {writer_, database}, [this](pollfd wait) {
             for (const Stopwatch watch; poll(&wait, 1, 0) <= 0; Work(kMoment, {wait})) {
               if (watch.elapsed() > kLongestSilence)
                 throw std::runtime_error("PostgreSQL does not answer");
             }
           }};
-}
-
-void Server::ShutDown() {
-  if (!has_ended()) kill(recorder_.NumberOf(kPostmaster), SIGINT);
-  Linger(kLongestSilence);
-  if (recorder_.StatusOf(kPostmaster) != 0)
-    throw std::runtime_error("PostgreSQL did not shut down cleanly" +
-                             LastLines(recorder_.messages()));
 }
 
 faults::ProcessRecording Server::Finish() {

@@ -1,15 +1,12 @@
-// A recorded PostgreSQL server, and the directories in which it runs.
+// A recorded PostgreSQL server with its standby, if it has one, and the directories in which they
+// run.
 #pragma once
 
 #include "faults/process/recorder.h"
-#include "fuzz/targets/postgres/connection.h"
-#include "fuzz/targets/postgres/installation.h"
-#include "fuzz/targets/postgres/knobs.h"
+#include "fuzz/targets/postgres/settings.h"
 
 namespace unplug::fuzz::postgres {
 
-// It would keep the next server out, if its process number happened to be in use.
-inline constexpr const char* kLockFile = "postmaster.pid";
 // With no answer to any client for this long, the server is taken to hang.
 inline constexpr Seconds kLongestSilence{120};
 
@@ -18,41 +15,67 @@ struct ServerDirectories {
   ServerDirectories(const Installation& its_installation, const std::string& scratch,
                     const Monitor& its_monitor);
 
+  // Makes a file that the server's user can read, and returns its path.
+  std::string WriteFile(const std::string& name, const std::string& text) const;
+
   const Installation& installation;
   const Monitor& monitor;
   faults::ScratchDirectory dir;
   std::string data;
   std::string socket_dir;
   faults::BlockStore store;
+  std::shared_ptr<faults::Stacks> stacks = std::make_shared<faults::Stacks>();
   std::optional<faults::Image> on_disk;  // what `data` holds, if that is known
   bool counts_reads = false;             // for the servers that start from now on
 };
 
+// Lines of the servers' log, each with the entry that was next when it came.
+using ServerLog = std::vector<std::pair<faults::Sequence, std::string>>;
+
 // Dies with this object. Errors throw std::runtime_error, and any wait can throw Interruption.
 class Server {
  public:
-  // Starts from these files. With a program for `criu`, its recorder can take snapshots.
-  Server(ServerDirectories& dirs, const faults::DiskState& disk, const ServerSettings& settings,
-         const std::string& criu = "");
+  using Process = faults::Recorder::Process;
+
+  // Starts the `writer` from these files. If that is a standby, it is promoted. With a program for
+  // `criu`, its recorder can take snapshots.
+  Server(ServerDirectories& dirs, const faults::DiskState& disk, ServerSettings settings,
+         Node writer = Node::kPrimary, const std::string& criu = "");
   // Goes on from a snapshot that was taken at this directories. Throws CriuError if it cannot.
   Server(ServerDirectories& dirs, const faults::Snapshot& snapshot, const std::string& criu);
 
-  // Waits until it takes connections, and returns false if it has failed instead.
+  // Starts a node that does not run. Does not wait for it.
+  void Start(Node node);
+  // Waits until the writer takes connections, and returns false if something has failed instead.
   bool AwaitReady();
-  // Serves its calls, as Recorder::Work does.
+  // Shuts a node down, and returns false likewise. An immediate shutdown makes no checkpoint.
+  bool Stop(Node node, bool is_immediate);
+  // Makes the standby the writer, once the primary has stopped. Does not wait for it.
+  void Promote();
+  // Starts one of PostgreSQL's programs as a client of the writer.
+  Process StartClient(const std::string& program, std::vector<std::string> arguments);
+
+  // Serves their calls, as Recorder::Work does.
   void Work(Seconds longest, std::vector<pollfd> others = {});
-  // Works until then, or until it has ended.
+  // Works until then, or until the writer has ended.
   void Linger(Seconds longest);
+  // Works until the process has ended, and returns its status; or nothing if that takes too long.
+  std::optional<int> Await(Process process, Seconds longest);
   // Connects a client that runs on our own stack.
-  Connection Connect();
-  void ShutDown();
+  Connection Connect(const std::string& database = "postgres");
 
   faults::Recorder& recorder() { return recorder_; }
-  const std::string& socket_dir() const { return dirs_.socket_dir; }
-  bool has_ended() const { return recorder_.StatusOf(kPostmaster).has_value(); }
+  const ServerDirectories& dirs() const { return dirs_; }
+  // Returns the node that takes writes.
+  Node writer() const { return writer_; }
+  bool has_standby() const { return writer_ == Node::kPrimary && Of(Node::kStandby).process; }
+  bool has_ended() const { return recorder_.StatusOf(Of(writer_).process.value()).has_value(); }
   bool has_panicked() const { return has_panicked_; }
-  // Returns the first thing in its log that no injected error explains.
+  // Returns the first thing in the log that no injected error explains.
   const std::optional<faults::Failure>& failure() const { return failure_; }
+  // Returns the first such error that pgbench has got.
+  const std::optional<Message>& workload_error() const { return workload_error_; }
+  const ServerLog& log() const { return log_; }
   // Whether an injected error accounts for it.
   bool FaultExplains(const Message& message) const {
     return recorder_.has_injected() && message.is_about_io();
@@ -64,17 +87,27 @@ class Server {
   faults::ProcessRecording Finish();
 
  private:
-  static constexpr faults::Recorder::Process kPostmaster = 0;
+  struct Postmaster {
+    std::optional<Process> process;
+    bool is_ready = false;  // for writes
+    bool is_stopping = false;
+  };
 
+  Postmaster& Of(Node node) { return postmasters_.at(static_cast<size_t>(node)); }
+  const Postmaster& Of(Node node) const { return postmasters_.at(static_cast<size_t>(node)); }
   faults::RecorderOptions LayOut(const faults::Image& image, const std::string& criu);
   faults::RecorderOptions Prepare(const faults::DiskState& disk, const std::string& criu);
   void Read(const Message& message);
 
   ServerDirectories& dirs_;
+  ServerSettings settings_;
+  Node writer_{};
+  std::array<Postmaster, 2> postmasters_;
   std::string unread_;  // of the log
-  bool is_ready_ = false;
+  ServerLog log_;
   bool has_panicked_ = false;
   std::optional<faults::Failure> failure_;
+  std::optional<Message> workload_error_;
   faults::Recorder recorder_;
 };
 

@@ -9,6 +9,8 @@
 namespace unplug::fuzz::postgres {
 namespace {
 
+constexpr size_t kLongestPlainLiteral = 16;
+
 // By hash, the rows of one statement take turns among the partitions. By range they come in runs.
 constexpr std::array kHashBounds = {"WITH (MODULUS 2, REMAINDER 0)",
                                     "WITH (MODULUS 2, REMAINDER 1)"};
@@ -26,31 +28,32 @@ std::vector<Table> Table::All(const Knobs& knobs) {
   return tables;
 }
 
-std::set<std::string> Table::UnloggedNames(const Knobs& knobs) {
-  std::set<std::string> names;
-  for (const Table& table : All(knobs)) {
-    if (table.Has(kUnlogged)) names.insert(table.name());
-  }
-  return names;
+std::string Table::LeafName(faults::Random& random) const {
+  if (!Has(kPartitioned)) return name_;
+  return fmt::format("{}_{}", name_,
+                     random.Between(1, Has(kByRange) ? kRangeBounds.size() : kHashBounds.size()));
 }
 
 bool Table::has_triggers() const { return Has(kBeforeTrigger) || Has(kAfterTrigger); }
 
 std::vector<std::string> Table::Definition() const {
   const char* create = Has(kUnlogged) ? "CREATE UNLOGGED TABLE" : "CREATE TABLE";
-  const std::string columns = fmt::format(
-      "(id bigint {}, n int DEFAULT 7, body text{})", Has(kPrimaryKey) ? "PRIMARY KEY" : "NOT NULL",
-      Has(kVolatileDefault) ? ", lot float8 DEFAULT random()" : "");
+  const std::string columns =
+      fmt::format("(id bigint {}, n int DEFAULT 7, body text{}{})",
+                  Has(kPrimaryKey) ? "PRIMARY KEY" : "NOT NULL",
+                  Has(kVolatileDefault) ? ", lot float8 DEFAULT random()" : "",
+                  Has(kSerial) ? ", serial_no bigserial" : "");
+  const char* options = Has(kSparse) ? " WITH (fillfactor = 10)" : "";
   std::vector<std::string> statements;
   if (Has(kPartitioned)) {
     statements.push_back(fmt::format("CREATE TABLE {} {} PARTITION BY {} (id)", name_, columns,
                                      Has(kByRange) ? "RANGE" : "HASH"));
     using Bounds = std::span<const char* const>;
     for (const char* bounds : Has(kByRange) ? Bounds(kRangeBounds) : Bounds(kHashBounds))
-      statements.push_back(fmt::format("{0} {1}_{2} PARTITION OF {1} FOR VALUES {3}", create, name_,
-                                       statements.size(), bounds));
+      statements.push_back(fmt::format("{0} {1}_{2} PARTITION OF {1} FOR VALUES {3}{4}", create,
+                                       name_, statements.size(), bounds, options));
   } else {
-    statements.push_back(fmt::format("{} {} {}", create, name_, columns));
+    statements.push_back(fmt::format("{} {} {}{}", create, name_, columns, options));
   }
   if (Has(kPlainStorage))
     statements.push_back(fmt::format("ALTER TABLE {} ALTER body SET STORAGE PLAIN", name_));
@@ -75,7 +78,7 @@ std::string Table::CopyStatement(const engine::CopyOptions& options) const {
         std::pair("QUOTE", &options.quote), std::pair("ESCAPE", &options.escape)}) {
     if (*value) words.push_back(fmt::format("{} {}", name, Literal(engine::Value::Text(**value))));
   }
-  std::string columns = Has(kVolatileDefault) ? " (id, n, body)" : "";
+  std::string columns = Has(kVolatileDefault) || Has(kSerial) ? " (id, n, body)" : "";
   if (!options.columns.empty()) columns = fmt::format(" ({})", fmt::join(options.columns, ", "));
   return fmt::format("COPY {}{} FROM STDIN{}", name_, columns,
                      words.empty() ? "" : fmt::format(" ({})", fmt::join(words, ", ")));
@@ -84,6 +87,9 @@ std::string Table::CopyStatement(const engine::CopyOptions& options) const {
 std::string Literal(const engine::Value& value) {
   if (value.is_null()) return "NULL";
   if (value.kind == engine::Value::Kind::kInteger) return std::to_string(value.integer);
+  if (value.text.size() > kLongestPlainLiteral &&
+      value.text.find_first_not_of(kPlainCharacter) == std::string::npos)
+    return fmt::format("repeat('{}', {})", kPlainCharacter, value.text.size());
   std::string text = "E'";
   for (const char c : value.text) {
     const size_t special = std::string_view("\\'\n\r\t").find(c);

@@ -1,8 +1,6 @@
 // A generated table, and the SQL that depends on its shape.
 #pragma once
 
-#include <set>
-
 #include "engine/copy/copy_options.h"
 #include "fuzz/search/run.h"
 
@@ -16,9 +14,10 @@ class Table {
   // count of tables.
   Table(const Knobs& knobs, uint64_t number);
   static std::vector<Table> All(const Knobs& knobs);
-  static std::set<std::string> UnloggedNames(const Knobs& knobs);
 
   const std::string& name() const { return name_; }
+  // Returns the name of one of its partitions, or else its own.
+  std::string LeafName(faults::Random& random) const;
   // Takes one of the knobs for shapes.
   bool Has(const char* shape) const { return (knobs_->at(shape) >> number_ & 1) != 0; }
   bool has_triggers() const;
@@ -37,7 +36,10 @@ inline constexpr const char* kTriggerFunction =
     "CREATE OR REPLACE FUNCTION keep_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; "
     "END'";
 
-// Returns the text as an SQL literal on one line.
+// Of which plain values are made.
+inline constexpr char kPlainCharacter = 'x';
+
+// Returns the value as SQL on one line.
 std::string Literal(const engine::Value& value);
 
 }  // namespace unplug::fuzz::postgres

@@ -8,7 +8,7 @@ namespace unplug::fuzz {
 namespace {
 
 // A start that is shorter, or a smaller part of a cold run, is not worth its memory.
-constexpr Seconds kShortestStart{0.02};
+constexpr Seconds kShortestStart{0.005};
 constexpr double kLeastShareOfStart = 0.1;
 
 faults::FileId IdOfPipe(const faults::OutputCapture& pipe) {
@@ -17,22 +17,29 @@ faults::FileId IdOfPipe(const faults::OutputCapture& pipe) {
   return faults::IdOf(status);
 }
 
+// Takes a descriptor from OpenInput, and gives its file this text.
+void FillInput(const faults::Descriptor& input, const std::string& text) {
+  const faults::Descriptor file(faults::Checked(
+      open(input.path().c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC), "write an input"));
+  faults::WriteAt(file.get(), 0, {reinterpret_cast<const uint8_t*>(text.data()), text.size()});
+}
+
 class CommandRun {
  public:
-  CommandRun(const Job& job, const faults::Command& command, pid_t server, JobPlace& place,
-             JobProcesses& processes)
+  CommandRun(const Job& job, const faults::Command& command, const std::string& input, pid_t server,
+             JobPlace& place, JobProcesses& processes)
       : job_(job),
         command_(command),
         server_(server),
         place_(place),
         processes_(processes),
-        history_(place.warm_starts.HistoryOf(command)) {}
+        history_(place.warm_starts.HistoryOf(command)),
+        input_(input) {}
 
-  JobResult Run(const std::string& input, Seconds time) {
-    const bool may_be_warm = job_.may_start_warm && input.empty();
-    if (may_be_warm) StartWarm(place_.warm_starts.Find(command_));
+  JobResult Run(Seconds time) {
+    if (job_.may_start_warm) StartWarm(place_.warm_starts.Find(command_, !input_.empty()));
     const bool is_warm = warm_ != nullptr;
-    if (!is_warm) StartCold(input, may_be_warm && history_.is_worth_a_warm_up());
+    if (!is_warm) StartCold(job_.may_start_warm && history_.is_worth_a_warm_up());
     const bool is_plain = !is_warm && !warm_up_ && !job_.notes_looks;
 
     JobResult result;
@@ -67,17 +74,18 @@ class CommandRun {
   }
 
  private:
-  void StartCold(const std::string& input, bool warms_up) {
+  void StartCold(bool warms_up) {
+    input_file_ = OpenInput(input_);
     output_.emplace(place_.exec_context.owner(), job_.keeps_all);
     if (warms_up) {
       ++history_.warm_ups;
       warm_up_.emplace(place_.exec_context, place_.acks, history_.is_wary);
     }
-    process_ = processes_.Start({command_,
-                                 place_.exec_context,
-                                 {OpenInput(input).get(), output_->output().writing_end(),
-                                  output_->errors().writing_end()}},
-                                warms_up || job_.notes_looks);
+    process_ = processes_.Start(
+        {command_,
+         place_.exec_context,
+         {input_file_.get(), output_->output().writing_end(), output_->errors().writing_end()}},
+        warms_up || job_.notes_looks);
   }
 
   // Leaves `warm_` null if the start is, or no longer works.
@@ -85,6 +93,7 @@ class CommandRun {
     if (start == nullptr) return;
     try {
       warm_ = start;
+      if (start->input) FillInput(start->input, input_);
       place_in_chain_ = start->frozen->length();
       StartNextCopy(0);
     } catch (const std::runtime_error& error) {
@@ -114,7 +123,7 @@ class CommandRun {
 
   bool OnCall(pid_t task, const faults::LookingCall& call) {
     if (!warm_up_ || !IsOwn(task)) return true;
-    if (!warm_up_->EndsAt(call)) {
+    if (!warm_up_->EndsAt(call) && !(job_.remembers_pid && call.tells_pid)) {
       warm_up_->Add(call);
       return true;
     }
@@ -129,13 +138,14 @@ class CommandRun {
     }
     try {
       frozen->Freeze();
-      StartWarm(
-          &place_.warm_starts.Add({command_, std::move(warm_up), *output_, std::move(frozen)}));
+      StartWarm(&place_.warm_starts.Add(
+          {command_, std::move(warm_up), *output_, std::move(frozen),
+           input_.empty() ? faults::Descriptor() : std::move(input_file_)}));
     } catch (const std::runtime_error& error) {
       history_.why_cold = error.what();
       frozen.reset();
     }
-    if (warm_ == nullptr) StartCold("", false);
+    if (warm_ == nullptr) StartCold(false);
     return false;
   }
 
@@ -148,6 +158,7 @@ class CommandRun {
       return nullptr;
     }
     try {
+      if (lseek(input_file_.get(), 0, SEEK_CUR) > 0) throw std::runtime_error("it reads its input");
       auto frozen = std::make_unique<faults::FrozenCommand>(
           process_, caller, tasks,
           std::set{IdOfPipe(output_->output()), IdOfPipe(output_->errors())},
@@ -170,6 +181,8 @@ class CommandRun {
   JobPlace& place_;
   JobProcesses& processes_;
   WarmStarts::History& history_;
+  const std::string& input_;
+  faults::Descriptor input_file_;  // of a cold start
   const Stopwatch watch_;
   std::optional<CommandOutput> output_;
   pid_t process_ = 0;              // that is waited for
@@ -182,15 +195,16 @@ class CommandRun {
 
 faults::Descriptor OpenInput(const std::string& text) {
   if (text.empty()) return faults::Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC));
-  faults::Descriptor file(
+  const faults::Descriptor file(
       faults::Checked(memfd_create("unplug-input", MFD_CLOEXEC), "make a file"));
-  faults::WriteAt(file.get(), 0, {reinterpret_cast<const uint8_t*>(text.data()), text.size()});
-  return file;
+  FillInput(file, text);
+  return faults::Descriptor(
+      faults::Checked(open(file.path().c_str(), O_RDONLY | O_CLOEXEC), "open an input"));
 }
 
 JobResult RunCommand(const Job& job, const faults::Command& command, const std::string& input,
                      Seconds time, pid_t server, JobPlace& place, JobProcesses& processes) {
-  return CommandRun(job, command, server, place, processes).Run(input, time);
+  return CommandRun(job, command, input, server, place, processes).Run(time);
 }
 
 }  // namespace unplug::fuzz

@@ -89,6 +89,7 @@ void ListFields(auto& field, JobRequest& request) {
   field("keeps_all", request.job.keeps_all);
   field("recover", request.job.recover);
   field("server", request.job.server);
+  field("remembers_pid", request.job.remembers_pid);
   field("may_start_warm", request.job.may_start_warm);
   field("notes_looks", request.job.notes_looks);
 }

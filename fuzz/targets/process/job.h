@@ -47,6 +47,7 @@ struct Job {
   // These two come before the command, in this order.
   std::string recover;  // for sh -c; may be empty
   std::optional<JobServer> server;
+  bool remembers_pid = false;  // and minds if that changes, so a warm start must come before
   // The pool sets these two.
   bool may_start_warm = false;
   bool notes_looks = false;

@@ -82,7 +82,7 @@ void JudgePool::Prepare(const std::vector<const faults::Image*>& samples, bool h
     slots_[0].sandbox = MakeSandbox(isolation_ = Isolation::kNone);
   }
   // In the real directory, any process of the machine could look at the state for the judge.
-  if (allows_shortcuts_) shortcuts_.Allow(/*skips=*/isolation_ != Isolation::kNone);
+  if (allows_shortcuts_) shortcuts_.Allow(allows_skips_ && isolation_ != Isolation::kNone);
   if (isolation_ == Isolation::kNone) return;
   size_t files = 0;
   uint64_t bytes = 0;

@@ -29,8 +29,12 @@ class JudgePool {
   void Prepare(const std::vector<const faults::Image*>& samples, bool has_attributes = false);
   // Has each job run on a network of its own if it can, also one that runs alone.
   void KeepOffNetwork() { is_off_network_ = true; }
-  // Has it skip states, and start jobs warm, where it can. Call it before Prepare.
-  void AllowShortcuts() { allows_shortcuts_ = true; }
+  // Has it start jobs warm where it can, and with `skips` leave out the states that are equal in
+  // all that a job looks at. Call it before Prepare.
+  void AllowShortcuts(bool skips = true) {
+    allows_shortcuts_ = true;
+    allows_skips_ = skips;
+  }
   // Adds what it has run, and what the time went to, since the last call.
   void MoveCountsTo(Tally& tally) { tally.Add(std::exchange(tally_, {})); }
   size_t jobs() const { return jobs_; }
@@ -94,6 +98,7 @@ class JudgePool {
   const Monitor& monitor_;
   Shortcuts shortcuts_;
   bool allows_shortcuts_ = false;
+  bool allows_skips_ = false;
   Tally tally_;
   Layout layout_ = Layout::kCopy;
   bool careful_ = false;

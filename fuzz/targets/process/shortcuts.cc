@@ -72,7 +72,7 @@ std::optional<uint64_t> Shortcuts::Plan(uint64_t key, const faults::Image& image
 void Shortcuts::OnResult(uint64_t key, const JobResult& result) {
   if (!result.why_cold.empty() && !std::exchange(has_told_why_cold_, true))
     monitor_.tell("the judge starts cold for each state: " + result.why_cold);
-  // A program that traces others, as a leak checker does, fails if it is traced itself.
+  // A program that traces others, as a debugger does, fails if it is traced itself.
   const bool is_void = result.is_traced &&
                        (result.timed_out || (!result.succeeded() && !result.gap_in_looks.empty()));
   if (result.is_warm || result.is_traced)

@@ -18,10 +18,11 @@ bool WarmStarts::History::is_worth_a_warm_up() const {
          warm_ups < kFirstWarmUps + warm_runs / kRunsPerWarmUp;
 }
 
-WarmStart* WarmStarts::Find(const faults::Command& command) {
+WarmStart* WarmStarts::Find(const faults::Command& command, bool has_input) {
   const auto found = std::ranges::find_if(starts_, [&](const WarmStart& start) {
     return start.command.arguments == command.arguments &&
-           start.command.environment == command.environment && start.warm_up.FirstChange().empty();
+           start.command.environment == command.environment &&
+           static_cast<bool>(start.input) == has_input && start.warm_up.FirstChange().empty();
   });
   if (found == starts_.end()) return nullptr;
   starts_.splice(starts_.begin(), starts_, found);

@@ -17,6 +17,7 @@ struct WarmStart {
   WarmUp warm_up;
   CommandOutput output;  // so far
   std::unique_ptr<faults::FrozenCommand> frozen;
+  faults::Descriptor input;  // of which it has read nothing, so that each copy can get its own
 };
 
 class WarmStarts {
@@ -37,7 +38,7 @@ class WarmStarts {
 
   History& HistoryOf(const faults::Command& command) { return histories_[command.arguments]; }
   // Returns one that fits the command, and the files as they are now; or null.
-  WarmStart* Find(const faults::Command& command);
+  WarmStart* Find(const faults::Command& command, bool has_input);
   // May drop another.
   WarmStart& Add(WarmStart start);
   void Drop(const WarmStart& start);

@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# The row model follows each feature of the generator, and a finding comes with what a report to
+# PostgreSQL's developers needs.
+# shellcheck disable=SC2016  # dollar signs in single quotes are for PostgreSQL
+# shellcheck source=../support/shell.sh
+source "$(dirname "$0")/../support/shell.sh"
+# shellcheck source=../support/known_postgres_bugs.sh
+source "$root/tests/support/known_postgres_bugs.sh"
+
+bin=/usr/lib/postgresql/15/bin
+[[ -x $bin/postgres ]] || skip "postgresql-15 is missing; run scripts/setup.sh test"
+fuzz=("$release" fuzz --target postgres --pg-bin "$bin" --json --seed 1 --fs xfs "${known_bugs[@]}")
+
+# passes OPERATIONS PROBE [FLAG]...
+passes() {
+  expect 0 '"verdict": "passed"' "${fuzz[@]}" --runs 4 --faults lose,kill --no-shrink --ops "$1" "${@:3}"
+  jq -e --arg probe "$2" '.probes.counts[$probe] > 0' stdout >/dev/null || fail "no $2 with $1"
+}
+passes insert,update,savepoint,lock,prepare,resolve,checkpoint crash-with-commit-in-flight
+passes insert,delete,index,rewrite,tablespace table-moved-to-tablespace
+passes insert,truncate,pad-wal,standby-read,restart-point standby-scanned
+passes database,sleep,scan database-created
+passes insert,delete,checkpoint crash-with-commit-in-flight --pg-set synchronous_commit=off
+
+# A table that is secretly unlogged loses its rows at a kill.
+cat >init.sql <<'END'
+CREATE FUNCTION meddle() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN ALTER TABLE IF EXISTS t0 SET UNLOGGED; END $$;
+CREATE EVENT TRIGGER meddle ON ddl_command_end WHEN TAG IN ('CREATE TABLE') EXECUTE FUNCTION meddle();
+END
+expect 1 '"kind"' "${fuzz[@]}" --runs 20 --faults kill --ops insert --pg-init init.sql --pg-set wal_level=minimal
+cp "$(jq -r '.findings[] | select(.accepted | not) | .case' stdout)" alone.case
+expect 1 'sql: unplug-out/alone.sql' "$release" replay alone.case --trace
+grep -qE 'base/[0-9]+/[0-9]+(_init)? \(t0\)' stdout
+(($(wc -c <unplug-out/alone.sql) < 1500)) || fail "its SQL is not small: $(cat unplug-out/alone.sql)"
+grep -q "max_wal_senders=0.*wal_level=minimal" unplug-out/alone.sql
+grep -q 'ready to accept connections' unplug-out/alone.log
+grep -q 'automatic recovery in progress' unplug-out/alone.log
+grep -q '^rmgr: ' unplug-out/alone.log
+
+as_owner=()
+((EUID != 0)) || as_owner=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+expect 1 '^< [0-9]+\|' "${as_owner[@]}" sh -c "$(cat unplug-out/alone.sh)"
+expect 0 'The failure did not show' "${as_owner[@]}" sh -c "$(sed 's/SET UNLOGGED/SET LOGGED/' unplug-out/alone.sh)"
