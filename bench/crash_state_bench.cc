@@ -141,7 +141,8 @@ class FixedWorkload {
 
   const EngineTarget target_{{}};
   faults::FiberPool fibers_;
-  const TrialContext context_{fibers_};
+  std::any kept_;
+  const TrialContext context_{fibers_, kept_};
   const Run run_;
   const std::unique_ptr<Trial> trial_;
   const RecordingPtr life_;

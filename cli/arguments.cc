@@ -33,8 +33,8 @@ fuzz::OptionList CommonOptions(std::string_view names) {
        "garbage (default: all; the first six for PostgreSQL, and the first three for a program)",
        kDecidesRuns},
       {"fs", kText, "PROFILE",
-       "File system rules: posix, ext4, ext4-writeback, xfs or btrfs (default: posix; xfs for "
-       "PostgreSQL)",
+       "File system rules: posix, ext4, ext4-writeback, xfs or btrfs (default: posix; each run on "
+       "PostgreSQL draws ext4, xfs or btrfs)",
        kDecidesRuns},
       {"keep-going", kSwitch, "", "Search on after a finding"},
       {"no-shrink", kSwitch, "", "Save findings as they are"},

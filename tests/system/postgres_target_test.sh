@@ -35,7 +35,7 @@ for version in 15 16.0 16.1; do start $version; done
 
 # All that a client or a server could take from its environment points at the bystander.
 tested=(env "TMPDIR=$scratch/tmp" "PGDATA=$scratch/data-15" "PGHOST=$scratch/data-15" PGPORT=5432 PGUSER=postgres PGDATABASE=template1)
-fuzz=(fuzz --target postgres --json --seed 1 --fs xfs --ops insert,update,delete,copy,scan,truncate,checkpoint "${known_bugs[@]}")
+fuzz=(fuzz --target postgres --json --seed 1 --fs xfs --ops 'insert,update,delete,copy,scan,truncate,checkpoint' "${known_bugs[@]}")
 segments() {
   awk '$7 == 0 && $8 == 65534 { print $2 }' /proc/sysvipc/shm
   find /dev/shm -user nobody -newer "$scratch/started"

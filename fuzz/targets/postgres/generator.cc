@@ -74,11 +74,11 @@ Knobs DrawKnobs(const std::set<OperationKind>& kinds, bool loads) {
   for (const auto& [name, odds] : {std::pair(kConcurrentIndexes, 2),
                                    {kRecycledWal, has_standby || kinds.contains(kPadWal) ? 3 : 12},
                                    {kNoChecksums, 4},
-                                   {kSettledStart, 2},
-
                                    {kStallsAtReads, 6}})
     knobs[name] = DrawBits(1, odds);
   if (kinds.contains(kCheckpoint)) knobs[kCheckpointRace] = DrawFrom<uint32_t>({0, 1, 1, 2, 2});
+  // A standby replays from its own restart points, which the work makes few of.
+  knobs[kSettledStart] = DrawOneIn(4) != has_standby ? 1 : 0;
   knobs[kCopyDialects] = DrawOneIn(4) ? 0 : 1;
   knobs[kWalFiller] = DrawOneIn(3) ? kSegmentKib - DrawScaled(1, 400) : 0;
   knobs[kIndexMethods] = DrawOneIn(4) ? 0 : DrawBits(kIndexMethodNames.size(), 3);
@@ -98,7 +98,7 @@ std::set<OperationKind> DrawKinds(std::set<OperationKind>& favoured) {
   }
   // These have WAL records for whole directories, whose replay depends on one another.
   if (favoured.contains(kDatabase) && DrawOneIn(2)) favoured.insert(kTablespace);
-  if (favoured.contains(kDatabase) && DrawOneIn(3)) favoured.insert(kStandbyRead);
+  if (favoured.contains(kDatabase) && DrawOneIn(2)) favoured.insert(kStandbyRead);
   std::set<OperationKind> kinds = favoured;
   if (favoured.contains(kStandbyRead)) kinds.insert(kRestartPoint);
   const uint32_t odds = DrawBetween(1, 2);

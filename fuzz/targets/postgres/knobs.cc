@@ -44,7 +44,7 @@ const std::vector<DrawnSetting>& DrawnSettings() {
       {"wal_compression", 4, {"on"}},
       {"wal_init_zero", 3, {"off"}},
       {"wal_recycle", 6, {"off"}},
-      {"wal_level", 2, {"minimal", "minimal", "logical"}},
+      {"wal_level", 1, {"minimal", "minimal", "logical", "minimal", "replica", "replica"}},
       {"wal_skip_threshold", 1, {"0", "32kB", "0", "2MB"}},
       {"wal_consistency_checking", 10, {"all"}},
       {"enable_seqscan", 3, {"off"}},

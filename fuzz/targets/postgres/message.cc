@@ -67,8 +67,10 @@ bool Message::warns_of_damage() const {
 
 faults::Failure Message::AsFailure(std::string kind, const std::string& when) const {
   const std::string seen = fmt::format("{}: {}", severity, OneLine(text, kMaxBytes));
-  // That a file is missing says little without the place.
-  const bool misses_in_tablespace = code == "58P01" && text.find("pg_tblspc/") != std::string::npos;
+  // That a file is missing or short says little without the place.
+  const bool misses_in_tablespace = (code == "58P01" || code == "XX001") &&
+                                    text.find("pg_tblspc/") != std::string::npos &&
+                                    text.starts_with("could not");
   return {std::move(kind),
           WithoutQuotedParts(text) + (misses_in_tablespace ? " in a tablespace" : ""),
           fmt::format("{}, PostgreSQL reports {}", when, seen),
