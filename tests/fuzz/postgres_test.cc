@@ -105,6 +105,7 @@ TEST(SplitScript, FindsTheLineOfEachCommand) {
               ElementsAre(1, 3, 4, 5));
   EXPECT_THAT(lines("CREATE RULE r AS ON INSERT TO t DO (SELECT 1;\nSELECT 2);\nSELECT 'open"),
               ElementsAre(1, 3));
+  EXPECT_EQ(SplitScript("SELECT 1; -- one\rSELECT 2;\r").size(), 2);
   EXPECT_EQ(SplitScript("SELECT 1 -- one\n;").at(0).text, "SELECT 1 -- one\n");
 }
 

@@ -13,7 +13,7 @@ bool IsOfWord(char c) {
 // end takes the rest.
 
 size_t LengthOfComment(std::string_view text) {
-  if (text.starts_with("--")) return std::min(text.find('\n'), text.size());
+  if (text.starts_with("--")) return std::min(text.find_first_of("\r\n"), text.size());
   size_t at = 2;
   for (int depth = 1; depth > 0 && at < text.size(); ++at) {
     const std::string_view pair = text.substr(at, 2);
