@@ -41,13 +41,15 @@ expect 0 'Data page checksum version: *0' "$bin/pg_controldata" state
 expect 1 'recording anew' "$release" replay alone.case --rerun
 expect 1 'operations to' "$release" shrink alone.case --time 3s
 expect 1 "^$id\$" "$release" replay alone.small.case
-sed '/^setting pg-set/d; s/^end .*/end edited/' alone.small.case >fixed.case
+# The kernel's schedule decides how often the finding repeats, so the test sets that itself.
+grep -q '^setting repeats-in-tries ' alone.small.case
+sed -E '/^setting pg-set/d; s/^(setting repeats\S*) .*/\1 "4"/; s/^end .*/end edited/' alone.small.case >fixed.case
 expect 1 "^$id\$" "$release" replay fixed.case
-expect 0 '^Nothing found' "$release" replay fixed.case --rerun
+expect 0 '^Nothing found' "$release" replay fixed.case --rerun "${known_bugs[@]}"
 # A finding that seldom came back before the fix may be missing by luck.
 sed -i 's/^setting repeats .*/setting repeats "1"/' fixed.case
-expect 3 'did not come back in 30 runs, but that shows no fix' "$release" replay fixed.case --rerun
-sed 's/^setting commits "acknowledged/setting commits "what/; s/^end .*/end edited/' alone.case >damaged.case
+expect 3 'did not come back in 30 runs, but that shows no fix' "$release" replay fixed.case --rerun "${known_bugs[@]}"
+sed 's/^setting commits "/&what /; s/^end .*/end edited/' alone.case >damaged.case
 expect 2 'commits is malformed' "$unplug" replay damaged.case
 
 expect 1 '^bad-page-5b032939ac98$' "$unplug" replay "$root/tests/fixtures/postgres-v1.case"

@@ -95,10 +95,10 @@ END; END LOOP; END)sql";
 Statements PrintContents(const std::set<std::string>& names) {
   Statements sql;
   for (const std::string& name : names) {
-    if (IsNamed(name, kTablespacePrefix))
+    if (IsTablespace(name))
       sql.push_back(
           Print(fmt::format("'table', spcname FROM pg_tablespace WHERE spcname = '{}'", name)));
-    if (!IsNamed(name, kPreparedPrefix)) continue;
+    if (!IsPrepared(name)) continue;
     sql.push_back(
         Print(fmt::format("'table', gid FROM pg_prepared_xact() WHERE gid = '{}'", name)));
     sql.push_back(fmt::format("ROLLBACK PREPARED '{}'", name));

@@ -31,8 +31,6 @@ bool IsLostRace(const Message& message) {
          (message.code == "23505" && message.text.find("\"pg_") != std::string::npos);
 }
 
-bool IsPrepared(const std::string& name) { return IsNamed(name, kPreparedPrefix); }
-
 }  // namespace
 
 Client::Client(ClientContext& context, std::string name, Connection::Wait wait,

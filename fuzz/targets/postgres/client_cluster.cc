@@ -19,8 +19,6 @@ constexpr size_t kMostDatabasesAtATime = 3;
 // Each is a few hundred files to copy.
 constexpr ptrdiff_t kMostDatabasesOfALife = 4;
 
-bool IsTablespace(const std::string& name) { return IsNamed(name, kTablespacePrefix); }
-
 // A crash leaves the files of unfinished work behind for good, and some statements refuse a
 // directory that has any.
 void ExecuteUnlessInTheWay(Session& session, const std::string& sql) try {

@@ -152,7 +152,7 @@ void Client::Vacuum(const Table& table) {
       random_.Pick(std::array{"", "", "", "", "", " (DISABLE_PAGE_SKIPPING)", " (TRUNCATE off)",
                               " (FREEZE)", " (FREEZE)", " (ANALYZE)", " (FULL)"});
   // A truncation would wait five seconds for the locks of a prepared transaction.
-  if (!Existing([](const std::string& name) { return IsNamed(name, kPreparedPrefix); }).empty())
+  if (!Existing(IsPrepared).empty())
     return session_.ExecuteAside("VACUUM (TRUNCATE off) " + table.name());
   // Now and then the catalogs too.
   session_.ExecuteAside(random_.OneIn(24) ? "VACUUM"

@@ -65,10 +65,10 @@ Job RecoveryJob(const CampaignContext& campaign, Node node, const Expectation& e
 
 ClusterChecker::ClusterChecker(const CampaignContext& campaign, Monitor monitor)
     : campaign_(campaign),
+      monitor_(std::move(monitor)),
       dir_(faults::ScratchDirectory::Within{campaign.scratch.path()}),
       exec_context_{dir_.path() + "/data", campaign.installation.user},
       pool_(dir_.path(), exec_context_, 1, monitor_) {
-  SetMonitor(std::move(monitor));
   MakeOwnDirectory(exec_context_.directory, campaign.installation);
   // A recovery looks at nearly all that a crash can change, so watching it would not pay.
   pool_.AllowShortcuts(/*skips=*/false);

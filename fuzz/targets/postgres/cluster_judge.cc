@@ -19,13 +19,11 @@ constexpr Seconds kTimeToShrink{2};
 struct Side {
   Node node{};
   Expectation expectation;
-  bool is_standby = false;  // and not the writer
 };
 
 // Each database takes a process of its own, and one that no client has changed is not worth that.
 oracle::Ledger WithoutIdleTemplate(const oracle::Ledger& ledger) {
-  const oracle::Contents latest = ledger.Latest();
-  if (!latest.contains(kTemplate) || !latest.at(kTemplate).empty()) return ledger;
+  if (!ledger.Names().contains(kTemplate) || !ledger.Latest().at(kTemplate).empty()) return ledger;
   return ledger.WithoutTables([](const std::string& name) { return name == kTemplate; });
 }
 
@@ -35,8 +33,9 @@ class ClusterJudge : public Judge {
   explicit ClusterJudge(std::shared_ptr<ClusterChecker> checker) : checker_(std::move(checker)) {}
 
   CheckResult Check(const CheckedState& state) final {
-    const std::vector<Side> sides = SidesOf(state);
-    const auto [side, found] = Examine(state, sides, false);
+    const faults::Image image = state.disk.Cached();
+    const std::vector<Side> sides = SidesOf(state, image);
+    const auto [side, found] = Examine(image, sides, false);
     CheckResult result{found.failure, found.verdict, found.failure.has_value()};
     if (result.failure) Qualify(*result.failure);
     Inheritance next{
@@ -47,15 +46,18 @@ class ClusterJudge : public Judge {
   }
   Traits traits() const final { return {.time_to_shrink = kTimeToShrink}; }
   std::string Recheck(const CheckedState& state) final {
-    const ClusterResult found = Examine(state, SidesOf(state), /*on_plain_copy=*/true).second;
+    const faults::Image image = state.disk.Cached();
+    const ClusterResult found =
+        Examine(image, SidesOf(state, image), /*on_plain_copy=*/true).second;
     if (!found.failure)
       throw UnreliableJudge("one crash state has failed once, and passed on a plain copy", false);
     return found.log;
   }
 
  protected:
-  // Returns the writer's, and then any standby's.
-  virtual std::vector<Side> SidesOf(const CheckedState& state) const = 0;
+  // Returns the writer's, and then any standby's. The image is the state's.
+  virtual std::vector<Side> SidesOf(const CheckedState& state,
+                                    const faults::Image& image) const = 0;
   virtual const oracle::SentRows& sent() const = 0;
   virtual void Qualify(faults::Failure& /*failure*/) const {}
   virtual std::function<std::string()> ScriptUpTo(const CheckedState& /*state*/) const {
@@ -63,16 +65,15 @@ class ClusterJudge : public Judge {
   }
 
   // Returns the place and the result of the first side that fails, or else of the writer.
-  std::pair<size_t, ClusterResult> Examine(const CheckedState& state,
+  std::pair<size_t, ClusterResult> Examine(const faults::Image& image,
                                            const std::vector<Side>& sides,
                                            bool on_plain_copy) const {
-    const faults::Image image = state.disk.Cached();
     ClusterResult of_writer;
     for (size_t index = 0; index < sides.size(); ++index) {
       const Side& side = sides[index];
       ClusterResult found =
           checker_->Check(image, side.node, side.expectation, sent(), on_plain_copy);
-      if (found.failure && side.is_standby) found.failure->message.insert(0, "on the standby: ");
+      if (found.failure && index > 0) found.failure->message.insert(0, "on the standby: ");
       if (found.failure) return {index, std::move(found)};
       if (index == 0) of_writer = std::move(found);
     }
@@ -90,7 +91,8 @@ class SavedClusterJudge final : public ClusterJudge {
       : ClusterJudge(std::move(checker)), cluster_(std::move(cluster)) {}
 
  private:
-  std::vector<Side> SidesOf(const CheckedState& /*state*/) const override {
+  std::vector<Side> SidesOf(const CheckedState& /*state*/,
+                            const faults::Image& /*image*/) const override {
     return {{Node::kPrimary, cluster_.expectation.value()}};
   }
   const oracle::SentRows& sent() const override { return cluster_.sent; }
@@ -142,10 +144,10 @@ class LifeJudge final : public ClusterJudge {
         saved.run.lives.back().aim = place.words;
         break;
       }
-      const std::vector<Side> sides = SidesOf(*state);
-      const auto [side, found] = Examine(*state, sides, false);
-      cluster = {cluster.fresh, FilesOf(state->disk.Cached(), sides[side].node),
-                 sides[side].expectation, sent()};
+      const faults::Image image = state->disk.Cached();
+      const std::vector<Side> sides = SidesOf(*state, image);
+      const auto [side, found] = Examine(image, sides, false);
+      cluster = {cluster.fresh, FilesOf(image, sides[side].node), sides[side].expectation, sent()};
       reproduction.script = ScriptUpTo(*state)();
       reproduction.needs_no_loss =
           !life_->recording.hit && state->first_harm >= point && !state->lied;
@@ -175,20 +177,19 @@ class LifeJudge final : public ClusterJudge {
     }
   }
 
-  std::vector<Side> SidesOf(const CheckedState& state) const override {
+  std::vector<Side> SidesOf(const CheckedState& state, const faults::Image& image) const override {
     const ClientLog& log = life_->log;
     const bool is_ready = state.point > life_->ready_at;
     const Node writer = state.point >= log.promoted_at ? Node::kStandby : Node::kPrimary;
     oracle::Ledger ledger = is_ready ? log.OfWriter(state.point) : inherited_.ledger;
-    if (!ControlData::Of(FilesOf(state.disk.Cached(), writer)).was_shut_down())
+    if (!ControlData::Of(FilesOf(image, writer)).was_shut_down())
       ledger = ledger.WithoutUnloggedRows();
     std::vector<Side> sides = {{writer, {WithoutIdleTemplate(ledger), state.lied, state.thorough}}};
     if (parts_.setup.has_standby && writer == Node::kPrimary)
       sides.push_back({Node::kStandby,
                        {WithoutIdleTemplate(is_ready ? log.OfStandby(state.point, state.point)
                                                      : inherited_.standby_ledger.value()),
-                        state.lied, state.thorough},
-                       true});
+                        state.lied, state.thorough}});
     return sides;
   }
   const oracle::SentRows& sent() const override { return parts_.memory.rows.sent(); }

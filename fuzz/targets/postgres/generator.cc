@@ -205,8 +205,8 @@ Workload DrawWorkload(uint64_t seed, const std::set<OperationKind>& chosen) {
 }
 
 void RefineRun(Run& run, faults::FaultSet allowed) {
-  run = DrawWithSeed(~run.seed, [&, refined = run]() {
-    Run drawn = refined;
+  run = DrawWithSeed(~run.seed, [&] {
+    Run drawn = run;
     // A campaign has far fewer runs than one on the engine, so each has more of the faults.
     for (const Fault fault : {Fault::kTear, Fault::kIoError}) {
       if (allowed.Has(fault) && DrawOneIn(2)) drawn.faults.Add(fault);

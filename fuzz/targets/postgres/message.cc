@@ -37,7 +37,7 @@ std::optional<Message> Message::FromLog(const std::string& line) {
 
 bool Message::is_contention() const {
   return code == "40001" || code == "40P01" || code == "55P03" ||
-         text.find("no unpinned buffers available") != std::string::npos;
+         Says("no unpinned buffers available");
 }
 
 bool Message::is_about_io() const {
@@ -51,26 +51,24 @@ bool Message::is_about_io() const {
          text.ends_with(": Input/output error") || text.ends_with(": No space left on device") ||
          text.ends_with(": Interrupted system call") ||
          // Before 17, it takes a short read for a short file.
-         (text.starts_with("could not read") && text.find("read only") != std::string::npos);
+         (text.starts_with("could not read") && Says("read only"));
 }
 
 bool Message::warns_of_damage() const {
-  const auto says = [&](const char* words) { return text.find(words) != std::string::npos; };
   // The first names no file, and is followed by a message that does. The free space map is not in
   // the WAL, so a crash may tear it. A failed concurrent build leaves an invalid index.
-  if (severity != "WARNING" || says("page verification failed") || says("_fsm") ||
-      says("cannot reindex invalid"))
+  if (severity != "WARNING" || Says("page verification failed") || Says("_fsm") ||
+      Says("cannot reindex invalid"))
     return false;
-  return code == "XX001" || code == "XX002" || says("zeroing out page") || says("all-visible") ||
-         says("visibility map");
+  return code == "XX001" || code == "XX002" || Says("zeroing out page") || Says("all-visible") ||
+         Says("visibility map");
 }
 
 faults::Failure Message::AsFailure(std::string kind, const std::string& when) const {
   const std::string seen = fmt::format("{}: {}", severity, OneLine(text, kMaxBytes));
   // That a file is missing or short says little without the place.
-  const bool misses_in_tablespace = (code == "58P01" || code == "XX001") &&
-                                    text.find("pg_tblspc/") != std::string::npos &&
-                                    text.starts_with("could not");
+  const bool misses_in_tablespace =
+      (code == "58P01" || code == "XX001") && Says("pg_tblspc/") && text.starts_with("could not");
   return {std::move(kind),
           WithoutQuotedParts(text) + (misses_in_tablespace ? " in a tablespace" : ""),
           fmt::format("{}, PostgreSQL reports {}", when, seen),

@@ -14,6 +14,7 @@ struct Message {
   // the line before.
   static std::optional<Message> FromLog(const std::string& line);
 
+  bool Says(std::string_view words) const { return text.find(words) != std::string::npos; }
   bool is_error() const {
     return severity == "ERROR" || severity == "FATAL" || severity == "PANIC";
   }

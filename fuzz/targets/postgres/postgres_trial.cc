@@ -33,10 +33,10 @@ std::string WithRelationNames(const std::string& text, const RelationNames& name
   for (std::sregex_iterator match(text.begin(), text.end(), kFile); match != std::sregex_iterator();
        ++match) {
     const auto name = names.find(match->str(1));
+    if (name == names.end()) continue;
     const size_t end = match->position() + match->length();
-    if (name != names.end())
-      named += fmt::format("{} ({})", text.substr(done, end - done), OneLine(name->second));
-    if (name != names.end()) done = end;
+    named += fmt::format("{} ({})", text.substr(done, end - done), OneLine(name->second));
+    done = end;
   }
   return named + text.substr(done);
 }

@@ -77,7 +77,7 @@ bool IsAboutAbsence(const Message& message) {
   const size_t quote = message.text.find('"') + 1;
   const std::string name = message.text.substr(quote, message.text.find('"', quote) - quote);
   return (message.code == "42P01" && IsNamed(name, kTablePrefix)) ||
-         (message.code == "42704" && IsNamed(name, kPreparedPrefix)) ||
+         (message.code == "42704" && IsPrepared(name)) ||
          (message.code == "3D000" && IsDatabase(name));
 }
 
@@ -97,14 +97,11 @@ std::optional<Failure> FirstError(const std::string& log, const Printout& printo
     if (message->text.starts_with("inconsistent page found"))
       return message->AsFailure(kRedoMismatch, "in recovery");
     if (!printout.has_started) return message->AsFailure(kRecoveryFailed, "in recovery");
-    const auto says = [&](const char* words) {
-      return message->text.find(words) != std::string::npos;
-    };
     Failure failure = message->AsFailure(
-        message->code == kCodeOfUserCheck                             ? kCheckFailed
-        : message->code == kCodeOfBadSequence || says(" sequence \"") ? kBadSequence
-        : message->code == "XX002" || says(" index \"")               ? kBadIndex
-                                                                      : kBadPage,
+        message->code == kCodeOfUserCheck                                      ? kCheckFailed
+        : message->code == kCodeOfBadSequence || message->Says(" sequence \"") ? kBadSequence
+        : message->code == "XX002" || message->Says(" index \"")               ? kBadIndex
+                                                                               : kBadPage,
         is_writing ? "in new work after a crash" : "after a crash");
     if (is_writing) failure.cause += " in new work";
     return failure;

@@ -147,9 +147,6 @@ void Server::Read(const Message& message) {
   const Node node = message.process.starts_with(kStandbyPrefix) ? Node::kStandby : Node::kPrimary;
   Postmaster& postmaster = Of(node);
   const bool is_starting = node == writer_ && !postmaster.is_ready;
-  const auto says = [&](const char* words) {
-    return message.text.find(words) != std::string::npos;
-  };
   const auto fail = [&](const char* kind) {
     RefuseShortage(message);
     if (failure_) return;
@@ -160,13 +157,15 @@ void Server::Read(const Message& message) {
                                                            : "in its " + message.process);
   };
   const bool explained = FaultExplains(message);
-  if (message.severity == "LOG" && says("ready to accept connections")) {
+  if (message.severity == "LOG" && message.Says("ready to accept connections")) {
     postmaster.is_ready = true;
-  } else if (message.severity == "LOG" && says("was terminated by signal 9") && !has_panicked_) {
+  } else if (message.severity == "LOG" && message.Says("was terminated by signal 9") &&
+             !has_panicked_) {
     throw std::runtime_error(
         "a process of PostgreSQL was killed from outside, perhaps for lack of memory");
   } else if (message.severity == "TRAP" ||
-             (message.severity == "LOG" && says("was terminated by signal") && !has_panicked_)) {
+             (message.severity == "LOG" && message.Says("was terminated by signal") &&
+              !has_panicked_)) {
     fail(kAssertion);
   } else if (message.severity == "PANIC") {
     has_panicked_ = true;
