@@ -104,6 +104,15 @@ bool Ledger::Has(const std::string& table, const std::vector<Change>& own) const
   return exists;
 }
 
+bool Ledger::IsInDoubt(const std::string& table) const {
+  const auto defines = [&](const Change& change) {
+    return change.table == table && IsDefinition(change);
+  };
+  return std::ranges::any_of(commits_, [&](const Commit& commit) {
+    return commit.answered_at == kNever && std::ranges::any_of(commit.changes, defines);
+  });
+}
+
 std::set<std::string> Ledger::UnloggedTables(const std::vector<Change>& own) const {
   std::set<std::string> unlogged = unlogged_at_start_;
   for (const Commit& commit : commits_) {

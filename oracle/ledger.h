@@ -51,6 +51,8 @@ class Ledger {
   bool Has(const std::string& table, const std::vector<Change>& own) const;
   std::set<std::string> UnloggedTables(const std::vector<Change>& own) const;
   Contents Latest() const;
+  // Whether a commit that has no answer creates or drops the table.
+  bool IsInDoubt(const std::string& table) const;
   // Returns the name of each table that it has ever had.
   std::set<std::string> Names() const;
 

@@ -50,6 +50,19 @@ TEST_F(LedgerTest, AnAcknowledgedCommitMustBeThereButNotOneSentBeforeIt) {
   EXPECT_EQ(Crash(31, {}), "partial-commit");
 }
 
+TEST_F(LedgerTest, ATableIsInDoubtUntilTheCommitThatDefinesItHasAnAnswer) {
+  const size_t create =
+      ledger_.Send({"create", {{Kind::kCreate, "u"}, {Kind::kInsert, "t", {kD}}}, 40});
+  EXPECT_TRUE(ledger_.IsInDoubt("u"));
+  EXPECT_FALSE(ledger_.IsInDoubt("t"));
+  ledger_.Answer(create, 41);
+  EXPECT_FALSE(ledger_.IsInDoubt("u"));
+  const size_t drop = ledger_.Send({"drop", {{Kind::kDrop, "u"}}, 42});
+  EXPECT_TRUE(ledger_.IsInDoubt("u"));
+  ledger_.Refuse(drop);
+  EXPECT_FALSE(ledger_.IsInDoubt("u"));
+}
+
 TEST_F(LedgerTest, ACommitIsThereWhollyOrNotAtAll) {
   EXPECT_EQ(Crash(15, {{"t", {kOld, kA}}}), "partial-commit");
   EXPECT_EQ(Crash(15, {{"t", {kOld, kC}}}), "partial-commit");

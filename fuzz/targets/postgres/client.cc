@@ -176,7 +176,8 @@ std::vector<std::string> Client::Existing(
   const ClientLog& log = context_.log;
   std::vector<std::string> names;
   for (const std::string& name : log.ledger.Names()) {
-    if (picks(name) && log.ledger.Has(name, {}) && !log.retired.contains(name))
+    if (picks(name) && log.ledger.Has(name, {}) && !log.ledger.IsInDoubt(name) &&
+        !log.retired.contains(name))
       names.push_back(name);
   }
   return names;
@@ -280,17 +281,19 @@ void Client::PrepareTransaction(const Table& table, uint32_t max_bytes) {
   }
   CloseCursor();
   in_block_ = false;
+  const oracle::Ledger& ledger = context_.log.ledger;
   // A crash would take a part of its changes.
-  std::set<std::string> unlogged = context_.log.ledger.UnloggedTables({});
-  unlogged.merge(context_.log.ledger.UnloggedTables(session_.changes()));
+  std::set<std::string> unlogged = ledger.UnloggedTables({});
+  unlogged.merge(ledger.UnloggedTables(session_.changes()));
+  const size_t slots_taken = std::ranges::count_if(ledger.Names(), [&](const std::string& name) {
+    return IsPrepared(name) && (ledger.Has(name, {}) || ledger.IsInDoubt(name));
+  });
   if (std::ranges::any_of(
           session_.changes(),
           [&](const oracle::Change& change) { return unlogged.contains(change.table); }) ||
-      Existing(IsPrepared).size() + context_.claimed.size() >= context_.log.most_prepared)
+      slots_taken >= context_.log.most_prepared)
     return;
-  const std::string name = fmt::format("{}{}", kPreparedPrefix, context_.memory.prepared.size());
-  const Claim claim(context_, name);
-  session_.Prepare(name);
+  session_.Prepare(fmt::format("{}{}", kPreparedPrefix, context_.memory.prepared.size()));
 }
 
 void Client::ResolveTransaction() {
@@ -298,8 +301,6 @@ void Client::ResolveTransaction() {
   const std::vector<std::string> names = Existing(IsPrepared);
   if (names.empty()) return;
   const std::string& name = random_.Pick(names);
-  const Claim claim(context_, name);
-  if (!claim) return;
   if (context_.log.ledger.start().contains(name)) Count(kPreparedAcrossCrash);
   const bool commits = !random_.OneIn(4);
   std::vector<oracle::Change> changes;

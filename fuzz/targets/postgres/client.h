@@ -33,29 +33,11 @@ class Client {
   std::optional<std::string> FirstFailingCheck(const std::vector<ScriptPart>& checks);
 
  private:
-  // Keeps the other clients away from something, unless one of them has it.
-  class Claim {
-   public:
-    Claim(ClientContext& context, std::string name)
-        : context_(context), name_(std::move(name)), has_(context.claimed.insert(name_).second) {}
-    Claim(const Claim&) = delete;
-    Claim& operator=(const Claim&) = delete;
-    ~Claim() {
-      if (has_) context_.claimed.erase(name_);
-    }
-    explicit operator bool() const { return has_; }
-
-   private:
-    ClientContext& context_;
-    std::string name_;
-    bool has_;
-  };
-
   // Rolls back after an error that is to be expected.
   void Attempt(const Table& table, const std::function<void()>& work);
   void Dispatch(const Operation& operation, const Table& table);
   void Count(const char* probe) { ++context_.tally.probes[probe]; }
-  // Returns the ledger's names that are picked, exist and are not retired.
+  // Returns the ledger's names that are picked, surely exist and are not retired.
   std::vector<std::string> Existing(const std::function<bool(const std::string&)>& picks) const;
 
   // Transactions, in client.cc.

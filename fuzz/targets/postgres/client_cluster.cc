@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "fuzz/targets/postgres/client.h"
 #include "fuzz/targets/postgres/cluster_image.h"
@@ -12,12 +13,28 @@
 namespace unplug::fuzz::postgres {
 namespace {
 
-constexpr const char* kClusterClaim = "cluster";
 constexpr const char* kDefaultTablespace = "pg_default";
 constexpr size_t kMostTablespacesAtATime = 2;
 constexpr size_t kMostDatabasesAtATime = 3;
 // Each is a few hundred files to copy.
 constexpr ptrdiff_t kMostDatabasesOfALife = 4;
+
+// Keeps the other clients away from the tablespaces and databases, unless one of them has those.
+class Claim {
+ public:
+  explicit Claim(ClientContext& context)
+      : context_(context), has_(!std::exchange(context.is_cluster_claimed, true)) {}
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+  ~Claim() {
+    if (has_) context_.is_cluster_claimed = false;
+  }
+  explicit operator bool() const { return has_; }
+
+ private:
+  ClientContext& context_;
+  bool has_;
+};
 
 // A crash leaves the files of unfinished work behind for good, and some statements refuse a
 // directory that has any.
@@ -31,7 +48,7 @@ void ExecuteUnlessInTheWay(Session& session, const std::string& sql) try {
 
 void Client::UseTablespace(const Table& table, uint32_t max_bytes) {
   Commit();
-  const Claim claim(context_, kClusterClaim);
+  const Claim claim(context_);
   if (!claim) return;
   const std::vector<std::string> spaces = Existing(IsTablespace);
   const uint64_t choice = random_.Below(8);
@@ -65,7 +82,7 @@ void Client::DropTablespace(const std::string& name) {
 
 void Client::UseDatabase(uint32_t rows, uint32_t max_bytes) {
   Commit();
-  const Claim claim(context_, kClusterClaim);
+  const Claim claim(context_);
   const std::vector<std::string> databases = Existing(IsDatabase);
   if (!claim || databases.empty()) return;
   const std::string name = random_.Pick(databases);

@@ -35,8 +35,7 @@ struct ClientContext {
   // Of the transactions that create, drop or index a table, by its name.
   Counts definitions_begun;
   Counts definitions_ended;
-  // What one client is at work on, and the others leave alone.
-  std::set<std::string> claimed;
+  bool is_cluster_claimed = false;  // a client is at work on the tablespaces or databases
 };
 
 // Errors throw SqlError.
@@ -58,7 +57,7 @@ class Session {
   // These do nothing outside a transaction.
   void Commit();
   void Rollback();
-  // Ends it with PREPARE TRANSACTION, under a name that is claimed meanwhile.
+  // Ends it with PREPARE TRANSACTION.
   void Prepare(const std::string& name);
 
   void SetSavepoint();
