@@ -175,7 +175,7 @@ class Replayer {
 
   fuzz::Report ReplayReal(const LoadedCase& loaded) const {
     const char* action = fuzz::IsGiven(flags_, "rerun") ? "recording anew"
-                         : loaded.records ? "it failed with no crash, so it is recorded anew"
+                         : loaded.records ? "it holds no crash state, so it is recorded anew"
                                           : "judging the saved state again (--rerun records anew)";
     Tell(fmt::format("{}: {}{}", loaded.path, action, loaded.introduction));
     fuzz::Report report{{.seed = loaded.saved.run.seed}};

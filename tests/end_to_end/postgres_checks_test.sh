@@ -80,7 +80,7 @@ END
 on_create "RAISE 'planted'" | with 1 '^unexpected-error-'
 grep -q 'set-up sends CREATE' stdout
 expect 1 'ERROR: planted' "$unplug" replay unplug-out/cases/unexpected-error-*.case --save-state state
-grep -q 'it failed with no crash' stderr
+grep -q 'it holds no crash state' stderr
 [[ -f state/PG_VERSION ]]
 on_create "EXECUTE format('COPY (SELECT 1 WHERE false) TO PROGRAM ''kill -BUS %s''', pg_backend_pid())" | with 1 '^assertion-'
 on_create "IF to_regclass('t0') IS NOT NULL THEN CREATE OR REPLACE RULE r AS ON DELETE TO t0 DO INSTEAD NOTHING; END IF" |

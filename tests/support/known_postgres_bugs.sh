@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Sourced by the tests that fuzz PostgreSQL: the flags that accept its real bugs. Those are the first
-# two in docs/postgres.md, and three findings of bugs that 15.20 has fixed.
+# Sourced by the tests that fuzz PostgreSQL: the flags that accept its real bugs. Those are two
+# from docs/postgres.md, and three findings of bugs that 15.20 has fixed.
 # shellcheck disable=SC2034  # used by the scripts that source this one
 known_bugs=(
   --accept recovery-failed-51f082f78b70

@@ -96,9 +96,14 @@ expect 3 'could not read block' "${bins[15]}/psql" -h "$scratch/data-16.0" "${sc
 expect 1 'could not read block' "$release" replay "$saved"
 expect 0 '^Nothing found' "$release" replay "$saved" --pg-bin "${bins[16.1]}"
 
-known=$root/corpus/postgres/unlogged-init-fork.case
-expect 1 '^recovery-failed-51f082f78b70$' "$release" replay "$known" --pg-bin "${bins[18]}"
-expect 3 'cannot open a cluster of 18' "$release" replay "$known" --pg-bin "${bins[15]}"
+known=$root/corpus/postgres
+expect 1 '^recovery-failed-f1cc9ada9f86$' "$release" replay "$known/checkpoint-beside-drop.case" --pg-bin "${bins[15]}"
+expect 3 'cannot open a cluster of 15' "$release" replay "$known/checkpoint-beside-drop.case" --pg-bin "${bins[18]}"
+expect 1 '^bad-sequence-2c730f4b73fa$' "$release" replay "$known/sequence-repeats.case" --pg-bin "${bins[15]}"
+# The others repeat by chance, or on one minor version.
+for saved in "$known"/*.case; do
+  expect 2 'it was found in PostgreSQL' "$release" replay "$saved" --pg-bin .
+done
 
 ! grep 'connection received' data-15/log || fail "the bystander got a connection"
 expect 0 'accepting connections' "${bins[15]}/pg_isready" -h "$scratch/data-15"
