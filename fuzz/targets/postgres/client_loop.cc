@@ -74,8 +74,10 @@ void ClientLoop::RunOne(ClientFiber& running, const std::string& name,
       const Message& message = error.message();
       has_lost_client_ = true;
       context_.server.RefuseShortage(message);
-      if (!error.ends_connection()) fail(message.AsFailure(kUnexpectedError, "during the run"));
-      const bool explained = message.is_contention() || context_.server.FaultExplains(message);
+      const bool after_fault = context_.server.FaultExplains(message);
+      if (!error.ends_connection() && !after_fault)
+        fail(message.AsFailure(kUnexpectedError, "during the run"));
+      const bool explained = message.is_contention() || after_fault;
       if (error.ends_connection() && !explained && !lost_) lost_ = message;
     }
   } catch (const oracle::Violation& violation) {

@@ -176,7 +176,9 @@ void LifeRecorder::Finish(Server& server, RecordedLife& recorded) {
         failed_check = client.FirstFailingCheck(parts_.campaign.scripts.checks);
     });
   }
-  if (failed_check && !recorded.failure) FailUserScript(*failed_check, kCheckFailed, recorded);
+  // The error may have come in the midst of the checks.
+  if (failed_check && !recorded.failure && !server.recorder().has_injected())
+    FailUserScript(*failed_check, kCheckFailed, recorded);
   // For what goes wrong as the last backends end.
   server.Linger(kTimeForBackendsToEnd);
   if (!recorded.failure) recorded.failure = server.failure();

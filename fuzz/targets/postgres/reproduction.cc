@@ -76,8 +76,9 @@ std::string PrintKeptRows(const oracle::Ledger& ledger) {
   std::string sql;
   const std::set<std::string> unlogged = ledger.UnloggedTables({});
   for (const oracle::Commit& commit : ledger.commits()) {
-    // An asynchronous commit may be lost.
-    if (commit.promised_at == faults::kNever && commit.answered_at != faults::kNever) return "";
+    // An asynchronous commit may be lost, until a synchronous one follows it.
+    if (commit.promised_at == faults::kNever && commit.answered_at != faults::kNever)
+      sql = "SET synchronous_commit = on;\nSELECT pg_logical_emit_message(true, '', '') IS NULL;\n";
   }
   for (const auto& [name, rows] : ledger.Latest()) {
     if (IsDatabase(name))
