@@ -27,7 +27,8 @@ cat >init.sql <<'END'
 CREATE FUNCTION meddle() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN ALTER TABLE IF EXISTS t0 SET UNLOGGED; END $$;
 CREATE EVENT TRIGGER meddle ON ddl_command_end WHEN TAG IN ('CREATE TABLE') EXECUTE FUNCTION meddle();
 END
-expect 1 '"kind"' "${fuzz[@]}" --runs 20 --faults kill --ops insert --pg-init init.sql --pg-set wal_level=minimal
+# With synchronous commits the finding always repeats, and so shrinks to its end.
+expect 1 '"kind"' "${fuzz[@]}" --runs 20 --faults kill --ops insert --pg-init init.sql --pg-set wal_level=minimal --pg-set synchronous_commit=on
 cp "$(jq -r '.findings[] | select(.accepted | not) | .case' stdout)" alone.case
 expect 1 'sql: unplug-out/alone.sql' "$release" replay alone.case --trace
 grep -qE 'base/[0-9]+/[0-9]+(_init)? \(t0\)' stdout
