@@ -2,8 +2,8 @@
 # Which of the bugs in postgres_bugs.tsv a default campaign finds: postgres_bugs.sh UNPLUG [RELEASE]...
 #
 # Each release that has a bug gets one campaign with a fresh seed, which ends when it has found them
-# all or after $LIMIT seconds (600). The release with a found bug's fix then gets the same seed for
-# twice as long, within those limits, and at least a minute. $KEEP names a directory for the cases.
+# all or after $LIMIT seconds (600). The release with a found bug's fix then gets the same seed and as
+# many runs as it took to find it, and at least 30. $KEEP names a directory for the cases.
 # shellcheck source=../tests/support/shell.sh
 chosen=("${@:2}")
 keep=${KEEP:+$(realpath -m "$KEEP")}
@@ -13,7 +13,7 @@ source "$(dirname "$0")/../tests/support/shell.sh"
 limit=${LIMIT:-600}
 table=$(grep -v '^#' "$root/bench/postgres_bugs.tsv")
 ((${#chosen[@]} > 0)) || mapfile -t chosen < <(cut -f2 <<<"$table" | sort -uV)
-declare -A found_after
+declare -A found_after found_in_runs
 
 # shows DIRECTORY BUG: whether the campaign there has a finding of the bug.
 shows() {
@@ -35,18 +35,20 @@ stop_campaign() {
 }
 cleanups+=(stop_campaign)
 
-# search RELEASE SEED SECONDS BUG...: sets found_after for those of the bugs that it finds.
+# search RELEASE SEED BOUND BUG...: sets found_after and found_in_runs for those of the bugs that it
+# finds. The bound is a flag that ends the campaign.
 search() {
   local out=${keep:-$scratch}/$1-$2 start=$SECONDS left=("${@:4}") index
   found_after=()
-  "$unplug" fuzz --target postgres --pg-bin "$root/build/tools/postgres-$1/bin" --seed "$2" --time "$3s" \
+  "$unplug" fuzz --target postgres --pg-bin "$root/build/tools/postgres-$1/bin" --seed "$2" "$3" \
     --keep-going --no-shrink --out "$out" >log 2>&1 &
   campaign=$!
-  for running in $(seq "$(($3 / 5 + 60))"); do
+  for ((running = 1; ; )); do
     kill -0 "$campaign" 2>/dev/null || running=
     for index in "${!left[@]}"; do
       shows "$out" "${left[index]}" || continue
       found_after[${left[index]}]=$((SECONDS - start))
+      found_in_runs[${left[index]}]=$(jq .runs "$out/summary.json")
       unset 'left[index]'
     done
     [[ -n $running && ${#left[@]} -gt 0 ]] || break
@@ -62,7 +64,7 @@ for release in "${chosen[@]}"; do
   "$root/scripts/setup-postgres.sh" "$release"
   seed=$RANDOM$RANDOM
   mapfile -t bugs < <(awk -F '\t' -v release="$release" '$2 == release { print $1 }' <<<"$table")
-  search "$release" "$seed" "$limit" "${bugs[@]}"
+  search "$release" "$seed" "--time=${limit}s" "${bugs[@]}"
   declare -A seconds=() fixes=()
   for bug in "${bugs[@]}"; do
     seconds[$bug]=${found_after[$bug]:-}
@@ -71,13 +73,13 @@ for release in "${chosen[@]}"; do
   done
   for fixed in "${!fixes[@]}"; do
     read -ra bugs <<<"${fixes[$fixed]}"
-    time=60
-    for bug in "${bugs[@]}"; do time=$((2 * seconds[$bug] > time ? 2 * seconds[$bug] : time)); done
+    runs=30
+    for bug in "${bugs[@]}"; do runs=$((found_in_runs[$bug] > runs ? found_in_runs[$bug] : runs)); done
     verdict='cannot be fetched'
     found_after=()
     if "$root/scripts/setup-postgres.sh" "$fixed" 2>/dev/null; then
-      search "$fixed" "$seed" "$((time < limit ? time : limit))" "${bugs[@]}"
-      verdict='is clean'
+      search "$fixed" "$seed" "--runs=$runs" "${bugs[@]}"
+      verdict="is clean in $runs runs"
     fi
     for bug in "${bugs[@]}"; do
       [[ -n ${found_after[$bug]:-} ]] || total=$((total + 1))

@@ -24,7 +24,11 @@ std::set<Sequence> ChoosePoints(const Journal& journal, const ExploreOptions& op
       all.insert(by_site[""].emplace_back(entry->sequence + 1));
     }
   }
-  if (all.size() <= sample.points) return all;
+  const size_t count = std::max(sample.points, sample.suspects.size() + sample.points / 2);
+  if (all.size() <= count) {
+    all.insert(sample.suspects.begin(), sample.suspects.end());
+    return all;
+  }
 
   std::vector<const std::vector<Sequence>*> sites;
   sites.reserve(by_site.size());
@@ -38,8 +42,8 @@ std::set<Sequence> ChoosePoints(const Journal& journal, const ExploreOptions& op
       if (!random.OneIn(3)) chosen.insert(points[at]);
     }
   }
-  if (chosen.size() < sample.points && (sample.points > 2 || random.OneIn(4))) chosen.insert(last);
-  while (chosen.size() < sample.points) {
+  if (chosen.size() < count && (count > 2 || random.OneIn(4))) chosen.insert(last);
+  while (chosen.size() < count) {
     const Sequence point = random.Pick(random.OneIn(2) ? evenly : *random.Pick(sites));
     // Now and then a little later: past the barrier, with new work in flight.
     chosen.insert(std::min(last, point + (random.OneIn(4) ? random.Between(1, 8) : 0)));

@@ -60,6 +60,13 @@ class Journal {
     return Edited(chooses, [](Entry& sync) { sync.outcome = SyncOutcome::kDropped; });
   }
 
+  // Returns the files as a program sees them after the last entry.
+  Image End() const {
+    Image image = start_.Cached();
+    for (const EntryPtr& entry : entries_) Perform(entry, image);
+    return image;
+  }
+
   // Returns a copy that ends just before `point`.
   Journal Before(Sequence point) const {
     Journal copy = *this;

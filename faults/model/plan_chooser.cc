@@ -65,7 +65,8 @@ class Chooser {
 
   // A large program has hundreds of operations pending, and the loss of any one shows little.
   CrashPlan Likely() {
-    const uint64_t choice = random_.Below(6);
+    const uint64_t choice = random_.Below(7);
+    if (choice == 6 && !pending_.empty()) return KeepOnly(state_, faults_, pending_.back());
     return choice < 2    ? Systematic(0)
            : choice == 2 ? Systematic(1)
            : choice == 3 ? OfRank(0)

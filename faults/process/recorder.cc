@@ -391,8 +391,7 @@ ProcessRecording Recorder::Finish() {
   if (HasWords(state_.line) && options_.is_promise(state_.line))
     recording.InsertPromise(state_.line_printed_at, state_.line, state_.last_printer.second);
 
-  recording.end = recording.journal.start().Cached();
-  for (const EntryPtr& entry : recording.journal.entries()) Perform(entry, recording.end);
+  recording.end = recording.journal.End();
   if (access(options_.exec_context.directory.c_str(), F_OK) != 0)
     throw std::runtime_error(
         "the command removed or moved the disk under test itself; let it work in a directory "

@@ -93,7 +93,8 @@ class Recorder final : AsyncCalls::Observer {
   // Returns the process's status, once it has ended.
   std::optional<int> StatusOf(Process process) const { return state_.started.at(process).status; }
   bool all_ended() const { return tracer_.tasks().empty(); }
-  bool has_injected() const { return hit_.has_value(); }
+  // Returns the first call that it has made fail.
+  const std::optional<InjectionHit>& hit() const { return hit_; }
   const Journal& journal() { return watcher_.journal(); }
   uint64_t bytes_printed() const { return state_.bytes_read; }
   // Returns, in words, the I/O that has been refused since it could not be recorded.

@@ -3,6 +3,7 @@
 
 #include "fuzz/search/generate.h"
 #include "fuzz/search/nearby.h"
+#include "fuzz/targets/postgres/crash_places.h"
 #include "fuzz/targets/postgres/generator.h"
 #include "fuzz/targets/postgres/knobs.h"
 #include "fuzz/targets/postgres/message.h"
@@ -89,6 +90,25 @@ TEST(Message, AnIdDoesNotDependOnFilesOrNumbers) {
   EXPECT_EQ(id("could not read block 3 in file \"base/5/1_vm\""),
             id("could not read block 41 in file \"global/7\""));
   EXPECT_NE(id("could not read block 3"), id("could not write block 3"));
+}
+
+TEST(Message, OnlyAFailedRemovalExplainsAFileInTheWay) {
+  const Message exists{"PANIC", "58P02", "could not create file \"pg_wal/x\": File exists"};
+  EXPECT_TRUE(exists.CanFollowFailed(faults::Call::kRemove));
+  EXPECT_FALSE(exists.CanFollowFailed(faults::Call::kWrite));
+}
+
+TEST(ChoosePoints, VisitsARarePlaceInEachLifeThatHasIt) {
+  CrashPlaces common;
+  for (faults::Sequence point = 0; point < 20; ++point) common[{std::to_string(point)}] = {point};
+  Visits visits;
+  for (uint64_t life = 0; life < 40; ++life)
+    ChoosePoints(common, 2, std::nullopt, faults::Random(life), visits);
+  CrashPlaces with_rare = common;
+  for (faults::Sequence point = 100; point < 105; ++point)
+    with_rare[{std::to_string(point)}] = {point};
+  EXPECT_THAT(ChoosePoints(with_rare, 2, std::nullopt, faults::Random(0), visits),
+              ::testing::UnorderedElementsAre(100, 101, 102, 103, 104));
 }
 
 TEST(SplitScript, FindsTheLineOfEachCommand) {

@@ -104,7 +104,7 @@ Statements PrintContents(const std::set<std::string>& names) {
     sql.push_back(fmt::format("ROLLBACK PREPARED '{}'", name));
   }
   for (const std::string& name : names) {
-    if (!IsNamed(name, kTablePrefix)) continue;
+    if (!IsTable(name)) continue;
     sql.push_back(Print(fmt::format("'table', '{0}' WHERE to_regclass('{0}') IS NOT NULL", name)));
     sql.push_back(Print("'row', id, n, body FROM " + name));
   }
@@ -161,7 +161,7 @@ Statements FindDamage(int major, bool thorough) {
 Statements WriteToTables(const std::set<std::string>& names, bool all) {
   Statements sql = {"COMMIT"};  // warns with kCodeBeforeWrites
   for (const std::string& name : names) {
-    if (!IsNamed(name, kTablePrefix)) continue;
+    if (!IsTable(name)) continue;
     // They fill a few pages, and go to the first partition and to the last.
     sql.push_back(fmt::format(
         "INSERT INTO {} (id, n, body) SELECT (1e12 + g) * (g % 2 * 2 - 1), g, repeat('x', 1900) "

@@ -33,4 +33,8 @@ Statements FindDamage(int major, bool thorough);
 // among the names.
 Statements WriteToTables(const std::set<std::string>& names, bool all);
 
+// Waits until all earlier commits are durable, asynchronous ones too. Returns the WAL's end.
+inline constexpr const char* kFlushWal =
+    "SELECT pg_logical_emit_message(true, '', ''), set_config('synchronous_commit', 'local', true)";
+
 }  // namespace unplug::fuzz::postgres

@@ -19,6 +19,8 @@ class Client {
   void Perform(const std::vector<Operation>& operations, std::vector<faults::Sequence>& begun);
   // Asks for checkpoints as the knob kCheckpointRace says, for as long as it `goes_on`.
   void RaceCheckpoints(const std::function<bool()>& goes_on);
+  // Updates rows as the knob kChurn says, for as long as it `goes_on`. Their values stay the same.
+  void Churn(uint64_t seed, const std::function<bool()>& goes_on);
 
   // The rest is for a client that is alone.
   // Tells the log how the server is set up, and which tables are unlogged.

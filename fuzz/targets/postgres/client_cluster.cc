@@ -19,21 +19,19 @@ constexpr size_t kMostDatabasesAtATime = 3;
 // Each is a few hundred files to copy.
 constexpr ptrdiff_t kMostDatabasesOfALife = 4;
 
-// Keeps the other clients away from the tablespaces and databases, unless one of them has those.
+// Keeps the other clients away from the tablespaces and databases. It waits for its turn, so its
+// client must hold no lock.
 class Claim {
  public:
-  explicit Claim(ClientContext& context)
-      : context_(context), has_(!std::exchange(context.is_cluster_claimed, true)) {}
+  Claim(ClientContext& context, const std::function<void(Seconds)>& sleep) : context_(context) {
+    while (std::exchange(context.is_cluster_claimed, true)) sleep({});
+  }
   Claim(const Claim&) = delete;
   Claim& operator=(const Claim&) = delete;
-  ~Claim() {
-    if (has_) context_.is_cluster_claimed = false;
-  }
-  explicit operator bool() const { return has_; }
+  ~Claim() { context_.is_cluster_claimed = false; }
 
  private:
   ClientContext& context_;
-  bool has_;
 };
 
 // A crash leaves the files of unfinished work behind for good, and some statements refuse a
@@ -48,8 +46,7 @@ void ExecuteUnlessInTheWay(Session& session, const std::string& sql) try {
 
 void Client::UseTablespace(const Table& table, uint32_t max_bytes) {
   Commit();
-  const Claim claim(context_);
-  if (!claim) return;
+  const Claim claim(context_, sleep_);
   const std::vector<std::string> spaces = Existing(IsTablespace);
   const uint64_t choice = random_.Below(8);
   if (spaces.empty() || (choice == 0 && spaces.size() < kMostTablespacesAtATime)) {
@@ -82,9 +79,9 @@ void Client::DropTablespace(const std::string& name) {
 
 void Client::UseDatabase(uint32_t rows, uint32_t max_bytes) {
   Commit();
-  const Claim claim(context_);
+  const Claim claim(context_, sleep_);
   const std::vector<std::string> databases = Existing(IsDatabase);
-  if (!claim || databases.empty()) return;
+  if (databases.empty()) return;
   const std::string name = random_.Pick(databases);
   const uint64_t choice = random_.Below(8);
   const bool has_room =

@@ -28,7 +28,7 @@ std::optional<faults::Failure> ClientLoop::RunAlone(const std::function<void(Cli
   return RunAll({"set-up"}, [&](Client& client, size_t) { work(client); });
 }
 
-std::optional<faults::Failure> ClientLoop::Perform(const Clients& clients) {
+std::optional<faults::Failure> ClientLoop::Perform(const Clients& clients, uint64_t seed) {
   std::vector<std::string> names;
   while (names.size() < clients.size())
     names.push_back(clients[names.size()].empty() ? ""
@@ -36,11 +36,14 @@ std::optional<faults::Failure> ClientLoop::Perform(const Clients& clients) {
   auto& begun = context_.log.operations_begun;
   begun.resize(clients.size());
   size_t at_work = clients.size() - std::ranges::count(names, "");
-  if (at_work > 0 && context_.knobs.at(kCheckpointRace) != 0) names.emplace_back("checkpoints");
+  // These two go on for as long as the others do.
+  names.emplace_back(at_work > 0 && context_.knobs.at(kCheckpointRace) != 0 ? "checkpoints" : "");
+  names.emplace_back(at_work > 0 && context_.knobs.at(kChurn) != 0 ? "churn" : "");
+  // A client that has lost its connection does not count itself out.
+  const auto goes_on = [&] { return at_work > 0 && !has_lost_client_; };
   return RunAll(names, [&](Client& client, size_t index) {
-    // A client that has lost its connection does not count itself out.
-    if (index == clients.size())
-      return client.RaceCheckpoints([&] { return at_work > 0 && !has_lost_client_; });
+    if (index == clients.size()) return client.RaceCheckpoints(goes_on);
+    if (index > clients.size()) return client.Churn(seed, goes_on);
     client.Perform(clients[index], begun[index]);
     --at_work;
   });

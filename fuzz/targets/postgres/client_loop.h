@@ -15,7 +15,8 @@ class ClientLoop {
 
   // Has one client do some work of unplug's own.
   std::optional<faults::Failure> RunAlone(const std::function<void(Client&)>& work);
-  std::optional<faults::Failure> Perform(const Clients& clients);
+  // The seed is for the clients that the knobs add.
+  std::optional<faults::Failure> Perform(const Clients& clients, uint64_t seed);
 
  private:
   struct ClientFiber;

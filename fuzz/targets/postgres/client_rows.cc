@@ -166,6 +166,33 @@ void Client::ChangeRows(const Table& table, const Operation& operation, bool upd
   session_.Record(std::move(inserted));
 }
 
+void Client::Churn(uint64_t seed, const std::function<bool()>& goes_on) {
+  // The loop runs in the server, and its commits wait for no write, so that it is quick enough to
+  // come between any two steps of another backend. It ends when the table grows, which an old
+  // snapshot could make it do without bounds.
+  constexpr const char* kLoop =
+      "DO $$ DECLARE size bigint := pg_relation_size('{0}');\n"
+      "  chosen bigint[] := ARRAY(SELECT id FROM {0} ORDER BY hashint8(id + {1}) LIMIT 4);\n"
+      "BEGIN WHILE pg_relation_size('{0}') = size\n"
+      "    AND clock_timestamp() < statement_timestamp() + '20 ms' LOOP\n"
+      "  SET LOCAL synchronous_commit = off;\n"
+      "  UPDATE {0} SET id = id WHERE id = ANY (chosen);\n"
+      "  COMMIT;\n"
+      "END LOOP; END $$";
+  constexpr int kMostLoops = 80;
+  random_ = faults::Random(seed);
+  for (int loops = 0; loops < kMostLoops && goes_on(); sleep_({})) {
+    const Table table(context_.knobs, random_.Next());
+    if (!session_.Has(table.name())) continue;
+    ++loops;
+    Attempt(table, [&] {
+      session_.ExecuteAside(fmt::format(kLoop, table.LeafName(random_), seed % 1000));
+      Count(kRowsChurned);
+      Commit();
+    });
+  }
+}
+
 // The locks last to the end of the transaction, so that those of several clients meet.
 void Client::LockRows(const Table& table) {
   in_block_ = true;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "fuzz/targets/postgres/checks.h"
 #include "fuzz/targets/postgres/client.h"
 #include "fuzz/targets/postgres/knobs.h"
 #include "fuzz/targets/postgres/probes.h"
@@ -60,12 +61,7 @@ void Client::PadWal() {
 void Client::Flush() {
   ClientLog& log = context_.log;
   const faults::Sequence before = context_.now();
-  const std::string end = session_
-                              .Ask(
-                                  "SELECT pg_logical_emit_message(true, '', ''), "
-                                  "set_config('synchronous_commit', 'local', true)")
-                              .Column(0)
-                              .at(0);
+  const std::string end = session_.Ask(kFlushWal).Column(0).at(0);
   faults::Recorder& recorder = context_.server.recorder();
   if (log.commits_are_asynchronous)
     log.ledger.Flush(before, recorder.Promise("the WAL is flushed"));

@@ -21,6 +21,14 @@ struct Side {
   Expectation expectation;
 };
 
+struct Examination {
+  faults::Image image;  // of the whole state
+  std::vector<Side> sides;
+  // These two are of the first side that fails, or else of the writer.
+  size_t side = 0;
+  ClusterResult found;
+};
+
 // Each database takes a process of its own, and one that no client has changed is not worth that.
 oracle::Ledger WithoutIdleTemplate(const oracle::Ledger& ledger) {
   if (!ledger.Names().contains(kTemplate) || !ledger.Latest().at(kTemplate).empty()) return ledger;
@@ -33,11 +41,9 @@ class ClusterJudge : public Judge {
   explicit ClusterJudge(std::shared_ptr<ClusterChecker> checker) : checker_(std::move(checker)) {}
 
   CheckResult Check(const CheckedState& state) final {
-    const faults::Image image = state.disk.Cached();
-    const std::vector<Side> sides = SidesOf(state, image);
-    const auto [side, found] = Examine(image, sides, false);
+    const auto [image, sides, side, found] = Examine(state);
     CheckResult result{found.failure, found.verdict, found.failure.has_value()};
-    if (result.failure) Qualify(*result.failure);
+    if (result.failure) Qualify(state, *result.failure);
     Inheritance next{
         found.contents, sides[0].node, sides[0].expectation.ledger, {}, ScriptUpTo(state)};
     if (sides.size() > 1) next.standby_ledger = sides[1].expectation.ledger;
@@ -46,9 +52,7 @@ class ClusterJudge : public Judge {
   }
   Traits traits() const final { return {.time_to_shrink = kTimeToShrink}; }
   std::string Recheck(const CheckedState& state) final {
-    const faults::Image image = state.disk.Cached();
-    const ClusterResult found =
-        Examine(image, SidesOf(state, image), /*on_plain_copy=*/true).second;
+    const ClusterResult found = Examine(state, /*on_plain_copy=*/true).found;
     if (!found.failure)
       throw UnreliableJudge("one crash state has failed once, and passed on a plain copy", false);
     return found.log;
@@ -59,25 +63,24 @@ class ClusterJudge : public Judge {
   virtual std::vector<Side> SidesOf(const CheckedState& state,
                                     const faults::Image& image) const = 0;
   virtual const oracle::SentRows& sent() const = 0;
-  virtual void Qualify(faults::Failure& /*failure*/) const {}
+  virtual void Qualify(const CheckedState& /*state*/, faults::Failure& /*failure*/) const {}
   virtual std::function<std::string()> ScriptUpTo(const CheckedState& /*state*/) const {
     return {};
   }
 
-  // Returns the place and the result of the first side that fails, or else of the writer.
-  std::pair<size_t, ClusterResult> Examine(const faults::Image& image,
-                                           const std::vector<Side>& sides,
-                                           bool on_plain_copy) const {
-    ClusterResult of_writer;
-    for (size_t index = 0; index < sides.size(); ++index) {
-      const Side& side = sides[index];
+  Examination Examine(const CheckedState& state, bool on_plain_copy = false) const {
+    Examination examination{state.disk.Cached()};
+    examination.sides = SidesOf(state, examination.image);
+    for (size_t index = 0; index < examination.sides.size() && !examination.found.failure; ++index) {
+      const Side& side = examination.sides[index];
       ClusterResult found =
-          checker_->Check(image, side.node, side.expectation, sent(), on_plain_copy);
-      if (found.failure && index > 0) found.failure->message.insert(0, "on the standby: ");
-      if (found.failure) return {index, std::move(found)};
-      if (index == 0) of_writer = std::move(found);
+          checker_->Check(examination.image, side.node, side.expectation, sent(), on_plain_copy);
+      if (index > 0 && !found.failure) continue;
+      if (index > 0) found.failure->message.insert(0, "on the standby: ");
+      examination.side = index;
+      examination.found = std::move(found);
     }
-    return {0, std::move(of_writer)};
+    return examination;
   }
   ClusterChecker& checker() const { return *checker_; }
 
@@ -134,6 +137,7 @@ class LifeJudge final : public ClusterJudge {
     DropLaterOperations(point, saved.run.lives.back());
     SavedCluster cluster{campaign.fresh.For(parts_.setup), life_->recording.end};
     Reproduction reproduction{campaign, parts_.setup};
+    reproduction.has_asynchronous_commits = life_->log.commits_are_asynchronous;
     if (state == nullptr) {
       reproduction.script = inherited_.script() + life_->log.Script(point);
       reproduction.needs_no_loss = !life_->recording.hit;
@@ -144,9 +148,7 @@ class LifeJudge final : public ClusterJudge {
         saved.run.lives.back().aim = place.words;
         break;
       }
-      const faults::Image image = state->disk.Cached();
-      const std::vector<Side> sides = SidesOf(*state, image);
-      const auto [side, found] = Examine(image, sides, false);
+      const auto [image, sides, side, found] = Examine(*state);
       cluster = {cluster.fresh, FilesOf(image, sides[side].node), sides[side].expectation, sent()};
       reproduction.script = ScriptUpTo(*state)();
       reproduction.needs_no_loss =
@@ -193,7 +195,16 @@ class LifeJudge final : public ClusterJudge {
     return sides;
   }
   const oracle::SentRows& sent() const override { return parts_.memory.rows.sent(); }
-  void Qualify(faults::Failure& failure) const override { life_->Qualify(failure); }
+  // A bug that needs no power loss must not hide behind the id of one that does.
+  void Qualify(const CheckedState& state, faults::Failure& failure) const override {
+    if (life_->recording.hit) return life_->Qualify(failure);
+    if (!IsOfRows(failure) && failure.kind != kBadPage) return;
+    const faults::Journal so_far = life_->recording.journal.Before(state.point);
+    CheckedState killed = state;
+    killed.disk = faults::DiskState(faults::kPosix, so_far.End());
+    const std::optional<faults::Failure> after_kill = Examine(killed).found.failure;
+    if (after_kill && IdOf(*after_kill) == IdOf(failure)) failure.cause += " with nothing lost";
+  }
   std::function<std::string()> ScriptUpTo(const CheckedState& state) const override {
     return [before = inherited_.script, life = life_, point = state.point,
             loses_nothing = state.killed || state.first_harm >= state.point] {

@@ -72,10 +72,15 @@ std::vector<Sequence> ChoosePoints(const CrashPlaces& places, size_t count,
   std::vector<const CrashPlaces::value_type*> left;
   for (const auto& place : places) left.push_back(&place);
   random.Shuffle(left);
-  while (points.size() < count && !left.empty()) {
-    const auto rarest =
-        std::ranges::min_element(left, {}, [&](const auto* place) { return visits[place->first]; });
-    ++visits[(*rarest)->first];
+  // So a place that fewer lives have than one in this many is visited in each of them.
+  constexpr uint64_t kLivesPerVisit = 16;
+  ++visits.lives;
+  while (points.size() < 3 * count && !left.empty()) {
+    const auto rarest = std::ranges::min_element(
+        left, {}, [&](const auto* place) { return visits.of_place[place->first]; });
+    uint64_t& so_far = visits.of_place[(*rarest)->first];
+    if (points.size() >= count && so_far * kLivesPerVisit >= visits.lives) break;
+    ++so_far;
     points.push_back(random.Pick((*rarest)->second));
     left.erase(rarest);
   }

@@ -19,13 +19,19 @@ struct CrashPlace {
   friend auto operator<=>(const CrashPlace&, const CrashPlace&) = default;
 };
 using CrashPlaces = std::map<CrashPlace, std::vector<faults::Sequence>>;
-using Visits = std::map<CrashPlace, uint64_t>;
+
+// How often a worker has crashed at each place, or has had a call fail there.
+struct Visits {
+  std::map<CrashPlace, uint64_t> of_place;
+  uint64_t lives = 0;
+};
 
 // Returns the points of a recording by their places.
 CrashPlaces PlacesOf(const faults::ProcessRecording& recording);
 
 // Returns so many points: at the places with the words of the `aim` if there are any, and else at
-// the places with the fewest `visits`, which this counts.
+// the places with the fewest `visits`, which this counts. A life with rare places gets up to three
+// times as many, since another that has them may be long in coming.
 std::vector<faults::Sequence> ChoosePoints(const CrashPlaces& places, size_t count,
                                            const std::optional<std::string>& aim,
                                            faults::Random random, Visits& visits);

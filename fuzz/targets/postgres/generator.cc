@@ -24,7 +24,7 @@ struct Feature {
 
 const std::vector<Feature>& Features() {
   static const std::vector<Feature> kAll = {{3, {kExtend, kDelete, kVacuum}},
-                                            {4, {kIndex}},
+                                            {4, {kIndex, kUpdate}},
                                             {8, {kSavepoint}},
                                             {8, {kLock}},
                                             {5, {kPrepare, kResolve}},
@@ -44,6 +44,8 @@ uint64_t DrawBits(uint32_t count, uint32_t odds) {
 }
 
 void DrawShapes(const std::set<OperationKind>& kinds, bool loads, Knobs& knobs) {
+  // A page of a sparse table is pruned at each chance, and a long scan leaves time for that.
+  const bool churns = knobs.at(kChurn) != 0;
   knobs[kTablesKnob] = DrawFrom<uint32_t>({1, 1, 2, 3, kMaxTables});
   for (const auto& [name, odds] : {std::pair(kPartitioned, loads ? 2 : 5),
                                    {kByRange, 2},
@@ -53,11 +55,11 @@ void DrawShapes(const std::set<OperationKind>& kinds, bool loads, Knobs& knobs) 
                                    {kAfterTrigger, 6},
                                    {kPrimaryKey, 2},
                                    {kPlainStorage, 3},
-                                   {kSparse, 5},
+                                   {kSparse, churns ? 2 : 5},
                                    {kSerial, kinds.contains(kSequence) ? 2 : 12}})
     knobs[name] = DrawBits(kMaxTables, odds);
   if (kinds.contains(kInsert) && DrawOneIn(5)) knobs[kFirstRows] = DrawScaled(10, 300);
-  if (kinds.contains(kInsert) && DrawOneIn(12)) {
+  if (kinds.contains(kInsert) && DrawOneIn(churns ? 4 : 14)) {
     knobs[kFirstRows] = DrawBetween(kMaxFirstRows / 2, kMaxFirstRows);
     knobs[kSparse] |= 1;
     knobs[kTablesKnob] = 1;
@@ -67,15 +69,18 @@ void DrawShapes(const std::set<OperationKind>& kinds, bool loads, Knobs& knobs) 
 Knobs DrawKnobs(const std::set<OperationKind>& kinds, bool loads) {
   const bool has_standby = kinds.contains(kStandbyRead) || kinds.contains(kRestartPoint);
   Knobs knobs = WithAllKnobs({});
-  DrawShapes(kinds, loads, knobs);
   for (const DrawnSetting& setting : DrawnSettings())
     knobs[setting.name] =
         DrawOneIn(setting.odds) ? DrawBetween(1, static_cast<uint32_t>(setting.values.size())) : 0;
   for (const auto& [name, odds] : {std::pair(kConcurrentIndexes, 2),
-                                   {kRecycledWal, has_standby || kinds.contains(kPadWal) ? 3 : 12},
+                                   {kRecycledWal, has_standby || kinds.contains(kPadWal) ? 2 : 12},
                                    {kNoChecksums, 4},
                                    {kStallsAtReads, 6}})
     knobs[name] = DrawBits(1, odds);
+  // The point of CONCURRENTLY is that rows change meanwhile.
+  const bool builds_concurrently = kinds.contains(kIndex) && knobs.at(kConcurrentIndexes) != 0;
+  if (kinds.contains(kUpdate)) knobs[kChurn] = DrawOneIn(8) != builds_concurrently ? 1 : 0;
+  DrawShapes(kinds, loads, knobs);
   if (kinds.contains(kCheckpoint)) knobs[kCheckpointRace] = DrawFrom<uint32_t>({0, 1, 1, 2, 2});
   // A standby replays from its own restart points, which the work makes few of.
   knobs[kSettledStart] = DrawOneIn(4) != has_standby ? 1 : 0;

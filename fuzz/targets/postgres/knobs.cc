@@ -20,7 +20,7 @@ Knobs GreatestKnobs() {
                            kAfterTrigger, kPrimaryKey, kPlainStorage, kSparse, kSerial})
     greatest[name] = (1 << kMaxTables) - 1;
   for (const char* name : {kCopyDialects, kPlainValues, kConcurrentIndexes, kRecycledWal,
-                           kNoChecksums, kSettledStart, kStandby, kStallsAtReads})
+                           kNoChecksums, kSettledStart, kStandby, kChurn, kStallsAtReads})
     greatest[name] = 1;
   for (const DrawnSetting& setting : DrawnSettings())
     greatest[setting.name] = setting.values.size();

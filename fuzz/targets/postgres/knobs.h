@@ -63,6 +63,9 @@ enum class CheckpointRace : uint8_t {
   kWithin,  // a whole checkpoint falls within each stall
   kAcross,  // one begins at any time, and is itself kept waiting until a stall begins
 };
+// Whether a further client updates a few rows over and over, so that pages are pruned under the
+// others' hands.
+inline constexpr const char* kChurn = "churn";
 inline constexpr const char* kStallsAtReads = "stalls-at-reads";
 
 // Its knob has its name. That is zero for PostgreSQL's default, and otherwise counts the values.

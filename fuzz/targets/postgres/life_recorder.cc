@@ -46,9 +46,14 @@ faults::StallChooser StallsFor(const faults::Schedule& schedule, const Knobs& kn
 
 }  // namespace
 
+bool IsOfRows(const faults::Failure& failure) {
+  constexpr std::array kKinds = {"lost-commit", "partial-commit", "phantom-row",
+                                 "snapshot",    kBadIndex,        kVisibilityMap};
+  return std::ranges::count(kKinds, failure.kind) > 0;
+}
+
 void RecordedLife::Qualify(faults::Failure& found) const {
-  constexpr std::array kOfRows = {"lost-commit", "partial-commit", "phantom-row", "snapshot"};
-  if (recording.hit && std::ranges::count(kOfRows, found.kind) > 0)
+  if (recording.hit && IsOfRows(found))
     found.cause += " after a failed " + std::string(recording.hit->origin.call);
 }
 
@@ -115,8 +120,9 @@ void LifeRecorder::PerformHalf(size_t half, Server& server, RecordedLife& record
   ClientContext context = ContextOf(server, recorded);
   if (!scripts.empty())
     recorded.log.Remark(context.now(), "-- From here on, pgbench runs --pg-workload too.\n");
-  WorkloadRun workload(server, scripts, faults::Mix(life_.schedule.seed, half));
-  recorded.failure = ClientLoop(context, parts_.fibers).Perform(halves_.at(half));
+  const uint64_t seed = faults::Mix(life_.schedule.seed, half);
+  WorkloadRun workload(server, scripts, seed);
+  recorded.failure = ClientLoop(context, parts_.fibers).Perform(halves_.at(half), seed);
   const std::optional<std::string> trouble = recorded.failure ? std::nullopt : workload.Await();
   if (!trouble) return;
   // These two classes of error are never a script's own fault.
@@ -172,16 +178,21 @@ void LifeRecorder::Finish(Server& server, RecordedLife& recorded) {
     RunAlone(server, recorded, [&](Client& client) {
       client.Review();
       if (server.has_standby()) client.Flush();
-      if (!server.recorder().has_injected() && outset_.is_first_life)
+      if (outset_.is_first_life)
         failed_check = client.FirstFailingCheck(parts_.campaign.scripts.checks);
     });
   }
-  // The error may have come in the midst of the checks.
-  if (failed_check && !recorded.failure && !server.recorder().has_injected())
+  // An injected error may have cut the user's work short, or have met the check itself.
+  if (failed_check && !recorded.failure && !server.recorder().hit())
     FailUserScript(*failed_check, kCheckFailed, recorded);
   // For what goes wrong as the last backends end.
   server.Linger(kTimeForBackendsToEnd);
   if (!recorded.failure) recorded.failure = server.failure();
+  if (recorded.failure && recorded.failure->kind == kStandbyStuck) {
+    const std::string words = ", since it logged: " + server.last_words_of_replay();
+    recorded.failure->cause += words;
+    recorded.failure->message += words;
+  }
   if (server.has_panicked() && !recorded.failure) ++parts_.tally.probes[kPanicAfterIoError];
   recorded.server_log.insert(recorded.server_log.end(), server.log().begin(), server.log().end());
   recorded.recording = server.Finish();

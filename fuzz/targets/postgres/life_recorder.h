@@ -7,9 +7,13 @@
 
 namespace unplug::fuzz::postgres {
 
+// Whether it says no more than that rows are wrong, in a table, an index or a map. That looks the
+// same whatever its cause.
+bool IsOfRows(const faults::Failure& failure);
+
 // One recording of a life, up to its end or its first failure.
 struct RecordedLife {
-  // Wrong rows look the same whatever their cause, so this adds any failed call to it.
+  // Adds any failed call to the cause of wrong rows.
   void Qualify(faults::Failure& found) const;
 
   faults::ProcessRecording recording;

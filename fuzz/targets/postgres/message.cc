@@ -8,6 +8,7 @@ namespace unplug::fuzz::postgres {
 namespace {
 
 constexpr size_t kMaxBytes = 300;
+constexpr std::string_view kNoDataDirectory = "is not a valid data directory";
 
 std::string WithoutQuotedParts(std::string_view text) {
   std::string rest;
@@ -40,14 +41,16 @@ bool Message::is_contention() const {
          Says("no unpinned buffers available");
 }
 
-bool Message::is_about_io() const {
+bool Message::CanFollowFailed(faults::Call call) const {
+  // A file that could not be removed is in the way of its successor.
+  if (code == "58P02") return call == faults::Call::kRemove;
   // A WAL segment that could not be put in place is only logged, and then missed.
   if (code == "58P01") return text.starts_with("could not open file \"pg_wal/");
   // Some places report it as an internal error.
   return code == "53100" || code == "58030" || text == "checkpoint request failed" ||
          text == "could not write init file" ||
          // It says so if it cannot read PG_VERSION.
-         (code == "22023" && text.ends_with("is not a valid data directory")) ||
+         (code == "22023" && text.ends_with(kNoDataDirectory)) ||
          text.ends_with(": Input/output error") || text.ends_with(": No space left on device") ||
          text.ends_with(": Interrupted system call") ||
          // Before 17, it takes a short read for a short file.
@@ -67,8 +70,8 @@ bool Message::warns_of_damage() const {
 faults::Failure Message::AsFailure(std::string kind, const std::string& when) const {
   const std::string seen = fmt::format("{}: {}", severity, OneLine(text, kMaxBytes));
   // That a file is missing or short says little without the place.
-  const bool misses_in_tablespace =
-      (code == "58P01" || code == "XX001") && Says("pg_tblspc/") && text.starts_with("could not");
+  const bool misses = (code == "58P01" || code == "XX001") && text.starts_with("could not");
+  const bool misses_in_tablespace = (misses || text.ends_with(kNoDataDirectory)) && Says("pg_tblspc/");
   return {std::move(kind),
           WithoutQuotedParts(text) + (misses_in_tablespace ? " in a tablespace" : ""),
           fmt::format("{}, PostgreSQL reports {}", when, seen),

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "faults/model/injector.h"
 #include "faults/sim/scheduler.h"
 
 namespace unplug::fuzz::postgres {
@@ -21,8 +22,8 @@ struct Message {
   // Whether other clients have caused it: a serialization failure, a deadlock, a lock that timed
   // out, or a pool with no unpinned buffer.
   bool is_contention() const;
-  // Whether it is what comes of a failed file call.
-  bool is_about_io() const;
+  // Whether it is what comes of a file call of this kind that has failed.
+  bool CanFollowFailed(faults::Call call) const;
   // Whether it is a WARNING of damage that no honest crash causes.
   bool warns_of_damage() const;
   // Throws if the machine has run out of disk, memory or descriptors.

@@ -22,6 +22,7 @@ inline bool IsNamed(std::string_view name, std::string_view prefix) {
          name.find_first_not_of("0123456789", prefix.size()) == std::string_view::npos;
 }
 
+inline bool IsTable(std::string_view name) { return IsNamed(name, kTablePrefix); }
 inline bool IsTablespace(std::string_view name) { return IsNamed(name, kTablespacePrefix); }
 inline bool IsPrepared(std::string_view name) { return IsNamed(name, kPreparedPrefix); }
 

@@ -45,7 +45,7 @@ std::string WithRelationNames(const std::string& text, const RelationNames& name
 struct Kept {
   std::shared_ptr<ClusterChecker> checker;
   std::shared_ptr<faults::Stacks> stacks = std::make_shared<faults::Stacks>();
-  Visits visits;  // of the places at which it has crashed, or has had a call fail
+  Visits visits;
 };
 
 Run WithAllKnobs(Run run) {
@@ -112,7 +112,7 @@ class PostgresTrial final : public ProcessTrial {
     if (!number) return nullptr;
     // The places that every life has get ever fewer errors. A case has only the one that matters.
     constexpr uint64_t kErrorsAtAnyPlace = 12;
-    const uint64_t visits = kept_.visits[{"an error", recorder_->aimed_place()}]++;
+    const uint64_t visits = kept_.visits.of_place[{"an error", recorder_->aimed_place()}]++;
     if (has_many_errors_ &&
         faults::Random(run_.seed + visits).Below(visits + 1) >= kErrorsAtAnyPlace)
       return nullptr;

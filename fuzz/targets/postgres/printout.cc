@@ -76,7 +76,7 @@ struct Printout {
 bool IsAboutAbsence(const Message& message) {
   const size_t quote = message.text.find('"') + 1;
   const std::string name = message.text.substr(quote, message.text.find('"', quote) - quote);
-  return (message.code == "42P01" && IsNamed(name, kTablePrefix)) ||
+  return (message.code == "42P01" && IsTable(name)) ||
          (message.code == "42704" && IsPrepared(name)) ||
          (message.code == "3D000" && IsDatabase(name));
 }
@@ -109,17 +109,27 @@ std::optional<Failure> FirstError(const std::string& log, const Printout& printo
   return std::nullopt;
 }
 
-// If so, it is a database, a tablespace or a prepared transaction that is wrong, for another cause.
-bool AreTablesRight(oracle::Contents contents, const oracle::Ledger& ledger,
-                    const oracle::SentRows& sent) {
-  const auto is_no_table = [](const std::string& name) { return !IsNamed(name, kTablePrefix); };
-  std::erase_if(contents, [&](const auto& table) { return is_no_table(table.first); });
-  try {
-    ledger.WithoutTables(is_no_table).Check(contents, sent);
-    return true;
-  } catch (const oracle::Violation&) {
-    return false;
+// Returns words for the first kind of thing that is wrong by itself, since each has other causes. A
+// table needs none.
+const char* WhatIsWrong(const oracle::Contents& contents, const oracle::Ledger& ledger,
+                        const oracle::SentRows& sent) {
+  using IsOfKind = bool (*)(std::string_view);
+  constexpr std::array<std::pair<IsOfKind, const char*>, 4> kKinds = {
+      {{IsTable, ""},
+       {IsTablespace, " of a tablespace"},
+       {IsDatabase, " of a database"},
+       {IsPrepared, " of a prepared transaction"}}};
+  for (const auto& kind : kKinds) {
+    const auto is_other = [&](const std::string& name) { return !kind.first(name); };
+    oracle::Contents part = contents;
+    std::erase_if(part, [&](const auto& table) { return is_other(table.first); });
+    try {
+      ledger.WithoutTables(is_other).Check(part, sent);
+    } catch (const oracle::Violation&) {
+      return kind.second;
+    }
   }
+  return "";
 }
 
 // What is a finding even on a disk that lies.
@@ -165,8 +175,7 @@ ClusterResult CheckPrintout(const JobResult& result, const Expectation& expectat
   } catch (const oracle::Violation& violation) {
     if (expectation.lied) return {{}, Verdict::kSilentlyWrong};
     Failure failure = violation.failure();
-    if (AreTablesRight(printout.contents, expectation.ledger, sent))
-      failure.cause += " beside the tables";
+    failure.cause += WhatIsWrong(printout.contents, expectation.ledger, sent);
     return {failure};
   }
 }

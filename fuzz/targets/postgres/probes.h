@@ -25,6 +25,7 @@ inline constexpr const char* kTableInTablespace = "table-moved-to-tablespace";
 inline constexpr const char* kDatabaseCreated = "database-created";
 inline constexpr const char* kPreparedAcrossCrash = "prepared-across-crash";
 inline constexpr const char* kCheckpointInStall = "checkpoint-in-stall";
+inline constexpr const char* kRowsChurned = "rows-churned";
 inline constexpr const char* kStandbyScanned = "standby-scanned";
 inline constexpr const char* kRestartPointMade = "restart-point";
 inline constexpr const char* kPromoted = "promotion";
@@ -50,7 +51,8 @@ inline constexpr std::array kProbes = {kCopyIntoPartitions,
                                        kDatabaseCreated,
                                        kPreparedAcrossCrash,
                                        kCheckpointInStall,
-                                       kStandbyScanned,
+                                       kRowsChurned,
+ kStandbyScanned,
                                        kRestartPointMade,
                                        kPromoted,
                                        kRestarted};

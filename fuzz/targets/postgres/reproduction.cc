@@ -75,17 +75,12 @@ std::string ConfigurationOf(const ServerSettings& settings) {
 std::string PrintKeptRows(const oracle::Ledger& ledger) {
   std::string sql;
   const std::set<std::string> unlogged = ledger.UnloggedTables({});
-  for (const oracle::Commit& commit : ledger.commits()) {
-    // An asynchronous commit may be lost, until a synchronous one follows it.
-    if (commit.promised_at == faults::kNever && commit.answered_at != faults::kNever)
-      sql = "SET synchronous_commit = on;\nSELECT pg_logical_emit_message(true, '', '') IS NULL;\n";
-  }
   for (const auto& [name, rows] : ledger.Latest()) {
     if (IsDatabase(name))
       sql += fmt::format(
           "\\connect {}\nSELECT id, n, md5(body) FROM kept ORDER BY id;\n\\connect postgres\n",
           name);
-    if (IsNamed(name, kTablePrefix) && !unlogged.contains(name))
+    if (IsTable(name) && !unlogged.contains(name))
       sql += fmt::format("SELECT id, n, md5(body) FROM {} ORDER BY id;\n", name);
   }
   return sql;
@@ -128,6 +123,9 @@ std::string ShellScriptOf(const Reproduction& reproduction) {
     if (&bare == &lines.back() && reproduction.ledger)
       shell += WithInput("cat >rows.sql", PrintKeptRows(*reproduction.ledger)) +
                "sql -f rows.sql >before\n";
+    // A kill may take asynchronous commits.
+    if (line != kRestartLine && reproduction.has_asynchronous_commits)
+      shell += WithInput("sql >/dev/null", kFlushWal);
     shell += line == kRestartLine ? "restart fast\n" : "restart immediate\n";
   }
   if (!part.empty()) shell += WithInput("sql >/dev/null", part);

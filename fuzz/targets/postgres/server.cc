@@ -113,7 +113,7 @@ void Server::Start(Node node) {
   if (node != writer_) {
     settings.insert(settings.end(), {fmt::format("primary_conninfo=host={} port={} user=postgres",
                                                  dirs_.socket_dir, PortOf(writer_)),
-                                     "wal_retrieve_retry_interval=20ms",
+                                     "wal_retrieve_retry_interval=20ms", "wal_receiver_status_interval=1s",
                                      "max_standby_streaming_delay=50ms", "wal_keep_size=0"});
   } else if (node == Node::kStandby) {
     settings.emplace_back(kNoArchive);
@@ -157,6 +157,8 @@ void Server::Read(const Message& message) {
                                                            : "in its " + message.process);
   };
   const bool explained = FaultExplains(message);
+  if (node != writer_ && message.process.ends_with("startup") && message.severity == "LOG")
+    last_words_of_replay_ = message.text.substr(0, message.text.find(" at "));
   if (message.severity == "LOG" && message.Says("ready to accept connections")) {
     postmaster.is_ready = true;
   } else if (message.severity == "LOG" && message.Says("was terminated by signal 9") &&

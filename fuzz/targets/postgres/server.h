@@ -78,8 +78,10 @@ class Server {
   const ServerLog& log() const { return log_; }
   // Whether an injected error accounts for it.
   bool FaultExplains(const Message& message) const {
-    return recorder_.has_injected() && message.is_about_io();
+    return recorder_.hit() && message.CanFollowFailed(recorder_.hit()->call);
   }
+  // Returns what the standby's replay has logged last, without its place in the WAL.
+  const std::string& last_words_of_replay() const { return last_words_of_replay_; }
   // Throws if it is the machine that is at fault.
   void RefuseShortage(const Message& message) const;
 
@@ -105,6 +107,7 @@ class Server {
   std::array<Postmaster, 2> postmasters_;
   std::string unread_;  // of the log
   ServerLog log_;
+  std::string last_words_of_replay_;
   bool has_panicked_ = false;
   std::optional<faults::Failure> failure_;
   std::optional<Message> workload_error_;

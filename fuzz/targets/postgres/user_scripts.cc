@@ -108,7 +108,7 @@ std::optional<std::string> WorkloadRun::Await() {
   };
   const std::optional<Message>& error = server_.workload_error();
   std::string first_error;
-  bool is_explained = server_.recorder().has_injected();
+  bool is_explained = server_.recorder().hit().has_value();
   for (const auto& [entry, line] : std::span(server_.log()).subspan(first_line_of_log_)) {
     if (first_error.empty() &&
         (line.starts_with("pgbench: error") || line.starts_with("pgbench: fatal")))

@@ -144,7 +144,7 @@ class ScenarioRecorder {
     try {
       Perform();
     } catch (const ProgramFailure&) {
-      if (!recorder_.has_injected()) throw;
+      if (!recorder_.hit()) throw;
     }
     faults::ProcessRecording recording = recorder_.Finish();
     // The judge of files sees no mode, attribute or time.
@@ -180,7 +180,7 @@ class ScenarioRecorder {
       Start(has_server);
     } catch (const ProgramFailure&) {
       // An operator would try again. What only recovers is tried again by the judge of each state.
-      if (!after_crash || only_recovers || !recorder_.has_injected() ||
+      if (!after_crash || only_recovers || !recorder_.hit() ||
           (has_started_server_ && !recorder_.StatusOf(server_)))
         throw;
       recorder_.injector().Stop();
