@@ -59,7 +59,7 @@ search() {
   ! grep '^unplug: ' log || fail "the campaign on $1 has no verdict"
 }
 
-total=0
+total=0 confirmed=0
 for release in "${chosen[@]}"; do
   "$root/scripts/setup-postgres.sh" "$release"
   seed=$RANDOM$RANDOM
@@ -82,10 +82,11 @@ for release in "${chosen[@]}"; do
       verdict="is clean in $runs runs"
     fi
     for bug in "${bugs[@]}"; do
-      [[ -n ${found_after[$bug]:-} ]] || total=$((total + 1))
+      total=$((total + 1))
+      [[ -n ${found_after[$bug]:-} || $verdict != is* ]] || confirmed=$((confirmed + 1))
       printf '%-32s %-6s seed %-11s found after %3d s; %s %s\n' "$bug" "$release" "$seed" "${seconds[$bug]}" \
         "$fixed" "$([[ -z ${found_after[$bug]:-} ]] && echo "$verdict" || echo 'HAS THE FINDING TOO')"
     done
   done
 done
-echo "$total found, and not in the release with the fix"
+echo "$total found; for $confirmed of them the release with the fix is clean"

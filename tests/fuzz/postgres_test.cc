@@ -65,6 +65,16 @@ TEST(CheckPrintout, AnErrorInNewWorkHasAnIdOfItsOwn) {
   EXPECT_NE(id(""), id("25P01|x||WARNING:  there is no transaction in progress\n"));
 }
 
+TEST(CheckPrintout, EachKindOfThingThatIsLostHasAnIdOfItsOwn) {
+  std::set<std::string> ids;
+  for (const char* name : {"t1", "space0", "logcopy0", "prepared0"}) {
+    oracle::Ledger ledger(oracle::Contents{{"t0", {}}});
+    ledger.Acknowledge(ledger.Send({"commit", {{oracle::Change::Kind::kCreate, name}}}), 0);
+    ids.insert(IdOf(CheckPrintout({.output = kWhole}, {ledger}, {}).failure.value()));
+  }
+  EXPECT_EQ(ids.size(), 4);
+}
+
 TEST(CheckPrintout, ChecksThatDidNotEndAreNoPass) {
   EXPECT_EQ(KindOf({.output = "backend> table\tt0\n"}), kRecoveryFailed);
   EXPECT_EQ(KindOf({.status = 256, .output = kWhole}), kRecoveryFailed);

@@ -56,7 +56,7 @@ void Client::LookAround() {
   log.ledger.SetUnloggedAtStart({unlogged.begin(), unlogged.end()});
 }
 
-void Client::Prepare(const Clients& clients, bool is_first_life) {
+void Client::Prepare(const Clients& clients, bool is_first_life, uint64_t seed) {
   const Knobs& knobs = context_.knobs;
   std::map<std::string, Table> used;
   bool triggers = false;
@@ -77,6 +77,7 @@ void Client::Prepare(const Clients& clients, bool is_first_life) {
   }
   if (knobs.at(kWalFiller) > 0) FillWal(knobs.at(kWalFiller));
   if (triggers) session_.ExecuteAside(kTriggerFunction);
+  random_ = faults::Random(seed);
   for (const auto& [name, table] : used) {
     Attempt(table, [&, &wanted = table] {
       Open(wanted);

@@ -26,7 +26,7 @@ class Client {
   // Tells the log how the server is set up, and which tables are unlogged.
   void LookAround();
   // Writes the WAL that a life begins with, and creates each table that the clients use.
-  void Prepare(const Clients& clients, bool is_first_life);
+  void Prepare(const Clients& clients, bool is_first_life, uint64_t seed);
   // Makes all commits durable, also on the standby if there is one.
   void Flush();
   // Scans each table.

@@ -25,12 +25,44 @@ constexpr std::array<std::array<const char*, 2>, kIndexMethodNames.size()> kInde
     {"(n)", "(n, body) WITH (length = 2048)"},
 }};
 
+struct IndexKind {
+  std::string suffix;  // of its name
+  std::string definition;
+};
+
+// Returns the places in kIndexMethodNames of the methods that the run uses.
+std::vector<size_t> IndexMethods(const ClientContext& context) {
+  std::vector<size_t> methods;
+  for (size_t method = 0; method < kIndexMethodNames.size(); ++method) {
+    if ((context.knobs.at(kIndexMethods) >> method & 1) != 0 &&
+        (kIndexMethodNames.at(method) != "bloom" || context.has_bloom))
+      methods.push_back(method);
+  }
+  return methods;
+}
+
+IndexKind DrawIndex(size_t method, faults::Random& random) {
+  const size_t way = random.Below(2);
+  return {fmt::format("{}{}", kIndexMethodNames.at(method), way),
+          fmt::format("USING {} {}", kIndexMethodNames.at(method),
+                      kIndexDefinitions.at(method).at(way))};
+}
+
+std::string CreateIndex(const std::string& relation, const IndexKind& index, const char* how) {
+  return fmt::format("CREATE INDEX{0} IF NOT EXISTS {1}_{2} ON {1} {3}", how, relation,
+                     index.suffix, index.definition);
+}
+
 }  // namespace
 
 void Client::Open(const Table& table) {
   if (session_.Has(table.name())) return;
   session_.Define(table.name());
   for (const std::string& statement : table.Definition()) session_.Execute(statement);
+  if (context_.knobs.at(kFirstIndexes) != 0) {
+    for (const size_t method : IndexMethods(context_))
+      session_.Execute(CreateIndex(table.name(), DrawIndex(method, random_), ""));
+  }
   session_.Record({oracle::Change::Kind::kCreate,
                    table.name(),
                    {},
@@ -54,21 +86,9 @@ void Client::Index(const Table& table) {
   CloseCursor();
   const char* column = random_.Pick(std::array{"id", "n"});
   const uint64_t choice = random_.Below(5);
-  std::string suffix = fmt::format("by_{}", column);
-  std::string definition = fmt::format("({})", column);
-  std::vector<size_t> methods;
-  for (size_t method = 0; method < kIndexMethodNames.size(); ++method) {
-    if ((context_.knobs.at(kIndexMethods) >> method & 1) != 0 &&
-        (kIndexMethodNames.at(method) != "bloom" || context_.has_bloom))
-      methods.push_back(method);
-  }
-  if (!methods.empty() && !random_.OneIn(4)) {
-    const size_t method = random_.Pick(methods);
-    const size_t way = random_.Below(2);
-    suffix = fmt::format("{}{}", kIndexMethodNames.at(method), way);
-    definition = fmt::format("USING {} {}", kIndexMethodNames.at(method),
-                             kIndexDefinitions.at(method).at(way));
-  }
+  IndexKind index{fmt::format("by_{}", column), fmt::format("({})", column)};
+  const std::vector<size_t> methods = IndexMethods(context_);
+  if (!methods.empty() && !random_.OneIn(4)) index = DrawIndex(random_.Pick(methods), random_);
 
   const bool is_concurrent = context_.knobs.at(kConcurrentIndexes) != 0 && !random_.OneIn(4);
   // Not all versions can do these to a partitioned table.
@@ -76,10 +96,9 @@ void Client::Index(const Table& table) {
       is_concurrent || choice == 1 ? table.LeafName(random_) : table.name();
   const char* how = is_concurrent ? " CONCURRENTLY" : "";
   const std::string sql =
-      choice == 0   ? fmt::format("DROP INDEX{} IF EXISTS {}_{}", how, relation, suffix)
+      choice == 0   ? fmt::format("DROP INDEX{} IF EXISTS {}_{}", how, relation, index.suffix)
       : choice == 1 ? fmt::format("REINDEX TABLE{} {}", how, relation)
-                    : fmt::format("CREATE INDEX{0} IF NOT EXISTS {1}_{2} ON {1} {3}", how, relation,
-                                  suffix, definition);
+                    : CreateIndex(relation, index, how);
   if (is_concurrent) Commit();
   session_.Define(table.name());
   if (!is_concurrent) {

@@ -37,6 +37,7 @@ std::string CopyBytes(engine::CopyOptions options, const std::vector<engine::Row
 
 engine::Row Client::MakeRow(uint32_t min_bytes, uint32_t max_bytes) {
   engine::Row row = context_.memory.rows.Make(random_, min_bytes, max_bytes);
+  if (context_.knobs.at(kManyNulls) != 0 && random_.OneIn(2)) row[kNumberColumn] = {};
   if (context_.knobs.at(kPlainValues) == 0) return row;
   if (!row[kNumberColumn].is_null()) row[kNumberColumn] = row[kIdColumn];
   row[kBodyColumn].text = PlainText(row[kBodyColumn].text.size());

@@ -30,7 +30,7 @@ const std::vector<Feature>& Features() {
                                             {5, {kPrepare, kResolve}},
                                             {7, {kSequence}},
                                             {8, {kRewrite}},
-                                            {6, {kTablespace}},
+                                            {5, {kTablespace}},
                                             {7, {kDatabase}},
                                             {7, {kPadWal}},
                                             {5, {kStandbyRead}}};
@@ -74,6 +74,7 @@ Knobs DrawKnobs(const std::set<OperationKind>& kinds, bool loads) {
         DrawOneIn(setting.odds) ? DrawBetween(1, static_cast<uint32_t>(setting.values.size())) : 0;
   for (const auto& [name, odds] : {std::pair(kConcurrentIndexes, 2),
                                    {kRecycledWal, has_standby || kinds.contains(kPadWal) ? 2 : 12},
+                                   {kManyNulls, 3},
                                    {kNoChecksums, 4},
                                    {kStallsAtReads, 6}})
     knobs[name] = DrawBits(1, odds);
@@ -112,7 +113,7 @@ std::set<OperationKind> DrawKinds(std::set<OperationKind>& favoured) {
   }
   kinds.insert({kInsert, kCopy, kCommit, kCheckpoint});
   // What is new to PostgreSQL's files meets a checkpoint, or else is replayed from its beginning.
-  if (DrawOneIn(4)) {
+  if (DrawOneIn(3)) {
     kinds.erase(kCheckpoint);
   } else if (DrawOneIn(2)) {
     favoured.insert(kCheckpoint);
@@ -200,6 +201,8 @@ Workload DrawWorkload(uint64_t seed, const std::set<OperationKind>& chosen) {
       favoured.insert(kCopy);
     }
     Workload workload{DrawKnobs(kinds, loads), DrawLives(kinds, loads || DrawOneIn(10), favoured)};
+    // Most bugs of an index are in what changes it, and not in what builds it.
+    if (chosen.empty() || chosen.contains(kIndex)) workload.knobs[kFirstIndexes] = DrawBits(1, 2);
     workload.lives.resize(
         std::min<size_t>(workload.lives.size(), DrawFrom<uint32_t>({1, 1, 2, 3})));
     for (Clients& clients : workload.lives) Reshape(clients, kinds);

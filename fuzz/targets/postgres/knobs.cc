@@ -19,7 +19,7 @@ Knobs GreatestKnobs() {
   for (const char* name : {kPartitioned, kByRange, kUnlogged, kVolatileDefault, kBeforeTrigger,
                            kAfterTrigger, kPrimaryKey, kPlainStorage, kSparse, kSerial})
     greatest[name] = (1 << kMaxTables) - 1;
-  for (const char* name : {kCopyDialects, kPlainValues, kConcurrentIndexes, kRecycledWal,
+  for (const char* name : {kCopyDialects, kPlainValues, kManyNulls, kFirstIndexes, kConcurrentIndexes, kRecycledWal,
                            kNoChecksums, kSettledStart, kStandby, kChurn, kStallsAtReads})
     greatest[name] = 1;
   for (const DrawnSetting& setting : DrawnSettings())

@@ -25,10 +25,14 @@ inline constexpr const char* kSerial = "serial-columns";
 inline constexpr const char* kCopyDialects = "copy-dialects";
 // Whether texts are one letter over and over, and numbers small.
 inline constexpr const char* kPlainValues = "plain-values";
+// Whether half of the numbers are NULL.
+inline constexpr const char* kManyNulls = "many-nulls";
 // Has a bit for each of kIndexMethodNames. B-trees need none.
 inline constexpr const char* kIndexMethods = "index-methods";
 inline constexpr std::array<std::string_view, 6> kIndexMethodNames = {"gin",  "gist", "spgist",
                                                                       "brin", "hash", "bloom"};
+// Whether each table has an index of each of those methods from its start.
+inline constexpr const char* kFirstIndexes = "first-indexes";
 inline constexpr const char* kConcurrentIndexes = "concurrent-indexes";
 // How many rows the first table starts with. In a sparse one each takes a page.
 inline constexpr const char* kFirstRows = "first-rows";
