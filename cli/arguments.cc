@@ -8,6 +8,7 @@
 
 #include "faults/system/kernel_disk.h"
 #include "fuzz/case/user_input.h"
+#include "fuzz/targets/driver/driver_target.h"
 #include "fuzz/targets/process/program/program_target.h"
 
 namespace unplug::cli {
@@ -30,7 +31,8 @@ fuzz::OptionList CommonOptions(std::string_view names) {
       {"faults", kNames, "LIST",
        "Faults to use, of lose, tear, truncate, kill, io-error, fsync-error, drop-fsync, chop, "
        "rot, "
-       "garbage (default: all; the first six for PostgreSQL, and the first three for a program)",
+       "garbage (default: all; the first six for PostgreSQL, the first four for a driver, and the "
+       "first three for a program)",
        kDecidesRuns},
       {"fs", kText, "PROFILE",
        "File system rules: posix, ext4, ext4-writeback, xfs or btrfs (default: posix; each run on "
@@ -51,7 +53,7 @@ fuzz::OptionList CommonOptions(std::string_view names) {
       {"out", kText, "DIR", "Directory for the output files (default: unplug-out)", kNotStored},
       {"json", kSwitch, "", "Print the result as JSON", kNotStored},
       {"rerun", kSwitch, "",
-       "For a case of a program or PostgreSQL: record and search anew, to test a fix"},
+       "For a case of a program, a driver or PostgreSQL: record and search anew, to test a fix"},
       {"save-state", kText, "DIR", "Write the failing state into this new directory"},
       {"stop-at", kText, "STEP", "Under a debugger, stop at this step of the trace"},
       {"output", kText, "FILE", "Where to write it (default: beside it, as NAME.small.case)"},
@@ -64,6 +66,10 @@ fuzz::OptionList CommonOptions(std::string_view names) {
 }
 
 bool IsProgram(const fuzz::TargetKind& kind) { return kind.name == fuzz::kProgramTarget; }
+
+bool HasScenario(const fuzz::TargetKind& kind) {
+  return IsProgram(kind) || kind.name == fuzz::driver::kTargetName;
+}
 
 fuzz::OptionList CampaignOptionsFor(const fuzz::TargetKind& kind) {
   fuzz::OptionList options = CommonOptions(IsProgram(kind) ? "seed time max-states trace"

@@ -12,6 +12,8 @@ fuzz::OptionList CommonOptions(std::string_view names);
 fuzz::OptionList CampaignOptionsFor(const fuzz::TargetKind& kind);
 // Whether it is the target of `unplug run`.
 bool IsProgram(const fuzz::TargetKind& kind);
+// Whether a scenario file chooses it, and not --target.
+bool HasScenario(const fuzz::TargetKind& kind);
 
 // Returns the cores that this process may use, by its affinity and its control group's quota.
 size_t UsableCores();

@@ -177,15 +177,23 @@ void AddTestingCommands(CLI::App& app, Invocation& invocation, std::function<Exi
           "floor)");
       continue;
     }
-    names.push_back(kind.name);
+    if (!HasScenario(kind)) names.push_back(kind.name);
     std::ranges::copy(CampaignOptionsFor(kind), std::back_inserter(of_fuzz));
   }
-  add("fuzz", FuzzCommand, of_fuzz, "Crash-test the built-in engine, or PostgreSQL",
+  add("fuzz", FuzzCommand, of_fuzz,
+      "Crash-test a store behind a driver, PostgreSQL, or the built-in engine",
       "unplug fuzz --time 10m --faults lose,tear --fs ext4\n  unplug fuzz --target postgres "
-      "--pg-set full_page_writes=off");
+      "--pg-set full_page_writes=off\n  unplug fuzz my-store/scenario.toml");
+  operands("SCENARIO", "A TOML file that names a driver; flags override it")->expected(0, 1);
   command->get_option("--target")
       ->type_name(fmt::format("{}", fmt::join(names, "|")))
       ->description("What to test (default: " + names.at(0) + ")");
+
+  add("init", InitCommand, {}, "Write a driver and a scenario to start from",
+      "unplug init python my-store");
+  operands("LANGUAGE-AND-DIR", "python, node or cpp; and the directory for the two files")
+      ->required()
+      ->expected(2);
 
   fuzz::OptionList of_replay =
       CommonOptions("trace rerun save-state stop-at accept json faults fs");

@@ -27,6 +27,7 @@ struct Invocation {
 
 Exit RunCommand(const Invocation& invocation);
 Exit FuzzCommand(const Invocation& invocation);
+Exit InitCommand(const Invocation& invocation);
 Exit ReplayCommand(const Invocation& invocation);
 Exit ShrinkCommand(const Invocation& invocation);
 Exit ReportCommand(const Invocation& invocation);

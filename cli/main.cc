@@ -1,5 +1,6 @@
 // The program unplug: its list of targets.
 #include "cli/commands.h"
+#include "fuzz/targets/driver/driver_target.h"
 #include "fuzz/targets/engine/settings.h"
 #include "fuzz/targets/postgres/postgres_target.h"
 #include "fuzz/targets/process/program/program_target.h"
@@ -11,6 +12,7 @@ extern "C" const char* __asan_default_options() {  // NOLINT
 
 int main(int argc, char** argv) {
   namespace fuzz = unplug::fuzz;
-  return unplug::cli::Main(
-      argc, argv, {fuzz::EngineKind(), fuzz::postgres::PostgresKind(), fuzz::ProgramKind()});
+  return unplug::cli::Main(argc, argv,
+                           {fuzz::EngineKind(), fuzz::postgres::PostgresKind(),
+                            fuzz::driver::DriverKind(), fuzz::ProgramKind()});
 }

@@ -10,6 +10,7 @@
 #include "cli/interrupt.h"
 #include "cli/output_directory.h"
 #include "cli/progress.h"
+#include "cli/scenario_file.h"
 #include "cli/stored_flags.h"
 #include "faults/system/kernel_disk.h"
 #include "fuzz/case/case_store.h"
@@ -17,6 +18,8 @@
 #include "fuzz/case/user_input.h"
 #include "fuzz/libfuzzer/guided.h"
 #include "fuzz/search/timeline.h"
+#include "fuzz/targets/driver/driver_target.h"
+#include "fuzz/targets/process/program/scenario.h"
 
 namespace unplug::cli {
 namespace {
@@ -237,16 +240,19 @@ class StoredCampaign {
 const fuzz::TargetKind& FuzzedTarget(const Invocation& invocation, const fuzz::Flags& flags) {
   std::vector<std::string_view> names;
   for (const fuzz::TargetKind& kind : invocation.targets) {
-    if (!IsProgram(kind)) names.emplace_back(kind.name);
+    if (!HasScenario(kind)) names.emplace_back(kind.name);
   }
   const std::string name = fuzz::SettingOf(flags, "target");
-  if (!name.empty()) fuzz::PlaceAmong("--target", name, names);
+  if (!name.empty() && invocation.operands.empty() && !fuzz::IsGiven(flags, "driver"))
+    fuzz::PlaceAmong("--target", name, names);
   const fuzz::TargetKind& chosen = *invocation.FindTarget(name);
   for (const fuzz::TargetKind& kind : invocation.targets) {
     for (const fuzz::Option& option : kind.options) {
       if (fuzz::IsGiven(flags, option.name) &&
           std::ranges::count(chosen.options, option.name, &fuzz::Option::name) == 0)
-        throw BadInput(fmt::format("--{} needs --target {}", option.name, kind.name));
+        throw BadInput(
+            fmt::format("--{} needs {}", option.name,
+                        HasScenario(kind) ? "a scenario file" : "--target " + kind.name));
     }
   }
   return chosen;
@@ -267,6 +273,12 @@ Exit RunStoredCampaign(const Invocation& invocation, fuzz::Flags flags,
     if (stored == nullptr || IsProgram(*stored) != (kind != nullptr))
       throw BadInput(fmt::format(
           "the campaign in \"{}\" is of another command or target; use another --out", dir));
+    // A command that comes from the stored flags runs where it did then.
+    for (const char* name : {fuzz::kStartedInSetting, fuzz::kScenarioDirSetting}) {
+      if (!fuzz::IsGiven(flags, "command") && !fuzz::IsGiven(flags, "driver") &&
+          state->flags.contains(name))
+        flags[name] = state->flags.at(name);
+    }
     FillFlags(CampaignOptionsFor(*stored), state->flags, flags);
     if (state->flags.contains(kStartedAs)) flags[kStartedAs] = state->flags.at(kStartedAs);
   }
@@ -281,7 +293,13 @@ Exit RunStoredCampaign(const Invocation& invocation, fuzz::Flags flags,
 }
 
 Exit FuzzCommand(const Invocation& invocation) {
-  return RunStoredCampaign(invocation, invocation.flags, nullptr);
+  if (invocation.operands.empty()) return RunStoredCampaign(invocation, invocation.flags, nullptr);
+  const fuzz::TargetKind* kind = invocation.FindTarget(fuzz::driver::kTargetName);
+  if (kind == nullptr || fuzz::IsGiven(invocation.flags, "target"))
+    throw BadInput("give either a scenario file or --target, and not both");
+  fuzz::Flags flags = FlagsWithScenario(invocation, *kind);
+  flags["target"] = kind->name;
+  return RunStoredCampaign(invocation, std::move(flags), nullptr);
 }
 
 }  // namespace unplug::cli

@@ -3,7 +3,7 @@ unplug_library(unplug_engine_target HOT DIRECTORIES workload targets/engine
 
 unplug_library(unplug_process_target DIRECTORIES targets/process targets/process/program
   COLD doubts held_syncs judge_message judge_probes outside_reads process_target program_target
-    recorded_program restart_judge saved_program_state scenario scenario_recorder scenario_runs scratch
+    recorded_program restart_judge saved_program_state scenario scenario_processes scenario_recorder scenario_runs scratch
     snapshot_cache source_copy
   LINKS unplug_core unplug_process PkgConfig::zstd PkgConfig::pcre2 ${B64_LIBRARY})
 
@@ -13,6 +13,11 @@ unplug_library(unplug_postgres_target DIRECTORIES targets/postgres
     table user_scripts
   LINKS unplug_engine_target unplug_process_target PkgConfig::pq)
 
+unplug_library(unplug_driver_target DIRECTORIES targets/driver
+  COLD driver_target store_scenario store_trial workspace
+  LINKS unplug_oracle unplug_process_target)
+
+unplug_cold(unplug_driver_target WHEN_SANITIZED)
 unplug_cold(unplug_process_target WHEN_SANITIZED)
 unplug_cold(unplug_postgres_target WHEN_SANITIZED)
 

@@ -13,16 +13,16 @@ clang-format-19 --dry-run --Werror "${sources[@]}"
 mapfile -t scripts < <(find scripts tests examples bench .clusterfuzzlite -name '*.sh')
 shellcheck --external-sources --source-path=SCRIPTDIR .ci/run "${scripts[@]}"
 
-flake8 --max-line-length=100 --extend-ignore=E203 scripts tests examples
+flake8 --max-line-length=100 --extend-ignore=E203 scripts tests examples cli/templates
 mypy --strict --cache-dir=build/mypy --no-error-summary scripts/*.py
-for example in examples/*/*.py; do
+for example in examples/*/*.py examples/drivers/*/*.py cli/templates/*.py; do
   mypy --strict --cache-dir=build/mypy --no-error-summary --ignore-missing-imports "$example"
 done
 
 PATH=$PATH:$PWD/build/tools/linters/bin
 actionlint .github/workflows/*.yml
 export DENO_DIR=$PWD/build/deno DENO_NO_UPDATE_CHECK=1
-deno lint --quiet fuzz/report/report.js
+deno lint --quiet fuzz/report/report.js cli/templates/driver.mjs
 deno check --quiet fuzz/report/report.js
 
 cmake --preset release --log-level=WARNING >/dev/null

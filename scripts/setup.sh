@@ -12,10 +12,10 @@ for group in "$@"; do
         libb64-dev libleveldb-dev libpcre2-dev libpq-dev libsqlite3-dev libutfcpp-dev libzstd-dev lld-19
         llvm-19 ninja-build nlohmann-json3-dev pkg-config)
       ;;
-    test) packages+=(busybox-static gdb ieee-data jq postgresql-15 python3 sqlite3) ;;
+    test) packages+=(busybox-static gdb ieee-data jq nodejs postgresql-15 python3 sqlite3) ;;
     examples)
       packages+=(gdbmtool git gzip mariadb-client-core mariadb-server-core python3-lmdb python3-plyvel
-        python3-pymongo redis-server sqlite3 xz-utils zstd)
+        python3-pymongo python3-pymysql redis-server sqlite3 xz-utils zstd)
       ;;
     system)
       packages+=(btrfs-progs e2fsprogs golang-go man-db mount time xfsprogs zsh)

@@ -39,7 +39,8 @@ struct Sample {
   size_t states_per_point = 256;
   // Half of the points, and at least one, are then taken at this sync site, the latest most likely.
   std::optional<std::string> aim;
-  // These take the place of at most half of the points, and each has its latest write torn too.
+  // These take the place of at most half of the points, and each has its latest write torn too,
+  // or after a promise all its unsynced work lost.
   std::vector<Sequence> suspects;
   // Each state takes long, so the plans are those most likely to show a fault.
   bool is_frugal = false;

@@ -85,6 +85,8 @@ void Explorer::VisitSample(const Sample& sample, const CrashVisitor& visitor) {
     if (std::ranges::count(sample.suspects, point) > 0) {
       std::optional<CrashPlan> torn = TearLatest(walk.disk(), options_.faults, random_);
       if (torn && !Try(walk, std::move(*torn))) return;
+      if (SiteNear(*journal_, point) == "" && !Try(walk, LoseAll(walk.disk(), options_.faults)))
+        return;
     }
     for (CrashPlan& plan : ChoosePlans(walk.disk(), options_.faults, sample.states_per_point,
                                        random_, sample.is_frugal)) {

@@ -12,7 +12,6 @@ using Kind = FileCall::Kind;
 using Event = Tracer::Event;
 
 constexpr uint64_t kMaxOutputBytes = uint64_t{256} << 20;
-constexpr size_t kMaxLineBytes = size_t{16} << 20;
 // A terminal hands bytes on a moment after they were written, or never if they are flushed away.
 constexpr int kTerminalDelayMs = 2000;
 
@@ -60,11 +59,10 @@ Recorder::Recorder(RecorderOptions options, BlockStore& store, const Snapshot* f
   for (const Injection& injection : options_.injections) state_.injector.Add(injection);
 }
 
-Recorder::Process Recorder::Start(const Command& command, Role role) {
+Recorder::Process Recorder::Start(const Command& command, Role role, int input) {
   const int errors = errors_.writing_end();
-  const Streams streams = role == Role::kCommand
-                              ? Streams{STDIN_FILENO, output_.writing_end(), errors}
-                              : Streams{nothing_.get(), errors, errors};
+  const Streams streams = role == Role::kCommand ? Streams{input, output_.writing_end(), errors}
+                                                 : Streams{nothing_.get(), errors, errors};
   const Process process = state_.started.size();
   state_.started.push_back({tracer_.Start(Launch(command, options_.exec_context, streams),
                                           pid_namespace_, options_.inherited)});

@@ -38,6 +38,7 @@ struct RecorderOptions {
 };
 
 inline constexpr size_t kMaxEntries = 1'000'000;
+inline constexpr size_t kMaxLineBytes = size_t{16} << 20;
 
 // What a recorder knows of its programs, beside their files.
 struct RecorderState {
@@ -74,7 +75,7 @@ struct Snapshot {
 class Recorder final : AsyncCalls::Observer {
  public:
   enum class Role : uint8_t {
-    kCommand,  // has our standard input; its lines and its successful exit are promises
+    kCommand,  // its lines and its successful exit are promises
     kSilent,   // makes no promise by itself
   };
   // They count from zero, in the order of their starts.
@@ -84,7 +85,8 @@ class Recorder final : AsyncCalls::Observer {
   // processes did not come back.
   Recorder(RecorderOptions options, BlockStore& store, const Snapshot* from = nullptr);
 
-  Process Start(const Command& command, Role role);
+  // Only the role kCommand gets the input.
+  Process Start(const Command& command, Role role, int input = STDIN_FILENO);
   // Serves the programs, and waits for them if they want nothing. Returns after about this long at
   // the latest, at a signal, and when one of the `others` is ready.
   void Work(std::chrono::milliseconds longest, std::vector<pollfd> others = {});

@@ -98,7 +98,9 @@ ScratchDirectory::ScratchDirectory(bool shared, const std::string& wanted_name) 
     std::ignore = write(lock_.get(), kLockText.data(), kLockText.size());
 }
 
-ScratchDirectory::ScratchDirectory(const Within& parent) { Make(parent.path, true, ""); }
+ScratchDirectory::ScratchDirectory(const Within& parent, const std::string& wanted_name) {
+  Make(parent.path, true, wanted_name);
+}
 
 void ScratchDirectory::Make(const std::string& parent, bool shared,
                             const std::string& wanted_name) {

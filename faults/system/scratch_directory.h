@@ -23,7 +23,7 @@ class ScratchDirectory {
   struct Within {
     std::string path;
   };
-  explicit ScratchDirectory(const Within& parent);
+  explicit ScratchDirectory(const Within& parent, const std::string& wanted_name = "");
   ScratchDirectory(const ScratchDirectory&) = delete;
   ScratchDirectory& operator=(const ScratchDirectory&) = delete;
   ~ScratchDirectory();

@@ -17,16 +17,18 @@ struct Option {
     kShell,  // a line for sh -c; a scenario may give its words
     kList,   // the flag may be repeated
     kWords,  // of a command; a scenario may give a line for sh -c
+    kLists,  // a scenario's table of lists; its items are NAME=VALUE
   };
-  enum Trait : uint8_t {
+  enum Trait : uint16_t {
     kDecidesRuns = 1 << 0,    // shards must agree on it, and a resume cannot change it
     kShown = 1 << 1,          // in the command that a report shows, as are those that decide runs
     kNotStored = 1 << 2,      // a resume does not take it from the earlier start
     kOverridesCase = 1 << 3,  // replay and shrink take it, in place of the case's own
     kNoFlag = 1 << 4,         // only a scenario file has it
     kMayBeEmpty = 1 << 5,
-    kNotForReplay = 1 << 6,  // it steers a search, and means nothing for one seed
-    kMayBeSwitch = 1 << 7,   // a scenario may give true or false in place of a value
+    kNotForReplay = 1 << 6,   // it steers a search, and means nothing for one seed
+    kMayBeSwitch = 1 << 7,    // a scenario may give true or false in place of a value
+    kIsOnByDefault = 1 << 8,  // of a switch, which only a scenario can turn off
   };
 
   bool Has(Trait trait) const { return (traits & trait) != 0; }
@@ -47,6 +49,8 @@ using OptionList = std::vector<Option>;
 
 // The value of a switch that is given.
 inline constexpr const char* kSwitchedOn = "yes";
+// That of one that is on by default, and has been turned off.
+inline constexpr const char* kSwitchedOff = "no";
 
 // The options' values by name, as the user gave them. An empty one stands for the default.
 using Flags = Settings;

@@ -33,6 +33,7 @@ breaches() (
   forbid fuzz/targets/engine "$pipeline|fuzz/(workload|targets/engine)|oracle|engine"
   forbid fuzz/targets/property "$pipeline|fuzz/(report|libfuzzer|targets/property)|unplug"
   forbid fuzz/targets/process "$pipeline|faults/process|fuzz/targets/process"
+  forbid fuzz/targets/driver "$pipeline|faults/process|fuzz/targets/(process|driver)|oracle"
   forbid fuzz/targets/postgres "$pipeline|faults/process|fuzz/(workload|targets/(process|postgres))|oracle|engine"
   # Comments and READMEs may give a target as an example.
   grep -rniE --include='*.h' --include='*.cc' '^([^/]|/[^/])*(engine|postgres|standby|property|scenario|program_?(target|judge))' fuzz/{search,case,report} || true

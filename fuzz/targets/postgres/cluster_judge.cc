@@ -7,6 +7,7 @@
 #include "fuzz/targets/postgres/names.h"
 #include "fuzz/targets/postgres/probes.h"
 #include "fuzz/targets/postgres/reproduction.h"
+#include "fuzz/targets/process/process_target.h"
 
 namespace unplug::fuzz::postgres {
 namespace {
@@ -71,7 +72,8 @@ class ClusterJudge : public Judge {
   Examination Examine(const CheckedState& state, bool on_plain_copy = false) const {
     Examination examination{state.disk.Cached()};
     examination.sides = SidesOf(state, examination.image);
-    for (size_t index = 0; index < examination.sides.size() && !examination.found.failure; ++index) {
+    for (size_t index = 0; index < examination.sides.size() && !examination.found.failure;
+         ++index) {
       const Side& side = examination.sides[index];
       ClusterResult found =
           checker_->Check(examination.image, side.node, side.expectation, sent(), on_plain_copy);
@@ -142,12 +144,8 @@ class LifeJudge final : public ClusterJudge {
       reproduction.script = inherited_.script() + life_->log.Script(point);
       reproduction.needs_no_loss = !life_->recording.hit;
     } else {
-      // Those of stalls come first, and the first place that fits is the aim.
-      for (const auto& [place, points] : PlacesOf(life_->recording)) {
-        if (std::ranges::count(points, point) == 0) continue;
-        saved.run.lives.back().aim = place.words;
-        break;
-      }
+      if (const auto aim = AimAt(PlacesOf(life_->recording), point))
+        saved.run.lives.back().aim = aim;
       const auto [image, sides, side, found] = Examine(*state);
       cluster = {cluster.fresh, FilesOf(image, sides[side].node), sides[side].expectation, sent()};
       reproduction.script = ScriptUpTo(*state)();
@@ -170,13 +168,7 @@ class LifeJudge final : public ClusterJudge {
   void DropLaterOperations(Sequence point, Life& life) const {
     if (point <= life_->ready_at || life_->recording.hit || parts_.knobs.at(kIntermission) != 0)
       return;
-    const auto& begun = life_->log.operations_begun;
-    for (size_t client = 0; client < begun.size(); ++client) {
-      // The set-up depends on them all, so each client keeps at least its first.
-      std::vector<Operation>& operations = life.clients[client];
-      const size_t kept = std::ranges::upper_bound(begun[client], point) - begun[client].begin();
-      operations.resize(std::min(operations.size(), std::max<size_t>(kept, 1)));
-    }
+    DropOperationsAfter(point, life_->log.operations_begun, life);
   }
 
   std::vector<Side> SidesOf(const CheckedState& state, const faults::Image& image) const override {

@@ -1,39 +1,12 @@
-// Aims crashes at the things that PostgreSQL does seldom. A life has room for few crashes, and its
-// points are nearly all like those of the lives before.
+// Tells the moments of a life of PostgreSQL apart, so that the rare ones can be aimed at.
 #pragma once
 
-#include "faults/model/hash.h"
-#include "faults/process/recording.h"
+#include "fuzz/targets/process/rare_places.h"
 
 namespace unplug::fuzz::postgres {
 
-// Returns a file's path without its numbers.
-std::string KindOfFile(std::string path);
-
-struct CrashPlace {
-  // What has just happened: a kind of call on a kind of file, or a checkpoint
-  // while such a call is stalled.
-  std::string words;
-  faults::StackId stack{};  // only of a stall or an error
-
-  friend auto operator<=>(const CrashPlace&, const CrashPlace&) = default;
-};
-using CrashPlaces = std::map<CrashPlace, std::vector<faults::Sequence>>;
-
-// How often a worker has crashed at each place, or has had a call fail there.
-struct Visits {
-  std::map<CrashPlace, uint64_t> of_place;
-  uint64_t lives = 0;
-};
-
-// Returns the points of a recording by their places.
+// Returns the points of a recording by their places: after a kind of call on a kind of file, or
+// after a checkpoint while such a call is stalled. Those of stalls come first.
 CrashPlaces PlacesOf(const faults::ProcessRecording& recording);
-
-// Returns so many points: at the places with the words of the `aim` if there are any, and else at
-// the places with the fewest `visits`, which this counts. A life with rare places gets up to three
-// times as many, since another that has them may be long in coming.
-std::vector<faults::Sequence> ChoosePoints(const CrashPlaces& places, size_t count,
-                                           const std::optional<std::string>& aim,
-                                           faults::Random random, Visits& visits);
 
 }  // namespace unplug::fuzz::postgres

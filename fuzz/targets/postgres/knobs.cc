@@ -19,8 +19,9 @@ Knobs GreatestKnobs() {
   for (const char* name : {kPartitioned, kByRange, kUnlogged, kVolatileDefault, kBeforeTrigger,
                            kAfterTrigger, kPrimaryKey, kPlainStorage, kSparse, kSerial})
     greatest[name] = (1 << kMaxTables) - 1;
-  for (const char* name : {kCopyDialects, kPlainValues, kManyNulls, kFirstIndexes, kConcurrentIndexes, kRecycledWal,
-                           kNoChecksums, kSettledStart, kStandby, kChurn, kStallsAtReads})
+  for (const char* name :
+       {kCopyDialects, kPlainValues, kManyNulls, kFirstIndexes, kConcurrentIndexes, kRecycledWal,
+        kNoChecksums, kSettledStart, kStandby, kChurn, kStallsAtReads})
     greatest[name] = 1;
   for (const DrawnSetting& setting : DrawnSettings())
     greatest[setting.name] = setting.values.size();

@@ -103,7 +103,8 @@ void LifeRecorder::StartUp(Server& server, RecordedLife& recorded) {
     // From then on, the standby is held to this life's commits.
     if (server.has_standby()) client.Flush();
     recorded.ready_at = server.recorder().Promise("the server is ready");
-    if (!life_.clients.empty()) client.Prepare(life_.clients, outset_.is_first_life, life_.schedule.seed);
+    if (!life_.clients.empty())
+      client.Prepare(life_.clients, outset_.is_first_life, life_.schedule.seed);
   });
 }
 

@@ -71,7 +71,8 @@ faults::Failure Message::AsFailure(std::string kind, const std::string& when) co
   const std::string seen = fmt::format("{}: {}", severity, OneLine(text, kMaxBytes));
   // That a file is missing or short says little without the place.
   const bool misses = (code == "58P01" || code == "XX001") && text.starts_with("could not");
-  const bool misses_in_tablespace = (misses || text.ends_with(kNoDataDirectory)) && Says("pg_tblspc/");
+  const bool misses_in_tablespace =
+      (misses || text.ends_with(kNoDataDirectory)) && Says("pg_tblspc/");
   return {std::move(kind),
           WithoutQuotedParts(text) + (misses_in_tablespace ? " in a tablespace" : ""),
           fmt::format("{}, PostgreSQL reports {}", when, seen),

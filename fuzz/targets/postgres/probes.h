@@ -52,7 +52,7 @@ inline constexpr std::array kProbes = {kCopyIntoPartitions,
                                        kPreparedAcrossCrash,
                                        kCheckpointInStall,
                                        kRowsChurned,
- kStandbyScanned,
+                                       kStandbyScanned,
                                        kRestartPointMade,
                                        kPromoted,
                                        kRestarted};

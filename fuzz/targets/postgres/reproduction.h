@@ -12,7 +12,7 @@ struct Reproduction {
 
   const CampaignContext& campaign;
   const ClusterSetup& setup;
-  std::string script;          // of all lives, as ClientLog gives it
+  std::string script;  // of all lives, as ClientLog gives it
   bool has_asynchronous_commits = false;
   bool needs_no_loss = false;  // a kill is enough, or no crash at all
   // What the crash state had to hold. Nothing if it was the run that failed.

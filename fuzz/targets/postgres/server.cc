@@ -111,10 +111,11 @@ Server::Server(ServerDirectories& dirs, const faults::Snapshot& snapshot, const 
 void Server::Start(Node node) {
   ServerSettings settings = settings_;
   if (node != writer_) {
-    settings.insert(settings.end(), {fmt::format("primary_conninfo=host={} port={} user=postgres",
-                                                 dirs_.socket_dir, PortOf(writer_)),
-                                     "wal_retrieve_retry_interval=20ms", "wal_receiver_status_interval=1s",
-                                     "max_standby_streaming_delay=50ms", "wal_keep_size=0"});
+    settings.insert(settings.end(),
+                    {fmt::format("primary_conninfo=host={} port={} user=postgres", dirs_.socket_dir,
+                                 PortOf(writer_)),
+                     "wal_retrieve_retry_interval=20ms", "wal_receiver_status_interval=1s",
+                     "max_standby_streaming_delay=50ms", "wal_keep_size=0"});
   } else if (node == Node::kStandby) {
     settings.emplace_back(kNoArchive);
   }

@@ -1,5 +1,7 @@
 #include "fuzz/targets/process/command_output.h"
 
+#include <algorithm>
+
 namespace unplug::fuzz {
 namespace {
 
@@ -31,6 +33,7 @@ void CommandOutput::AddErrors(std::string_view text) {
 }
 
 void CommandOutput::AddOutput(std::string_view text) {
+  lines_ += std::ranges::count(text, '\n');
   rest_ += text;
   for (; rest_.size() >= kOutputBytesKept; rest_.erase(0, kOutputBytesKept)) {
     const std::string_view piece = std::string_view(rest_).substr(0, kOutputBytesKept);

@@ -22,6 +22,7 @@ class CommandOutput {
   const faults::OutputCapture& errors() const { return *errors_pipe_; }
   // Reads a piece from each pipe, and does not wait. Returns whether there was any.
   bool Read();
+  size_t lines() const { return lines_; }
   // Gives the result the texts, and a hash of the output that does not depend on its pieces.
   void Finish(JobResult& result);
 
@@ -35,6 +36,7 @@ class CommandOutput {
   std::string errors_;
   std::string output_;  // whole pieces
   std::string rest_;
+  size_t lines_ = 0;
   uint64_t hash_ = 0;
 };
 

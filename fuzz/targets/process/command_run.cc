@@ -1,8 +1,8 @@
 #include "fuzz/targets/process/command_run.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/mman.h>
+
+#include "fuzz/targets/process/command_input.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -11,17 +11,10 @@ namespace {
 constexpr Seconds kShortestStart{0.005};
 constexpr double kLeastShareOfStart = 0.1;
 
-faults::FileId IdOfPipe(const faults::OutputCapture& pipe) {
+faults::FileId IdOfPipe(int pipe) {
   struct stat status{};
-  fstat(pipe.writing_end(), &status);
+  fstat(pipe, &status);
   return faults::IdOf(status);
-}
-
-// Takes a descriptor from OpenInput, and gives its file this text.
-void FillInput(const faults::Descriptor& input, const std::string& text) {
-  const faults::Descriptor file(faults::Checked(
-      open(input.path().c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC), "write an input"));
-  faults::WriteAt(file.get(), 0, {reinterpret_cast<const uint8_t*>(text.data()), text.size()});
 }
 
 class CommandRun {
@@ -34,7 +27,7 @@ class CommandRun {
         place_(place),
         processes_(processes),
         history_(place.warm_starts.HistoryOf(command)),
-        input_(input) {}
+        input_(input, job.takes_turns) {}
 
   JobResult Run(Seconds time) {
     if (job_.may_start_warm) StartWarm(place_.warm_starts.Find(command_, !input_.empty()));
@@ -47,6 +40,7 @@ class CommandRun {
       return OnCall(task, call);
     };
     for (bool goes_on = true; goes_on && !HasEnded();) {
+      input_.Feed(output_->lines());
       const Seconds left = time - watch_.elapsed();
       result.timed_out = left <= Seconds();
       goes_on =
@@ -75,7 +69,7 @@ class CommandRun {
 
  private:
   void StartCold(bool warms_up) {
-    input_file_ = OpenInput(input_);
+    input_file_ = input_.Open();
     output_.emplace(place_.exec_context.owner(), job_.keeps_all);
     if (warms_up) {
       ++history_.warm_ups;
@@ -93,7 +87,7 @@ class CommandRun {
     if (start == nullptr) return;
     try {
       warm_ = start;
-      if (start->input) FillInput(start->input, input_);
+      if (start->input) input_.Refill(start->input);
       place_in_chain_ = start->frozen->length();
       StartNextCopy(0);
     } catch (const std::runtime_error& error) {
@@ -158,11 +152,12 @@ class CommandRun {
       return nullptr;
     }
     try {
-      if (lseek(input_file_.get(), 0, SEEK_CUR) > 0) throw std::runtime_error("it reads its input");
-      auto frozen = std::make_unique<faults::FrozenCommand>(
-          process_, caller, tasks,
-          std::set{IdOfPipe(output_->output()), IdOfPipe(output_->errors())},
-          place_.exec_context.directory);
+      if (input_.HasBeenRead(input_file_)) throw std::runtime_error("it reads its input");
+      std::set streams = {IdOfPipe(output_->output().writing_end()),
+                          IdOfPipe(output_->errors().writing_end())};
+      if (job_.takes_turns) streams.insert(IdOfPipe(input_file_.get()));
+      auto frozen = std::make_unique<faults::FrozenCommand>(process_, caller, tasks, streams,
+                                                            place_.exec_context.directory);
       for (const std::string& file : frozen->SharedFiles()) warm_up.Disregard(file);
       if (const std::string path = warm_up.FirstChange(); !path.empty())
         throw std::runtime_error(fmt::format("it changes \"{}\"", path));
@@ -181,7 +176,7 @@ class CommandRun {
   JobPlace& place_;
   JobProcesses& processes_;
   WarmStarts::History& history_;
-  const std::string& input_;
+  CommandInput input_;
   faults::Descriptor input_file_;  // of a cold start
   const Stopwatch watch_;
   std::optional<CommandOutput> output_;
@@ -192,15 +187,6 @@ class CommandRun {
 };
 
 }  // namespace
-
-faults::Descriptor OpenInput(const std::string& text) {
-  if (text.empty()) return faults::Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC));
-  const faults::Descriptor file(
-      faults::Checked(memfd_create("unplug-input", MFD_CLOEXEC), "make a file"));
-  FillInput(file, text);
-  return faults::Descriptor(
-      faults::Checked(open(file.path().c_str(), O_RDONLY | O_CLOEXEC), "open an input"));
-}
 
 JobResult RunCommand(const Job& job, const faults::Command& command, const std::string& input,
                      Seconds time, pid_t server, JobPlace& place, JobProcesses& processes) {

@@ -10,7 +10,4 @@ namespace unplug::fuzz {
 JobResult RunCommand(const Job& job, const faults::Command& command, const std::string& input,
                      Seconds time, pid_t server, JobPlace& place, JobProcesses& processes);
 
-// Returns a file that has this text.
-faults::Descriptor OpenInput(const std::string& text);
-
 }  // namespace unplug::fuzz

@@ -86,6 +86,7 @@ void ListFields(auto& field, JobRequest& request) {
   field("timeout", request.job.timeout);
   field("acks", request.job.acks);
   field("input", request.job.input);
+  field("takes_turns", request.job.takes_turns);
   field("keeps_all", request.job.keeps_all);
   field("recover", request.job.recover);
   field("server", request.job.server);

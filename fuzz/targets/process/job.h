@@ -42,9 +42,12 @@ struct Job {
   std::optional<std::string> acks;  // for the file $UNPLUG_ACKS
   bool output_matters = false;      // two runs that print different things disagree
   std::string input;
+  // The command gets one more line of its input for each line that it has printed, and then its
+  // end.
+  bool takes_turns = false;
   bool keeps_all = false;       // of its output and its errors, up to kMaxBytesOfJob each
   bool remembers_text = false;  // also if it succeeds
-  // These two come before the command, in this order.
+  // These two come before the command, in this order, and get its environment.
   std::string recover;  // for sh -c; may be empty
   std::optional<JobServer> server;
   bool remembers_pid = false;  // and minds if that changes, so a warm start must come before

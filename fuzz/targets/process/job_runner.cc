@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "faults/process/tracee.h"
+#include "fuzz/targets/process/command_input.h"
 #include "fuzz/targets/process/command_run.h"
 
 namespace unplug::fuzz {
@@ -33,7 +34,7 @@ class JobRunner {
  private:
   JobResult RunStages() {
     if (!job_.recover.empty()) {
-      JobResult recovered = RunStage(faults::Command::Shell(job_.recover), "");
+      JobResult recovered = RunStage(Shell(job_.recover), "");
       if (!recovered.succeeded()) return Of(JobResult::Stage::kRecover, std::move(recovered));
     }
     if (job_.server) {
@@ -50,6 +51,12 @@ class JobRunner {
     return result;
   }
 
+  faults::Command Shell(const std::string& words) const {
+    faults::Command command = faults::Command::Shell(words);
+    command.environment.insert(job_.command.environment.begin(), job_.command.environment.end());
+    return command;
+  }
+
   static JobResult Of(JobResult::Stage stage, JobResult result) {
     result.stage = stage;
     return result;
@@ -58,13 +65,13 @@ class JobRunner {
   // Returns its result if it has failed to get ready.
   std::optional<JobResult> StartServer(const JobServer& server) {
     server_log_ = Descriptor(Checked(memfd_create("unplug-server", MFD_CLOEXEC), "make a file"));
-    server_ = processes_.Start({faults::Command::Shell(server.start),
+    server_ = processes_.Start({Shell(server.start),
                                 place_.exec_context,
                                 {OpenInput("").get(), server_log_.get(), server_log_.get()}},
                                job_.notes_looks);
     const Seconds limit = std::min(job_.timeout, watch_.elapsed() + server.time_to_start);
     while (!server.ready.empty() &&
-           (!RunStage(faults::Command::Shell(server.ready), "").succeeded() || ServerStatus())) {
+           (!RunStage(Shell(server.ready), "").succeeded() || ServerStatus())) {
       if (ServerStatus() || !Pause(limit)) return ServerResult();
     }
     return std::nullopt;

@@ -97,6 +97,16 @@ std::vector<faults::Image> LoadStates(const Case& saved, size_t count, const std
   return states;
 }
 
+void DropOperationsAfter(faults::Sequence point,
+                         const std::vector<std::vector<faults::Sequence>>& begun, Life& life) {
+  for (size_t client = 0; client < begun.size(); ++client) {
+    // A life's set-up may depend on which clients it has, so each keeps at least its first.
+    std::vector<Operation>& operations = life.clients[client];
+    const size_t kept = std::ranges::upper_bound(begun[client], point) - begun[client].begin();
+    operations.resize(std::min(operations.size(), std::max<size_t>(kept, 1)));
+  }
+}
+
 RecordingPtr ProcessTrial::Record(const LifeStart& start, const Life& life) {
   if (life.injections.empty()) return RecordPlain(start, life);
   faults::Injection injection = AsOnRealDisk(life.injections.at(0));

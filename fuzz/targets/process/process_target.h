@@ -21,6 +21,11 @@ void SaveStates(const std::vector<faults::Image>& states, const std::string& scr
 std::vector<faults::Image> LoadStates(const Case& saved, size_t count, const std::string& scratch,
                                       faults::BlockStore& store);
 
+// Takes from a case's life what no client had begun by this point. `begun` has, for each client,
+// the moments at which it began its operations.
+void DropOperationsAfter(faults::Sequence point,
+                         const std::vector<std::vector<faults::Sequence>>& begun, Life& life);
+
 class ProcessTarget : public Target {
  public:
   Settings SettingsFor(const Run& /*run*/) const final { return settings_; }

@@ -27,32 +27,25 @@ void WriteFile(const std::string& path, const std::string& text) {
   if (!(std::ofstream(path) << text << std::flush)) faults::ThrowErrno("write", path);
 }
 
+// Gives the process a new namespace of this kind, in a user namespace if it has no right to one.
+void Unshare(int kind, const faults::ExecContext& exec_context, const char* action) {
+  if (unshare(kind) == 0) return;
+  // A user namespace would know only our own user.
+  if (exec_context.user && exec_context.user->id != geteuid()) faults::ThrowErrno(action);
+  const uid_t user = geteuid();
+  const gid_t group = getegid();
+  Checked(unshare(CLONE_NEWUSER | kind), "make a user namespace");
+  WriteFile("/proc/self/setgroups", "deny");
+  WriteFile("/proc/self/uid_map", fmt::format("{0} {0} 1", user));
+  WriteFile("/proc/self/gid_map", fmt::format("{0} {0} 1", group));
+}
+
 // Its mounts then end with the process, and nobody else sees them.
 void Isolate(const faults::ExecContext& exec_context) {
-  if (unshare(CLONE_NEWNS) != 0) {
-    // A user namespace would know only our own user.
-    if (exec_context.user && exec_context.user->id != geteuid())
-      faults::ThrowErrno("make a mount namespace");
-    const uid_t user = geteuid();
-    const gid_t group = getegid();
-    Checked(unshare(CLONE_NEWUSER | CLONE_NEWNS), "make a user namespace");
-    WriteFile("/proc/self/setgroups", "deny");
-    WriteFile("/proc/self/uid_map", fmt::format("{0} {0} 1", user));
-    WriteFile("/proc/self/gid_map", fmt::format("{0} {0} 1", group));
-  }
+  Unshare(CLONE_NEWNS, exec_context, "make a mount namespace");
   Checked(mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr), "keep mounts apart");
   Checked(mount("unplug", "memory", "tmpfs", 0, "mode=0755"), "mount a tmpfs");
   Checked(mkdir(kMemoryCopyDirectory, 0700), "make a directory");
-}
-
-// The new network has only its loopback device. Does nothing if the system allows none.
-void TakeOwnNetwork() {
-  if (unshare(CLONE_NEWNET) != 0) return;
-  const Descriptor handle(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  ifreq loopback{};
-  std::ranges::copy(std::string_view("lo"), loopback.ifr_name);
-  loopback.ifr_flags = IFF_UP;
-  Checked(ioctl(handle.get(), SIOCSIFFLAGS, &loopback), "start the loopback device");
 }
 
 // What a job does on a full file system says nothing about the state that it was given.
@@ -152,6 +145,20 @@ void CloseAllBut(int kept) {
 
 }  // namespace
 
+bool TakeOwnNetwork(const faults::ExecContext& exec_context) {
+  try {
+    Unshare(CLONE_NEWNET, exec_context, "make a network namespace");
+  } catch (const std::system_error&) {
+    return false;
+  }
+  const Descriptor handle(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ifreq loopback{};
+  std::ranges::copy(std::string_view("lo"), loopback.ifr_name);
+  loopback.ifr_flags = IFF_UP;
+  Checked(ioctl(handle.get(), SIOCSIFFLAGS, &loopback), "start the loopback device");
+  return true;
+}
+
 // An exception must end the child here, and not unwind into its copy of the parent's stack.
 // NOLINTNEXTLINE(bugprone-exception-escape)
 void ServeAsSandbox(int socket, const std::string& dir, const faults::ExecContext& exec_context,
@@ -166,7 +173,7 @@ void ServeAsSandbox(int socket, const std::string& dir, const faults::ExecContex
   try {
     Checked(chdir(dir.c_str()), "enter", dir);
     if (isolation != Isolation::kNone) Isolate(exec_context);
-    if (isolation == Isolation::kMountsAndNetwork) TakeOwnNetwork();
+    if (isolation == Isolation::kMountsAndNetwork) TakeOwnNetwork(exec_context);
   } catch (const std::system_error& error) {
     problem = error.what();
   }

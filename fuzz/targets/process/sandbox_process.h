@@ -17,4 +17,8 @@ inline constexpr const char* kSpareDirectory = "spare";
                                  const faults::ExecContext& exec_context,
                                  Isolation isolation) noexcept;
 
+// Moves this process to a new network, which has only its loopback device. Returns false if the
+// system allows none.
+bool TakeOwnNetwork(const faults::ExecContext& exec_context);
+
 }  // namespace unplug::fuzz

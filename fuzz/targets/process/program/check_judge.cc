@@ -18,7 +18,7 @@ class CheckJudge final : public ProgramJudge {
   bool SeesPromises() const override { return true; }
 
   std::optional<Job> JobFor(size_t promise) const override {
-    Job job = AfterRecovery(scenario().check);
+    Job job = JobAfterRecovery(scenario(), scenario().check);
     job.acks = promises().Lines(promise);
     job.command.environment["UNPLUG_EXITED"] = promises().HasExited(promise) ? "1" : "0";
     return job;

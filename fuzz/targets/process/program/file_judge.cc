@@ -75,7 +75,8 @@ class FileJudge final : public ProgramJudge {
  private:
   bool SeesPromises() const override { return true; }
   std::optional<Job> JobFor(size_t /*promise*/) const override {
-    return scenario().recover.empty() ? std::nullopt : std::optional(AfterRecovery(":"));
+    return scenario().recover.empty() ? std::nullopt
+                                      : std::optional(JobAfterRecovery(scenario(), ":"));
   }
 
   // It is what recovery makes of a state that is compared, and with what it makes of a promise's
@@ -83,7 +84,8 @@ class FileJudge final : public ProgramJudge {
   JudgedFiles Recovered(JudgedFiles state) {
     if (scenario().recover.empty()) return state;
     if (const uint64_t hash = state.image.Hash(); !recovered_ || recovered_->first != hash)
-      recovered_ = {hash, pool().FilesAfter(state.image, AfterRecovery(":"), store_)};
+      recovered_ = {hash,
+                    pool().FilesAfter(state.image, JobAfterRecovery(scenario(), ":"), store_)};
     state.image = recovered_->second;
     return state;
   }

@@ -43,7 +43,7 @@ class ObserveJudge final : public ProgramJudge {
   bool SeesPromises() const override { return false; }
 
   std::optional<Job> JobFor(size_t /*promise*/) const override {
-    Job job = AfterRecovery(scenario().observe);
+    Job job = JobAfterRecovery(scenario(), scenario().observe);
     job.output_matters = true;
     return job;
   }

@@ -26,7 +26,8 @@ void AddNames(const faults::Image& image, DataWords& words) {
   }
 }
 
-// What is a finding even on a disk that lies.
+}  // namespace
+
 std::optional<Failure> Breakdown(const JobResult& result, Seconds timeout) {
   // A shell reports the signal of its command as a status.
   const int signal =
@@ -39,7 +40,13 @@ std::optional<Failure> Breakdown(const JobResult& result, Seconds timeout) {
                  "damaged files give an error", seen};
 }
 
-}  // namespace
+Job JobAfterRecovery(const Scenario& scenario, const std::string& command) {
+  Job job{.command = faults::Command::Shell(command),
+          .timeout = scenario.judge_timeout(),
+          .recover = scenario.recover};
+  if (scenario.serves_for_judge) job.server = scenario.ServerOfJob(/*stops=*/false);
+  return job;
+}
 
 void ProgramJudge::Place(std::weak_ptr<ProgramJudge> self, size_t life, EarlierCrash earlier) {
   self_ = std::move(self);
@@ -51,14 +58,6 @@ std::shared_ptr<Judge> ProgramJudge::OfNextLife() {
   // Its deleter keeps the promises alive.
   return {MakeRestartJudge(scenario_, promises_, pool_, life_ + 1).release(),
           [self = self_.lock()](const ProgramJudge* judge) { delete judge; }};
-}
-
-Job ProgramJudge::AfterRecovery(const std::string& command) const {
-  Job job{.command = faults::Command::Shell(command),
-          .timeout = scenario_.judge_timeout(),
-          .recover = scenario_.recover};
-  if (scenario_.serves_for_judge) job.server = scenario_.ServerOfJob(/*stops=*/false);
-  return job;
 }
 
 uint64_t ProgramJudge::KeyOfFiles(const JudgedFiles& state) const {

@@ -92,8 +92,6 @@ class ProgramJudge : public Judge {
   // Says how a state that does not pass has failed.
   virtual faults::Failure Explain(const JudgedFiles& state, const JobResult& result) = 0;
 
-  // Returns a job that runs the command after the scenario's recovery.
-  Job AfterRecovery(const std::string& command) const;
   JudgedFiles StateAt(faults::Sequence moment) { return {promises_.At(moment), moment, moment}; }
   JudgedFiles StateOfPromise(size_t promise) {
     return {promises_.AtPromise(promise), promises_.MomentOf(promise), promises_.MomentOf(promise)};
@@ -132,6 +130,11 @@ class ProgramJudge : public Judge {
   size_t life_ = 1;
   EarlierCrash earlier_;
 };
+
+// Returns a job that runs the command after the scenario's recovery.
+Job JobAfterRecovery(const Scenario& scenario, const std::string& command);
+// Returns what is a finding even on a disk that lies: a memory fault, or a failed assertion.
+std::optional<faults::Failure> Breakdown(const JobResult& result, Seconds timeout);
 
 // Returns the judge that the scenario asks for.
 std::unique_ptr<ProgramJudge> MakeJudge(const Scenario& scenario, PromiseLog& promises,

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
-
 #include "fuzz/case/text.h"
 #include "fuzz/case/user_input.h"
 #include "fuzz/targets/process/process_target.h"
@@ -12,9 +10,6 @@
 
 namespace unplug::fuzz {
 namespace {
-
-// Where the disk under test was.
-constexpr const char* kDiskSetting = "disk-path";
 
 class ProgramTrial final : public ProcessTrial {
  public:
@@ -85,7 +80,7 @@ class ProgramTarget final : public ProcessTarget {
 
   SavedState Restore(const Case& saved) override {
     jobs_ = 1;
-    const std::string disk = settings()[kDiskSetting];
+    const std::string disk = settings()[kDiskPathSetting];
     MakeScratch();
     Scratch& scratch = runs_->scratch();
     auto [promises, files] = LoadProgramState(saved, scratch.scratch.path(), scratch.store);
@@ -107,8 +102,8 @@ class ProgramTarget final : public ProcessTarget {
  private:
   void MakeScratch() {
     runs_ = std::make_unique<ScenarioRuns>(scenario_, branching(), jobs_, monitor(),
-                                           settings()[kDiskSetting]);
-    settings()[kDiskSetting] = runs_->scratch().exec_context.directory;
+                                           settings()[kDiskPathSetting]);
+    settings()[kDiskPathSetting] = runs_->scratch().exec_context.directory;
   }
 
   const Scenario scenario_;
@@ -119,12 +114,9 @@ class ProgramTarget final : public ProcessTarget {
 
 // Returns those of the flags, or of a case's settings, that make a scenario. The limits of the
 // search stay too, for a replay that searches anew.
-Settings ScenarioSettings(const Flags& flags) {
-  Settings settings = {{kTargetSetting, kProgramTarget}};
-  std::vector<std::string> names = {
-      kStartedInSetting, kScenarioDirSetting, kDiskSetting, "out", "time", "max-states", "accept"};
-  for (const Option& option : ScenarioOptions()) names.push_back(option.name);
-  for (const std::string& name : names) {
+Settings ProgramSettings(const Flags& flags) {
+  Settings settings = ScenarioSettings(flags, kProgramTarget, ScenarioOptions());
+  for (const char* name : {kDiskPathSetting, "time", "max-states", "accept"}) {
     if (IsGiven(flags, name)) settings[name] = flags.at(name);
   }
   return settings;
@@ -133,25 +125,13 @@ Settings ScenarioSettings(const Flags& flags) {
 std::string AdoptCase(Settings& settings, bool& records) {
   // In a case of version 1, that key holds the path. No disk's name starts with a slash.
   if (SettingOf(settings, "disk").starts_with('/'))
-    settings[kDiskSetting] = settings.extract("disk").mapped();
+    settings[kDiskPathSetting] = settings.extract("disk").mapped();
   std::set<std::string> judging = {"recover", "check", "observe"};
   if (IsGiven(settings, kFailingLifeSetting)) judging.insert({"restart", "server", "ready"});
   if (IsGiven(settings, "serve-for-judge")) judging.insert({"server", "ready"});
-  settings = ScenarioSettings(settings);
-  for (const char* name : {kStartedInSetting, kScenarioDirSetting}) {
-    if (std::error_code error; !std::filesystem::is_directory(settings[name], error))
-      settings[name] = std::filesystem::current_path();
-  }
-  std::string lines = ", with the commands that the case holds:";
-  for (const std::string name : {"from", "setup", "server", "ready", "setup-client", "command",
-                                 "recover", "restart", "check", "observe"}) {
-    const bool is_run = records || judging.contains(name);
-    if (IsGiven(settings, name))
-      lines +=
-          fmt::format("\n  {}{}: {}", name, is_run ? "" : " (not run)",
-                      name == "command" ? ShellWords(ItemsOf(settings, name)) : settings[name]);
-  }
-  return lines;
+  settings = ProgramSettings(settings);
+  return AdoptScenario(settings,
+                       [&](const std::string& name) { return records || judging.contains(name); });
 }
 
 }  // namespace
@@ -165,7 +145,7 @@ TargetKind ProgramKind() {
               },
           .defaults = {{Fault::kLose, Fault::kTear, Fault::kTruncate}},
           .options = ScenarioOptions(),
-          .settings_of = ScenarioSettings,
+          .settings_of = ProgramSettings,
           .adopt_case = AdoptCase};
 }
 

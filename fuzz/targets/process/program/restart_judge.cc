@@ -25,7 +25,7 @@ class RestartJudge final : public ProgramJudge {
   }
 
   std::optional<Job> JobFor(size_t promise) const override {
-    Job job = AfterRecovery(scenario().restart);
+    Job job = JobAfterRecovery(scenario(), scenario().restart);
     if (!scenario().server.empty()) job.server = scenario().ServerOfJob(/*stops=*/false);
     job.acks = promises().Lines(promise);
     job.command.environment["UNPLUG_LIFE"] = life_;

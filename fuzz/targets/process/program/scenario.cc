@@ -80,17 +80,13 @@ faults::User ParseUser(const std::string& name) {
 
 std::vector<std::string> ParseDisks(std::vector<std::string> names) {
   constexpr size_t kMostDisks = 16;
-  constexpr size_t kLongestName = 32;
   std::set<std::string> variables = {VariableOfDisk(faults::kMainDisk)};
   for (const std::string& name : names) {
-    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-    if (name.empty() || name.size() > kLongestName ||
-        std::isdigit(static_cast<unsigned char>(name[0])) != 0 ||
-        !std::ranges::all_of(name, is_plain))
+    if (!IsPlainName(name))
       throw BadInput(
           fmt::format("--disk takes a name of up to {} letters, digits and underscores that starts "
                       "with no digit, and not \"{}\"; unplug makes the disk itself",
-                      kLongestName, name));
+                      kLongestPlainName, name));
     if (!variables.insert(VariableOfDisk(name)).second)
       throw BadInput(
           fmt::format("--disk needs a name of its own, and \"{}\" is taken; capitals make no "
@@ -104,11 +100,19 @@ std::vector<std::string> ParseDisks(std::vector<std::string> names) {
 
 }  // namespace
 
-std::string VariableOfDisk(const std::string& name) {
-  std::string variable = "UNPLUG_DISK_" + name;
-  for (char& c : variable) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-  return variable;
+bool IsPlainName(std::string_view name) {
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  return !name.empty() && name.size() <= kLongestPlainName &&
+         std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
+         std::ranges::all_of(name, is_plain);
 }
+
+std::string InCapitals(std::string name) {
+  for (char& c : name) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  return name;
+}
+
+std::string VariableOfDisk(const std::string& name) { return "UNPLUG_DISK_" + InCapitals(name); }
 
 OptionList ScenarioOptions() {
   using enum Option::Type;
@@ -157,6 +161,34 @@ OptionList ScenarioOptions() {
        "Run the judge from its start on every state: no warm starts, and no skipping"},
       {"timeout", kText, "DURATION", "When a judge or the command is taken to hang (default: 30s)"},
       BranchOption()};
+}
+
+Settings ScenarioSettings(const Flags& flags, const std::string& target,
+                          const OptionList& options) {
+  Settings settings = {{kTargetSetting, target}};
+  std::vector<std::string> names = {kStartedInSetting, kScenarioDirSetting, "out"};
+  for (const Option& option : options) names.push_back(option.name);
+  for (const std::string& name : names) {
+    if (IsGiven(flags, name)) settings[name] = flags.at(name);
+  }
+  return settings;
+}
+
+std::string AdoptScenario(Settings& settings,
+                          const std::function<bool(const std::string&)>& is_run) {
+  for (const char* name : {kStartedInSetting, kScenarioDirSetting}) {
+    if (std::error_code error; !std::filesystem::is_directory(settings[name], error))
+      settings[name] = std::filesystem::current_path();
+  }
+  std::string lines = ", with the commands that the case holds:";
+  for (const std::string name : {"from", "setup", "server", "ready", "setup-client", "command",
+                                 "driver", "recover", "restart", "check", "observe"}) {
+    if (IsGiven(settings, name))
+      lines +=
+          fmt::format("\n  {}{}: {}", name, is_run(name) ? "" : " (not run)",
+                      name == "command" ? ShellWords(ItemsOf(settings, name)) : settings[name]);
+  }
+  return lines;
 }
 
 Scenario ScenarioOf(const Settings& settings) {

@@ -70,6 +70,15 @@ struct Scenario {
 // Two settings that no option gives: the directories of the user's start and of the scenario file.
 inline constexpr const char* kStartedInSetting = "started-in";
 inline constexpr const char* kScenarioDirSetting = "scenario-folder";
+// In a case: where the disk under test was.
+inline constexpr const char* kDiskPathSetting = "disk-path";
+
+// Returns those of the flags, or of a case's settings, that make a scenario with these options.
+Settings ScenarioSettings(const Flags& flags, const std::string& target, const OptionList& options);
+// Fits a case's scenario to this machine, and returns words that list its commands. `is_run` takes
+// the name of each.
+std::string AdoptScenario(Settings& settings,
+                          const std::function<bool(const std::string&)>& is_run);
 
 // Returns the options that make a scenario.
 OptionList ScenarioOptions();
@@ -77,6 +86,10 @@ OptionList ScenarioOptions();
 Scenario ScenarioOf(const Settings& settings);
 // Throws BadInput if the scenario's parts do not go together, or not with these faults.
 void RequireWhole(const Scenario& scenario, faults::FaultSet faults);
+// Whether it can be a part of a variable's name, once it is in capitals.
+bool IsPlainName(std::string_view name);
+inline constexpr size_t kLongestPlainName = 32;
+std::string InCapitals(std::string name);
 // Returns the variable that holds the path of a further disk.
 std::string VariableOfDisk(const std::string& name);
 

@@ -8,7 +8,6 @@
 #include <fstream>
 
 #include "fuzz/case/text.h"
-#include "fuzz/targets/process/job_runner.h"
 #include "fuzz/targets/process/program/source_copy.h"
 #include "fuzz/targets/process/sandbox.h"
 
@@ -19,11 +18,7 @@ namespace fs = std::filesystem;
 using faults::Command;
 using faults::Recorder;
 
-// Without --timeout. A command that keeps writing gets this long, and one that does not gets as
-// long as a judge.
-constexpr Seconds kLongestCommand{600};
 constexpr Seconds kTimeForStragglers{1};
-constexpr Seconds kTimeBetweenReadyChecks{0.01};
 
 std::string FindProgram(const Scenario& scenario, const std::string& disk) {
   const std::string& name = scenario.command.at(0);
@@ -129,7 +124,6 @@ class ScenarioRecorder {
   ScenarioRecorder(const Scenario& scenario, Scratch& scratch, const Monitor& monitor,
                    const RecordOptions& options)
       : scenario_(scenario),
-        monitor_(monitor),
         options_(options),
         command_(options.after_crash
                      ? RestartOf(scenario, *options.after_crash, scratch)
@@ -138,7 +132,8 @@ class ScenarioRecorder {
         hint_(options.after_crash
                   ? ""
                   : HintAtArguments(scenario, scratch.exec_context.working_directory())),
-        recorder_(RecorderOptionsFor(scenario, scratch, options), scratch.store, options.from) {}
+        recorder_(RecorderOptionsFor(scenario, scratch, options), scratch.store, options.from),
+        processes_(scenario, recorder_, monitor, hint_) {}
 
   faults::ProcessRecording Run() {
     try {
@@ -158,14 +153,9 @@ class ScenarioRecorder {
         throw std::runtime_error(
             "the command changed only modes, attributes or times, which the judge of files does "
             "not compare; use --check");
-      std::vector<std::string> outside;
-      outside.reserve(recording.files_outside.size());
-      for (const faults::OutsideFiles::Left& file : recording.files_outside)
-        outside.push_back(file.path);
       throw ProgramFailure(fmt::format(
-          "the command wrote nothing to the disk under test, so there is no crash to explore; its "
-          "files must lie in its working directory, $UNPLUG_DIR{}{}",
-          outside.empty() ? "" : ", and it wrote outside: " + SomePaths(outside), hint_));
+          "the command wrote nothing to the disk under test, so there is no crash to explore; {}{}",
+          WhereFilesMustLie(recording), hint_));
     }
     scenario_.ignore.MarkEntries(recording);
     return recording;
@@ -180,8 +170,7 @@ class ScenarioRecorder {
       Start(has_server);
     } catch (const ProgramFailure&) {
       // An operator would try again. What only recovers is tried again by the judge of each state.
-      if (!after_crash || only_recovers || !recorder_.hit() ||
-          (has_started_server_ && !recorder_.StatusOf(server_)))
+      if (!after_crash || only_recovers || !recorder_.hit() || processes_.is_server_running())
         throw;
       recorder_.injector().Stop();
       Start(has_server);
@@ -193,109 +182,28 @@ class ScenarioRecorder {
     const Recorder::Process command = options_.from != nullptr
                                           ? options_.from->state.command.value()
                                           : recorder_.Start(command_, Recorder::Role::kCommand);
-    const int status = Await(command, name, options_.meanwhile);
+    const int status = processes_.Await(command, name, options_.meanwhile);
     recorder_.Unpause();
     recorder_.Release();
     if (status != 0)
-      Fail(fmt::format("{} failed{}: it {}", name, after_crash ? "" : " with no crash",
-                       faults::DescribeStatus(status)));
-    if (has_server) StopServer();
-    Linger(kTimeForStragglers);
+      processes_.Fail(fmt::format("{} failed{}: it {}", name, after_crash ? "" : " with no crash",
+                                  faults::DescribeStatus(status)));
+    if (has_server) processes_.StopServer();
+    processes_.Linger(kTimeForStragglers);
   }
 
   // Does all that comes before the command.
   void Start(bool with_server) {
-    if (options_.after_crash && !scenario_.recover.empty()) {
-      const int status = Await(
-          recorder_.Start(Command::Shell(scenario_.recover), Recorder::Role::kSilent), "--recover");
-      if (status != 0) Fail(fmt::format("--recover failed: it {}", faults::DescribeStatus(status)));
-    }
-    if (with_server && options_.from == nullptr) StartServer();
-  }
-
-  [[noreturn]] void Fail(const std::string& message) const {
-    const std::string refusal = recorder_.refused().empty()
-                                    ? ""
-                                    : fmt::format(
-                                          "\nhint: {} was refused, since it cannot be recorded; "
-                                          "switch that off in the program",
-                                          fmt::join(recorder_.refused(), " and "));
-    throw ProgramFailure(message + LastLines(recorder_.messages()) + hint_ + refusal);
-  }
-
-  void Work() {
-    monitor_.StopIfInterrupted();
-    recorder_.Work(std::chrono::milliseconds(10));
-  }
-
-  void Linger(Seconds time) {
-    for (const Stopwatch watch; !recorder_.all_ended() && watch.elapsed() < time;) Work();
-  }
-
-  int Await(Recorder::Process process, std::string_view who,
-            const std::function<void(Recorder&)>& meanwhile = {}) {
-    const Stopwatch total;
-    Stopwatch idle;
-    for (uint64_t work = 0; !recorder_.StatusOf(process); Work()) {
-      if (meanwhile) meanwhile(recorder_);
-      const uint64_t before =
-          std::exchange(work, recorder_.journal().entries().size() + recorder_.bytes_printed());
-      if (work != before) idle = {};
-      const Seconds longest = scenario_.timeout.value_or(kLongestCommand);
-      if (total.elapsed() > longest)
-        Fail(fmt::format(
-            "{} hangs: it did not end within {:g} s; raise --timeout if it needs longer", who,
-            longest.count()));
-      if (idle.elapsed() > scenario_.judge_timeout()) {
-        Fail(fmt::format(
-            "{} hangs: it changed no file for {:g} s; raise --timeout if it needs longer, and "
-            "use --stdout pipe if it waits in a pager",
-            who, scenario_.judge_timeout().count()));
-      }
-    }
-    return *recorder_.StatusOf(process);
-  }
-
-  void StartServer() {
-    server_ = recorder_.Start(Command::Shell(scenario_.server), Recorder::Role::kSilent);
-    has_started_server_ = true;
-    for (const Stopwatch watch; !scenario_.ready.empty(); Linger(kTimeBetweenReadyChecks)) {
-      if (Await(recorder_.Start(Command::Shell(scenario_.ready), Recorder::Role::kSilent),
-                "the readiness check") == 0 &&
-          !recorder_.StatusOf(server_))
-        return;
-      if (const std::optional<int> status = recorder_.StatusOf(server_)) {
-        Fail(fmt::format("the server {} before it was ready{}", faults::DescribeStatus(*status),
-                         *status == 0 ? "; it must stay in the foreground" : ""));
-      }
-      if (watch.elapsed() > scenario_.judge_timeout())
-        Fail(fmt::format("the server was not ready within {:g} s",
-                         scenario_.judge_timeout().count()));
-    }
-  }
-
-  void StopServer() {
-    if (const std::optional<int> status = recorder_.StatusOf(server_)) {
-      if (*status != 0)
-        Fail(
-            fmt::format("the server failed with no crash: it {}", faults::DescribeStatus(*status)));
-      return;
-    }
-    const pid_t server = recorder_.NumberOf(server_);
-    const bool is_shell = faults::Tracee(server).ProgramName() == "sh";
-    SignalServer(server, scenario_.stop_signal);
-    Await(server_, "the server, after its stop signal,");
-    if (is_shell) Linger(scenario_.judge_timeout());
+    if (options_.after_crash) processes_.Recover();
+    if (with_server && options_.from == nullptr) processes_.StartServer();
   }
 
   const Scenario& scenario_;
-  const Monitor& monitor_;
   const RecordOptions& options_;
   Command command_;
   std::string hint_;
   Recorder recorder_;
-  Recorder::Process server_ = 0;  // in a first life, it is the first to start
-  bool has_started_server_ = false;
+  ScenarioProcesses processes_;
 };
 
 }  // namespace
@@ -310,6 +218,20 @@ faults::ProcessRecording RecordScenario(const Scenario& scenario, Scratch& scrat
                                          : options.from->files.cache.image());
   }
   return ScenarioRecorder(scenario, scratch, monitor, options).Run();
+}
+
+faults::Image SetUpDisk(const Scenario& scenario, Scratch& scratch, const Monitor& monitor) {
+  SetUp(scenario, scratch, monitor);
+  return Recorder(RecorderOptionsFor(scenario, scratch, {}), scratch.store).Finish().end;
+}
+
+std::string WhereFilesMustLie(const faults::ProcessRecording& recording) {
+  std::vector<std::string> outside;
+  outside.reserve(recording.files_outside.size());
+  for (const faults::OutsideFiles::Left& file : recording.files_outside)
+    outside.push_back(file.path);
+  return "its files must lie in its working directory, $UNPLUG_DIR" +
+         (outside.empty() ? "" : ", and it wrote outside: " + SomePaths(outside));
 }
 
 std::string SomePaths(const std::vector<std::string>& paths) {

@@ -1,8 +1,7 @@
 // Sets up the disk under test, and records a scenario's programs on it.
 #pragma once
 
-#include "faults/process/recorder.h"
-#include "fuzz/targets/process/program/scratch.h"
+#include "fuzz/targets/process/program/scenario_processes.h"
 
 namespace unplug::fuzz {
 
@@ -30,16 +29,16 @@ struct RecordOptions {
   std::optional<AfterCrash> after_crash;
 };
 
-// One of the scenario's programs has failed, hangs, or has changed no file.
-class ProgramFailure : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
 // Sets up the disk, and records the scenario once. Throws ProgramFailure, unless an error has been
 // injected, and std::runtime_error for any other trouble.
 faults::ProcessRecording RecordScenario(const Scenario& scenario, Scratch& scratch,
                                         const Monitor& monitor, const RecordOptions& options = {});
+
+// Only sets up the disk, and returns what it then holds.
+faults::Image SetUpDisk(const Scenario& scenario, Scratch& scratch, const Monitor& monitor);
+
+// Returns that advice for a program, with the files that it has written elsewhere.
+std::string WhereFilesMustLie(const faults::ProcessRecording& recording);
 
 // Returns the first few paths, with commas between them.
 std::string SomePaths(const std::vector<std::string>& paths);

@@ -5,10 +5,20 @@
 #include <filesystem>
 
 namespace unplug::fuzz {
+namespace {
 
-Scratch::Scratch(const Scenario& scenario, const std::string& earlier_disk)
-    : scratch(scenario.user.has_value(),
-              std::filesystem::path(earlier_disk).parent_path().filename()),
+faults::ScratchDirectory MakeDirectory(const Scenario& scenario, const std::string& earlier_disk,
+                                       const std::string& within) {
+  const std::string name = std::filesystem::path(earlier_disk).parent_path().filename();
+  if (within.empty()) return faults::ScratchDirectory(scenario.user.has_value(), name);
+  return faults::ScratchDirectory(faults::ScratchDirectory::Within{within}, name);
+}
+
+}  // namespace
+
+Scratch::Scratch(const Scenario& scenario, const std::string& earlier_disk,
+                 const std::string& within)
+    : scratch(MakeDirectory(scenario, earlier_disk, within)),
       exec_context{scratch.path() + "/disk", scenario.user, {}, !scenario.disks.empty()},
       store(scratch.path()) {
   const char* disk = exec_context.directory.c_str();

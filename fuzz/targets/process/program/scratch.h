@@ -10,7 +10,9 @@ namespace unplug::fuzz {
 // Outlives all images and processes of the run.
 struct Scratch {
   // Makes the directories. With the disk of an earlier run, this one gets the same path if it can.
-  explicit Scratch(const Scenario& scenario, const std::string& earlier_disk = "");
+  // They lie `within` another scratch directory, unless that is empty.
+  explicit Scratch(const Scenario& scenario, const std::string& earlier_disk = "",
+                   const std::string& within = "");
 
   faults::ScratchDirectory scratch;
   faults::ExecContext exec_context;

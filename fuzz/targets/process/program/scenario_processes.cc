@@ -1,0 +1,98 @@
+#include "fuzz/targets/process/program/scenario_processes.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "fuzz/targets/process/job_runner.h"
+
+namespace unplug::fuzz {
+namespace {
+
+using faults::Command;
+using faults::Recorder;
+
+constexpr Seconds kTimeBetweenReadyChecks{0.01};
+
+}  // namespace
+
+void ScenarioProcesses::Recover() {
+  if (scenario_.recover.empty()) return;
+  const int status = Await(
+      recorder_.Start(Command::Shell(scenario_.recover), Recorder::Role::kSilent), "--recover");
+  if (status != 0) Fail(fmt::format("--recover failed: it {}", faults::DescribeStatus(status)));
+}
+
+void ScenarioProcesses::Fail(const std::string& message) const {
+  const std::string refusal = recorder_.refused().empty()
+                                  ? ""
+                                  : fmt::format(
+                                        "\nhint: {} was refused, since it cannot be recorded; "
+                                        "switch that off in the program",
+                                        fmt::join(recorder_.refused(), " and "));
+  throw ProgramFailure(message + LastLines(recorder_.messages()) + hint_ + refusal);
+}
+
+void ScenarioProcesses::Work(std::vector<pollfd> others) {
+  monitor_.StopIfInterrupted();
+  recorder_.Work(std::chrono::milliseconds(10), std::move(others));
+}
+
+void ScenarioProcesses::Linger(Seconds time) {
+  for (const Stopwatch watch; !recorder_.all_ended() && watch.elapsed() < time;) Work();
+}
+
+int ScenarioProcesses::Await(Recorder::Process process, std::string_view who,
+                             const std::function<void(Recorder&)>& meanwhile) {
+  const Stopwatch total;
+  Stopwatch idle;
+  for (uint64_t work = 0; !recorder_.StatusOf(process); Work()) {
+    if (meanwhile) meanwhile(recorder_);
+    const uint64_t before =
+        std::exchange(work, recorder_.journal().entries().size() + recorder_.bytes_printed());
+    if (work != before) idle = {};
+    const Seconds longest = scenario_.timeout.value_or(kLongestCommand);
+    if (total.elapsed() > longest)
+      Fail(fmt::format("{} hangs: it did not end within {:g} s; raise --timeout if it needs longer",
+                       who, longest.count()));
+    if (idle.elapsed() > scenario_.judge_timeout()) {
+      Fail(fmt::format(
+          "{} hangs: it changed no file for {:g} s; raise --timeout if it needs longer, and "
+          "use --stdout pipe if it waits in a pager",
+          who, scenario_.judge_timeout().count()));
+    }
+  }
+  return *recorder_.StatusOf(process);
+}
+
+void ScenarioProcesses::StartServer() {
+  server_ = recorder_.Start(Command::Shell(scenario_.server), Recorder::Role::kSilent);
+  has_started_server_ = true;
+  for (const Stopwatch watch; !scenario_.ready.empty(); Linger(kTimeBetweenReadyChecks)) {
+    if (Await(recorder_.Start(Command::Shell(scenario_.ready), Recorder::Role::kSilent),
+              "the readiness check") == 0 &&
+        !recorder_.StatusOf(server_))
+      return;
+    if (const std::optional<int> status = recorder_.StatusOf(server_)) {
+      Fail(fmt::format("the server {} before it was ready{}", faults::DescribeStatus(*status),
+                       *status == 0 ? "; it must stay in the foreground" : ""));
+    }
+    if (watch.elapsed() > scenario_.judge_timeout())
+      Fail(
+          fmt::format("the server was not ready within {:g} s", scenario_.judge_timeout().count()));
+  }
+}
+
+void ScenarioProcesses::StopServer() {
+  if (const std::optional<int> status = recorder_.StatusOf(server_)) {
+    if (*status != 0)
+      Fail(fmt::format("the server failed with no crash: it {}", faults::DescribeStatus(*status)));
+    return;
+  }
+  const pid_t server = recorder_.NumberOf(server_);
+  const bool is_shell = faults::Tracee(server).ProgramName() == "sh";
+  SignalServer(server, scenario_.stop_signal);
+  Await(server_, "the server, after its stop signal,");
+  if (is_shell) Linger(scenario_.judge_timeout());
+}
+
+}  // namespace unplug::fuzz
