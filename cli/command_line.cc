@@ -148,31 +148,40 @@ fuzz::OptionList OverridingOptions(const TargetList& targets) {
   return options;
 }
 
-void AddTestingCommands(CLI::App& app, Invocation& invocation, std::function<Exit()>& chosen) {
-  CLI::App* command = nullptr;
-  const auto add = [&](const std::string& name, TestingCommand run, const fuzz::OptionList& options,
-                       const std::string& purpose, const std::string& example) {
-    command = AddCommand(app, name, purpose, example);
-    SetWork(*command, run, options, invocation, chosen);
-  };
-  const auto operands = [&](const std::string& name, const std::string& purpose) {
-    CLI::Option* words = command->add_option(name, invocation.operands, purpose)->type_name("");
+// Adds the commands that test a target. The one that the words name leaves its work in `chosen`.
+struct TestingCommands {
+  void Add(const std::string& name, TestingCommand run, const fuzz::OptionList& options,
+           const std::string& purpose, const std::string& example) {
+    latest = AddCommand(app, name, purpose, example);
+    SetWork(*latest, run, options, invocation, chosen);
+  }
+  // These two are for the latest.
+  CLI::Option* AddOperands(const std::string& name, const std::string& purpose) const {
+    CLI::Option* words = latest->add_option(name, invocation.operands, purpose)->type_name("");
     RefuseEmptyValue(words);
     return words;
-  };
-  const auto describe_time = [&](const std::string& words) {
-    command->get_option("--time")->description(words);
-  };
+  }
+  void DescribeTime(const std::string& words) const {
+    latest->get_option("--time")->description(words);
+  }
+
+  CLI::App& app;
+  Invocation& invocation;
+  std::function<Exit()>& chosen;
+  CLI::App* latest = nullptr;
+};
+
+void AddSearchCommands(TestingCommands& commands) {
+  Invocation& invocation = commands.invocation;
   fuzz::OptionList of_fuzz;
-  const fuzz::OptionList of_case = OverridingOptions(invocation.targets);
   std::vector<std::string> names;
   for (const fuzz::TargetKind& kind : invocation.targets) {
     if (IsProgram(kind)) {
-      add("run", RunCommand, CampaignOptionsFor(kind),
-          "Crash-test any program: unplug run [OPTIONS] -- COMMAND [ARG]...",
-          "unplug run --setup 'seq 20000 > f' -- gzip f");
-      operands("SCENARIO", "A TOML file with these settings; flags override it");
-      describe_time(
+      commands.Add("run", RunCommand, CampaignOptionsFor(kind),
+                   "Crash-test any program: unplug run [OPTIONS] -- COMMAND [ARG]...",
+                   "unplug run --setup 'seq 20000 > f' -- gzip f");
+      commands.AddOperands("SCENARIO", "A TOML file with these settings; flags override it");
+      commands.DescribeTime(
           "How long to search; exit 3 if that is short of the floor (default: 60s, or until the "
           "floor)");
       continue;
@@ -180,51 +189,60 @@ void AddTestingCommands(CLI::App& app, Invocation& invocation, std::function<Exi
     if (!HasScenario(kind)) names.push_back(kind.name);
     std::ranges::copy(CampaignOptionsFor(kind), std::back_inserter(of_fuzz));
   }
-  add("fuzz", FuzzCommand, of_fuzz,
+  commands.Add(
+      "fuzz", FuzzCommand, of_fuzz,
       "Crash-test a store behind a driver, PostgreSQL, or the built-in engine",
       "unplug fuzz --time 10m --faults lose,tear --fs ext4\n  unplug fuzz --target postgres "
       "--pg-set full_page_writes=off\n  unplug fuzz my-store/scenario.toml");
-  operands("SCENARIO", "A TOML file that names a driver; flags override it")->expected(0, 1);
-  command->get_option("--target")
+  commands.AddOperands("SCENARIO", "A TOML file that names a driver; flags override it")
+      ->expected(0, 1);
+  commands.latest->get_option("--target")
       ->type_name(fmt::format("{}", fmt::join(names, "|")))
       ->description("What to test (default: " + names.at(0) + ")");
 
-  add("init", InitCommand, {}, "Write a driver and a scenario to start from",
-      "unplug init python my-store");
-  operands("LANGUAGE-AND-DIR", "python, node or cpp; and the directory for the two files")
+  commands.Add("init", InitCommand, {}, "Write a driver and a scenario to start from",
+               "unplug init python my-store");
+  commands
+      .AddOperands("LANGUAGE-AND-DIR", "python, node or cpp; and the directory for the two files")
       ->required()
       ->expected(2);
+}
 
+// Those for cases, reports and the engine's safeguards.
+void AddFurtherCommands(TestingCommands& commands) {
+  Invocation& invocation = commands.invocation;
+  const fuzz::OptionList of_case = OverridingOptions(invocation.targets);
   fuzz::OptionList of_replay =
       CommonOptions("trace rerun save-state stop-at accept json faults fs");
   std::ranges::copy_if(
       invocation.targets[0].options, std::back_inserter(of_replay),
       [](const fuzz::Option& option) { return !option.Has(fuzz::Option::kNotForReplay); });
-  add("replay", ReplayCommand, of_replay, "Perform a run again; exit 1 if it still fails",
-      "unplug replay corpus/museum/no-page-image.case --trace");
-  AddOptions(*command, of_case, invocation.flags);
-  operands("SEED|CASE", "A case file, or the seed of a run")->required();
+  commands.Add("replay", ReplayCommand, of_replay, "Perform a run again; exit 1 if it still fails",
+               "unplug replay corpus/museum/no-page-image.case --trace");
+  AddOptions(*commands.latest, of_case, invocation.flags);
+  commands.AddOperands("SEED|CASE", "A case file, or the seed of a run")->required();
 
-  add("shrink", ShrinkCommand, CommonOptions("output time json"), "Make a failing case smaller",
-      "unplug shrink big.case -o small.case");
-  AddOptions(*command, of_case, invocation.flags);
-  operands("CASE", "The case file")->required()->expected(1);
-  describe_time("How long to try at most (default: 60s)");
+  commands.Add("shrink", ShrinkCommand, CommonOptions("output time json"),
+               "Make a failing case smaller", "unplug shrink big.case -o small.case");
+  AddOptions(*commands.latest, of_case, invocation.flags);
+  commands.AddOperands("CASE", "The case file")->required()->expected(1);
+  commands.DescribeTime("How long to try at most (default: 60s)");
 
-  add("report", ReportCommand, CommonOptions("out accept json"),
-      "Merge the shards of a campaign into one report",
-      "unplug report shard-1 shard-2 --out merged");
-  operands("DIR", "The --out directory of each shard")->required();
+  commands.Add("report", ReportCommand, CommonOptions("out accept json"),
+               "Merge the shards of a campaign into one report",
+               "unplug report shard-1 shard-2 --out merged");
+  commands.AddOperands("DIR", "The --out directory of each shard")->required();
 
-  add("bugs", BugsCommand, CommonOptions("hunt guided time runs seed jobs out json"),
-      "List the planted bugs, or hunt them", "unplug bugs --hunt no-page-image fsync-retried");
-  operands("NAME", "Only these (default: all)");
-  describe_time("How long to search for each (default: 60s)");
+  commands.Add("bugs", BugsCommand, CommonOptions("hunt guided time runs seed jobs out json"),
+               "List the planted bugs, or hunt them",
+               "unplug bugs --hunt no-page-image fsync-retried");
+  commands.AddOperands("NAME", "Only these (default: all)");
+  commands.DescribeTime("How long to search for each (default: 60s)");
 
-  add("audit", AuditCommand, CommonOptions("time runs seed jobs out json"),
-      "Leave out each fsync of the engine in turn, and say which are needed",
-      "unplug audit --time 2m");
-  describe_time("How long to search in all (default: 10m)");
+  commands.Add("audit", AuditCommand, CommonOptions("time runs seed jobs out json"),
+               "Leave out each fsync of the engine in turn, and say which are needed",
+               "unplug audit --time 2m");
+  commands.DescribeTime("How long to search in all (default: 10m)");
 }
 
 CommandFacts FactsOf(const CLI::App& command) {
@@ -292,7 +310,9 @@ Exit Run(int argc, char** argv, const TargetList& targets) {
   app.require_subcommand(0, 1);
   Invocation invocation{targets, {argv, argv + argc}};
   std::function<Exit()> chosen;
-  AddTestingCommands(app, invocation, chosen);
+  TestingCommands commands{app, invocation, chosen};
+  AddSearchCommands(commands);
+  AddFurtherCommands(commands);
   SqlCommand sql;
   CLI::App* engine = AddCommand(app, "engine", "Use the engine on a real disk",
                                 "unplug engine sql db -c 'select count(*) from t'");

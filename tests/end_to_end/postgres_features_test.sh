@@ -11,10 +11,14 @@ bin=/usr/lib/postgresql/15/bin
 [[ -x $bin/postgres ]] || skip "postgresql-15 is missing; run scripts/setup.sh test"
 fuzz=("$release" fuzz --target postgres --pg-bin "$bin" --json --seed 1 --fs xfs "${known_bugs[@]}")
 
-# passes OPERATIONS PROBE [FLAG]...
+# passes OPERATIONS PROBE [FLAG]...: a run leaves some operations out, so the probe may take a few.
 passes() {
-  expect 0 '"verdict": "passed"' "${fuzz[@]}" --runs 4 --faults lose,kill --no-shrink --ops "$1" "${@:3}"
-  jq -e --arg probe "$2" '.probes.counts[$probe] > 0' stdout >/dev/null || fail "no $2 with $1"
+  rm -rf unplug-out
+  for runs in 3 6 9 12; do
+    expect 0 '"verdict": "passed"' "${fuzz[@]}" --resume --runs "$runs" --faults lose,kill --no-shrink --ops "$1" "${@:3}"
+    jq -e --arg probe "$2" '.probes.counts[$probe] == 0' stdout >/dev/null || return 0
+  done
+  fail "no $2 with $1"
 }
 passes insert,update,savepoint,lock,prepare,resolve,checkpoint crash-with-commit-in-flight
 passes insert,delete,index,rewrite,tablespace table-moved-to-tablespace
