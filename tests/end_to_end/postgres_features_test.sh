@@ -14,7 +14,7 @@ fuzz=("$release" fuzz --target postgres --pg-bin "$bin" --json --seed 1 --fs xfs
 # passes OPERATIONS PROBE [FLAG]...: a run leaves some operations out, so the probe may take a few.
 passes() {
   rm -rf unplug-out
-  for runs in 3 6 9 12; do
+  for runs in 4 8 12; do
     expect 0 '"verdict": "passed"' "${fuzz[@]}" --resume --runs "$runs" --faults lose,kill --no-shrink --ops "$1" "${@:3}"
     jq -e --arg probe "$2" '.probes.counts[$probe] == 0' stdout >/dev/null || return 0
   done
