@@ -103,6 +103,7 @@ bench: all
 	bench/first_finding_bench.sh $(UNPLUG)
 	build/release/bin/postgres_bench
 	bench/sqlite_bench.sh $(UNPLUG)
+	bench/driver_bench.sh $(UNPLUG)
 
 installed: all
 	@$(call build,release) installed

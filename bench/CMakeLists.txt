@@ -22,3 +22,7 @@ target_compile_definitions(program_bench PRIVATE UNPLUG_EXAMPLES="${PROJECT_SOUR
 add_executable(sqlite_property_bench sqlite_property_bench.cc)
 target_link_libraries(sqlite_property_bench PRIVATE unplug_flags unplug::sqlite)
 target_compile_options(sqlite_property_bench PRIVATE -iquote${PROJECT_SOURCE_DIR})
+
+add_executable(sqlite_driver EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/drivers/sqlite/driver.cc)
+target_link_libraries(sqlite_driver PRIVATE unplug_flags sqlite3)
+add_dependencies(benchmarks sqlite_driver)

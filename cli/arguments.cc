@@ -56,7 +56,7 @@ fuzz::OptionList CommonOptions(std::string_view names) {
        "For a case of a program, a driver or PostgreSQL: record and search anew, to test a fix"},
       {"save-state", kText, "DIR", "Write the failing state into this new directory"},
       {"stop-at", kText, "STEP", "Under a debugger, stop at this step of the trace"},
-      {"output", kText, "FILE", "Where to write it (default: beside it, as NAME.small.case)"},
+      {"output", kText, "FILE", "Where to write it (default: beside the case)"},
       {"hunt", kSwitch, "", "Search for each; exit 0 only if all are found"},
       {"guided", kSwitch, "", "Hunt with libFuzzer, from no corpus", 0, "hunt"}};
   fuzz::OptionList chosen;
@@ -129,6 +129,12 @@ fuzz::FaultLimits LimitsOf(const fuzz::Flags& flags, fuzz::FaultLimits defaults)
   return defaults;
 }
 
+fuzz::Advice AdviceOf(const fuzz::Flags& flags) {
+  if (IsGiven(flags, "confirm"))
+    fuzz::Choose("--confirm", flags.at("confirm"), faults::kKernelFilesystems);
+  return {IsGiven(flags, "suggest"), SettingOf(flags, "confirm")};
+}
+
 fuzz::CampaignOptions SearchOptionsOf(const fuzz::Flags& flags, const fuzz::FaultLimits& defaults,
                                       const std::string& default_time) {
   const auto count = [&](const std::string& name, uint64_t most, uint64_t fallback) {
@@ -145,11 +151,9 @@ fuzz::CampaignOptions SearchOptionsOf(const fuzz::Flags& flags, const fuzz::Faul
                                 .shard = ShardOf(flags),
                                 .accepted = AcceptedIds(flags),
                                 .most_states = count("max-states", INT64_MAX, UINT64_MAX),
-                                .advice = {IsGiven(flags, "suggest"), SettingOf(flags, "confirm")}};
+                                .advice = AdviceOf(flags)};
   const std::string time = IsGiven(flags, "time") ? flags.at("time") : default_time;
   if (!IsGiven(flags, "runs") && !time.empty()) options.time = fuzz::ParseDuration(time);
-  if (IsGiven(flags, "confirm"))
-    fuzz::Choose("--confirm", flags.at("confirm"), faults::kKernelFilesystems);
   return options;
 }
 

@@ -22,6 +22,7 @@ std::string OutOf(const fuzz::Flags& flags);
 std::set<std::string> AcceptedIds(const fuzz::Flags& flags);
 faults::Shard ShardOf(const fuzz::Flags& flags);
 fuzz::FaultLimits LimitsOf(const fuzz::Flags& flags, fuzz::FaultLimits defaults);
+fuzz::Advice AdviceOf(const fuzz::Flags& flags);
 // Returns the options of a search. `default_time` holds with neither --time nor --runs; if it is
 // empty, there is no limit then.
 fuzz::CampaignOptions SearchOptionsOf(const fuzz::Flags& flags, const fuzz::FaultLimits& defaults,

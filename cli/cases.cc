@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include "cli/arguments.h"
+#include "cli/interrupt.h"
 #include "cli/progress.h"
 #include "fuzz/case/case_store.h"
 #include "fuzz/case/stored_files.h"
 #include "fuzz/targets/property/case_names.h"
 
 namespace unplug::cli {
-namespace {
 
 // One that libFuzzer saved names no target.
 bool IsOfProperty(const std::string& text) try {
@@ -20,8 +20,6 @@ bool IsOfProperty(const std::string& text) try {
 } catch (const fuzz::BadCase&) {
   return false;
 }
-
-}  // namespace
 
 LoadedCase LoadCase(const Invocation& invocation, const std::string& path, bool records,
                     std::set<std::string>& warnings) try {
@@ -89,6 +87,14 @@ void ShrinkAndSave(const fuzz::Target& target, const Shrinking& shrinking, const
                     target.info().is_simulated ? shrinking.jobs : 1);
   group.shrunk = result.findings.at(0);
   WriteCase(path, CaseOf(target, *group.shrunk, result.digest), target.info().operations);
+}
+
+void AdviseAndSave(const fuzz::Target& target, const fuzz::Advice& advice, faults::FaultSet faults,
+                   const std::string& path, fuzz::Group& group) {
+  if (!advice.is_wanted() || Interrupted()) return;
+  AddAdvice(target, advice, faults, Interrupted, group.shown());
+  if (!target.info().is_simulated)
+    WriteCase(path, CaseOf(target, group.shown()), target.info().operations);
 }
 
 }  // namespace unplug::cli

@@ -16,6 +16,9 @@ struct LoadedCase {
   std::string own_flags;     // those of the invocation that override it, with a space before each
 };
 
+// Whether the text is the case of a property, which only its own test program can perform.
+bool IsOfProperty(const std::string& text);
+
 // Reads the case, and makes its target. `warnings` outlive the result. Throws BadInput, with the
 // path.
 LoadedCase LoadCase(const Invocation& invocation, const std::string& path, bool records,
@@ -36,5 +39,9 @@ struct Shrinking {
 // Shrinks the group's finding, and writes its case to `path`.
 void ShrinkAndSave(const fuzz::Target& target, const Shrinking& shrinking, const std::string& path,
                    fuzz::Group& group);
+
+// Gives the shrunk finding any advice that is wanted, and writes what its case keeps of that.
+void AdviseAndSave(const fuzz::Target& target, const fuzz::Advice& advice, faults::FaultSet faults,
+                   const std::string& path, fuzz::Group& group);
 
 }  // namespace unplug::cli

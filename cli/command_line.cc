@@ -222,11 +222,17 @@ void AddFurtherCommands(TestingCommands& commands) {
   AddOptions(*commands.latest, of_case, invocation.flags);
   commands.AddOperands("SEED|CASE", "A case file, or the seed of a run")->required();
 
-  commands.Add("shrink", ShrinkCommand, CommonOptions("output time json"),
+  commands.Add("shrink", ShrinkCommand, CommonOptions("output time confirm json"),
                "Make a failing case smaller", "unplug shrink big.case -o small.case");
   AddOptions(*commands.latest, of_case, invocation.flags);
   commands.AddOperands("CASE", "The case file")->required()->expected(1);
   commands.DescribeTime("How long to try at most (default: 60s)");
+
+  commands.Add("bundle", BundleCommand, CommonOptions("output"),
+               "Pack a case into a bug report that needs no unplug",
+               "unplug bundle lost.case -o report.tar.gz");
+  AddOptions(*commands.latest, of_case, invocation.flags);
+  commands.AddOperands("CASE", "The case file")->required()->expected(1);
 
   commands.Add("report", ReportCommand, CommonOptions("out accept json"),
                "Merge the shards of a campaign into one report",

@@ -30,6 +30,7 @@ Exit FuzzCommand(const Invocation& invocation);
 Exit InitCommand(const Invocation& invocation);
 Exit ReplayCommand(const Invocation& invocation);
 Exit ShrinkCommand(const Invocation& invocation);
+Exit BundleCommand(const Invocation& invocation);
 Exit ReportCommand(const Invocation& invocation);
 Exit BugsCommand(const Invocation& invocation);
 Exit AuditCommand(const Invocation& invocation);

@@ -8,6 +8,7 @@
 #include "cli/conclusion.h"
 #include "cli/interrupt.h"
 #include "cli/progress.h"
+#include "faults/system/kernel_disk.h"
 #include "fuzz/case/stored_files.h"
 #include "fuzz/case/user_input.h"
 #include "fuzz/search/saved_finding.h"
@@ -38,6 +39,10 @@ Exit ShrinkCommand(const Invocation& invocation) {
   std::set<std::string> warnings;
   const LoadedCase loaded = LoadCase(invocation, path, /*records=*/true, warnings);
   RefuseUnusedFlags(invocation, loaded.own_flags);
+  const fuzz::Advice advice = AdviceOf(flags);
+  if (advice.is_wanted() && loaded.target->info().is_ranked)
+    throw BadInput("for a case of `unplug run`, give --confirm to that command");
+  if (!advice.confirm_on.empty()) faults::KernelDisk::Require(advice.confirm_on);
   const std::string destination =
       fuzz::IsGiven(flags, "output")
           ? flags.at("output")
@@ -53,7 +58,9 @@ Exit ShrinkCommand(const Invocation& invocation) {
   if (report.findings.empty()) Tell(path + " does not fail, so there is nothing to shrink");
   for (fuzz::Group& group : report.findings) {
     ShrinkAndSave(target, {ShrinkBudgetOf(time), {}, UsableCores()}, destination, group);
-    if (report.of_saved_states && group.shown().run == group.smallest.run)
+    const bool is_as_saved = report.of_saved_states && group.shown().run == group.smallest.run;
+    AdviseAndSave(target, advice, loaded.saved.run.faults, destination, group);
+    if (is_as_saved)
       Tell("no smaller run fails, so the case and its finding are as they were saved");
     Tell(fmt::format(
         "from {} {}operations to {}",

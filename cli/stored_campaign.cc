@@ -208,8 +208,8 @@ class StoredCampaign {
         options_.jobs};
     ShrinkAndSave(*target_, shrinking, out.CasePath(group), group);
     group.shown().timeline = RecordTimeline(*target_, group.shown());
-    if (options_.advice.is_wanted() && !is_accepted && !Interrupted())
-      AddAdvice(*target_, options_.advice, options_.limits.faults, Interrupted, group.shown());
+    if (!is_accepted)
+      AdviseAndSave(*target_, options_.advice, options_.limits.faults, out.CasePath(group), group);
     group.settled = !Interrupted();
   }
 

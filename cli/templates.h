@@ -10,4 +10,10 @@ extern const std::string_view kNodeDriver;
 extern const std::string_view kCppDriver;
 extern const std::string_view kWorkloadOfScenario;
 
+extern const std::string_view kJudgeScript;
+extern const std::string_view kShowScript;
+extern const std::string_view kShowOnKernelScript;
+extern const std::string_view kPlayScript;
+extern const std::string_view kVersionsScript;
+
 }  // namespace unplug::cli

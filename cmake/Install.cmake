@@ -20,7 +20,7 @@ install(FILES ${described}/unplug DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-comp
 install(FILES ${described}/_unplug DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE
-  PATTERN build EXCLUDE PATTERN unplug-out EXCLUDE)
+  PATTERN build EXCLUDE PATTERN node_modules EXCLUDE PATTERN unplug-out EXCLUDE)
 if(UNPLUG_FUZZING_ENGINE)
   install(TARGETS unplug engine_fuzzer DESTINATION libexec/unplug COMPONENT guided EXCLUDE_FROM_ALL)
 endif()

@@ -14,8 +14,8 @@ for group in "$@"; do
       ;;
     test) packages+=(busybox-static gdb ieee-data jq nodejs postgresql-15 python3 sqlite3) ;;
     examples)
-      packages+=(gdbmtool git gzip mariadb-client-core mariadb-server-core python3-lmdb python3-plyvel
-        python3-pymongo python3-pymysql redis-server sqlite3 xz-utils zstd)
+      packages+=(default-jre-headless etcd-server gdbmtool git gzip libh2-java mariadb-client-core
+        mariadb-server-core python3-lmdb python3-plyvel python3-pymongo redis-server sqlite3 xz-utils zstd)
       ;;
     system)
       packages+=(btrfs-progs e2fsprogs golang-go man-db mount time xfsprogs zsh)

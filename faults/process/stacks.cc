@@ -67,13 +67,23 @@ Unwound Unwind(Dwfl* session, pid_t task) {
   return unwound;
 }
 
+// In C++ they are often ten times as long as the name.
+std::string WithoutParameters(const std::string& function) {
+  int depth = 0;
+  for (size_t at = function.rfind(')') + 1; at-- > 0;) {
+    depth += function[at] == ')' ? 1 : function[at] == '(' ? -1 : 0;
+    if (depth == 0) return function.substr(0, at);
+  }
+  return function;
+}
+
 std::string Demangled(const char* symbol) {
   const std::unique_ptr<char, void (*)(void*)> plain(
       std::string_view(symbol).starts_with("_Z")
           ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr)
           : nullptr,
       std::free);
-  const std::string name = plain ? plain.get() : symbol;
+  const std::string name = plain ? WithoutParameters(plain.get()) : symbol;
   return name.size() > kMaxNameBytes ? name.substr(0, kMaxNameBytes) + "..." : name;
 }
 
@@ -134,6 +144,12 @@ size_t Stacks::ModuleAt(const std::string& path) {
   modules_.push_back(
       {path, Descriptor(index < kMaxOpenModules ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1)});
   return index;
+}
+
+std::vector<std::string> Stacks::Modules() const {
+  std::vector<std::string> paths(modules_.size());
+  std::ranges::transform(modules_, paths.begin(), &Module::path);
+  return paths;
 }
 
 StackId Stacks::Capture(pid_t task) {

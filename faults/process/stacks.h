@@ -27,6 +27,8 @@ class Stacks {
 
   // Returns its frames, innermost first.
   const std::vector<Frame>& Describe(StackId stack);
+  // Returns the paths of the programs and libraries that any stack runs through.
+  std::vector<std::string> Modules() const;
 
  private:
   using Session = std::unique_ptr<Dwfl, void (*)(Dwfl*)>;

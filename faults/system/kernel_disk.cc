@@ -93,6 +93,13 @@ KernelDisk::KernelDisk(std::string_view filesystem, std::string dir, uint64_t da
   }
 }
 
+uint64_t KernelDisk::image_bytes() const { return lseek(blank_.get(), 0, SEEK_END); }
+
+const char* KernelDisk::NameOf(Neighbour neighbour) const {
+  const std::array names = {"idle", "busy", type_ == "btrfs" ? "commit" : "busy", "beside"};
+  return names.at(static_cast<size_t>(neighbour));
+}
+
 Descriptor KernelDisk::Copy(const Descriptor& image) const {
   Descriptor copy = NamelessFile(dir_);
   const off_t bytes = lseek(image.get(), 0, SEEK_END);

@@ -38,6 +38,10 @@ class KernelDisk {
   // Makes the file system in the directory, with room for this much.
   KernelDisk(std::string_view filesystem, std::string dir, uint64_t data_bytes);
 
+  uint64_t image_bytes() const;
+  // Returns a word for what the neighbour does on this file system.
+  const char* NameOf(Neighbour neighbour) const;
+
   // Gets the root of a mount, whose directory "disk" is the disk under test.
   using Work = std::function<void(const Descriptor& mount, const Descriptor& disk)>;
   // Lays `start` out, syncs it, and does the work. Returns what the file system had sent to its

@@ -11,9 +11,17 @@ namespace unplug::faults {
 // memory pressure could.
 using EarlyBlocks = std::map<Sequence, std::vector<uint64_t>>;
 
-// Makes the journal's calls, up to the point. The open directory holds the journal's start. Needs
-// root, to link files by their descriptors. Throws std::runtime_error, also for an entry that no
-// call can make.
-void Play(const Journal& journal, Sequence point, int root, const EarlyBlocks& early);
+// The calls that were made, so that a script can make them again. cli/templates/bundle/play.py
+// reads it, and has the format.
+struct PlayedCalls {
+  std::string lines;
+  FileContent data;  // of the writes
+};
+
+// Makes the journal's calls, up to the point, and notes them in any `played`. The open directory
+// holds the journal's start. Needs root, to link files by their descriptors. Throws
+// std::runtime_error, also for an entry that no call can make.
+void Play(const Journal& journal, Sequence point, int root, const EarlyBlocks& early,
+          PlayedCalls* played = nullptr);
 
 }  // namespace unplug::faults

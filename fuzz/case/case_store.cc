@@ -20,6 +20,8 @@ faults::Descriptor OpenFile(const std::string& path) {
 
 off_t LengthOf(const faults::Descriptor& file) { return lseek(file.get(), 0, SEEK_END); }
 
+}  // namespace
+
 void CopyFile(const faults::Descriptor& from, const std::string& to) {
   WriteFileAtomically(to, [&, bytes = LengthOf(from)](std::FILE* file) {
     for (off_t done = 0;
@@ -28,8 +30,6 @@ void CopyFile(const faults::Descriptor& from, const std::string& to) {
     }
   });
 }
-
-}  // namespace
 
 std::string PathBeside(const std::string& case_path, const std::string& setting) {
   return case_path.substr(0,

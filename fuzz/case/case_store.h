@@ -22,4 +22,7 @@ void OpenAttachment(const std::string& path, Case& saved);
 // Copies a case with all that lies beside it. Throws as ReadWholeFile and WriteCase do.
 void CopyCase(const std::string& from, const std::string& to);
 
+// Writes the whole open file to that path, atomically.
+void CopyFile(const faults::Descriptor& from, const std::string& to);
+
 }  // namespace unplug::fuzz

@@ -11,15 +11,14 @@ namespace {
 constexpr size_t kMaxFindings = 20;
 constexpr size_t kMaxBlockBytes = 12'000;
 
-// Nothing in the text can end the block, since its fence is longer than any run of backticks there.
+}  // namespace
+
 std::string CodeBlock(std::string_view words) {
   const std::string text = Printable(words, kMaxBlockBytes);
   std::string fence = "```";
   while (text.find(fence) != std::string::npos) fence += '`';
   return fmt::format("\n{0}text\n{1}{2}{0}\n", fence, text, text.ends_with('\n') ? "" : "\n");
 }
-
-}  // namespace
 
 std::string MarkdownReport(const Report& report) {
   constexpr std::array kMarks = {"✅", "❌", "⚠️"};

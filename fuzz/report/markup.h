@@ -1,4 +1,4 @@
-// HTML and XML in which text stays text without anyone having to remember that.
+// HTML, XML and Markdown in which text stays text without anyone having to remember that.
 #pragma once
 
 #include <fmt/format.h>
@@ -54,5 +54,8 @@ class Markup {
 
   std::string text_;
 };
+
+// Returns the text as a block of code in Markdown, which nothing in it can end. A long text is cut.
+std::string CodeBlock(std::string_view words);
 
 }  // namespace unplug::fuzz

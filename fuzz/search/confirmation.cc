@@ -1,6 +1,8 @@
 #include "fuzz/search/confirmation.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <set>
@@ -73,10 +75,41 @@ uint64_t BytesNeeded(const faults::Journal& journal) {
   return bytes;
 }
 
+faults::Image ImageOf(const faults::PlayedCalls& played) {
+  const faults::Traits traits{.access = {{S_IRWXU, geteuid(), getegid()}},
+                              .modified = faults::ModificationTime()};
+  faults::Image image;
+  image.Edit(faults::kRootInode).access = traits.access;
+  image.Edit(faults::kRootInode).modified = traits.modified;
+  const auto add = [&](const char* name) -> faults::FileContent& {
+    const faults::Inode file = image.Add(traits);
+    image.Edit(faults::kRootInode).entries[name] = file;
+    return image.Edit(file).content;
+  };
+  add("calls.txt")
+      .Write(0, {reinterpret_cast<const uint8_t*>(played.lines.data()), played.lines.size()});
+  add("data") = played.data;
+  return image;
+}
+
+// Returns the settings with which a script can get this state from the kernel again, and judge it.
+// They are left out where they would not fit into a case.
+Settings ExperimentOf(const Crash& crash, const CheckedState& state, const std::string& kernel,
+                      const faults::PlayedCalls& played, const Run& run) {
+  constexpr size_t kMostBytes = kMaxCaseBytes / 4;
+  Case experiment{run};
+  crash.recording->judge->Save(&state, experiment);
+  std::string packed = crash.recording->pack({crash.journal->start().durable(), ImageOf(played)});
+  if (experiment.attachment || packed.size() > kMostBytes) return {};
+  for (const char* name : kSettingsBeside) experiment.settings.erase(name);
+  experiment.settings.insert({{kKernelSetting, kernel}, {kPlayedSetting, std::move(packed)}});
+  return experiment.settings;
+}
+
 }  // namespace
 
 Confirmation Confirm(CrashChecker& checker, const Defect& defect, const std::string& filesystem,
-                     const Monitor& monitor) try {
+                     const Monitor& monitor, Case& saved) try {
   CheckedState state = checker.StateOf(defect);
   if (const char* lacking = WhatImagesLack(defect.crash, state))
     return {false,
@@ -99,9 +132,13 @@ Confirmation Confirm(CrashChecker& checker, const Defect& defect, const std::str
   faults::BlockStore& store =
       checker.recording()->store == nullptr ? in_memory : *checker.recording()->store;
   const KernelDisk disk(filesystem, scratch.path(), BytesNeeded(journal));
+  // The calls' data is noted in memory.
+  const bool is_saved = defect.crash.recording->pack && BytesNeeded(journal) < kMaxCaseBytes;
+  faults::PlayedCalls played;
   for (const auto& [at, blocks] : tries) {
     const auto play = [&](const faults::Descriptor& /*mount*/, const faults::Descriptor& root) {
-      Play(journal, at, root.get(), blocks);
+      played = {};
+      Play(journal, at, root.get(), blocks, is_saved ? &played : nullptr);
     };
     for (const auto neighbour : KernelDisk::kNeighbours) {
       monitor.StopIfInterrupted();
@@ -111,11 +148,19 @@ Confirmation Confirm(CrashChecker& checker, const Defect& defect, const std::str
                             disk.Crash(journal.start().durable(), play, neighbour, store), at);
       const std::optional<faults::Failure> failure = checker.judge().Check(state).failure;
       if (!failure || failure->kind != defect.failure.kind) continue;
-      return {true,
-              fmt::format("a real {} left this at a power loss before #{}{}{}: {}", filesystem, at,
-                          blocks.empty() ? "" : ", once some blocks had been written back early",
-                          KernelDisk::kNeighbourWords.at(static_cast<size_t>(neighbour)),
-                          failure->seen.empty() ? failure->message : failure->seen)};
+      const std::string words =
+          fmt::format("a real {} left this at a power loss before #{}{}{}: {}", filesystem, at,
+                      blocks.empty() ? "" : ", once some blocks had been written back early",
+                      KernelDisk::kNeighbourWords.at(static_cast<size_t>(neighbour)),
+                      failure->seen.empty() ? failure->message : failure->seen);
+      const std::string kernel =
+          fmt::format("{} {} {}", filesystem, disk.NameOf(neighbour), disk.image_bytes());
+      Settings settings =
+          is_saved ? ExperimentOf(defect.crash, state, kernel, played, saved.run) : Settings();
+      settings[kConfirmationSetting] = words;
+      for (const auto& [name, value] : settings)
+        saved.settings[std::string(kConfirmedPrefix) + name] = value;
+      return {true, words};
     }
   }
   if (!early)

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "fuzz/case/case_file.h"
+#include "fuzz/case/text.h"
 #include "fuzz/search/confirmation.h"
 #include "fuzz/search/crash_search.h"
 #include "fuzz/search/evidence.h"
@@ -92,12 +93,15 @@ bool WasInterrupted(const FailureContext& context) {
          });
 }
 
-void AdviseOn(CrashChecker& checker, const Defect& defect, const RunOptions& options,
-              const Monitor& monitor, Finding& finding) {
+void AdviseOn(const TargetInfo& target, CrashChecker& checker, const Defect& defect,
+              const RunOptions& options, const Monitor& monitor, Finding& finding) {
   const Advice& advice = options.advice;
   checker.judge().LimitTime(Seconds::max());
-  if (!advice.confirm_on.empty())
-    finding.confirmation = Confirm(checker, defect, advice.confirm_on, monitor);
+  if (!advice.confirm_on.empty()) {
+    Case saved = ParseCase(finding.run, target.operations);
+    finding.confirmation = Confirm(checker, defect, advice.confirm_on, monitor, saved);
+    if (!target.is_simulated) finding.run = FormatCase(saved, target.operations);
+  }
   if (advice.suggest && !finding.fix && !options.accepted.contains(finding.id()))
     finding.fix = Suggest(checker, defect, advice.budget, options.accepted, monitor);
 }
@@ -152,6 +156,8 @@ Finding BuildFinding(const FailureContext& context, bool is_hurried) {
     finding.timeline = TimelineOf(context, finding.failure);
     if (context.recording->annotate) Annotate(context.recording->annotate, finding);
     SaveFinding(finding, saved);
+    if (context.recording->modules)
+      saved.settings[kModulesSetting] = JoinLines(context.recording->modules());
   }
   finding.run = FormatCase(saved, context.target.operations);
   finding.attachment = saved.attachment;
@@ -161,14 +167,15 @@ Finding BuildFinding(const FailureContext& context, bool is_hurried) {
 void Advise(const FailureContext& context, const RunOptions& options, const Monitor& monitor,
             Finding& finding) {
   if (context.defect != nullptr)
-    return AdviseOn(*context.checker, *context.defect, options, monitor, finding);
+    return AdviseOn(context.target, *context.checker, *context.defect, options, monitor, finding);
   const RecordingPtr& recording = context.recording;
   CrashSearch search(recording, recording->journal,
                      {.explore = {context.run.faults & faults::kHonestFaults}, .hasty = true});
   RunResult unused;
   search.CheckFloor({unused, monitor, options.advice.budget.beyond_floor()});
   const std::vector<Defect> defects = search.TakeDefects();
-  if (!defects.empty()) return AdviseOn(search.checker(), defects[0], options, monitor, finding);
+  if (!defects.empty())
+    return AdviseOn(context.target, search.checker(), defects[0], options, monitor, finding);
   const std::string words = "it fails with no crash, and no crash before that was seen to fail";
   if (options.advice.suggest) finding.fix = {{}, false, "no sync can be suggested: " + words};
   if (!options.advice.confirm_on.empty())

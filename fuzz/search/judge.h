@@ -6,6 +6,7 @@
 
 #include "faults/model/crash_walk.h"
 #include "fuzz/case/case_file.h"
+#include "fuzz/search/demonstration.h"
 #include "fuzz/search/monitor.h"
 #include "fuzz/search/result.h"
 
@@ -95,6 +96,10 @@ class Judge {
   // For a target whose runs do not repeat: adds to the case what Target::Restore needs. The state
   // is null if the life itself has failed.
   virtual void Save(const CheckedState* /*state*/, Case& /*saved*/) {}
+  // For the judge that Target::Restore returns: shows how its state fails.
+  virtual Demonstration Demonstrate(const CheckedState& /*state*/) {
+    throw std::logic_error("only the judge of a saved state can show it");
+  }
 };
 
 // Returns a judge that holds each state to the promises at `original(point)` of `judge`. It is for

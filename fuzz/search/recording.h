@@ -65,6 +65,11 @@ struct Recording {
   faults::FaultSet ruled_out;           // for the crashes of this recording
   faults::BlockStore* store = nullptr;  // for large images that are made from it
 
+  // These two are of real processes. The first returns the files of their code, and the second
+  // returns images as the text of a case's setting.
+  std::function<std::vector<std::string>()> modules;
+  std::function<std::string(const std::vector<faults::Image>&)> pack;
+
   // Where a crash is most likely to show something. A sample takes all of these.
   std::vector<faults::Sequence> suspect_points;
   // Returns the text with what a reader needs to know of the files that it names.

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "fuzz/search/confirmation.h"
 #include "fuzz/search/nearby.h"
 #include "fuzz/search/saved_finding.h"
 #include "fuzz/search/worker_client.h"
@@ -155,6 +156,11 @@ void AddAdvice(const Target& target, const Advice& advice, faults::FaultSet faul
       continue;
     finding.fix = again->fix;
     finding.confirmation = again->confirmation;
+    Case saved = ParseCase(finding.run, target.info().operations);
+    for (const auto& [name, value] : ParseCase(again->run, target.info().operations).settings) {
+      if (name.starts_with(kConfirmedPrefix)) saved.settings[name] = value;
+    }
+    finding.run = FormatCase(saved, target.info().operations);
     return;
   }
   const std::string words = is_simulated ? "its run does not come to an end"

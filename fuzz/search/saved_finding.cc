@@ -1,8 +1,24 @@
 #include "fuzz/search/saved_finding.h"
 
+#include <fmt/format.h>
+
 #include "fuzz/case/text.h"
 
 namespace unplug::fuzz {
+
+std::string DescribeCalls(const Finding& finding) {
+  std::vector<CallAtFault> calls = finding.calls;
+  if (finding.injected) calls.insert(calls.begin(), *finding.injected);
+  std::string text;
+  for (const CallAtFault& call : calls) {
+    text += fmt::format("#{} {}: {}{}\n", call.entry, call.operation, call.fate,
+                        call.rule.empty() ? "" : " (" + call.rule + ")");
+    if (!call.program.empty())
+      text += fmt::format("  {}, by {}\n", call.call, OneLine(call.program));
+    for (const std::string& frame : call.stack) text += fmt::format("    from {}\n", frame);
+  }
+  return text;
+}
 
 void SaveFinding(const Finding& finding, Case& saved) {
   saved.kind = finding.failure.kind;
@@ -16,6 +32,7 @@ void SaveFinding(const Finding& finding, Case& saved) {
                          {"finding-source", finding.failure.source},
                          {"finding-filesystems", JoinLines(finding.filesystems)},
                          {"finding-story", JoinLines(finding.story)},
+                         {kCallsSetting, DescribeCalls(finding)},
                          {"finding-trace", JoinLines(trace)},
                          {"finding-judge-output", finding.judge_output}});
   if (finding.states > 0)

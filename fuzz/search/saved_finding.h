@@ -9,6 +9,13 @@
 
 namespace unplug::fuzz {
 
+inline constexpr const char* kCallsSetting = "finding-calls";  // as DescribeCalls gives them
+// The programs and libraries that the recorded calls came through, a path on each line.
+inline constexpr const char* kModulesSetting = "finding-modules";
+
+// Returns the calls that the finding turns on, each with its whole stack.
+std::string DescribeCalls(const Finding& finding);
+
 void SaveFinding(const Finding& finding, Case& saved);
 
 // These two throw BadCase.

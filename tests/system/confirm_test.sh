@@ -5,8 +5,16 @@ source "$(dirname "$0")/../support/shell.sh"
 
 ((EUID == 0)) || skip "mounting an image needs root"
 
+# The bundle of the latest finding gets it from the kernel again.
+bundle_shows_it() {
+  expect 0 '^Wrote' "$unplug" bundle "$(find unplug-out/cases -name '*.case' -printf '%T@ %p\n' | sort | sed -n '$s/[^ ]* //p')" -o bundle.tar.gz
+  rm -rf bundle && mkdir bundle && tar -xzf bundle.tar.gz -C bundle --strip-components=1
+  expect 1 '^The failure shows' bundle/show-on-kernel.sh
+}
+
 for filesystem in ext4 xfs btrfs; do
   expect 1 '"confirmed": true' "$unplug" run --json --confirm "$filesystem" --setup 'seq 20000 > f' -- gzip f
+  bundle_shows_it
   result='"confirmed": true'
   # There it takes a race.
   [[ $filesystem != ext4 ]] || result='"confirmed": (true|false)'
@@ -20,9 +28,20 @@ expect 1 'not confirmed: cannot try .* torn within a block' "$unplug" run --conf
 overwrite='dd if=/dev/zero of=f conv=notrunc status=none'
 for filesystem in ext4 xfs; do
   expect 1 'confirmed: a real .* written back early' "$unplug" run --confirm $filesystem --setup 'seq 90000 > f' -- sh -c "$overwrite bs=256k count=1; sync f"
+  bundle_shows_it
   # shellcheck disable=SC2016
   expect 1 'confirmed: a real .* written back early' "$unplug" run --confirm $filesystem --setup 'seq 9000 > f' \
     --check '[ "$(head -c1 f)" = 1 ] || ! grep -qx 2000 f' -- sh -c "$overwrite bs=4k seek=2 count=1; $overwrite bs=4k count=1; sync f"
 done
 expect 1 '^  confirmed: a real xfs' "$unplug" run --confirm xfs --setup 'echo old > f' -- sh -c "seq 9 > $scratch/t; mv $scratch/t f; sync ."
+bundle_shows_it
+# With a sync after those calls, nothing is lost.
+echo 'syncfs 0' >>bundle/kernel/calls.txt
+expect 0 'does not show' bundle/show-on-kernel.sh
+
+# A case from elsewhere is confirmed when it is shrunk.
+"$unplug" init python store >/dev/null
+expect 1 'replay with' "$unplug" fuzz store/scenario.toml --seed 1 --no-shrink --out found
+expect 1 '^  confirmed: a real xfs' "$unplug" shrink found/cases/*.case --time 2s --confirm xfs -o unplug-out/cases/small.case
+bundle_shows_it
 ! grep -s 'unplug-' /sys/block/loop*/loop/backing_file || fail "a loop device is left"

@@ -2,7 +2,7 @@
 import json
 import sys
 
-import pymysql  # type: ignore[import]
+import pymysql
 
 db = pymysql.connect(unix_socket="socket", autocommit=True)
 cursor = db.cursor()

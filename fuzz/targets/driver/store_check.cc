@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "fuzz/case/text.h"
+#include "fuzz/targets/process/job_script.h"
 #include "fuzz/targets/process/program/judge_message.h"
 #include "fuzz/targets/process/program/program_judge.h"
 
@@ -29,13 +30,18 @@ std::vector<Request> RequestsOfCheck(const StoreScenario& scenario, bool is_thor
   return requests;
 }
 
-JobResult RunDriver(Workspace& workspace, const faults::Image& state,
-                    const std::vector<Request>& requests, bool on_plain_copy) {
+Job JobOfDriver(const Workspace& workspace, const std::vector<Request>& requests) {
   const Scenario& programs = workspace.scenario().programs;
   Job job = JobAfterRecovery(programs, programs.check);
   job.command.environment.insert(workspace.variables().begin(), workspace.variables().end());
   for (const Request& request : requests) job.input += request.Line();
   job.takes_turns = job.keeps_all = job.remembers_text = true;
+  return job;
+}
+
+JobResult RunDriver(Workspace& workspace, const faults::Image& state,
+                    const std::vector<Request>& requests, bool on_plain_copy) {
+  const Job job = JobOfDriver(workspace, requests);
   JudgePool& pool = workspace.pool();
   pool.Prepare({&state});
   if (on_plain_copy) return pool.RunOnce(state, job, true);
@@ -50,8 +56,9 @@ Failure Refusal(const std::string& when, const std::string& how, JobResult said,
   const JudgeMessage message(said, usual, {});
   const std::string words =
       how.empty() ? message.headline : how + ": " + OneLine(TellingLine(said.errors), 300);
-  return {kRecoveryFailed, when + message.symptom, fmt::format("after a crash, {} {}", when, words),
-          "the store opens, and takes new work", how.empty() ? "it " + message.details : words};
+  return {kRecoveryFailed, when + ' ' + message.symptom,
+          fmt::format("after a crash, {} {}", when, words), "the store opens, and takes new work",
+          how.empty() ? "it " + message.details : words};
 }
 
 // Reads what the driver has printed for those requests.
@@ -143,6 +150,14 @@ Recovered RecoverWith(Workspace& workspace, const faults::Image& state, StoreChe
 
 Recovered Recover(Workspace& workspace, const faults::Image& state, StoreCheck check) {
   return RecoverWith(workspace, state, check, 1);
+}
+
+Demonstration DemonstrateRecovery(Workspace& workspace, const faults::Image& state,
+                                  bool is_thorough, const faults::Image& sound) {
+  const Job job = JobOfDriver(workspace, RequestsOfCheck(workspace.scenario(), is_thorough, 1));
+  // A store may give its rows in any order.
+  return DemonstrationOf(workspace.pool(), {state, job}, {sound, job},
+                         R"sh(tr -d ' ' <"$1" | tr ',{}' '\n' | sort)sh");
 }
 
 oracle::Values RequireRecovery(Workspace& workspace, const faults::Image& state,

@@ -29,4 +29,8 @@ Recovered Recover(Workspace& workspace, const faults::Image& state, StoreCheck c
 oracle::Values RequireRecovery(Workspace& workspace, const faults::Image& state,
                                std::string_view words);
 
+// Shows what Recover finds in the state, beside a `sound` one.
+Demonstration DemonstrateRecovery(Workspace& workspace, const faults::Image& state,
+                                  bool is_thorough, const faults::Image& sound);
+
 }  // namespace unplug::fuzz::driver

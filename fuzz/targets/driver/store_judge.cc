@@ -144,13 +144,21 @@ class StoreJudge : public Judge {
 
 class SavedStoreJudge final : public StoreJudge {
  public:
-  SavedStoreJudge(Workspace& workspace, Expectation expectation)
-      : StoreJudge(workspace), expectation_(std::move(expectation)) {}
+  SavedStoreJudge(Workspace& workspace, Expectation expectation, faults::Image of_setup)
+      : StoreJudge(workspace),
+        expectation_(std::move(expectation)),
+        of_setup_(std::move(of_setup)) {}
+
+  Demonstration Demonstrate(const CheckedState& state) override {
+    return DemonstrateRecovery(workspace(), state.disk.Cached(), expectation_.is_thorough,
+                               of_setup_);
+  }
 
  private:
   Expectation ExpectationOf(const CheckedState& /*state*/) const override { return expectation_; }
 
   const Expectation expectation_;
+  const faults::Image of_setup_;
 };
 
 const std::string& PhaseAt(const RecordedLife& life, Sequence entry) {
@@ -233,7 +241,7 @@ SavedState RestoreState(Workspace& workspace, const Case& saved) {
   const std::vector<faults::Image> states =
       LoadStates(saved, 2, scratch.scratch.path(), scratch.store);
   RequireRecovery(workspace, states[0], "the files of the set-up");
-  return {std::make_shared<SavedStoreJudge>(workspace, expectation),
+  return {std::make_shared<SavedStoreJudge>(workspace, expectation, states[0]),
           {faults::DiskState(faults::kPosix, states[1])}};
 }
 

@@ -9,6 +9,7 @@
 #include "fuzz/targets/postgres/cluster_image.h"
 #include "fuzz/targets/postgres/knobs.h"
 #include "fuzz/targets/postgres/names.h"
+#include "fuzz/targets/process/job_script.h"
 
 namespace unplug::fuzz::postgres {
 namespace {
@@ -107,6 +108,18 @@ void ClusterChecker::SelfTest(const faults::Image& cluster, const std::string& w
   throw std::runtime_error(fmt::format(
       "PostgreSQL {} fails the checks {}: {}", campaign_.installation.version, when,
       has_table ? "the cluster has a table with one of unplug's names, t0 to t3" : failure->seen));
+}
+
+Demonstration ClusterChecker::Demonstrate(const faults::Image& state,
+                                          const Expectation& expectation,
+                                          const faults::Image& fresh) {
+  // The rows, the damage, and the warnings and errors, whose lines start with a SQLSTATE.
+  constexpr const char* kGist =
+      R"sh(sed 's/backend> //g' "$1" | grep -aE '^(table|row|heap|map|end)'; grep -aE '^[0-9A-Z]{5}\|' "$2" | grep -av '^00000')sh";
+  return DemonstrationOf(
+      pool_,
+      {ReadyToRecover(state, Node::kPrimary), RecoveryJob(campaign_, Node::kPrimary, expectation)},
+      {ReadyToRecover(fresh, Node::kPrimary), RecoveryJob(campaign_, Node::kPrimary, {})}, kGist);
 }
 
 std::string ClusterChecker::EndOfWal(const faults::Image& cluster) {

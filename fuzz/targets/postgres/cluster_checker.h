@@ -26,6 +26,9 @@ class ClusterChecker {
   // Throws unless a cluster that has had no crash and no generated work passes: BadCase if it is
   // the user's check that fails.
   void SelfTest(const faults::Image& cluster, const std::string& when);
+  // Shows what Check finds in the state, beside a `fresh` cluster.
+  Demonstration Demonstrate(const faults::Image& state, const Expectation& expectation,
+                            const faults::Image& fresh);
   // Returns the last records of the cluster's WAL, as pg_waldump prints them.
   std::string EndOfWal(const faults::Image& cluster);
 

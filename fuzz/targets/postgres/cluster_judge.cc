@@ -95,6 +95,10 @@ class SavedClusterJudge final : public ClusterJudge {
   SavedClusterJudge(std::shared_ptr<ClusterChecker> checker, SavedCluster cluster)
       : ClusterJudge(std::move(checker)), cluster_(std::move(cluster)) {}
 
+  Demonstration Demonstrate(const CheckedState& state) override {
+    return checker().Demonstrate(state.disk.Cached(), cluster_.expectation.value(), cluster_.fresh);
+  }
+
  private:
   std::vector<Side> SidesOf(const CheckedState& /*state*/,
                             const faults::Image& /*image*/) const override {

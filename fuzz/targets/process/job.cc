@@ -10,6 +10,9 @@
 namespace unplug::fuzz {
 namespace {
 
+constexpr std::array<std::string_view, 5> kWordsForError = {"error", "Error", "ERROR", "fatal",
+                                                            "FATAL"};
+
 struct JobRequest {
   Layout layout{};
   Job job;
@@ -23,13 +26,19 @@ std::string_view Trimmed(std::string_view text) {
 std::string_view TellingLine(std::string_view text) {
   text = Trimmed(text);
   size_t at = std::string_view::npos;
-  for (const std::string_view word : {"error", "Error", "ERROR", "fatal", "FATAL"}) {
+  for (const std::string_view word : kWordsForError) {
     if (const size_t found = text.rfind(word);
         found != std::string_view::npos && found + 1 > at + 1)
       at = found;
   }
   text = text.substr(0, text.find('\n', at));
   return text.substr(text.rfind('\n') + 1);
+}
+
+std::string_view FirstErrorLine(std::string_view text) {
+  size_t at = std::string_view::npos;
+  for (const std::string_view word : kWordsForError) at = std::min(at, text.find(word));
+  return TellingLine(text.substr(0, text.find('\n', at)));
 }
 
 std::string Describe(const JobResult& result, Seconds timeout) {

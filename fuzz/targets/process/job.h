@@ -82,6 +82,8 @@ std::string Describe(const JobResult& result, Seconds timeout);
 std::string NameStage(const JobResult& result, std::string_view command);
 // Returns the last line that speaks of an error, or else the last.
 std::string_view TellingLine(std::string_view text);
+// Returns the first such line, or else the last. In a server's log, the later ones follow from it.
+std::string_view FirstErrorLine(std::string_view text);
 // Returns the last few lines of what a program has printed, each indented on a line of its own.
 std::string LastLines(std::string_view text);
 

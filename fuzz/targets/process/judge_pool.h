@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "faults/system/block_store.h"
 #include "fuzz/search/judge.h"
 #include "fuzz/search/result.h"
 #include "fuzz/targets/process/sandbox.h"
@@ -39,6 +40,7 @@ class JudgePool {
   void MoveCountsTo(Tally& tally) { tally.Add(std::exchange(tally_, {})); }
   size_t jobs() const { return jobs_; }
   const std::string& scratch() const { return scratch_; }
+  const faults::ExecContext& exec_context() const { return exec_context_; }
   // Returns the layout in words, or an empty text if no command has run.
   std::string layout() const;
 

@@ -1,6 +1,7 @@
 #include "fuzz/targets/process/process_target.h"
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <sstream>
@@ -18,7 +19,6 @@ extern "C" {
 namespace unplug::fuzz {
 namespace {
 
-constexpr const char* kStatesSetting = "states";
 constexpr off_t kMaxBytesInside = off_t{16} << 20;
 constexpr size_t kBytesPerLine = 3072;
 
@@ -64,10 +64,16 @@ Recording RecordingOf(const std::shared_ptr<const faults::ProcessRecording>& rec
                       .store = &store,
                       .fallible_calls = recorded->fallible_calls};
   recording.origin_of = [recorded](faults::Sequence entry) { return recorded->OriginOf(entry); };
-  if (recorded->stacks)
-    recording.frames_of = [stacks = recorded->stacks](faults::StackId stack) {
-      return stacks->Describe(stack);
-    };
+  if (const std::shared_ptr<faults::Stacks>& stacks = recorded->stacks) {
+    recording.frames_of = [stacks](faults::StackId stack) { return stacks->Describe(stack); };
+    recording.modules = [stacks] { return stacks->Modules(); };
+  }
+  recording.pack = [](const std::vector<faults::Image>& images) {
+    const faults::Descriptor archive(
+        faults::Checked(memfd_create("unplug-archive", MFD_CLOEXEC), "make a file"));
+    WriteArchive(images, archive.get());
+    return ToBase64(archive.get());
+  };
   if (recorded->hit) recording.hits = {*recorded->hit};
   return recording;
 }

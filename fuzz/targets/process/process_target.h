@@ -14,6 +14,7 @@ namespace unplug::fuzz {
 Recording RecordingOf(const std::shared_ptr<const faults::ProcessRecording>& recorded,
                       faults::BlockStore& store);
 
+inline constexpr const char* kStatesSetting = "states";
 // Puts these states into the case. If it `may_attach`, large ones become its attachment.
 void SaveStates(const std::vector<faults::Image>& states, const std::string& scratch,
                 bool may_attach, Case& saved);

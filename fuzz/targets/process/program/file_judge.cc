@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fuzz/case/text.h"
+#include "fuzz/case/user_input.h"
 #include "fuzz/targets/process/program/program_judge.h"
 
 namespace unplug::fuzz {
@@ -16,6 +17,13 @@ using faults::Sequence;
 
 constexpr size_t kManifestsKept = 16;
 constexpr size_t kProblemsNamed = 3;
+
+constexpr const char* kDescribePath = R"sh(  printf "%s: " "$path"
+  if [ -L "$path" ]; then echo "a link to $(readlink "$path")"
+  elif [ -d "$path" ]; then echo "a directory"
+  elif [ -e "$path" ]; then echo "$(wc -c <"$path") bytes, with the SHA-256 $(sha256sum <"$path" | cut -c 1-64)"
+  else echo "missing"; fi
+)sh";
 
 struct Fingerprint {
   uint64_t hash = 0;
@@ -77,6 +85,28 @@ class FileJudge final : public ProgramJudge {
   std::optional<Job> JobFor(size_t /*promise*/) const override {
     return scenario().recover.empty() ? std::nullopt
                                       : std::optional(JobAfterRecovery(scenario(), ":"));
+  }
+
+  // Describes the files that are not as the promises on both sides have them.
+  Job JobToShow(const JudgedFiles& crashed, size_t /*promise*/) override {
+    std::set<std::string> paths;
+    if (Run(crashed).succeeded()) {
+      const JudgedFiles state = Recovered(crashed);
+      const size_t last = promises().LastBefore(state.point);
+      if (const auto back = RemovedFileThatIsBack(state, last)) paths.insert("./" + *back);
+      for (const std::shared_ptr<const Manifest>& side : {ManifestOf(last), ManifestOf(last + 1)}) {
+        size_t differing = 0;
+        for (const auto& [path, wanted] : *side) {
+          if (Find(state.image, path) != wanted && differing++ < kProblemsNamed)
+            paths.insert("./" + path);
+        }
+      }
+    }
+    // The paths start at the top, also where the commands run on one of several disks.
+    return JobAfterRecovery(
+        scenario(),
+        fmt::format("{}for path in {}; do\n{}done", scenario().disks.empty() ? "" : "cd ..; ",
+                    ShellWords({paths.begin(), paths.end()}), kDescribePath));
   }
 
   // It is what recovery makes of a state that is compared, and with what it makes of a promise's

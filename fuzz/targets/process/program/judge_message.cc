@@ -93,7 +93,8 @@ JudgeMessage::JudgeMessage(const JobResult& result, std::string_view usual,
   const std::vector<std::string> lines =
       UnusualLines(result.output + '\n' + result.errors, usual, data_words);
   const std::string all = JoinLines(lines);
-  const std::string_view telling = TellingLine(all);
+  const std::string_view telling =
+      result.stage == JobResult::Stage::kServer ? FirstErrorLine(all) : TellingLine(all);
   const std::string status = faults::DescribeStatus(result.status);
   headline = status + (lines.empty() ? "" : ": " + Printable(telling, kMaxBytesOfLine));
   // `usual` has nothing of what a recovery or a server prints.

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "fuzz/case/text.h"
+#include "fuzz/targets/process/job_script.h"
 #include "fuzz/targets/process/program/doubts.h"
 #include "fuzz/targets/process/program/judge_probes.h"
 #include "fuzz/targets/process/program/saved_program_state.h"
@@ -229,6 +230,12 @@ bool ProgramJudge::SelfTest(const Monitor& monitor) {
 
 void ProgramJudge::Save(const CheckedState* state, Case& saved) {
   SaveProgramState(promises_, FilesOf(*state), pool_.scratch(), saved);
+}
+
+Demonstration ProgramJudge::Demonstrate(const CheckedState& state) {
+  const JudgedFiles files = FilesOf(state);
+  return DemonstrationOf(pool_, {files.image, JobToShow(files, promises_.LastBefore(files.point))},
+                         {promises_.AtPromise(0), JobToShow(files, 0)});
 }
 
 std::unique_ptr<ProgramJudge> MakeJudge(const Scenario& scenario, PromiseLog& promises,

@@ -66,6 +66,7 @@ class ProgramJudge : public Judge {
   void LimitTime(Seconds time) final { pool_.LimitTime(time); }
   std::shared_ptr<Judge> OfNextLife() final;
   void Save(const CheckedState* state, Case& saved) override;
+  Demonstration Demonstrate(const CheckedState& state) final;
 
   // Tells it the life that it judges, which counts from one. `self` keeps its promises alive. Until
   // that life's first promise, a state also passes if it would have at the `earlier` crash.
@@ -91,6 +92,11 @@ class ProgramJudge : public Judge {
   virtual bool Passes(const JudgedFiles& state, const JobResult& result) = 0;
   // Says how a state that does not pass has failed.
   virtual faults::Failure Explain(const JudgedFiles& state, const JobResult& result) = 0;
+
+  // Returns a job whose exit or output shows what is wrong with the state.
+  virtual Job JobToShow(const JudgedFiles& /*state*/, size_t promise) {
+    return JobFor(promise).value();
+  }
 
   JudgedFiles StateAt(faults::Sequence moment) { return {promises_.At(moment), moment, moment}; }
   JudgedFiles StateOfPromise(size_t promise) {
