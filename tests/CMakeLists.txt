@@ -4,7 +4,7 @@ include(GoogleTest)
 file(GLOB unit_sources CONFIGURE_DEPENDS engine/*.cc faults/*.cc oracle/*.cc fuzz/*.cc)
 add_executable(unit_tests ${unit_sources})
 unplug_batch(unit_tests)
-target_link_libraries(unit_tests PRIVATE unplug_driver_target unplug_postgres_target unplug_guided unplug_report GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE unplug_postgres_target unplug_guided unplug_report GTest::gmock_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 
 # Apart from the others, since ThreadSanitizer does not go with fibers.

@@ -11,6 +11,9 @@ for language in python node cpp; do
   expect 0 '^Nothing found' "$unplug" fuzz "a $language/scenario.toml" --seed 1 --runs 2
 done
 
+# A stored case still replays. Its scenario's directory is gone, so it takes the current one.
+(cd 'a python' && expect 1 '^recovery-failed-' "$unplug" replay "$root/tests/fixtures/driver-v2.case")
+
 before=$(fingerprint 'a node')
 expect 2 'is there already' "$unplug" init python 'a node'
 expect_equal "$before" "$(fingerprint 'a node')"

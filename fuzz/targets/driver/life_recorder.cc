@@ -245,10 +245,7 @@ class LifeRecorder {
     const Seconds longest_silence = is_ready_ && options_.longest_silence
                                         ? *options_.longest_silence
                                         : scenario_.programs.judge_timeout();
-    const Seconds longest = scenario_.programs.timeout.value_or(kLongestCommand);
-    const Stopwatch total;
-    Stopwatch silence;
-    for (Sequence work = now(); !is_done();) {
+    for (HangWatch watch(scenario_.programs, longest_silence); !is_done();) {
       if (const std::optional<int> status = recorder_.StatusOf(driver_))
         processes_.Fail(fmt::format("the driver {}, and still owes {}",
                                     faults::DescribeStatus(*status), Owed()));
@@ -257,12 +254,12 @@ class LifeRecorder {
           written > 0)
         unsent_.erase(0, written);
       Work();
-      if (std::exchange(work, now()) != now()) silence = {};
-      if (silence.elapsed() > longest_silence || total.elapsed() > longest)
+      watch.Note(now());
+      if (watch.is_idle() || watch.is_overdue())
         throw DriverHangs(fmt::format(
             "the driver hangs: after {:.0f} s it still owes {}\nhint: it must end each line and "
             "flush its output; raise --timeout if it needs longer{}",
-            total.elapsed().count(), Owed(), LastLines(recorder_.messages())));
+            watch.elapsed().count(), Owed(), LastLines(recorder_.messages())));
     }
   }
 

@@ -7,13 +7,8 @@
 #include "fuzz/targets/process/process_target.h"
 #include "fuzz/targets/process/program/program_judge.h"
 
-namespace unplug::fuzz::driver {
-namespace {
-
-using faults::Entry;
-using faults::Sequence;
-
-constexpr Seconds kTimeToShrink{10};
+namespace unplug::fuzz {
+namespace driver {
 
 // What a state must hold.
 struct Expectation {
@@ -23,44 +18,37 @@ struct Expectation {
   bool is_thorough = false;
 };
 
-std::string FormatExpectation(const Expectation& expectation) {
-  nlohmann::json writes = nlohmann::json::array();
-  for (const oracle::KeyWrite& write : expectation.model.writes) {
-    nlohmann::json changes = nlohmann::json::object();
-    for (const auto& [key, value] : write.changes) changes[key] = FieldWriter::ToJson(value);
-    writes.push_back({{"name", write.name},
-                      {"changes", changes},
-                      {"sent", write.sent_at},
-                      {"answered", write.answered_at},
-                      {"promised", write.promised_at},
-                      {"acknowledged", write.is_acknowledged}});
-  }
-  return nlohmann::json{{"writes", writes},
-                        {"crash", expectation.model.life_start},
-                        {"created", expectation.is_created},
-                        {"lied", expectation.lied},
-                        {"thorough", expectation.is_thorough}}
-      .dump(1);
+}  // namespace driver
+
+void ListFields(auto& field, oracle::KeyWrite& write) {
+  field("name", write.name);
+  field("changes", write.changes);
+  field("sent", write.sent_at);
+  field("answered", write.answered_at);
+  field("promised", write.promised_at);
+  field("acknowledged", write.is_acknowledged);
 }
 
+void ListFields(auto& field, driver::Expectation& expectation) {
+  field("writes", expectation.model.writes);
+  field("crash", expectation.model.life_start);
+  field("created", expectation.is_created);
+  field("lied", expectation.lied);
+  field("thorough", expectation.is_thorough);
+}
+
+}  // namespace unplug::fuzz
+
+namespace unplug::fuzz::driver {
+namespace {
+
+using faults::Entry;
+using faults::Sequence;
+
+constexpr Seconds kTimeToShrink{10};
+
 Expectation ParseExpectation(const std::string& text) try {
-  const nlohmann::json object = nlohmann::json::parse(text);
-  Expectation expectation{{.life_start = object.at("crash")},
-                          object.at("created"),
-                          object.at("lied"),
-                          object.at("thorough")};
-  for (const nlohmann::json& item : object.at("writes")) {
-    oracle::KeyWrite& write =
-        expectation.model.writes.emplace_back(oracle::KeyWrite{item.at("name"),
-                                                               {},
-                                                               item.at("sent"),
-                                                               item.at("answered"),
-                                                               item.at("promised"),
-                                                               item.at("acknowledged")});
-    for (const auto& [key, value] : item.at("changes").items())
-      write.changes[key] = FieldReader::FromJson<std::optional<uint64_t>>(value);
-  }
-  return expectation;
+  return FieldReader::FromJson<Expectation>(nlohmann::json::parse(text));
 } catch (const nlohmann::json::exception& error) {
   throw BadCase(fmt::format("its writes are malformed: {}", error.what()));
 }
@@ -195,7 +183,7 @@ class LifeJudge final : public StoreJudge {
     saved.settings[kDiskPathSetting] = scratch.exec_context.directory;
     if (state == nullptr) return;
     if (const auto aim = AimAt(PlacesOf(*life_), point)) life.aim = aim;
-    saved.settings[kWritesSetting] = FormatExpectation(ExpectationOf(*state));
+    saved.settings[kWritesSetting] = FieldWriter::ToJson(ExpectationOf(*state)).dump(1);
     SaveStates({workspace().first_state()->files, state->disk.Cached()}, scratch.scratch.path(),
                /*may_attach=*/false, saved);
   }

@@ -44,9 +44,10 @@ class StoreTrial final : public ProcessTrial {
  public:
   StoreTrial(const StoreScenario& scenario, const std::string& scratch, const Run& run,
              const TrialContext& context)
-      : run_(run), of_worker_(context.kept), snapshots_(Branching::kFromStart, context.monitor) {
-    // A run that ends with an exception may leave a check under way, and gives no workspace back.
-    if (of_worker_.has_value()) kept_ = std::any_cast<Kept>(std::exchange(of_worker_, {}));
+      : run_(run),
+        of_worker_(context.kept),
+        kept_(TakeKept<Kept>(context)),
+        snapshots_(Branching::kFromStart, context.monitor) {
     if (!kept_.workspace) kept_.workspace = std::make_shared<Workspace>(scenario, scratch);
     kept_.workspace->Begin(run.knobs, {context.monitor.interrupted, {}, context.monitor.warn});
   }

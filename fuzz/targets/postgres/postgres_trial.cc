@@ -63,8 +63,7 @@ class PostgresTrial final : public ProcessTrial {
         dirs_(campaign.installation, campaign.scratch.path(), monitor_),
         parts_{campaign, run_.knobs, setup_, dirs_, memory_, context.fibers, tally()} {
     memory_.relations = campaign.fresh.relations;
-    // A run that ends with an exception may leave a check under way, and gives no checker back.
-    if (of_worker_.has_value()) kept_ = std::any_cast<Kept>(std::exchange(of_worker_, {}));
+    kept_ = TakeKept<Kept>(context);
     if (!kept_.checker) kept_.checker = std::make_shared<ClusterChecker>(campaign, Monitor());
     dirs_.stacks = kept_.stacks;
     // The checker of the set-up has told the user how states are laid out.

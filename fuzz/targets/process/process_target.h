@@ -56,6 +56,13 @@ class ProcessTarget : public Target {
   Settings settings_;
 };
 
+// Takes what the worker's last run has kept, for the trial to give back when it finishes. A run
+// that ends with an exception may leave a check under way, and so the next one starts afresh.
+template <typename Kept>
+Kept TakeKept(const TrialContext& context) {
+  return context.kept.has_value() ? std::any_cast<Kept>(std::exchange(context.kept, {})) : Kept();
+}
+
 // Records a life with no error, or with one, and then from a snapshot if there is one.
 class ProcessTrial : public Trial {
  public:

@@ -43,18 +43,14 @@ void ScenarioProcesses::Linger(Seconds time) {
 
 int ScenarioProcesses::Await(Recorder::Process process, std::string_view who,
                              const std::function<void(Recorder&)>& meanwhile) {
-  const Stopwatch total;
-  Stopwatch idle;
-  for (uint64_t work = 0; !recorder_.StatusOf(process); Work()) {
+  for (HangWatch watch(scenario_, scenario_.judge_timeout()); !recorder_.StatusOf(process);
+       Work()) {
     if (meanwhile) meanwhile(recorder_);
-    const uint64_t before =
-        std::exchange(work, recorder_.journal().entries().size() + recorder_.bytes_printed());
-    if (work != before) idle = {};
-    const Seconds longest = scenario_.timeout.value_or(kLongestCommand);
-    if (total.elapsed() > longest)
+    watch.Note(recorder_.journal().entries().size() + recorder_.bytes_printed());
+    if (watch.is_overdue())
       Fail(fmt::format("{} hangs: it did not end within {:g} s; raise --timeout if it needs longer",
-                       who, longest.count()));
-    if (idle.elapsed() > scenario_.judge_timeout()) {
+                       who, watch.longest().count()));
+    if (watch.is_idle()) {
       Fail(fmt::format(
           "{} hangs: it changed no file for {:g} s; raise --timeout if it needs longer, and "
           "use --stdout pipe if it waits in a pager",

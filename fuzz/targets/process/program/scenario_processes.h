@@ -16,6 +16,29 @@ class ProgramFailure : public std::runtime_error {
 // long as a judge.
 inline constexpr Seconds kLongestCommand{600};
 
+// Tells when a process that is waited for hangs.
+class HangWatch {
+ public:
+  HangWatch(const Scenario& scenario, Seconds longest_idle)
+      : longest_(scenario.timeout.value_or(kLongestCommand)), longest_idle_(longest_idle) {}
+
+  // Takes a number that changes whenever the programs do something.
+  void Note(uint64_t work) {
+    if (std::exchange(work_, work) != work) idle_ = {};
+  }
+  bool is_overdue() const { return total_.elapsed() > longest_; }
+  bool is_idle() const { return idle_.elapsed() > longest_idle_; }
+  Seconds longest() const { return longest_; }
+  Seconds elapsed() const { return total_.elapsed(); }
+
+ private:
+  const Seconds longest_;
+  const Seconds longest_idle_;
+  const Stopwatch total_;
+  Stopwatch idle_;
+  uint64_t work_ = 0;
+};
+
 // The calls throw ProgramFailure.
 class ScenarioProcesses {
  public:
