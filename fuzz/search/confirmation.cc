@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "faults/system/kernel_disk.h"
 #include "faults/system/playback.h"
 #include "faults/system/scratch_directory.h"
-#include "fuzz/search/crash_chain.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -18,12 +18,29 @@ namespace {
 using faults::KernelDisk;
 using faults::Sequence;
 
+// A kill takes nothing from the kernel. So this returns the crash's journal with the lives before
+// it that kills have ended, as far back as they have left anything unsynced.
+faults::JournalPtr SinceAllWasSynced(const Crash& crash, const CrashChain& chain) {
+  faults::JournalPtr journal = crash.journal;
+  for (const Crash& earlier : std::views::reverse(chain)) {
+    if (journal->start().pending().empty() || earlier.plan.kind != faults::CrashPlan::Kind::kKill ||
+        earlier.occasion != crash.occasion || earlier.point != journal->start().next_sequence() ||
+        earlier.recording->HasErrorBefore(earlier.point))
+      continue;
+    faults::Journal joined = earlier.journal->Before(earlier.point);
+    for (const faults::EntryPtr& entry : journal->entries()) joined.Append(faults::Entry(*entry));
+    journal = std::make_shared<faults::Journal>(std::move(joined));
+  }
+  return journal;
+}
+
 // Returns what the defect takes that no idle image can show, or null.
 const char* WhatImagesLack(const Crash& crash, const CheckedState& state) {
   if (state.lied) return "a disk that lies";
   if (crash.recording->HasErrorBefore(crash.point)) return "a call that fails";
   if (state.killed) return "a kill, and no power loss";
-  return crash.journal->start().pending().empty() ? nullptr : "an earlier kill";
+  return crash.journal->start().pending().empty() ? nullptr
+                                                  : "an earlier kill that cannot be played";
 }
 
 // The blocks of the unsynced writes that the crash keeps, up to where it ends their file.
@@ -108,9 +125,10 @@ Settings ExperimentOf(const Crash& crash, const CheckedState& state, const std::
 
 }  // namespace
 
-Confirmation Confirm(CrashChecker& checker, const Defect& defect, const std::string& filesystem,
-                     const Monitor& monitor, Case& saved) try {
+Confirmation Confirm(CrashChecker& checker, Defect defect, const CrashChain& chain,
+                     const std::string& filesystem, const Monitor& monitor, Case& saved) try {
   CheckedState state = checker.StateOf(defect);
+  defect.crash.journal = SinceAllWasSynced(defect.crash, chain);
   if (const char* lacking = WhatImagesLack(defect.crash, state))
     return {false,
             fmt::format(

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "fuzz/search/crash_chain.h"
 #include "fuzz/search/crash_checker.h"
 #include "fuzz/search/monitor.h"
 #include "fuzz/search/result.h"
@@ -11,9 +12,9 @@ namespace unplug::fuzz {
 
 // Makes the recording's calls on a real file system, and cuts that off at the defect's point or
 // soon after. The defect is confirmed if what is left fails in the same way. Needs root. For real
-// processes, the defect's case is then told how.
-Confirmation Confirm(CrashChecker& checker, const Defect& defect, const std::string& filesystem,
-                     const Monitor& monitor, Case& saved);
+// processes, the defect's case is then told how. The chain has the crashes that lead to it.
+Confirmation Confirm(CrashChecker& checker, Defect defect, const CrashChain& chain,
+                     const std::string& filesystem, const Monitor& monitor, Case& saved);
 
 // The settings with which a case tells that have this prefix. Without it, they are those that
 // Judge::Save gives for the state that the kernel left, and these three.

@@ -93,13 +93,15 @@ bool WasInterrupted(const FailureContext& context) {
          });
 }
 
-void AdviseOn(const TargetInfo& target, CrashChecker& checker, const Defect& defect,
+void AdviseOn(const FailureContext& context, CrashChecker& checker, const Defect& defect,
               const RunOptions& options, const Monitor& monitor, Finding& finding) {
+  const TargetInfo& target = context.target;
   const Advice& advice = options.advice;
   checker.judge().LimitTime(Seconds::max());
   if (!advice.confirm_on.empty()) {
     Case saved = ParseCase(finding.run, target.operations);
-    finding.confirmation = Confirm(checker, defect, advice.confirm_on, monitor, saved);
+    finding.confirmation =
+        Confirm(checker, defect, context.chain, advice.confirm_on, monitor, saved);
     if (!target.is_simulated) finding.run = FormatCase(saved, target.operations);
   }
   if (advice.suggest && !finding.fix && !options.accepted.contains(finding.id()))
@@ -167,7 +169,7 @@ Finding BuildFinding(const FailureContext& context, bool is_hurried) {
 void Advise(const FailureContext& context, const RunOptions& options, const Monitor& monitor,
             Finding& finding) {
   if (context.defect != nullptr)
-    return AdviseOn(context.target, *context.checker, *context.defect, options, monitor, finding);
+    return AdviseOn(context, *context.checker, *context.defect, options, monitor, finding);
   const RecordingPtr& recording = context.recording;
   CrashSearch search(recording, recording->journal,
                      {.explore = {context.run.faults & faults::kHonestFaults}, .hasty = true});
@@ -175,7 +177,7 @@ void Advise(const FailureContext& context, const RunOptions& options, const Moni
   search.CheckFloor({unused, monitor, options.advice.budget.beyond_floor()});
   const std::vector<Defect> defects = search.TakeDefects();
   if (!defects.empty())
-    return AdviseOn(context.target, search.checker(), defects[0], options, monitor, finding);
+    return AdviseOn(context, search.checker(), defects[0], options, monitor, finding);
   const std::string words = "it fails with no crash, and no crash before that was seen to fail";
   if (options.advice.suggest) finding.fix = {{}, false, "no sync can be suggested: " + words};
   if (!options.advice.confirm_on.empty())

@@ -39,6 +39,17 @@ bundle_shows_it
 echo 'syncfs 0' >>bundle/kernel/calls.txt
 expect 0 'does not show' bundle/show-on-kernel.sh
 
+# A kill leaves a file unsynced, and the next life trusts it.
+cat >lives.toml <<'END'
+command = "test -e f || { seq 2000 > f; sync f .; }; echo saved"
+restart = "test -s f || { seq 2000 > f; sync f .; }; echo saved"
+check = '! grep -q saved "$UNPLUG_ACKS" || test -s f'
+faults = "lose,kill"
+END
+expect 1 '^  confirmed: a real ext4' "$unplug" run lives.toml --lives 2 --confirm ext4
+grep -q 'the process is killed' stdout || fail "it took no kill: $(cat stdout)"
+bundle_shows_it
+
 # A case from elsewhere is confirmed when it is shrunk.
 "$unplug" init python store >/dev/null
 expect 1 'replay with' "$unplug" fuzz store/scenario.toml --seed 1 --no-shrink --out found
