@@ -65,22 +65,24 @@ faults::EarlyBlocks BlocksKept(const faults::DiskState& before, const faults::Cr
   return kept;
 }
 
-// What to write back early, so that the kernel leaves a state like the defect's. Nothing if the
-// failure needs a block to be torn, which only the device itself could do.
-std::optional<faults::EarlyBlocks> EarlyBlocksFor(CrashChecker& checker, const Defect& defect) {
+// What to write back early, so that the kernel leaves a state like the defect's. There are a few
+// choices, since the kernel may not do just as a plan says. There is none if the failure needs a
+// block to be torn, which only the device itself could do.
+std::set<faults::EarlyBlocks> EarlyBlocksFor(CrashChecker& checker, const Defect& defect) {
   constexpr int kDraws = 16;
+  constexpr size_t kChoices = 4;
   const faults::DiskState& start = defect.crash.journal->start();
   faults::Profile whole_blocks = start.profile();
   whole_blocks.torn_blocks = false;
   faults::DiskState before(whole_blocks, start.durable(), start.next_sequence());
   defect.crash.journal->Advance(before, defect.crash.point);
-  const auto fails_alike = [&](const faults::DiskState& disk, const faults::CrashPlan& plan) {
-    return checker.FailsAlike(defect, disk, plan).has_value();
+  std::set<faults::EarlyBlocks> choices;
+  const auto has_enough = [&](const faults::DiskState& disk, const faults::CrashPlan& plan) {
+    if (checker.FailsAlike(defect, disk, plan)) choices.insert(BlocksKept(before, plan));
+    return choices.size() == kChoices;
   };
-  const std::optional<faults::CrashPlan> plan =
-      FindLikeCrash(before, defect.crash.plan, checker.faults(), fails_alike, kDraws);
-  if (!plan) return std::nullopt;
-  return BlocksKept(before, *plan);
+  FindLikeCrash(before, defect.crash.plan, checker.faults(), has_enough, kDraws);
+  return choices;
 }
 
 // With a block for each name, and for each end of a write.
@@ -137,13 +139,15 @@ Confirmation Confirm(CrashChecker& checker, Defect defect, const CrashChain& cha
   const faults::Journal& journal = *defect.crash.journal;
   const Sequence point = defect.crash.point;
   const faults::Entry* promise = journal.PromiseFrom(point);
-  const std::optional<faults::EarlyBlocks> early = EarlyBlocksFor(checker, defect);
+  const std::set<faults::EarlyBlocks> early = EarlyBlocksFor(checker, defect);
   // Each try is a point, and the blocks that are written back before it.
   std::vector<std::pair<Sequence, faults::EarlyBlocks>> tries;
   for (const Sequence at :
        std::set{point, promise == nullptr ? point : promise->sequence + 1, journal.next_sequence()})
     tries.emplace_back(at, faults::EarlyBlocks());
-  if (early && !early->empty()) tries.emplace(tries.begin() + 1, point, *early);
+  for (const faults::EarlyBlocks& blocks : early) {
+    if (!blocks.empty()) tries.emplace(tries.begin() + 1, point, blocks);
+  }
 
   const faults::ScratchDirectory scratch;
   faults::BlockStore in_memory;
@@ -181,7 +185,7 @@ Confirmation Confirm(CrashChecker& checker, Defect defect, const CrashChain& cha
       return {true, words};
     }
   }
-  if (!early)
+  if (early.empty())
     return {false, fmt::format("cannot try this on {}: it takes a write that is torn within a "
                                "block, which the copy of an idle image never shows",
                                filesystem)};

@@ -33,6 +33,10 @@ for filesystem in ext4 xfs; do
   expect 1 'confirmed: a real .* written back early' "$unplug" run --confirm $filesystem --setup 'seq 9000 > f' \
     --check '[ "$(head -c1 f)" = 1 ] || ! grep -qx 2000 f' -- sh -c "$overwrite bs=4k seek=2 count=1; $overwrite bs=4k count=1; sync f"
 done
+# An append with a hole, where one that is all zeros would fail as well.
+# shellcheck disable=SC2016
+expect 1 'confirmed: a real .* written back early' "$unplug" run --confirm ext4 --fs ext4 --setup 'touch f; seq 4000 > g' \
+  --check '[ "$(wc -c <f)" != "$(wc -c <g)" ] || cmp f g' -- dd if=g of=f bs=64k conv=fsync,notrunc status=none
 expect 1 '^  confirmed: a real xfs' "$unplug" run --confirm xfs --setup 'echo old > f' -- sh -c "seq 9 > $scratch/t; mv $scratch/t f; sync ."
 bundle_shows_it
 # With a sync after those calls, nothing is lost.
