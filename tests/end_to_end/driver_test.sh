@@ -41,6 +41,8 @@ scenario not-atomic "${several[@]}"
 expect 1 '^partial-commit' "${fuzz[@]}" --runs 40 --no-shrink
 scenario intolerant "${several[@]}"
 expect 1 'after a crash, the driver exited with status 1: the log is damaged' "${fuzz[@]}" --runs 40 --no-shrink
+scenario invents "${several[@]}"
+expect 1 'the key ".x00odd" has a value that no write gave it' "${fuzz[@]}" --runs 40 --no-shrink
 scenario no-sync '[workload]' 'durable = false'
 expect 0 '^Nothing found' "${fuzz[@]}" --runs 2
 scenario none

@@ -23,6 +23,8 @@ for line in log:
     if not line.endswith(b"\n") or b"\0" in line:
         if fault == "intolerant":
             sys.exit("the log is damaged")
+        if fault == "invents":
+            rows["\0odd"] = ""
         break
     apply(json.loads(line))
     sound += len(line)

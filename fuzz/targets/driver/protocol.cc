@@ -75,8 +75,9 @@ Answer Answer::Parse(const std::string& line) {
     if (!rows->is_object() || !std::ranges::all_of(*rows, &json::is_string))
       throw ProtocolError("has printed \"rows\" that are no object of texts", line);
     oracle::Values& values = answer.rows.emplace();
+    // A damaged store may give any bytes for a key, and findings name it.
     for (const auto& [key, value] : rows->items())
-      values[key] = faults::Hash(value.get_ref<const std::string&>());
+      values[OneLine(key)] = faults::Hash(value.get_ref<const std::string&>());
   }
   return answer;
 }

@@ -169,7 +169,8 @@ class LifeJudge final : public StoreJudge {
   void Submit(const CheckedState& state, const faults::DiskState& /*before*/,
               const faults::CrashPlan& /*plan*/) override {
     const std::string& phase = PhaseAt(*life_, state.point);
-    tally_.probes[kCrashInCreation] += state.point <= life_->created_at ? 1 : 0;
+    if (life_->created_at > 0 && state.point <= life_->created_at)
+      ++tally_.probes[kCrashInCreation];
     if (phase.starts_with("the action")) ++tally_.probes[kCrashInAction];
     if (phase == "its close") ++tally_.probes[kCrashInClose];
   }
