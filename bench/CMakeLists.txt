@@ -24,5 +24,6 @@ target_link_libraries(sqlite_property_bench PRIVATE unplug_flags unplug::sqlite)
 target_compile_options(sqlite_property_bench PRIVATE -iquote${PROJECT_SOURCE_DIR})
 
 add_executable(sqlite_driver EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/drivers/sqlite/driver.cc)
-target_link_libraries(sqlite_driver PRIVATE unplug_flags sqlite3)
+# Loading its libraries would take a third of each start.
+target_link_libraries(sqlite_driver PRIVATE unplug_flags sqlite3 -static)
 add_dependencies(benchmarks sqlite_driver)

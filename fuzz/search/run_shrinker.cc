@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "faults/model/crash_points.h"
+#include "fuzz/search/injections.h"
 #include "fuzz/search/nearby.h"
 
 namespace unplug::fuzz {
@@ -48,6 +49,7 @@ class Shrinker {
   RunResult ShrinkReal() {
     for (const uint64_t tries : std::span(kTriesByRound).first(2)) {
       tries_ = tries;
+      DropAllSyncs();
       DropLives();
       for (size_t life = best_.lives.size(); life-- > 0;) {
         DropInjections(life);
@@ -250,6 +252,16 @@ class Shrinker {
       DropHarms(life);
       DropOtherDiskCrashes(life);
     }
+  }
+
+  // A disk that drops its syncs from the tenth on needs the operations that make the first nine.
+  void DropAllSyncs() {
+    const size_t last = best_.lives.size() - 1;
+    if (std::ranges::all_of(best_.lives[last].injections, CanBeRecorded)) return;
+    Try(last, [](Life& edited) {
+      edited.injections = {
+          {faults::Call::kSync, faults::InjectedError::kDropped, 0, kMaxCaseItems}};
+    });
   }
 
   void DropInjections(size_t life) {

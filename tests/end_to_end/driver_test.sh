@@ -46,7 +46,8 @@ expect 1 'the key ".x00odd" has a value that no write gave it' "${fuzz[@]}" --ru
 scenario no-sync '[workload]' 'durable = false'
 expect 0 '^Nothing found' "${fuzz[@]}" --runs 2
 scenario none
-expect 1 '^silent-damage' "${fuzz[@]}" --runs 100 --no-shrink --faults drop-fsync --must-detect
+expect 1 '"silent-damage' "${fuzz[@]}" --runs 100 --json --faults drop-fsync --must-detect
+holds '.findings[0].operations <= 2'
 
 while read -r fault words; do
   scenario "$fault"
