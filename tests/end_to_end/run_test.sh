@@ -99,5 +99,5 @@ int main() { Save(open("f", O_WRONLY | O_CREAT, 0644)); }
 END
 for compiler in g++ 'clang++-19 -no-pie'; do
   $compiler -g -w save.cc -o save
-  run 1 '.findings[0] | (.source | test("save.cc:4$")) and (.calls[0].stack | any(test("^Save\\(int\\).*save.cc:4$")))' -- ./save
+  run 1 '.findings[0] | (.source | test("save.cc:4$")) and (.calls[0].stack | any(test("^Save \\(save\\) at .*save.cc:4$")))' -- ./save
 done

@@ -47,7 +47,8 @@ def perform(name: str, file: int, *rest: Any) -> None:
     elif name == "sync_file_range":
         call(name, file, *rest, SYNC_FILE_RANGE_WRITE_AND_WAIT)
     elif name == "msync":
-        with mmap.mmap(file, min(rest[1], os.fstat(file).st_size - rest[0]), offset=rest[0]) as part:
+        length = min(rest[1], os.fstat(file).st_size - rest[0])
+        with mmap.mmap(file, length, offset=rest[0]) as part:
             part.flush()
     elif name == "utime":
         os.utime(path, ns=(rest[0], rest[0]))
