@@ -64,6 +64,7 @@ class Checker {
       }
     }
     result_.torn_pages_repaired = replay_.torn_pages_repaired();
+    result_.map_without_image = replay_.map_without_image();
     return std::move(result_);
   }
 
@@ -274,6 +275,13 @@ void CheckFreeSpaceMap(const DataFiles& files, RelationId relation, PageMemo& me
 Recovered CheckRecovery(const faults::Image& crashed, const faults::Image& recovered,
                         PageMemo& memo) {
   return Checker(crashed, recovered, memo).Run();
+}
+
+void CheckMapImages(const Recovered& replayed) {
+  if (replayed.map_without_image) {
+    throw Violation("wal-rule", "the first change to {} after the redo point has no image",
+                    Describe(*replayed.map_without_image));
+  }
 }
 
 void CheckScans(const Recovered& replayed, const Contents& scanned) {

@@ -66,6 +66,9 @@ Replay::Page& Replay::Load(const PageId& id, bool whole) {
 }
 
 void Replay::ReplayBlock(const LogRecord& record, const LogRecord::Block& block) {
+  if (block.page.fork == Fork::kVisibility && block.content == BlockContent::kChange &&
+      !pages_.contains(block.page))
+    map_without_image_ = block.page;
   Page& page = Load(block.page, /*whole=*/block.content == BlockContent::kChange);
   if (block.content == BlockContent::kImage) {
     if (page.problem && page.problem->kind() == "bad-page") ++torn_pages_repaired_;

@@ -16,7 +16,7 @@ shellcheck --external-sources --source-path=SCRIPTDIR .ci/run "${scripts[@]}"
 flake8 --max-line-length=100 --extend-ignore=E203 --extend-exclude=node_modules scripts tests examples cli/templates
 mypy --strict --cache-dir=build/mypy --no-error-summary scripts/*.py
 for example in examples/*/*.py examples/drivers/*/*.py cli/templates/*.py cli/templates/*/*.py; do
-  mypy --strict --cache-dir=build/mypy --no-error-summary --ignore-missing-imports "$example"
+  mypy --strict --cache-dir=build/mypy --no-error-summary --disable-error-code=import "$example"
 done
 
 PATH=$PATH:$PWD/build/tools/linters/bin

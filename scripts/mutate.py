@@ -1,62 +1,29 @@
 #!/usr/bin/env python3
-"""Drops safeguards of the engine one at a time, and says which of them a campaign misses.
-
-The checkout is never changed: each mutant is one file, compiled in a scratch directory and linked
-ahead of the release build's own.
-"""
+"""Puts bugs into the engine one at a time, and says which of them a campaign misses."""
 
 import argparse
 import json
+import os
 import random
-import shlex
 import signal
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from mutation_sites import Site, all_sites
+from mutant_program import MutantProgram
+from mutation_sites import HALVES, Site, all_sites
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "release"
 
 
-def with_output(command: str, output: Path) -> list[str]:
-    words = shlex.split(command)
-    words[words.index("-o") + 1] = str(output)
-    return words
-
-
-def build_mutant(site: Site, scratch: Path) -> Path:
-    source = scratch / site.path.name
-    source.write_text(site.mutate((ROOT / site.path).read_text()))
-    # The mutant takes the place of its whole batch, into which the original may have been inlined.
-    original = f'"{ROOT / site.path}"'
-    entries = json.loads((BUILD / "compile_commands.json").read_text())
-    entry = next(one for one in entries if original in Path(one["file"]).read_text())
-    batch = scratch / "batch.cc"
-    batch.write_text(Path(entry["file"]).read_text().replace(original, f'"{source}"'))
-    compiled = scratch / "mutant.o"
-    command = with_output(entry["command"], compiled)
-    words = [str(batch) if word == entry["file"] else word for word in command]
-    subprocess.run([*words, "-w", f"-fmacro-prefix-map={scratch}={site.path.parent}"], check=True)
-
-    steps = subprocess.check_output(["ninja", "-t", "commands", "unplug"], cwd=BUILD, text=True)
-    program = scratch / "unplug"
-    words = with_output(steps.splitlines()[-1], program)
-    link = [word for word in words if word not in (":", "&&")]
-    # The mutant takes the place of a part of the engine, which must not be linked whole.
-    link = [word for word in link if not word.endswith("/libunplug_engine.a,--pop-state")]
-    subprocess.run([link[0], str(compiled), *link[1:]], cwd=BUILD, check=True)
-    return program
-
-
-def hunt(site: Site, flags: list[str]) -> str | None:
+def hunt(program: Path, mutant: int, flags: list[str]) -> str | None:
     """What the campaign found, if anything."""
-    with tempfile.TemporaryDirectory(prefix="unplug-") as directory:
-        program = build_mutant(site, Path(directory))
+    with tempfile.TemporaryDirectory(dir=program.parent) as directory:
         campaign = subprocess.run(
             [str(program), "fuzz", "--no-shrink", "--json", "--out", directory, *flags],
+            env={**os.environ, "UNPLUG_MUTANT": str(mutant)},
             capture_output=True,
             text=True,
         )
@@ -69,13 +36,15 @@ def hunt(site: Site, flags: list[str]) -> str | None:
 
 
 def describe(site: Site) -> str:
-    return f"{site.kind:<11}{site.path}:{site.line}  {site.code}"
+    return f"{site.kind:<11}{site.path}:{site.line}  {site.code}{site.change}"
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--list", action="store_true", help="only list the sites")
     parser.add_argument("--seed", default="1", help="of the sites' order, and of the campaigns")
+    parser.add_argument("--half", choices=HALVES, help="only the sites of this half")
+    parser.add_argument("--kind", action="append", help="only sites of this kind; may be repeated")
     parser.add_argument("--skip", type=int, default=0, help="leave out the first so many sites")
     parser.add_argument("--count", type=int, default=30, help="sites to draw (default: 30)")
     parser.add_argument("--time", default="60s", help="for each campaign (default: 60s)")
@@ -85,7 +54,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def choose(arguments: argparse.Namespace) -> list[Site]:
-    sites = all_sites(ROOT)
+    sites = [site for site in all_sites(ROOT) if arguments.half in (None, site.half)]
+    sites = [site for site in sites if not arguments.kind or site.kind in arguments.kind]
     if arguments.places:
         return [s for s in sites if {str(s.path), f"{s.path}:{s.line}"} & set(arguments.places)]
     if arguments.list:
@@ -108,12 +78,19 @@ def main() -> int:
     flags = ["--time", arguments.time, "--seed", arguments.seed]
     flags += ["--jobs", arguments.jobs] if arguments.jobs else []
     caught = 0
-    for site in sites:
-        found = hunt(site, flags)
-        caught += found is not None
-        print(f"{found or 'SURVIVED':<28}{describe(site)}", flush=True)
-    print(f"{caught} of {len(sites)} mutants were caught")
-    return 0 if caught == len(sites) else 1
+    with tempfile.TemporaryDirectory(prefix="unplug-") as scratch:
+        program = MutantProgram(ROOT, Path(scratch), dict(enumerate(sites, 1)))
+        if found := hunt(program.path, 0, ["--runs", "50", "--seed", arguments.seed]):
+            raise RuntimeError(f"with no mutant on, the campaign finds {found}")
+        for number, site in enumerate(sites, 1):
+            if number not in program.sites:
+                print(f"{'does not compile':<28}{describe(site)}", flush=True)
+                continue
+            found = hunt(program.path, number, flags)
+            caught += found is not None
+            print(f"{found or 'SURVIVED':<28}{describe(site)}", flush=True)
+    print(f"{caught} of {len(program.sites)} mutants were caught")
+    return 0 if caught == len(program.sites) else 1
 
 
 if __name__ == "__main__":

@@ -1,20 +1,25 @@
-"""Finds, by pattern, each place in the engine's source where a safeguard can be dropped."""
+"""Finds, by pattern, each place in the engine's source where a bug can be put in."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
+
+from mutation_slips import bounds, early_reads, swaps, terms
+from source_text import Edit, closing, enclosing_block, function_body
 
 # No run in the simulator uses SQL, the server or the POSIX Env, and env/ defines the locks.
 LEFT_OUT = ("sql", "server", "env")
 
 OBJECT = r"(?:\w+(?:\((?:[^()]|\(\))*\)|\[\w+\])?(?:\.|->))*"
 IGNORE_ARGUMENTS = "[](auto&&...) {}"
+HALVES = ("tuning", "unseen")
 
 
 @dataclass(frozen=True)
 class Site:
-    """Replacing the text from start to end drops one safeguard."""
+    """Replacing the text from start to end makes one mutant."""
 
     kind: str
     path: Path
@@ -23,22 +28,13 @@ class Site:
     replacement: str
     line: int
     code: str
+    change: str  # in words, where the line has several sites
+    body: tuple[int, int]  # of the function that it is in
 
-    def mutate(self, source: str) -> str:
-        return source[: self.start] + self.replacement + source[self.end :]
-
-
-Edit = tuple[int, int, str]
-
-
-def closing(text: str, opening: int) -> int:
-    """The place just after the bracket that closes this one."""
-    depth = 0
-    for at in range(opening, len(text)):
-        depth += (text[at] in "({[") - (text[at] in ")}]")
-        if depth == 0:
-            return at + 1
-    return len(text)
+    @property
+    def half(self) -> str:
+        """The search may be improved with the help of one half, and is scored on the other."""
+        return HALVES[sha256(f"{self.path}:{self.code}".encode()).digest()[0] % 2]
 
 
 def calls(text: str, names: str) -> Iterator[re.Match[str]]:
@@ -80,14 +76,6 @@ def locks(text: str) -> Iterator[Edit]:
     yield from replaced_calls(text, "TryLock|TryLockForCleanup|TryAcquire", "true")
 
 
-def enclosing_block(text: str, at: int) -> int:
-    depth = 0
-    while at > 0 and depth >= 0:
-        at -= 1
-        depth += (text[at] == "}") - (text[at] == "{")
-    return at
-
-
 def rechecks(text: str) -> Iterator[Edit]:
     # A loop that waits, and then looks again.
     for wait in calls(text, "Wait|WaitForChange"):
@@ -117,7 +105,7 @@ def rechecks(text: str) -> Iterator[Edit]:
         yield again.start(2), again.end(2), ""
 
 
-def edits(text: str) -> Iterator[tuple[str, Edit]]:
+def edits(text: str, source: str) -> Iterator[tuple[str, Edit]]:
     groups = {
         "sync": syncs(text),
         "lock": locks(text),
@@ -125,6 +113,10 @@ def edits(text: str) -> Iterator[tuple[str, Edit]]:
         "page-lsn": skipped_calls(text, "SetPageLsn"),
         "wal-record": replaced_calls(text, r"Log|wal_\.Append|wal\(\)\.Append", "Lsn{}"),
         "re-check": rechecks(text),
+        "swap": swaps(text, source),
+        "early-read": early_reads(text, source),
+        "bound": bounds(text, source),
+        "term": terms(text, source),
     }
     for kind, group in groups.items():
         for edit in group:
@@ -133,14 +125,18 @@ def edits(text: str) -> Iterator[tuple[str, Edit]]:
 
 def sites_of(path: Path, source: str) -> Iterator[Site]:
     # Comments and strings are blanked, and all else keeps its place.
-    text = re.sub(r'//.*|"(?:\\.|[^"\\\n])*"', lambda found: " " * len(found.group()), source)
+    blanked = r"""//.*|"(?:\\.|[^"\\\n])*"|(?<!\d)'(?:\\.|[^'\\\n])'"""
+    text = re.sub(blanked, lambda found: " " * len(found.group()), source)
     bugs = re.findall(r"const bool (\w+) = \S*HasBug", text)
-    for kind, (start, end, replacement) in edits(text):
+    for kind, (start, end, replacement) in edits(text, source):
         line = source.count("\n", 0, start) + 1
         code = source.splitlines()[line - 1].strip()
         only_with_a_bug = any(code.startswith(f"if ({name}) ") for name in bugs)
-        if not only_with_a_bug and source[start:end] != replacement:
-            yield Site(kind, path, start, end, replacement, line, code)
+        body = function_body(text, start)
+        if body and not only_with_a_bug and source[start:end] != replacement:
+            before, after = (" ".join(part.split()) for part in (source[start:end], replacement))
+            change = f"  [{before} to {after or 'nothing'}]" if kind in ("bound", "term") else ""
+            yield Site(kind, path, start, end, replacement, line, code, change, body)
 
 
 def all_sites(root: Path) -> list[Site]:

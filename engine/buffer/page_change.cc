@@ -56,7 +56,7 @@ bool PrepareForHints(BufferPool& pool, const Pin& pin) {
   }
   // Dirty first: a checkpoint that starts after the check below then writes this page itself.
   pool.Touch(pin);
-  if (!logged || !pool.wal().NeedsImage(PageLsn(pin.page()))) return true;
+  if (!logged || !pool.wal().NeedsImage(Fork::kMain, PageLsn(pin.page()))) return true;
   pool.env().Hit(Probe::kHintImage);
   const WalRecord record{.type = RecordType::kHintImage,
                          .blocks = {{{pin.buffer().page_id(), BlockContent::kImage}}},

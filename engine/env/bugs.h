@@ -11,7 +11,7 @@ namespace unplug::engine {
 #define UNPLUG_BUGS(BUG)                                                                           \
   BUG(kCommitBeforeFlush, "commit-before-flush", "a commit is acknowledged with its WAL unsynced") \
   BUG(kPageBeforeWal, "page-before-wal", "a page is written ahead of the WAL that covers it")      \
-  BUG(kNoPageImage, "no-page-image", "no image is logged, so nothing can mend a torn page")        \
+  BUG(kNoPageImage, "no-page-image", "no image is logged to mend a torn table or index")           \
   BUG(kTruncateOverlapsCheckpoint, "truncate-overlaps-checkpoint",                                 \
       "a checkpoint ends while a truncation is half done")                                         \
   BUG(kTruncateSyncMissed, "truncate-sync-missed",                                                 \
@@ -85,7 +85,9 @@ namespace unplug::engine {
       "a truncation into a hole leaves the files shorter than the table")                          \
   BUG(kRecordEndsInUnwrittenZeros, "record-ends-in-unwritten-zeros",                               \
       "start-up syncs only the segment in which the last record ends")                             \
-  BUG(kLopsidedSplits, "lopsided-splits", "a split makes no room for the entry that caused it")
+  BUG(kLopsidedSplits, "lopsided-splits", "a split makes no room for the entry that caused it")    \
+  BUG(kUniqueCheckFirst, "unique-check-first", "a unique key is looked for before it is inserted") \
+  BUG(kNoMapImage, "no-map-image", "a page of the visibility map gets no image in the WAL")
 
 #define UNPLUG_BUG_ID(id, name, description) id,
 enum class Bug : uint8_t { kNone, UNPLUG_BUGS(UNPLUG_BUG_ID) };

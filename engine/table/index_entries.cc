@@ -80,8 +80,11 @@ void Add(const Access& access, const Table& table, const Index& index, const Ent
                 "the key for index \"{}\" takes {} bytes, and the limit is {}", index.name,
                 entry.key.size(), kMaxKeyBytes);
   }
+  // Of two clients that look first, neither need see the other.
+  const bool looks_first = access.env().HasBug(Bug::kUniqueCheckFirst);
+  if (looks_first && entry.must_be_unique) CheckUnique(access, table, index, entry);
   access.TreeOf(*index.relation).Insert(WithRowId(entry.key, entry.id));
-  if (entry.must_be_unique) CheckUnique(access, table, index, entry);
+  if (!looks_first && entry.must_be_unique) CheckUnique(access, table, index, entry);
 }
 
 }  // namespace

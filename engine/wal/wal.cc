@@ -37,11 +37,11 @@ void Wal::MakeRoom() {
   segments_.PrepareUpTo(end() + kMaxRecordBytes + kFlushMarkBytes + 1);
 }
 
-bool Wal::NeedsImage(Lsn page_lsn) const {
+bool Wal::NeedsImage(Fork fork, Lsn page_lsn) const {
   // Redo cannot apply a change to a page that a crash has torn, so the first change after the redo
   // point carries the whole page.
   return options_.page_images && !options_.physical_log && page_lsn <= redo_.load() &&
-         !directory_.env().HasBug(Bug::kNoPageImage);
+         !directory_.env().HasBug(fork == Fork::kVisibility ? Bug::kNoMapImage : Bug::kNoPageImage);
 }
 
 Lsn Wal::Append(WalRecord record, std::span<const Bytes> pages) {
@@ -53,7 +53,8 @@ Lsn Wal::Append(WalRecord record, std::span<const Bytes> pages) {
     // Decided under the latch, which also guards the redo point.
     for (size_t i = 0; i < pages.size(); ++i) {
       RecordBlock& block = record.blocks[i];
-      if (block.content == BlockContent::kChange && NeedsImage(PageLsn(pages[i]))) {
+      if (block.content == BlockContent::kChange &&
+          NeedsImage(block.page.fork, PageLsn(pages[i]))) {
         block.content = BlockContent::kImage;
       }
       if (block.content != BlockContent::kImage) continue;

@@ -40,7 +40,7 @@ class Wal {
   // On a standby: appends whole records as its primary wrote them, which end at `end`.
   void AppendShipped(Bytes records, WalPosition end);
   // Whether a change to a page with this LSN would log an image.
-  bool NeedsImage(Lsn page_lsn) const;
+  bool NeedsImage(Fork fork, Lsn page_lsn) const;
 
   // Returns once all before `lsn` is durable. One sync serves all who wait for it.
   void Flush(Lsn lsn);

@@ -167,7 +167,11 @@ Workload GenerateWorkload(uint64_t seed, faults::FaultSet faults,
     Knobs knobs = DrawKnobs(faults, large);
     std::set<OperationKind> kinds = allowed;
     DrawParts(knobs, kinds);
-    return Workload{knobs, DrawLives(kinds, large)};
+    // Two clients must want one key within a few steps, so some runs do little else.
+    std::set<OperationKind> favoured;
+    if (kinds.contains(OperationKind::kDuplicate) && DrawOneIn(4))
+      favoured = {OperationKind::kDuplicate};
+    return Workload{knobs, DrawLives(kinds, large, favoured)};
   });
 }
 

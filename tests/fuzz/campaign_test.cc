@@ -301,6 +301,9 @@ TEST(Canary, CommitBeforeFlushLosesACommit) {
 TEST(Canary, PageBeforeWalBreaksTheWalRule) {
   EXPECT_EQ(Hunt(engine::Bug::kPageBeforeWal, 50), "wal-rule");
 }
+TEST(Canary, AMapWithNoImageBreaksTheWalRule) {
+  EXPECT_EQ(Hunt(engine::Bug::kNoMapImage, 50), "wal-rule");
+}
 TEST(Canary, RecoveryFailedFiresWithNoPageImage) {
   EXPECT_EQ(Hunt(engine::Bug::kNoPageImage, 50), "recovery-failed");
 }

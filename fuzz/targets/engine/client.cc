@@ -137,7 +137,7 @@ void Client::DispatchOnTable(const Operation& operation) {
     case OperationKind::kIndex:
       return ToggleIndex(root, width);
     case OperationKind::kDuplicate:
-      return Duplicate(table);
+      return random_.OneIn(3) ? Duplicate(table) : Contend(root, 100 * amount, width);
     default:
       return Clone(table, NewName(operation, context_.run_state.table_kinds & ~kPartitionedTables));
   }

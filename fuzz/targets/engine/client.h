@@ -29,6 +29,7 @@ struct RunState {
   uint64_t async_commit_odds = 0;
   uint64_t table_kinds = 0;
   uint64_t index_odds = 0;  // of a new table having one
+  int64_t keys_won = 0;     // of those that clients contend for, which count down from -1
   std::vector<engine::Session*> sessions;
   std::array<uint64_t, kOperationNames.size()> performed{};
   std::vector<Span> spans;  // of the latest life
@@ -42,6 +43,8 @@ struct LifeContext {
   const oracle::BufferWatch& buffers;
   RunState& run_state;
   const TraceSink& trace;
+  // The table and the key of each client that waits in Contend.
+  mutable std::set<std::pair<std::string, int64_t>> keys_in_hand;
 };
 
 // Throws a Violation unless an injected fault or another client explains the error.
@@ -98,6 +101,8 @@ class Client {
   void ToggleIndex(const std::string& name, uint32_t width);
   void Clone(const std::string& source, const std::string& name);
   void Duplicate(const std::string& name);
+  // Inserts a unique key that other clients want at the same time, and then waits for this long.
+  void Contend(const std::string& name, uint32_t microseconds, uint32_t max_bytes);
 
   void Insert(const std::string& name, uint32_t count, uint32_t min_bytes, uint32_t max_bytes);
   void Copy(const std::string& name, CopyData data);

@@ -3,6 +3,7 @@
 
 #include "fuzz/targets/engine/client.h"
 #include "fuzz/workload/tables.h"
+#include "oracle/violation.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -126,6 +127,39 @@ void Client::ToggleIndex(const std::string& name, uint32_t width) {
   if (!table || table->FindIndex(index.name) != nullptr) return;
   Say("create index {}", index.name);
   session_.CreateIndex(name, index);
+}
+
+void Client::Contend(const std::string& name, uint32_t microseconds, uint32_t max_bytes) {
+  // The rows of a partitioned table may share an id, and those of its clone must not.
+  if (IsPartitioned(name)) return;
+  const engine::TablePtr table = Open(name);
+  if (!table->has_unique_index()) return;
+  RunState& run_state = context_.run_state;
+  // The next key is the same for all until one has it. The last one may still be in doubt.
+  const int64_t key = std::max<int64_t>(run_state.keys_won + (random_.OneIn(4) ? 0 : 1), 1);
+  engine::Row row = run_state.rows.Make(random_, 0, max_bytes);
+  row[kIdColumn] = engine::Value::Integer(-key);
+  Say("insert row {} into {}, which others want too", -key, name);
+  const oracle::RowHash hash = run_state.rows.Send(row);
+  engine::RowBatch batch;
+  batch.Add(table->schema, row);
+  bool is_taken = false;
+  try {
+    session_.Insert(table, batch);
+  } catch (const engine::Error& error) {
+    if (error.code() != ErrorCode::kDuplicateKey) throw;
+    is_taken = true;
+  }
+  run_state.keys_won = std::max(run_state.keys_won, key);
+  if (is_taken) return Rollback();
+  Record(Change::Kind::kInsert, name, {hash});
+
+  // A second winner need not commit to be caught, if it comes while the first one waits here.
+  if (!context_.keys_in_hand.emplace(name, key).second)
+    throw oracle::Violation(
+        "index", "a unique index of {} took one key from two running transactions", name);
+  context_.machine.scheduler.Wait(this, microseconds);
+  context_.keys_in_hand.erase({name, key});
 }
 
 void Client::Clone(const std::string& source, const std::string& name) {

@@ -241,6 +241,8 @@ Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const CheckedStat
   contract.history->CheckUnlogged(WasShutDown(crashed), unlogged);
   const oracle::Recovered replayed = oracle::CheckRecovery(crashed, recovered, memo_);
   oracle::CheckScans(replayed, contents);
+  if (quiet_options_.wal.page_images && !quiet_options_.wal.physical_log)
+    oracle::CheckMapImages(replayed);
   torn_pages_repaired_ += replayed.torn_pages_repaired;
   Say(trace_, machine.scheduler, "commit a new row to each table");
   const oracle::Contents expected = DoNewWork(session, contents);

@@ -22,7 +22,7 @@ std::string Shell(const std::string& words) { return "sh -c " + ShellQuote(words
 void AddScript(const std::string& name, const Job& job, std::map<std::string, std::string>& files) {
   std::string& script = files[name] = "set -eo pipefail\n";
   for (const auto& [variable, value] : job.command.environment) {
-    if (variable != "PWD") script += fmt::format("export {}\n", ShellQuote(variable + '=' + value));
+    if (variable != "PWD") script += fmt::format("export {}={}\n", variable, ShellQuote(value));
   }
   if (job.acks) {
     files[name + ".acks"] = *job.acks;
@@ -59,7 +59,8 @@ Demonstration DemonstrationOf(JudgePool& pool, const JobOnState& failing, const 
   settings += "disk_variables=(";
   for (const auto& [variable, value] : context.environment) {
     if (value.starts_with(context.directory))
-      settings += ShellQuote(variable + '=' + value.substr(context.directory.size())) + ' ';
+      settings +=
+          fmt::format("{}={} ", variable, ShellQuote(value.substr(context.directory.size())));
   }
   settings += ")\n";
 
