@@ -90,5 +90,6 @@ on_create "IF to_regclass('t0') IS NOT NULL THEN CREATE OR REPLACE RULE r AS ON 
 on_standby() {
   echo "EXECUTE format('COPY (SELECT 1 WHERE false) TO PROGRAM %L', 'cd standby || exit 0; PGHOST=' || current_setting('unix_socket_directories') || ' $1')"
 }
-on_create "$(on_standby 'rm -f base/5/2224')" | runs=5 faults=kill with 1 'on the standby: .*could not open file' --ops create,restart-point
+# A restart point may miss the file before a check does, and that is another finding.
+on_create "$(on_standby 'rm -f base/5/2224')" | runs=5 faults=kill with 1 'on the standby: .*could not open file' --ops create,restart-point --keep-going
 on_create "$(on_standby "$bin/psql -p 5433 -U postgres -o /dev/null -c \"SELECT pg_wal_replay_pause()\"")" | runs=5 with 1 '^standby-stuck-' --ops insert,restart-point

@@ -36,13 +36,25 @@ sys.exit("a row is lost" if promised - answers.get() else 0)
 END
 slow="/usr/bin/python3 -S $scratch/slow.py"
 
+# On a busy machine a shell may still be running when its child syncs. That takes a further
+# recording, which changes the digest.
+cat >one_task.py <<'END'
+import os
+log = os.open("log", os.O_WRONLY | os.O_APPEND)
+for i in range(1, 9):
+    os.write(log, b"row %d\n" % i)
+    os.fsync(log)
+    os.write(1, b"row %d\n" % i)
+END
+one_task=(-- /usr/bin/python3 -S "$scratch/one_task.py")
+
 # A judge goes on from its first touch, also with threads, and below a shell that waits for it.
 for judge in "exec $slow plain" "$slow threads" "$slow plain && test -e log"; do
-  run 0 '^ *judge runs.* warm' "${few[@]}" --check "$judge" "${safe[@]}"
+  run 0 '^ *judge runs.* warm' "${few[@]}" --check "$judge" "${one_task[@]}"
   holds '.judgings.warm > .judgings.cold and .microseconds.judging > 0'
   warm_digest=$(jq .digest unplug-out/summary.json)
 done
-run 0 '^ *time.*waiting for the judge' "${few[@]}" --cold --check "$judge" "${safe[@]}"
+run 0 '^ *time.*waiting for the judge' "${few[@]}" --cold --check "$judge" "${one_task[@]}"
 holds ".judgings.warm == null and .digest == $warm_digest"
 
 # What a warm judge finds is reported as a cold one has it.
