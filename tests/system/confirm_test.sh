@@ -4,6 +4,9 @@
 source "$(dirname "$0")/../support/shell.sh"
 
 ((EUID == 0)) || skip "mounting an image needs root"
+# Other tests may have loop devices meanwhile.
+mkdir tmp
+export TMPDIR=$scratch/tmp
 
 # The bundle of the latest finding gets it from the kernel again.
 bundle_shows_it() {
@@ -59,4 +62,4 @@ bundle_shows_it
 expect 1 'replay with' "$unplug" fuzz store/scenario.toml --seed 1 --no-shrink --out found
 expect 1 '^  confirmed: a real xfs' "$unplug" shrink found/cases/*.case --time 2s --confirm xfs -o unplug-out/cases/small.case
 bundle_shows_it
-! grep -s 'unplug-' /sys/block/loop*/loop/backing_file || fail "a loop device is left"
+! grep -sF "$TMPDIR/unplug-" /sys/block/loop*/loop/backing_file || fail "a loop device is left"
