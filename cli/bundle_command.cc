@@ -58,7 +58,8 @@ class Bundler {
     fuzz::CopyCase(path_, dir_ / "finding.case");
     fuzz::WriteFilesBeside(dir_ / "finding.case", saved.settings);
     AddVersions(saved.settings);
-    const fs::path named = dir_.parent_path() / contents_.finding.id();
+    // The id starts with a word from the case, which may be a path.
+    const fs::path named = dir_.parent_path() / fs::path(contents_.finding.id()).filename();
     fs::rename(std::exchange(dir_, named), named);
     Write("README.md", BundleReadme(contents_, dir_));
   }
@@ -66,7 +67,7 @@ class Bundler {
   void PackInto(const std::string& destination) const {
     const fs::path archive = scratch_.path() + "/archive";
     RunShell(
-        R"(exec tar --create --gzip --sparse --xattrs --format=posix --numeric-owner --file "$1" --directory "$2" "$3")",
+        R"(exec tar --create --gzip --sparse --xattrs --format=posix --numeric-owner --file "$1" --directory "$2" -- "$3")",
         {archive, dir_.parent_path(), dir_.filename()}, "pack the bundle");
     fuzz::CopyFile(faults::OpenToRead(AT_FDCWD, archive), destination);
   }

@@ -76,6 +76,14 @@ shows 'error|ERROR|FATAL|PANIC|expected:' fuzz --target postgres --pg-set fsync=
 unpack "$root/tests/fixtures/property-v1.case"
 expect 0 '/finding.case$' 'a bundle/show.sh' printenv UNPLUG_CASE
 
+# The kind of a case's finding names the directory, and is no path and no option.
+mkdir tmp
+for kind in ../moved --version; do
+  sed "s|^finding [^ ]*|finding $kind|; s/^end .*/end edited/" "$root/tests/fixtures/property-v1.case" >odd.case
+  TMPDIR=$scratch/tmp unpack odd.case
+  [[ -z $(ls -A tmp) && -f 'a bundle/README.md' ]] || fail "the kind $kind was not taken as text"
+done
+
 unpack "$root/corpus/museum/no-page-image.case"
 [[ -s 'a bundle/calls.txt' && -n $(ls 'a bundle/state') ]] || fail "the engine's calls or state are missing"
 PATH=$(dirname "$unplug"):$PATH expect 1 '^1 finding' 'a bundle/show.sh'
