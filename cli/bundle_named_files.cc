@@ -6,6 +6,7 @@
 #include "fuzz/case/stored_files.h"
 #include "fuzz/case/user_input.h"
 #include "fuzz/targets/process/program/scenario.h"
+#include "fuzz/targets/process/program/source_copy.h"
 
 namespace unplug::cli {
 namespace {
@@ -28,10 +29,6 @@ bool IsCompiled(const fs::path& path) {
   std::string start(4, '\0');
   std::ifstream(path).read(start.data(), std::ssize(start));
   return start == "\177ELF";
-}
-
-bool IsWithin(const fs::path& path, const fs::path& directory) {
-  return std::ranges::mismatch(directory, path).in1 == directory.end();
 }
 
 }  // namespace
@@ -59,7 +56,7 @@ NamedFiles::NamedFiles(const fuzz::Settings& settings, const std::string& script
   if (directories_.empty()) return;
   top_ = directories_.begin()->second;
   const auto include = [&](const fs::path& path) {
-    while (!IsWithin(path, top_) && top_.has_relative_path()) top_ = top_.parent_path();
+    while (!fuzz::IsWithin(path, top_) && top_.has_relative_path()) top_ = top_.parent_path();
   };
   for (const auto& [variable, dir] : directories_) include(dir);
   std::ranges::for_each(files_, include);

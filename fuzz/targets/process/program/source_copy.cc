@@ -18,11 +18,6 @@ using faults::Descriptor;
 constexpr uint64_t kMaxBytesFromElsewhere = uint64_t{1} << 30;
 constexpr int kMaxSymlinks = 40;
 
-// Both are canonical.
-bool IsWithin(const fs::path& path, const fs::path& dir) {
-  return std::mismatch(dir.begin(), dir.end(), path.begin(), path.end()).first == dir.end();
-}
-
 // Where a write through the symlink would land, also if nothing is there yet.
 fs::path Destination(fs::path path) {
   std::error_code error;
@@ -144,6 +139,10 @@ class Copier {
 };
 
 }  // namespace
+
+bool IsWithin(const fs::path& path, const fs::path& dir) {
+  return std::mismatch(dir.begin(), dir.end(), path.begin(), path.end()).first == dir.end();
+}
 
 void CopySource(const Scenario& scenario, const Scratch& scratch, const Monitor& monitor) {
   Copier(scenario, scratch, monitor)

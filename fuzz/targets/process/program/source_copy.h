@@ -1,6 +1,8 @@
 // Fills the disk under test from the directory of --from.
 #pragma once
 
+#include <filesystem>
+
 #include "fuzz/targets/process/program/scratch.h"
 
 namespace unplug::fuzz {
@@ -10,5 +12,8 @@ namespace unplug::fuzz {
 // pointed at the copy, and the second gives way to a copy of what it leads to. Throws
 // std::runtime_error.
 void CopySource(const Scenario& scenario, const Scratch& scratch, const Monitor& monitor);
+
+// Whether the path is the directory's, or lies below it, by their names alone.
+bool IsWithin(const std::filesystem::path& path, const std::filesystem::path& dir);
 
 }  // namespace unplug::fuzz
