@@ -25,6 +25,7 @@ debug:
 asan:
 	@scripts/setup.sh build
 	@$(call build,asan) unplug engine_fuzzer
+	@$(call build,release) engine_guide
 
 fuzzers:
 	@scripts/setup.sh build
@@ -89,7 +90,9 @@ bench: all
 	build/release/bin/crash_state_bench
 	build/release/bin/campaign_bench
 	bench/search_bench.sh build/asan/bin/unplug $(UNPLUG)
+	bench/planted_bench.sh $(UNPLUG)
 	bench/copy_bench.sh $(UNPLUG)
+	bench/copy_command_bench.sh $(UNPLUG)
 	build/release/bin/extension_bench
 	build/release/bin/free_space_bench
 	bench/redo_bench.sh $(UNPLUG)

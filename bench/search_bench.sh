@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The sanitizer build beside the release build, and all planted bugs: search_bench.sh SANITIZED RELEASE
+# The sanitizer build beside the release build: search_bench.sh SANITIZED RELEASE
 # shellcheck source=figures.sh
 source "$(dirname "$0")/figures.sh"
 # shellcheck source=../tests/support/shell.sh
@@ -12,8 +12,3 @@ for _ in 1 2 3; do
 done
 echo "the same 100 runs: $(median release.seconds) s, and $(median sanitized.seconds) s with the sanitizers:" \
   "$(ratio "$(median sanitized.seconds)" "$(median release.seconds)") times as long"
-
-seed=${SEED:-$RANDOM}
-time=$(seconds "$release" bugs --hunt --seed "$seed" --jobs 2 2>/dev/null) || true
-echo "all planted bugs with the seed $seed, found and shrunk by two workers: $time s;" \
-  "missed: $(jq -c '[.bugs[] | select(.found | not).name]' unplug-out/summary.json)"

@@ -218,7 +218,7 @@ void AddFurtherCommands(TestingCommands& commands) {
       invocation.targets[0].options, std::back_inserter(of_replay),
       [](const fuzz::Option& option) { return !option.Has(fuzz::Option::kNotForReplay); });
   commands.Add("replay", ReplayCommand, of_replay, "Perform a run again; exit 1 if it still fails",
-               "unplug replay corpus/museum/no-page-image.case --trace");
+               "unplug replay corpus/museum/torn-page-read.case --trace");
   AddOptions(*commands.latest, of_case, invocation.flags);
   commands.AddOperands("SEED|CASE", "A case file, or the seed of a run")->required();
 
@@ -241,7 +241,7 @@ void AddFurtherCommands(TestingCommands& commands) {
 
   commands.Add("bugs", BugsCommand, CommonOptions("hunt guided time runs seed jobs out json"),
                "List the planted bugs, or hunt them",
-               "unplug bugs --hunt no-page-image fsync-retried");
+               "unplug bugs --hunt torn-page-read fsync-retried");
   commands.AddOperands("NAME", "Only these (default: all)");
   commands.DescribeTime("How long to search for each (default: 60s)");
 

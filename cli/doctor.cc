@@ -49,12 +49,14 @@ std::string CheckSight() {
 }
 
 std::string CheckGuided() {
+  const fuzz::EngineTarget target({});
+  const faults::ScratchDirectory corpus;
   fuzz::CampaignOptions options{.seed = 1, .runs = 2};
-  Guide(options, {}, {});
-  const fuzz::Summary summary = fuzz::RunCampaign(fuzz::EngineTarget({}), options);
+  Guide(options, target, {}, {corpus.path()});
+  const fuzz::Summary summary = fuzz::RunCampaign(target, options);
   if (!summary.findings.empty())
     throw std::runtime_error(summary.findings[0].smallest.failure.message);
-  return fmt::format("{} runs under libFuzzer and AddressSanitizer", GuidedProgram());
+  return fmt::format("{} runs under libFuzzer and AddressSanitizer", SanitizedProgram());
 }
 
 std::string CheckRealDisk() {

@@ -1,4 +1,4 @@
-// Finds the libFuzzer program that a guided search runs.
+// Finds the libFuzzer programs that a guided search runs.
 #pragma once
 
 #include "fuzz/case/case_file.h"
@@ -7,14 +7,19 @@
 
 namespace unplug::cli {
 
-// Returns its path. Throws if there is none.
-std::string GuidedProgram();
+// Returns the path of the one with the sanitizers. Throws if there is none.
+std::string SanitizedProgram();
+
+// Returns the launcher for shrinking a guided campaign's finding, which is empty unless only a
+// sanitizer sees that.
+fuzz::Launcher ShrinkingLauncher(const fuzz::Settings& settings, const fuzz::Group& group);
 
 // Has the commands for what only a sanitizer sees name the sanitizer build.
 void ReplayWithSanitizers(fuzz::Report& report);
 
 // Makes it a guided campaign. The first corpus directory is created if need be, and gains inputs.
-void Guide(fuzz::CampaignOptions& options, const fuzz::Settings& settings,
-           const std::vector<std::string>& corpus);
+// The target outlives the options.
+void Guide(fuzz::CampaignOptions& options, const fuzz::Target& target,
+           const fuzz::Settings& settings, const std::vector<std::string>& corpus);
 
 }  // namespace unplug::cli

@@ -11,7 +11,6 @@
 #include "cli/progress.h"
 #include "faults/system/scratch_directory.h"
 #include "fuzz/case/stored_files.h"
-#include "fuzz/libfuzzer/guided.h"
 #include "fuzz/report/json.h"
 #include "fuzz/report/phrases.h"
 #include "fuzz/targets/engine/settings.h"
@@ -28,16 +27,15 @@ void Pursue(const fuzz::Settings& settings, fuzz::CampaignOptions options, const
   const bool guided = fuzz::IsGiven(flags, "guided");
   // Each hunt starts from no corpus.
   std::optional<faults::ScratchDirectory> corpus;
-  if (guided) Guide(options, settings, {corpus.emplace().path()});
   const fuzz::EngineTarget target = fuzz::TargetFor(settings);
+  if (guided) Guide(options, target, settings, {corpus.emplace().path()});
   fuzz::Summary summary = RunWithProgress(target, options);
   hunt.seconds = summary.seconds;
   hunt.crash_states = summary.tally.crash_states;
   if (summary.findings.empty()) return;
   hunt.case_path = fmt::format("{}/cases/{}.case", OutOf(flags), hunt.name);
   const fuzz::Launcher sanitizing =
-      guided ? fuzz::GuidedLauncher({.program = GuidedProgram(), .settings = settings})
-             : fuzz::Launcher();
+      guided ? ShrinkingLauncher(settings, summary.findings[0]) : fuzz::Launcher();
   ShrinkAndSave(target, {fuzz::UsualShrinkBudget(Interrupted), sanitizing, options.jobs},
                 hunt.case_path, summary.findings[0]);
   hunt.found = summary.findings[0].shown();

@@ -16,7 +16,6 @@
 #include "fuzz/case/case_store.h"
 #include "fuzz/case/text.h"
 #include "fuzz/case/user_input.h"
-#include "fuzz/libfuzzer/guided.h"
 #include "fuzz/search/timeline.h"
 #include "fuzz/targets/driver/driver_target.h"
 #include "fuzz/targets/process/program/scenario.h"
@@ -90,7 +89,7 @@ class StoredCampaign {
 
   Exit Run(const OutputDirectory& out) {
     if (is_guided())
-      Guide(options_, settings_,
+      Guide(options_, *target_, settings_,
             fuzz::IsGiven(flags_, "corpus") ? fuzz::ItemsOf(flags_, "corpus")
                                             : std::vector{OutOf(flags_) + "/corpus"});
     CatchInterrupts();
@@ -201,11 +200,9 @@ class StoredCampaign {
     const bool shrinks =
         !fuzz::IsGiven(flags_, "no-shrink") && (target_->info().is_simulated || !is_accepted);
     if (shrinks && !Interrupted()) Tell("shrinking " + group.id);
-    const Shrinking shrinking{
-        shrinks ? fuzz::UsualShrinkBudget(Interrupted) : ShrinkBudgetOf({}),
-        is_guided() ? fuzz::GuidedLauncher({.program = GuidedProgram(), .settings = settings_})
-                    : fuzz::Launcher(),
-        options_.jobs};
+    const Shrinking shrinking{shrinks ? fuzz::UsualShrinkBudget(Interrupted) : ShrinkBudgetOf({}),
+                              is_guided() ? ShrinkingLauncher(settings_, group) : fuzz::Launcher(),
+                              options_.jobs};
     ShrinkAndSave(*target_, shrinking, out.CasePath(group), group);
     group.shown().timeline = RecordTimeline(*target_, group.shown());
     if (!is_accepted)

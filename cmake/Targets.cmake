@@ -64,11 +64,13 @@ function(unplug_library name)
   endif()
   add_library(${name} STATIC EXCLUDE_FROM_ALL ${ARG_SOURCES})
   target_link_libraries(${name} PUBLIC unplug_options ${ARG_LINKS})
-  if(NOT UNPLUG_SANITIZE)
+  if(ARG_HOT OR NOT UNPLUG_SANITIZE)
     # The linker keeps the first copy of each inline function, which must not be a cold library's.
-    # Options come before all objects and libraries.
+    # Options come before all objects and libraries. A program names in UNPLUG_REPLACES a library
+    # whose sources it compiles for itself.
+    set(whole -Wl,--push-state,--whole-archive,$<TARGET_FILE:${name}>,--pop-state)
     target_link_options(${name} INTERFACE
-      -Wl,--push-state,--whole-archive,$<TARGET_FILE:${name}>,--pop-state)
+      $<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:UNPLUG_REPLACES>,${name}>>:${whole}>)
   endif()
   if(ARG_COLD)
     # The two call each other, and not every linker goes back to an earlier library.

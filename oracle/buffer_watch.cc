@@ -23,16 +23,17 @@ void BufferWatch::OnEvent(faults::TaskId task, const Event& event) {
   Holdings& holdings = tasks_[task];
   Buffer& buffer = buffers_[Raw(event.buffer)];
   switch (event.kind) {
-    case EventKind::kLock:
-      ++holdings.locks;
-      break;
-    case EventKind::kUnlock:
-      --holdings.locks;
+    case EventKind::kLatchTaken:
+    case EventKind::kLatchTried:
+      holdings.has_waited = event.kind == EventKind::kLatchTaken;
       break;
     case EventKind::kIoStart:
+      if (std::exchange(buffer.has_io, true))
+        throw Violation("pin", "two tasks have an I/O in progress on {}", Describe(event.page));
       ++holdings.ios;
       break;
     case EventKind::kIoEnd:
+      buffer.has_io = false;
       --holdings.ios;
       break;
     case EventKind::kPin:
@@ -51,15 +52,25 @@ void BufferWatch::OnEvent(faults::TaskId task, const Event& event) {
       if (!Exists(event.page))
         throw Violation("extension", "a valid buffer holds {}, past the end of its file",
                         Describe(event.page));
+      if (event.count == 0) CheckFill(event);
+      if (!valid_pages_.insert(event.page).second)
+        throw Violation("pin", "two buffers hold {}", Describe(event.page));
       buffer.page = event.page;
       break;
     case EventKind::kEvict:
       if (HasOtherPins(buffer.pins, task))
         throw Violation("pin", "{} was evicted while it was pinned", NameOf(buffer.page));
+      if (buffer.page) valid_pages_.erase(*buffer.page);
       buffer.page.reset();
+      buffer.crc.reset();
       break;
     case EventKind::kContentLock:
       buffer.pins_at_lock = buffer.pins;
+      CheckPageLock(buffer, holdings, event);
+      break;
+    case EventKind::kContentUnlock:
+      if (holdings.heap_page == event.buffer) holdings.heap_page.reset();
+      CheckBytes(buffer, event.bytes, /*may_differ=*/event.count != 0);
       break;
     case EventKind::kTuplesMoved:
       if (buffer.pins_at_lock.empty() || HasOtherPins(buffer.pins_at_lock, task)) {
@@ -69,6 +80,35 @@ void BufferWatch::OnEvent(faults::TaskId task, const Event& event) {
       break;
     default:
       CheckFileEvent(event);
+  }
+}
+
+// Whoever fills a buffer with anything else must lock it first.
+void BufferWatch::CheckFill(const Event& event) const {
+  std::array<uint8_t, sizeof(PageHeader)> header{};
+  if (const faults::FileContent* file = FileOf(event.page))
+    file->Read(OffsetOf(event.page), header);
+  if (!AsText(event.bytes).starts_with(AsText(header)))
+    throw Violation("pin", "a buffer is open to all, and lacks the bytes of {}",
+                    Describe(event.page));
+}
+
+void BufferWatch::CheckPageLock(Buffer& buffer, Holdings& holdings, const Event& event) {
+  CheckBytes(buffer, event.bytes, /*may_differ=*/false);
+  if (!holdings.has_waited || !buffer.page || buffer.page->fork != Fork::kMain) return;
+  const auto header = Load<PageHeader>(event.bytes);
+  if (header.lower == 0 || header.flags == kPageOfIndex) return;
+  if (std::exchange(holdings.heap_page, event.buffer))
+    throw Violation("deadlock", "a task locks {} and another heap page", NameOf(buffer.page));
+}
+
+void BufferWatch::CheckBytes(Buffer& buffer, Bytes bytes, bool may_differ) {
+  // A search of the free space map leaves a hint for the next, which need never be written.
+  if (!buffer.page || buffer.page->fork == Fork::kFreeSpace) return;
+  const uint32_t crc = Crc(bytes, {});
+  if (std::exchange(buffer.crc, crc).value_or(crc) != crc && !may_differ) {
+    throw Violation("pin", "{} has changed without its exclusive lock, or is not marked dirty",
+                    NameOf(buffer.page));
   }
 }
 
@@ -103,12 +143,18 @@ void BufferWatch::CheckFileEvent(const Event& event) {
   }
 }
 
+const faults::FileContent* BufferWatch::FileOf(const PageId& page) const {
+  return cache_.FindFile(
+      SegmentPath({page.relation.number, page.fork, Raw(page.block) / geometry_.segment_blocks}));
+}
+
+uint64_t BufferWatch::OffsetOf(const PageId& page) const {
+  return uint64_t{Raw(page.block) % geometry_.segment_blocks} * kPageBytes;
+}
+
 bool BufferWatch::Exists(const PageId& page) const {
-  const uint32_t segment = Raw(page.block) / geometry_.segment_blocks;
-  const faults::FileContent* file =
-      cache_.FindFile(SegmentPath({page.relation.number, page.fork, segment}));
-  if (file != nullptr &&
-      file->length() > uint64_t{Raw(page.block) % geometry_.segment_blocks} * kPageBytes)
+  if (const faults::FileContent* file = FileOf(page);
+      file != nullptr && file->length() > OffsetOf(page))
     return true;
   // A crash can leave a hole below a later segment.
   return page.block <
@@ -139,8 +185,7 @@ void BufferWatch::OnEntry(const faults::Entry& entry,
                           const std::vector<faults::Block>& overwritten) const {
   if (overwritten.empty()) return;
   const std::string& file = cache_.Get(entry.inode).label;
-  const std::optional<SegmentName> name =
-      ParseSegmentName(std::string_view(file).substr(file.rfind('/') + 1));
+  const std::optional<SegmentName> name = ParseSegmentName(BaseName(file));
   if (!name || name->fork == Fork::kFreeSpace) return;
   const auto in_use = [](const faults::Block& block) {
     return Load<PageHeader>(block.bytes()).lsn != Lsn{0};
@@ -155,11 +200,9 @@ void BufferWatch::OnEntry(const faults::Entry& entry,
 
 void BufferWatch::CheckIdle(faults::TaskId task) const {
   if (task >= tasks_.size()) return;
-  const auto [pins, locks, ios] = tasks_[task];
-  if (pins != 0 || locks != 0 || ios != 0) {
-    throw Violation("pin",
-                    "a task that has ended its work still holds {} pins, {} locks and {} I/Os",
-                    pins, locks, ios);
+  if (const Holdings& holdings = tasks_[task]; holdings.pins != 0 || holdings.ios != 0) {
+    throw Violation("pin", "a task that has ended its work still holds {} pins and {} I/Os",
+                    holdings.pins, holdings.ios);
   }
 }
 

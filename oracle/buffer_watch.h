@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "engine/format/control.h"
@@ -24,7 +25,7 @@ class BufferWatch {
   void OnEvent(faults::TaskId task, const Event& event);
   void OnEntry(const faults::Entry& entry, const std::vector<faults::Block>& overwritten) const;
 
-  // Checks that a task between two transactions holds nothing.
+  // Checks that a task between two transactions holds no pin and has no I/O.
   void CheckIdle(faults::TaskId task) const;
   void CheckAllIdle() const;
 
@@ -34,23 +35,32 @@ class BufferWatch {
     // Those that are older than the latest content lock. A pin that arrives under a cleanup lock
     // cannot look at the page until the tuples have moved.
     std::vector<faults::TaskId> pins_at_lock;
-    std::optional<PageId> page;  // while it is valid
+    std::optional<PageId> page;   // while it is valid
+    std::optional<uint32_t> crc;  // of its bytes, when it was last locked or unlocked
+    bool has_io = false;
   };
   struct Holdings {
     int pins = 0;
-    int locks = 0;
     int ios = 0;
+    bool has_waited = false;            // its latest latch was more than tried
+    std::optional<BufferId> heap_page;  // whose lock it holds
   };
 
+  void CheckFill(const Event& event) const;
+  static void CheckPageLock(Buffer& buffer, Holdings& holdings, const Event& event);
+  static void CheckBytes(Buffer& buffer, Bytes bytes, bool may_differ);
   // Checks an event that is about the length of a file, or about its free space.
   void CheckFileEvent(const Event& event);
   void CheckExtension(const Event& event);
   void CheckTruncation(const PageId& first_gone);
+  const faults::FileContent* FileOf(const PageId& page) const;
+  uint64_t OffsetOf(const PageId& page) const;
   bool Exists(const PageId& page) const;
 
   const faults::Image& cache_;
   const Geometry geometry_;
   std::vector<Buffer> buffers_;
+  std::set<PageId> valid_pages_;
   std::vector<Holdings> tasks_;
   std::map<std::pair<RelationId, Fork>, BlockNumber> handed_out_;  // the end of the last extension
 };

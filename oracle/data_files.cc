@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "engine/format/inventory.h"
+#include "oracle/violation.h"
+
 namespace unplug::oracle {
 
 uint32_t Crc(Bytes first, Bytes second) {
@@ -26,6 +29,54 @@ std::optional<Control> ReadControl(const faults::FileContent* file) {
           Crc(Bytes(bytes).first(ControlBytes(control.version)).subspan(kControlCrcStart), {}) &&
       IsValid(control.geometry);
   return sound ? std::optional(control) : std::nullopt;
+}
+
+std::vector<WrittenPage> LoggedPagesOf(const faults::Entry& write, std::string_view file) {
+  std::vector<WrittenPage> pages;
+  const std::optional<SegmentName> name = ParseSegmentName(BaseName(file));
+  if (!name || name->fork == Fork::kFreeSpace) return pages;
+  const uint64_t first_block = write.offset / faults::kBlockBytes;
+  for (uint64_t index = (write.offset + kPageBytes - 1) / kPageBytes;
+       index * kPageBytes < write.end(); ++index) {
+    const faults::Block& block =
+        write.blocks[index * kPageBytes / faults::kBlockBytes - first_block];
+    if (const auto header = Load<PageHeader>(block.bytes()); header.lsn != Lsn{0})
+      pages.push_back({*name, static_cast<uint32_t>(index), header.lsn, header.life});
+  }
+  return pages;
+}
+
+std::set<PhysicalLogName> PhysicalLogFiles(const faults::Image& image, const Control& control) {
+  std::set<PhysicalLogName> names;
+  if (control.physical_log == 0) return names;
+  for (const auto& [file, inode] : image.Get(*image.Resolve(".")).entries) {
+    const std::optional<PhysicalLogName> name = ParsePhysicalLogName(file);
+    if (name && name->redo >= control.redo) names.insert(*name);
+  }
+  return names;
+}
+
+std::vector<PageId> InventoriedPages(const faults::Image& image, const Control& control) {
+  const faults::FileContent* file = image.FindFile(InventoryPath(control.inventory_file));
+  ByteBuffer bytes(control.inventory_bytes);
+  if (file == nullptr || file->Read(0, bytes) != bytes.size() ||
+      Crc(bytes, {}) != control.inventory_crc)
+    throw Violation("wal-rule", "the control file names an inventory that is not durable");
+  std::vector<PageId> pages;
+  for (size_t at = 0; at + control.crash_count * sizeof(Lsn) < bytes.size();) {
+    const auto header = Load<InventoryHeader>(bytes, at);
+    at += sizeof(header);
+    for (uint32_t i = 0; i < header.range_count; ++i, at += sizeof(UsedRange)) {
+      for (auto [block, end] = Load<UsedRange>(bytes, at); block < end; ++block)
+        pages.push_back({{header.relation, 0}, kForks.at(header.fork), block});
+    }
+    for (uint32_t i = 0; i < header.overwrite_count; ++i, at += sizeof(Overwrite)) {
+      if (Load<Overwrite>(bytes, at).lsn > control.redo)
+        throw Violation("wal-rule",
+                        "an inventory requires more of a page than redo will keep it at");
+    }
+  }
+  return pages;
 }
 
 DataFiles::DataFiles(const faults::Image& image, const Control& control)

@@ -3,8 +3,10 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "engine/format/control.h"
+#include "faults/model/entry.h"
 #include "faults/model/image.h"
 #include "oracle/violation.h"
 
@@ -20,6 +22,27 @@ inline BlockNumber VisibilityBlocksFor(const Geometry& geometry, BlockNumber blo
   const uint64_t bits = geometry.visibility_bits;
   return static_cast<BlockNumber>((Raw(blocks) + bits - 1) / bits);
 }
+
+// Returns a path without its directory.
+inline std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+// A page whose header a write covers.
+struct WrittenPage {
+  SegmentName segment;
+  uint32_t index;  // in the segment
+  Lsn lsn;
+  uint32_t life;
+};
+// Returns the pages with an LSN in a write to the file of this name.
+std::vector<WrittenPage> LoggedPagesOf(const faults::Entry& write, std::string_view file);
+
+// Returns the files of the physical log that a recovery with this control file goes by.
+std::set<PhysicalLogName> PhysicalLogFiles(const faults::Image& image, const Control& control);
+
+// Returns the pages that the control file's inventory has, each with a salt of zero. Throws if the
+// image does not hold that inventory whole, or if that requires a page to be newer than the redo
+// point.
+std::vector<PageId> InventoriedPages(const faults::Image& image, const Control& control);
 
 bool HasCommitBit(const faults::FileContent& commit_log, const Geometry& geometry, TxnId txn);
 

@@ -33,6 +33,23 @@ Control RequireControl(const faults::Image& image) {
   return *control;
 }
 
+// Whole records may have survived behind a torn one, and new records must never lead up to them.
+void CheckWalTailIsGone(const faults::Image& crashed, const faults::Image& recovered,
+                        const Control& control) {
+  const uint64_t last = Raw(control.redo) / control.geometry.wal_segment_bytes;
+  for (const auto& [name, inode] : recovered.Get(*recovered.Resolve(kWalDirectory)).entries) {
+    const uint64_t segment = ParseWalSegmentName(name).value_or(0);
+    if (segment < last || crashed.Resolve(WalSegmentPath(segment)) != inode) continue;
+    const faults::FileContent& file = recovered.Get(inode).content;
+    uint64_t at = segment == last ? Raw(control.redo) % control.geometry.wal_segment_bytes : 0;
+    for (; at < file.length(); at += faults::kBlockBytes - at % faults::kBlockBytes) {
+      const faults::Block& block = file.block(at / faults::kBlockBytes);
+      if (!block.Shares({}) && !IsAllZero(block.bytes().subspan(at % faults::kBlockBytes)))
+        throw Violation("wal-rule", "recovery leaves old bytes past the WAL's end, in {}", name);
+    }
+  }
+}
+
 class Checker {
  public:
   // A crash before the control file existed leaves nothing to replay.
@@ -64,7 +81,6 @@ class Checker {
       }
     }
     result_.torn_pages_repaired = replay_.torn_pages_repaired();
-    result_.map_without_image = replay_.map_without_image();
     return std::move(result_);
   }
 
@@ -168,9 +184,11 @@ class Checker {
     for (BlockNumber block{0}, end = SizeOf(relation, Fork::kVisibility); block < end; ++block) {
       const DiskPagePtr held = CheckPage({relation, Fork::kVisibility, block});
       const PageModel& page = held->model;
-      for (uint32_t bit = 0; bit < page.bits.size() * 8; ++bit) {
+      const Geometry& geometry = control_.geometry;
+      const uint32_t stride = geometry.visibility_gap + 1U;
+      for (uint32_t bit = stride - 1; bit < page.bits.size() * 8; bit += stride) {
         if (page.Bit(bit))
-          set_bits.insert(BlockNumber{Raw(block) * control_.geometry.visibility_bits + bit});
+          set_bits.insert(BlockNumber{Raw(block) * geometry.visibility_bits + bit / stride});
       }
     }
     return set_bits;
@@ -244,44 +262,17 @@ class Checker {
   Recovered result_;
 };
 
-void CheckFreeSpaceMap(const DataFiles& files, RelationId relation, PageMemo& memo) {
-  const uint32_t leaves = files.geometry().free_space_leaves;
-  const uint64_t covered = std::min<uint64_t>(Raw(files.Size(relation.number, Fork::kMain)),
-                                              uint64_t{leaves} * leaves * leaves);
-  const auto node = [&](uint32_t page, uint32_t number) {
-    return files.ByteOf({relation, Fork::kFreeSpace, BlockNumber{page}},
-                        FreeSpaceNodeOffset(leaves, number));
-  };
-  for (uint32_t block = 0; block < covered; ++block) {
-    const PageId id{relation, Fork::kMain, BlockNumber{block}};
-    const size_t expected = memo.Read(files, id)->Sound().FreeBytes() / kFreeSpaceStep;
-    // Depth first: the root, and an upper page ahead of each run of bottom pages.
-    const uint32_t bottom = block / leaves;
-    const size_t entry = node(1 + (bottom / leaves + 1) + bottom, leaves + block % leaves);
-    if (entry != expected) {
-      throw Violation("free-space-map",
-                      "after a full vacuum the map has {} free bytes for {}, which has {}",
-                      entry * kFreeSpaceStep, Describe(id), expected * kFreeSpaceStep);
-    }
-    if (node(0, 1) < entry) {
-      throw Violation("free-space-map", "after a full vacuum the map's root hides the room on {}",
-                      Describe(id));
-    }
-  }
-}
-
 }  // namespace
 
 Recovered CheckRecovery(const faults::Image& crashed, const faults::Image& recovered,
                         PageMemo& memo) {
-  return Checker(crashed, recovered, memo).Run();
-}
-
-void CheckMapImages(const Recovered& replayed) {
-  if (replayed.map_without_image) {
-    throw Violation("wal-rule", "the first change to {} after the redo point has no image",
-                    Describe(*replayed.map_without_image));
-  }
+  Recovered result = Checker(crashed, recovered, memo).Run();
+  const std::optional<Control> before = ReadControl(crashed.FindFile(kControlFile));
+  // With no recovery in between, the log may end in a segment that was recycled.
+  if (const Control after = RequireControl(recovered);
+      before && before->crash_count < after.crash_count)
+    CheckWalTailIsGone(crashed, recovered, after);
+  return result;
 }
 
 void CheckScans(const Recovered& replayed, const Contents& scanned) {
@@ -296,13 +287,6 @@ void CheckScans(const Recovered& replayed, const Contents& scanned) {
       throw Violation("redo-mismatch", "a scan of {} returns other rows than the replay finds",
                       name);
     }
-  }
-}
-
-void CheckFreeSpaceMaps(const faults::Image& image, PageMemo& memo) {
-  const DataFiles files(image, RequireControl(image));
-  for (const auto& [name, table] : CheckRecovery(image, image, memo).tables) {
-    if (!table.unlogged) CheckFreeSpaceMap(files, table.relation, memo);
   }
 }
 

@@ -31,7 +31,6 @@ struct Recovered {
   std::map<std::string, TableFiles> tables;
   uint64_t pages = 0;
   uint64_t torn_pages_repaired = 0;
-  std::optional<PageId> map_without_image;  // see Replay
 };
 
 // Replays the WAL, and checks the engine's recovery against that. `crashed` is the directory before
@@ -44,15 +43,7 @@ inline Recovered CheckRecovery(const faults::Image& crashed, const faults::Image
   return CheckRecovery(crashed, recovered, memo);
 }
 
-// For a WAL that has page images: checks that a visibility map's pages get theirs. A tear shows a
-// missing image of any other page, but all bits of a small table lie in its map's first sector.
-void CheckMapImages(const Recovered& replayed);
-
 // Checks that the engine's scans returned what the replay found.
 void CheckScans(const Recovered& replayed, const Contents& scanned);
-
-// Checks the free space maps of a directory that was checkpointed after a vacuum of every page,
-// with no other client running.
-void CheckFreeSpaceMaps(const faults::Image& image, PageMemo& memo);
 
 }  // namespace unplug::oracle

@@ -9,7 +9,7 @@ Replay::Replay(const faults::Image& image, const Control& control, PageMemo& mem
   WalDecoder decoder(control);
   records_ = decoder.Rest(image);
   wal_end_ = decoder.position();
-  if (control.physical_log != 0) RestoreBeforeImages(image, control);
+  RestoreBeforeImages(image, control);
 
   for (const LogRecord& record : records_) {
     // A standby may still have the files of an earlier relation under that number.
@@ -28,12 +28,7 @@ Replay::Replay(const faults::Image& image, const Control& control, PageMemo& mem
 }
 
 void Replay::RestoreBeforeImages(const faults::Image& image, const Control& control) {
-  std::set<PhysicalLogName> generations;
-  for (const auto& [file, inode] : image.Get(*image.Resolve(".")).entries) {
-    const std::optional<PhysicalLogName> name = ParsePhysicalLogName(file);
-    if (name && name->redo >= control.redo) generations.insert(*name);
-  }
-  for (const PhysicalLogName& name : generations) {
+  for (const PhysicalLogName& name : PhysicalLogFiles(image, control)) {
     for (LogRecord& record : WalDecoder(name, control.catalog_salt).Rest(image)) {
       for (const LogRecord::Block& block : before_images_.emplace_back(std::move(record)).blocks) {
         const PageId& id = block.page;
@@ -66,9 +61,6 @@ Replay::Page& Replay::Load(const PageId& id, bool whole) {
 }
 
 void Replay::ReplayBlock(const LogRecord& record, const LogRecord::Block& block) {
-  if (block.page.fork == Fork::kVisibility && block.content == BlockContent::kChange &&
-      !pages_.contains(block.page))
-    map_without_image_ = block.page;
   Page& page = Load(block.page, /*whole=*/block.content == BlockContent::kChange);
   if (block.content == BlockContent::kImage) {
     if (page.problem && page.problem->kind() == "bad-page") ++torn_pages_repaired_;

@@ -26,9 +26,6 @@ class Replay {
 
   // Returns the number of pages that the crash had torn, and that an image replaced.
   size_t torn_pages_repaired() const { return torn_pages_repaired_; }
-  // Returns a page of a visibility map whose first record since the redo point has no image, and
-  // does not start from an empty page.
-  const std::optional<PageId>& map_without_image() const { return map_without_image_; }
 
  private:
   struct Page {
@@ -54,7 +51,6 @@ class Replay {
   const PageModel new_page_;
   Lsn wal_end_{};
   size_t torn_pages_repaired_ = 0;
-  std::optional<PageId> map_without_image_;
 };
 
 }  // namespace unplug::oracle

@@ -28,7 +28,10 @@ class Buffer {
   static uint32_t Usage(uint32_t state) { return (state & kUsageMask) / kUsageOne; }
 
   Buffer(Env& env, BufferId id, MutableBytes page)
-      : env_(env), id_(id), page_(page), content_(env, WaitEvent::kBufferContent) {}
+      : env_(env),
+        id_(id),
+        page_(page),
+        content_(env, LatchRank::kPage, WaitEvent::kBufferContent) {}
 
   Env& env() const { return env_; }
   BufferId id() const { return id_; }

@@ -166,7 +166,7 @@ void BufferPool::WritePage(const Pin& pin, IoContext context) {
     if (!env().HasBug(Bug::kPageBeforePhysicalLog)) physical_log_.Flush(pin.buffer().before_image_);
   }
   if (tag.file->checksummed() && !IsNewPage(copy)) {
-    Store(copy, offsetof(PageHeader, life), static_cast<uint32_t>(wal_.crash_ends().size()));
+    Store(copy, offsetof(PageHeader, life), wal_.life());
     SealPage(pin.buffer().page_id(), copy);
   }
   // A page may hold a change that was never logged only once the engine has stopped.

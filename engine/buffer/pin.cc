@@ -34,19 +34,20 @@ void Pin::Release() {
 
 void Pin::Lock(LatchMode mode, Where where) {
   ENGINE_ASSERT(!lock_);
-  Adopt(LatchGuard(buffer_->content(), mode, where));
+  Adopt(LatchGuard(buffer_->content(), mode, where), where);
 }
 
 bool Pin::TryLock(LatchMode mode, Where where) {
   ENGINE_ASSERT(!lock_);
-  return Adopt(LatchGuard::Try(buffer_->content(), mode, where));
+  return Adopt(LatchGuard::Try(buffer_->content(), mode, where), where);
 }
 
-bool Pin::Adopt(LatchGuard lock) {
+bool Pin::Adopt(LatchGuard lock, Where where) {
   if (!lock) return false;
   lock_ = std::move(lock);
   ++holdings_->content_locks;
-  buffer_->env().Report({.kind = EventKind::kContentLock, .buffer = buffer_->id()});
+  buffer_->env().Report(
+      {.kind = EventKind::kContentLock, .buffer = buffer_->id(), .bytes = buffer_->page()}, where);
   return true;
 }
 
@@ -70,6 +71,10 @@ void Pin::LockForCleanup() {
 
 void Pin::Unlock() {
   if (!lock_) return;
+  buffer_->env().Report({.kind = EventKind::kContentUnlock,
+                         .buffer = buffer_->id(),
+                         .count = locked_exclusively() && (buffer_->state() & Buffer::kDirty) != 0,
+                         .bytes = buffer_->page()});
   lock_.Release();
   --holdings_->content_locks;
 }
@@ -89,7 +94,10 @@ std::optional<BufferIo> BufferIo::Start(Buffer& buffer, uint32_t flag, uint32_t 
       buffer.env().Hit(Probe::kWaitForIo);
       buffer.WaitForChange(state);
     } else if (buffer.TryChange(state, state | Buffer::kIo)) {
-      buffer.env().Report({.kind = EventKind::kIoStart, .buffer = buffer.id()});
+      buffer.env().Report({.kind = EventKind::kIoStart,
+                           .buffer = buffer.id(),
+                           .page = buffer.page_id(),
+                           .count = buffer.tag().file->persistence() == Persistence::kTemporary});
       return BufferIo(buffer);
     }
   }
@@ -105,8 +113,11 @@ std::optional<BufferIo> BufferIo::StartWrite(const Pin& pin) {
 
 void BufferIo::FinishFill() {
   buffer_->env().Preempt();
-  buffer_->env().Report(
-      {.kind = EventKind::kValid, .buffer = buffer_->id(), .page = buffer_->page_id()});
+  buffer_->env().Report({.kind = EventKind::kValid,
+                         .buffer = buffer_->id(),
+                         .page = buffer_->page_id(),
+                         .count = buffer_->content().IsHeld(LatchMode::kExclusive),
+                         .bytes = buffer_->page()});
   End(Buffer::kValid, 0);
 }
 

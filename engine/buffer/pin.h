@@ -54,7 +54,7 @@ class [[nodiscard]] Pin {
   void MarkDirty() const;
 
  private:
-  bool Adopt(LatchGuard lock);
+  bool Adopt(LatchGuard lock, Where where);
 
   Holdings* holdings_ = nullptr;
   Buffer* buffer_ = nullptr;

@@ -21,7 +21,7 @@ Control Checkpointer::MakeDurable(const CheckpointScope& scope,
   pool_.WriteDirty(scope);
   // A truncation may have discarded pages before they could be written.
   wal.truncation_gate().WaitForHolders();
-  ByteBuffer inventory = store_.StoreInventory(scope);
+  ByteBuffer inventory = store_.StoreInventory(scope, redo.lsn);
   store_.SyncRequested(scope);
   WriteInventory(directory_, std::move(inventory), wal.crash_ends(), control);
 

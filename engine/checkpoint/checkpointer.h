@@ -24,7 +24,7 @@ class Checkpointer {
         store_(store),
         pool_(pool),
         transactions_(transactions),
-        latch_(directory.env()),
+        latch_(directory.env(), LatchRank::kCheckpoint),
         control_(control),
         physical_log_(physical_log) {}
 

@@ -87,7 +87,14 @@ namespace unplug::engine {
       "start-up syncs only the segment in which the last record ends")                             \
   BUG(kLopsidedSplits, "lopsided-splits", "a split makes no room for the entry that caused it")    \
   BUG(kUniqueCheckFirst, "unique-check-first", "a unique key is looked for before it is inserted") \
-  BUG(kNoMapImage, "no-map-image", "a page of the visibility map gets no image in the WAL")
+  BUG(kNoMapImage, "no-map-image", "a page of the visibility map gets no image in the WAL")        \
+  BUG(kTornPageRead, "torn-page-read", "redo reads a torn page that an image is about to replace") \
+  BUG(kRecoveryStampsNextLife, "recovery-stamps-next-life",                                        \
+      "a page from a recovery that crashed passes for one of the next life")                       \
+  BUG(kInventoryAheadOfRedo, "inventory-ahead-of-redo",                                            \
+      "a page that redo has taken back to an image is refused as too old")                         \
+  BUG(kRedoReadsCutPage, "redo-reads-cut-page",                                                    \
+      "redo reads a page that is cut off later, and that no physical log mends")
 
 #define UNPLUG_BUG_ID(id, name, description) id,
 enum class Bug : uint8_t { kNone, UNPLUG_BUGS(UNPLUG_BUG_ID) };

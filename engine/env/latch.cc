@@ -3,12 +3,16 @@
 namespace unplug::engine {
 
 bool Latch::TryAcquire(LatchMode mode, Where where) {
+  return Take(mode, EventKind::kLatchTried, where);
+}
+
+bool Latch::Take(LatchMode mode, EventKind report, Where where) {
   env_.Preempt(where);
   uint32_t word = word_.load(std::memory_order_relaxed);
   while (Admits(word, mode)) {
     const uint32_t taken = mode == LatchMode::kShared ? word + 1 : word | kWriter;
     if (word_.compare_exchange_strong(word, taken, std::memory_order_acquire)) {
-      env_.Report({.kind = EventKind::kLock});
+      env_.Report({.kind = report, .count = Raw(rank_)}, where);
       return true;
     }
   }
@@ -16,7 +20,7 @@ bool Latch::TryAcquire(LatchMode mode, Where where) {
 }
 
 void Latch::Acquire(LatchMode mode, Where where) {
-  while (!TryAcquire(mode, where)) {
+  while (!Take(mode, EventKind::kLatchTaken, where)) {
     uint32_t word = word_.load();
     if (!Admits(word, mode) && word_.compare_exchange_strong(word, word | kWaiters)) {
       const Statistics::Wait wait(env_.statistics(), event_);
@@ -26,7 +30,7 @@ void Latch::Acquire(LatchMode mode, Where where) {
 }
 
 void Latch::Release(LatchMode mode) {
-  env_.Report({.kind = EventKind::kUnlock});
+  env_.Report({.kind = EventKind::kLatchReleased, .count = Raw(rank_)});
   const uint32_t share = mode == LatchMode::kShared ? 1 : kWriter;
   if (word_.fetch_sub(share) - share == kWaiters) {
     word_.fetch_and(~kWaiters);

@@ -5,6 +5,7 @@
 
 #include "engine/env/env.h"
 #include "engine/env/error.h"
+#include "engine/format/latch_rank.h"
 
 namespace unplug::engine {
 
@@ -13,7 +14,8 @@ enum class LatchMode : uint8_t { kShared, kExclusive };
 // A reader-writer lock. Not reentrant. Take it through a LatchGuard.
 class Latch {
  public:
-  explicit Latch(Env& env, WaitEvent event = WaitEvent::kLatch) : env_(env), event_(event) {}
+  explicit Latch(Env& env, LatchRank rank = LatchRank::kLeaf, WaitEvent event = WaitEvent::kLatch)
+      : env_(env), rank_(rank), event_(event) {}
 
   bool TryAcquire(LatchMode mode, Where where);
   void Acquire(LatchMode mode, Where where);
@@ -33,8 +35,11 @@ class Latch {
     return (word & (mode == LatchMode::kShared ? kWriter : kWriter | kReaders)) == 0;
   }
 
+  bool Take(LatchMode mode, EventKind report, Where where);
+
   Env& env_;
   WaitWord word_{0};
+  const LatchRank rank_;
   const WaitEvent event_;
 };
 

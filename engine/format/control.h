@@ -28,16 +28,23 @@ struct Geometry {
   uint32_t segment_blocks = 131072;
   uint32_t wal_segment_bytes = 16 * 1024 * 1024;
   uint32_t free_space_leaves = kMaxFreeSpaceLeaves;  // in a page; a power of two
-  uint32_t visibility_bits = kMaxVisibilityBits;     // in a page
-  uint32_t commit_log_bits = kMaxCommitLogBits;      // in a page
+  uint16_t visibility_bits = kMaxVisibilityBits;     // in a page
+  // Unused bits before each of those, so that a page of few bits can be torn like a full one.
+  uint16_t visibility_gap = 0;
+  uint32_t commit_log_bits = kMaxCommitLogBits;  // in a page
 };
+
+// Returns the bits that a visibility page takes after its header, with the gaps.
+constexpr uint32_t VisibilitySpan(const Geometry& geometry) {
+  return geometry.visibility_bits * (geometry.visibility_gap + 1U);
+}
 
 constexpr bool IsValid(const Geometry& geometry) {
   const uint32_t leaves = geometry.free_space_leaves;
   return geometry.segment_blocks > 0 && geometry.wal_segment_bytes >= kPageBytes &&
          geometry.wal_segment_bytes % kSectorBytes == 0 && leaves >= 2 &&
          leaves <= kMaxFreeSpaceLeaves && (leaves & (leaves - 1)) == 0 &&
-         geometry.visibility_bits > 0 && geometry.visibility_bits <= kMaxVisibilityBits &&
+         geometry.visibility_bits > 0 && VisibilitySpan(geometry) <= kMaxVisibilityBits &&
          geometry.commit_log_bits > 0 && geometry.commit_log_bits <= kMaxCommitLogBits;
 }
 

@@ -1,7 +1,7 @@
 // The names of the files in a data directory.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
 #include <charconv>
 #include <memory>
@@ -32,14 +32,14 @@ struct SegmentName {
 };
 
 inline std::string SegmentPath(const SegmentName& name) {
-  return fmt::format("{}/{}.{}.{}", kTableDirectory, name.relation, kForkNames.at(Raw(name.fork)),
-                     name.segment);
+  return fmt::format(FMT_COMPILE("{}/{}.{}.{}"), kTableDirectory, name.relation,
+                     kForkNames.at(Raw(name.fork)), name.segment);
 }
 
 inline std::string InventoryPath(uint32_t number) { return fmt::format("inventory.{}", number); }
 
 inline std::string WalSegmentPath(uint64_t segment) {
-  return fmt::format("{}/{:016x}", kWalDirectory, segment);
+  return fmt::format(FMT_COMPILE("{}/{:016x}"), kWalDirectory, segment);
 }
 
 template <typename T>

@@ -53,6 +53,7 @@ namespace unplug::format {
   PROBE(kRedoExtends, "redo-extends-file")                           \
   PROBE(kRedoSkipsCurrentPage, "redo-finds-page-current")            \
   PROBE(kRedoMissingPage, "redo-finds-page-truncated")               \
+  PROBE(kHoleRead, "page-read-from-hole")                            \
   PROBE(kOrphanRemoved, "orphan-files-removed")                      \
   PROBE(kFileNumberReused, "file-number-reused")                     \
   PROBE(kCreationFinished, "interrupted-creation-finished")          \

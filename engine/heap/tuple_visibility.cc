@@ -41,9 +41,14 @@ TupleJudge::Fate TupleJudge::FateOf(const TupleHeader& header, TxnId horizon) {
   if (inserter != Outcome::kCommitted)
     return inserter == Outcome::kAborted ? Fate::kDead : Fate::kInUse;
   const Outcome deleter = Deleter(header);
-  if (deleter == Outcome::kCommitted && header.xmax < horizon) return Fate::kDead;
-  const bool old = (header.flags & kFrozen) != 0 || header.xmin < horizon;
-  return old && deleter == Outcome::kAborted ? Fate::kVisibleToAll : Fate::kInUse;
+  if (deleter == Outcome::kCommitted && header.xmax < horizon) {
+    env_.Report({.kind = EventKind::kSeenByAll, .txn = header.xmax});
+    return Fate::kDead;
+  }
+  const bool frozen = (header.flags & kFrozen) != 0;
+  if ((!frozen && header.xmin >= horizon) || deleter != Outcome::kAborted) return Fate::kInUse;
+  if (!frozen) env_.Report({.kind = EventKind::kSeenByAll, .txn = header.xmin});
+  return Fate::kVisibleToAll;
 }
 
 TupleJudge::Presence TupleJudge::PresenceOf(const TupleHeader& header, TxnId own) {

@@ -193,7 +193,11 @@ void Btree::Divide(const Pin& pin, const std::vector<Pin>& spares, std::string_v
   env().Hit(is_root            ? Probe::kIndexRootSplit
             : header.level > 0 ? Probe::kIndexParentSplit
                                : Probe::kIndexSplit);
-  if (!IsNewPage(right.page())) env().Hit(Probe::kIndexPageReused);
+  for (const Pin& spare : spares) {
+    if (IsNewPage(spare.page())) continue;
+    env().Hit(Probe::kIndexPageReused);
+    env().Report({.kind = EventKind::kIndexPageReused, .page = spare.buffer().page_id()});
+  }
 
   PageChange change = BeginChange(RecordType::kIndexSplit);
   // Each page before the one that links to it, since a standby may fail between two, and read on.

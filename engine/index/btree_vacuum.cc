@@ -74,6 +74,7 @@ void Btree::Unlink(BlockNumber left, BlockNumber block) const {
   sibling_header.right = header.right;
   header.state = IndexState::kDeleted;
   header.deleted_before = transactions_.next_id();
+  env().Report({.kind = EventKind::kIndexPageDeleted, .page = leaf.buffer().page_id()});
 
   PageChange change = BeginChange(RecordType::kIndexUnlink);
   // Once the page is reused, a link to it would lead anywhere, and in the end round in a circle.

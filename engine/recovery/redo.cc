@@ -18,16 +18,27 @@ bool HasSoundBody(const WalRecord& record) {
   return record.type != RecordType::kTruncate || record.body.size() == sizeof(Truncation);
 }
 
+bool Cuts(const Geometry& geometry, const Truncation& truncation, const PageId& page) {
+  return page.relation == truncation.relation && page.fork != Fork::kInit &&
+         page.block >= (page.fork == Fork::kMain
+                            ? truncation.blocks
+                            : VisibilityMap::SizeFor(geometry, truncation.blocks));
+}
+
 }  // namespace
 
 Replayer::Replayer(DataDirectory& directory, const Control& control, RelationStore& store,
-                   BufferPool& pool, Transactions& transactions)
+                   BufferPool& pool, Transactions& transactions,
+                   std::vector<LoggedTruncation> truncations)
     : directory_(directory),
       store_(store),
       client_(pool),
       ring_(pool, IoContext::kBulkWrite, kRingBuffers),
       transactions_(transactions),
-      position_{control.redo, control.redo_previous_crc} {}
+      position_{control.redo, control.redo_previous_crc} {
+  if (control.physical_log != 0 && !directory.env().HasBug(Bug::kRedoReadsCutPage))
+    truncations_ = std::move(truncations);
+}
 
 bool Replayer::RestoreBeforeImages() {
   // Through the pool, so that these writes have durable images too.
@@ -103,7 +114,7 @@ Pin Replayer::Lock(ForkFile& file, const WalRecord& record, const RecordBlock& b
   }
   Ring* const ring = RingFor(block);
   // What the disk holds may be torn, and is not needed.
-  if (block.content != BlockContent::kChange)
+  if (block.content != BlockContent::kChange && !env.HasBug(Bug::kTornPageRead))
     return client_.ReadForOverwrite(file, block.page.block, ring);
   Pin pin = client_.Read(file, block.page.block, ring);
   cleanup ? pin.LockForCleanup() : pin.Lock(LatchMode::kExclusive);
@@ -120,7 +131,16 @@ bool ApplyBlock(const Geometry& geometry, const WalRecord& record, const RecordB
   return !IsIndexPage(page) && HeapPage(page).Apply(record.type, record.txn, block.data);
 }
 
+bool Replayer::IsCutAfter(const PageId& page, Lsn lsn) const {
+  return std::ranges::any_of(truncations_, [&](const LoggedTruncation& logged) {
+    return logged.end > lsn && Cuts(client_.pool().geometry(), logged.truncation, page);
+  });
+}
+
 void Replayer::ReplayBlock(const WalRecord& record, const RecordBlock& block, Lsn end) {
+  // The physical log need not mend such a page. A change just after the redo point can have its
+  // image just before it, and the new page that later takes its place gets none, and may be torn.
+  if (IsCutAfter(block.page, end)) return;
   const RelationPtr relation = store_.Open(block.page.relation);
   client_.pool().physical_log().MakeRoom();
   Pin pin = Lock(relation->fork(block.page.fork), record, block);
@@ -138,7 +158,7 @@ void Replayer::ReplayBlock(const WalRecord& record, const RecordBlock& block, Ls
       return;
     }
     SetPageLsn(pin.page(), end);
-    client_.env().Report({.kind = EventKind::kRedoPage, .page = block.page});
+    client_.env().Report({.kind = EventKind::kRedoPage, .page = block.page, .lsn = end});
   }
 
   const bool changes_space =
@@ -160,11 +180,8 @@ void Replayer::RecordFreeSpace(Relation& relation, BlockNumber block, size_t fre
 
 void Replayer::ReplayTruncation(const Truncation& truncation) {
   RedoTruncation(client_.pool(), *store_.Open(truncation.relation), truncation.blocks);
-  const BlockNumber map_blocks =
-      VisibilityMap::SizeFor(client_.pool().geometry(), truncation.blocks);
   std::erase_if(missing_, [&](const PageId& page) {
-    return page.relation == truncation.relation &&
-           page.block >= (page.fork == Fork::kMain ? truncation.blocks : map_blocks);
+    return Cuts(client_.pool().geometry(), truncation, page);
   });
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/buffer/buffer_client.h"
+#include "engine/recovery/startup.h"
 #include "engine/txn/transactions.h"
 #include "engine/wal/wal_reader.h"
 
@@ -20,9 +21,9 @@ class Replayer {
   // Gets each record, and must call `apply` for it.
   using Wrapper = std::function<void(const WalRecord& record, const std::function<void()>& apply)>;
 
-  // Starts at the control file's redo point.
+  // Starts at the control file's redo point. `truncations` are those that start-up has seen.
   Replayer(DataDirectory& directory, const Control& control, RelationStore& store, BufferPool& pool,
-           Transactions& transactions);
+           Transactions& transactions, std::vector<LoggedTruncation> truncations = {});
 
   // Comes first: puts back the physical log's images. Returns whether there were any.
   bool RestoreBeforeImages();
@@ -39,6 +40,8 @@ class Replayer {
 
   // Returns the ring for the pages of a bulk load, and null for others.
   Ring* RingFor(const RecordBlock& block);
+  // Whether a record after `lsn` cuts the page off.
+  bool IsCutAfter(const PageId& page, Lsn lsn) const;
   void ReplayBlock(const WalRecord& record, const RecordBlock& block, Lsn end);
   void RecordFreeSpace(Relation& relation, BlockNumber block, size_t free_bytes);
   void ReplayTruncation(const Truncation& truncation);
@@ -50,6 +53,7 @@ class Replayer {
   int blocks_left_in_load_ = 0;
   Transactions& transactions_;
   WalPosition position_;
+  std::vector<LoggedTruncation> truncations_;  // empty unless the physical log is in use
   // Pages that a record needed and the disk lacks. Only a later truncation excuses that.
   std::set<PageId> missing_;
 };

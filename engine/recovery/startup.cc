@@ -44,7 +44,7 @@ std::optional<Error> DamageAtEnd(DataDirectory& directory, const Control& contro
   return std::nullopt;
 }
 
-void Note(const WalRecord& record, const Control& control, WalSurvey& survey) {
+void Note(const WalRecord& record, Lsn end, const Control& control, WalSurvey& survey) {
   if (record.type == RecordType::kCommit && control.inventory_file == 0)
     survey.commits.push_back(record.txn);
   if (record.type == RecordType::kCreate && record.body.size() == sizeof(RelationId)) {
@@ -53,6 +53,7 @@ void Note(const WalRecord& record, const Control& control, WalSurvey& survey) {
   }
   if (record.type == RecordType::kTruncate && record.body.size() == sizeof(Truncation)) {
     const auto [relation, blocks] = Load<Truncation>(record.body);
+    survey.truncations.push_back({{relation, blocks}, end});
     survey.inventory[{relation.number, Fork::kMain}].DoubtFrom(blocks);
     survey.inventory[{relation.number, Fork::kVisibility}].DoubtFrom(
         VisibilityMap::SizeFor(control.geometry, blocks));
@@ -72,7 +73,7 @@ WalSurvey SurveyWal(DataDirectory& directory, const Control& control) {
       // A truncation can reach the disk before the next checkpoint's inventory does.
       if (record->type != RecordType::kTruncate ||
           !directory.env().HasBug(Bug::kInventoryOutlivesTruncation))
-        Note(*record, control, survey);
+        Note(*record, reader.position().lsn, control, survey);
     }
     survey.end = reader.position();
     survey.is_clean = control.shut_down != 0 && survey.end.lsn == control.redo;

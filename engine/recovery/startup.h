@@ -7,6 +7,11 @@
 
 namespace unplug::engine {
 
+struct LoggedTruncation {
+  Truncation truncation;
+  Lsn end;  // of its record
+};
+
 // What the WAL since the redo point holds.
 struct WalSurvey {
   WalPosition end;
@@ -16,6 +21,7 @@ struct WalSurvey {
   Inventory inventory;
   // With this start's, if it follows a primary's crash. A standby gets what it has lost again.
   std::vector<Lsn> crash_ends;
+  std::vector<LoggedTruncation> truncations;
   // Listed only if the control file does not count the earlier ones.
   std::vector<TxnId> commits;
 };

@@ -13,7 +13,8 @@ Database::Database(Env& env, const DatabaseOptions& options)
       control_(OpenControl()),
       survey_(SurveyWal(directory_, control_)),
       segments_(directory_, control_.geometry.wal_segment_bytes, options.wal_keep_bytes),
-      wal_(directory_, segments_, options.wal, survey_.end, std::move(survey_.crash_ends)),
+      wal_(directory_, segments_, options.wal, survey_.end, std::move(survey_.crash_ends),
+           control_.inventory_file == 0 ? 0 : static_cast<uint32_t>(control_.crash_count)),
       physical_log_(directory_, control_, wal_),
       store_(directory_, control_.geometry, std::move(survey_.inventory)),
       pool_(directory_, control_.geometry, wal_, physical_log_, options.buffers,
@@ -27,7 +28,8 @@ Database::Database(Env& env, const DatabaseOptions& options)
   if (control_.standby != 0) {
     SecureDirectory(directory_, control_, segments_, survey_.end.lsn);
     segments_.DiscardTail(control_.redo, survey_.end.lsn, survey_.is_clean);
-    standby_.emplace(directory_, control_, store_, pool_, transactions_, catalog_, checkpointer_);
+    standby_.emplace(directory_, control_, survey_, store_, pool_, transactions_, catalog_,
+                     checkpointer_);
   } else {
     Recover();
   }
@@ -47,7 +49,7 @@ Control Database::OpenControl() {
 }
 
 void Database::Recover() {
-  Replayer replayer(directory_, control_, store_, pool_, transactions_);
+  Replayer replayer(directory_, control_, store_, pool_, transactions_, survey_.truncations);
   const auto read_catalog = [&] {
     transactions_.commit_log().CheckCount();
     catalog_.Load(replayer.client(), transactions_);

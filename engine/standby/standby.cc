@@ -11,9 +11,9 @@ bool ExcludesReaders(RecordType type) {
 
 }  // namespace
 
-Standby::Standby(DataDirectory& directory, const Control& control, RelationStore& store,
-                 BufferPool& pool, Transactions& transactions, Catalog& catalog,
-                 Checkpointer& checkpointer)
+Standby::Standby(DataDirectory& directory, const Control& control, const WalSurvey& survey,
+                 RelationStore& store, BufferPool& pool, Transactions& transactions,
+                 Catalog& catalog, Checkpointer& checkpointer)
     : directory_(directory),
       store_(store),
       pool_(pool),
@@ -21,8 +21,8 @@ Standby::Standby(DataDirectory& directory, const Control& control, RelationStore
       catalog_(catalog),
       checkpointer_(checkpointer),
       fence_(directory.env()),
-      latch_(directory.env()),
-      replayer_(directory, control, store, pool, transactions) {
+      latch_(directory.env(), LatchRank::kStandby),
+      replayer_(directory, control, store, pool, transactions, survey.truncations) {
   const bool restored = replayer_.RestoreBeforeImages();
   CatchUp();
   transactions_.commit_log().CheckCount();

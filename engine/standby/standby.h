@@ -15,8 +15,9 @@ namespace unplug::engine {
 class Standby {
  public:
   // Replays all that the directory holds, which takes it past its minimum recovery point.
-  Standby(DataDirectory& directory, const Control& control, RelationStore& store, BufferPool& pool,
-          Transactions& transactions, Catalog& catalog, Checkpointer& checkpointer);
+  Standby(DataDirectory& directory, const Control& control, const WalSurvey& survey,
+          RelationStore& store, BufferPool& pool, Transactions& transactions, Catalog& catalog,
+          Checkpointer& checkpointer);
 
   bool promoted() const { return promoted_; }
   ReplayFence& fence() { return fence_; }

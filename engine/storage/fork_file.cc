@@ -20,7 +20,7 @@ ForkFile::ForkFile(DataDirectory& directory, const Geometry& geometry, RelationI
       segment_blocks_(geometry.segment_blocks),
       relation_(relation),
       fork_(fork),
-      extension_latch_(directory.env(), WaitEvent::kExtension),
+      extension_latch_(directory.env(), LatchRank::kExtension, WaitEvent::kExtension),
       segments_latch_(directory.env()),
       segments_(segments_latch_, segment_count),
       inventory_latch_(directory.env()),
@@ -87,6 +87,7 @@ void ForkFile::Read(BlockNumber block, MutableBytes page) {
   ENGINE_ASSERT(block < size());
   const Segment* segment = Find(Raw(block) / segment_blocks_, IfMissing::kNull);
   const size_t count = segment == nullptr ? 0 : segment->file->Read(OffsetOf(block), page);
+  if (count == 0 && fork_ == Fork::kMain) directory_.env().Hit(Probe::kHoleRead);
   Zero(page.subspan(count));
 }
 
@@ -112,9 +113,9 @@ void ForkFile::Write(BlockNumber block, Bytes page) {
   inventory_.write().Add(block, PageLsn(page));
 }
 
-void ForkFile::StoreInventory(ByteBuffer& out) {
+void ForkFile::StoreInventory(Lsn redo, ByteBuffer& out) {
   const LatchGuard guard(inventory_latch_);
-  inventory_.write().Store(relation_.number, fork_, out);
+  inventory_.write().Store(relation_.number, fork_, redo, out);
 }
 
 void ForkFile::Create() { Find(0, IfMissing::kCreate); }

@@ -38,7 +38,7 @@ class ForkFile {
   const char* DamageOf(BlockNumber block, Bytes page);
   void Write(BlockNumber block, Bytes page);
   // Appends its entry in a checkpoint's inventory.
-  void StoreInventory(ByteBuffer& out);
+  void StoreInventory(Lsn redo, ByteBuffer& out);
 
   // Makes sure that the first segment exists.
   void Create();

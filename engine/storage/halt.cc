@@ -5,6 +5,7 @@ namespace unplug::engine {
 void Halt::Stop(std::string_view reason) {
   State expected = State::kRunning;
   if (!state_.compare_exchange_strong(expected, State::kStoringReason)) return;
+  env_.Report({.kind = EventKind::kHalt});
   reason_ = reason;
   state_ = State::kStopped;
   env_.Hit(Probe::kHalted);

@@ -117,7 +117,7 @@ const char* ForkInventory::Contradiction(BlockNumber block, Bytes page) const {
              : nullptr;
 }
 
-void ForkInventory::Store(uint32_t relation, Fork fork, ByteBuffer& out) {
+void ForkInventory::Store(uint32_t relation, Fork fork, Lsn redo, ByteBuffer& out) {
   if (ranges_.empty()) return;
   std::erase_if(overwrites_, [](const auto& entry) { return entry.second.checkpoints_left == 0; });
   Append(out, BytesOf(InventoryHeader{relation, Raw(fork), static_cast<uint32_t>(ranges_.size()),
@@ -125,7 +125,8 @@ void ForkInventory::Store(uint32_t relation, Fork fork, ByteBuffer& out) {
   for (const auto& [first, end] : ranges_) Append(out, BytesOf(UsedRange{first, end}));
   for (auto& [block, overwrite] : overwrites_) {
     --overwrite.checkpoints_left;
-    Append(out, BytesOf(overwrite));
+    Append(out,
+           BytesOf(Overwrite{std::min(overwrite.lsn, redo), block, overwrite.checkpoints_left}));
   }
 }
 

@@ -26,7 +26,9 @@ class ForkInventory {
   const char* Contradiction(BlockNumber block, Bytes page) const;
 
   // Appends its entry for a checkpoint, if it has any page.
-  void Store(uint32_t relation, Fork fork, ByteBuffer& out);
+  // No page is required to be newer than `redo`: recovery takes a page back to each image that it
+  // replays, and may crash once it has written that.
+  void Store(uint32_t relation, Fork fork, Lsn redo, ByteBuffer& out);
   // Takes the ranges and overwrites that follow `header` from the front of `rest`. Returns false if
   // there are too few bytes.
   bool Load(const InventoryHeader& header, Bytes& rest);

@@ -35,7 +35,7 @@ RelationStore::RelationStore(DataDirectory& directory, const Geometry& geometry,
     : directory_(directory),
       geometry_(geometry),
       latch_(directory.env()),
-      truncation_latch_(directory.env()) {
+      truncation_latch_(directory.env(), LatchRank::kTruncation) {
   for (auto& [fork, pages] : inventory)
     unopened_[fork.first][Raw(fork.second)].inventory = std::move(pages);
   for (const std::string& name : directory.List(kTableDirectory)) {
@@ -127,15 +127,16 @@ std::vector<RelationPtr> RelationStore::all() {
   return relations;
 }
 
-ByteBuffer RelationStore::StoreInventory(const CheckpointScope& scope) {
+ByteBuffer RelationStore::StoreInventory(const CheckpointScope& scope, Lsn redo) {
+  if (directory_.env().HasBug(Bug::kInventoryAheadOfRedo)) redo = Lsn{UINT64_MAX};
   ByteBuffer entries;
   for (const RelationPtr& relation : all()) {
     for (const Fork fork : kForks) {
-      if (scope.Covers(relation->fork(fork))) relation->fork(fork).StoreInventory(entries);
+      if (scope.Covers(relation->fork(fork))) relation->fork(fork).StoreInventory(redo, entries);
     }
   }
   for (auto& [number, stored] : unopened_) {
-    for (const Fork fork : kForks) stored[Raw(fork)].inventory.Store(number, fork, entries);
+    for (const Fork fork : kForks) stored[Raw(fork)].inventory.Store(number, fork, redo, entries);
   }
   return entries;
 }

@@ -80,7 +80,7 @@ class RelationStore {
 
   // Writes the entries of the forks that `scope` covers, and of the relations that nobody has
   // opened.
-  ByteBuffer StoreInventory(const CheckpointScope& scope);
+  ByteBuffer StoreInventory(const CheckpointScope& scope, Lsn redo);
   // Syncs what was written, grown, created or truncated in the forks that `scope` covers.
   void SyncRequested(const CheckpointScope& scope);
   // Returns the latch that is held by a vacuum that truncates, and exclusively while a standby is

@@ -9,7 +9,8 @@ namespace unplug::engine {
 // replay waits only briefly, however long the reader's client takes.
 class ReplayFence {
  public:
-  explicit ReplayFence(Env& env) : turnstile_(env), inside_(env) {}
+  explicit ReplayFence(Env& env)
+      : turnstile_(env, LatchRank::kFenceTurnstile), inside_(env, LatchRank::kFence) {}
 
   LatchGuard Enter() {
     const LatchGuard turn(turnstile_, LatchMode::kShared);

@@ -120,10 +120,11 @@ void TableLocks::Owner::Acquire(const std::string& table, TableLockMode mode,
                                 const std::atomic<bool>* cancelled) {
   if (Holds(table, mode)) return;
   Env& env = locks_.env_;
-  const bool is_new = !held_.contains(table);
   LatchGuard guard(locks_.latch_);
   locks_.Enqueue(*this, table, mode);
+  env.Report({.kind = EventKind::kTableLockWanted, .count = Raw(mode), .bytes = AsBytes(table)});
   if (wanted_ && ClosesCycle(*this)) {
+    env.Report({.kind = EventKind::kDeadlock});
     env.Hit(Probe::kTableLockCycle);
     locks_.Withdraw(*this);
     throw Error(ErrorCode::kDeadlock,
@@ -142,19 +143,19 @@ void TableLocks::Owner::Acquire(const std::string& table, TableLockMode mode,
     woken_.Wait(epoch);
     guard = LatchGuard(locks_.latch_);
   }
-  if (is_new) env.Report({.kind = EventKind::kLock});
+  env.Report({.kind = EventKind::kTableLocked, .count = Raw(mode), .bytes = AsBytes(table)});
 }
 
 bool TableLocks::Owner::TryAcquire(const std::string& table, TableLockMode mode) {
   if (Holds(table, mode)) return true;
-  const bool is_new = !held_.contains(table);
   const LatchGuard guard(locks_.latch_);
   locks_.Enqueue(*this, table, mode);
   if (wanted_) {
     locks_.Withdraw(*this);
     return false;
   }
-  if (is_new) locks_.env_.Report({.kind = EventKind::kLock});
+  locks_.env_.Report(
+      {.kind = EventKind::kTableLocked, .count = Raw(mode), .bytes = AsBytes(table)});
   return true;
 }
 
@@ -166,8 +167,8 @@ void TableLocks::Owner::ReleaseAll() {
     --link.queue->second.held[Raw(link.place->mode)];
     link.queue->second.holders.erase(link.place);
     locks_.Serve(link.queue);
-    locks_.env_.Report({.kind = EventKind::kUnlock});
   }
+  locks_.env_.Report({.kind = EventKind::kTableLocksReleased});
   held_.clear();
 }
 

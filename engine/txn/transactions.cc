@@ -14,7 +14,7 @@ Transactions::Transactions(DataDirectory& directory, const Control& control, Wal
     : directory_(directory),
       wal_(wal),
       commit_log_(directory, control, wal),
-      latch_(directory.env()),
+      latch_(directory.env(), LatchRank::kTransactions),
       next_id_(latch_, control.next_txn) {
   if (control.standby != 0) replayed_.alone() = 0;
 }
@@ -95,7 +95,10 @@ void Transactions::Leave(Transaction& txn, Outcome outcome) {
       directory_.env().Report({.kind = EventKind::kCommitVisible, .txn = txn.id});
     }
   }
-  if (txn.snapshot != nullptr) --txn.snapshot->users;
+  if (txn.snapshot != nullptr) {
+    directory_.env().Report({.kind = EventKind::kSnapshotEnd});
+    --txn.snapshot->users;
+  }
   txn = {};
 }
 

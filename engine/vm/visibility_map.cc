@@ -9,12 +9,17 @@ VisibilityMap::VisibilityMap(BufferClient& client, Relation& relation)
       file_(relation.fork(Fork::kVisibility)),
       bits_(client.pool().geometry().visibility_bits) {}
 
+uint32_t VisibilityMap::BitOf(BlockNumber heap_block) const {
+  const uint32_t gap = client_.pool().geometry().visibility_gap;
+  return Raw(heap_block) % bits_ * (gap + 1) + gap;
+}
+
 bool VisibilityMap::IsAllVisible(BlockNumber heap_block) {
   const BlockNumber block{Raw(heap_block) / bits_};
   if (block >= file_.size()) return false;
   Pin pin = client_.Read(file_, block);
   pin.Lock(LatchMode::kShared);
-  const uint32_t bit = Raw(heap_block) % bits_;
+  const uint32_t bit = BitOf(heap_block);
   return (Load<uint8_t>(pin.page(), sizeof(PageHeader) + bit / 8) >> (bit % 8) & 1) != 0;
 }
 
@@ -33,7 +38,7 @@ void VisibilityMap::Edit(PageChange* change, const Pin& page, const VisibilityCh
 }
 
 void VisibilityMap::Set(PageChange& change, const Pin& page, BlockNumber heap_block) const {
-  Edit(&change, page, {Raw(heap_block) % bits_, 1, 1});
+  Edit(&change, page, {BitOf(heap_block), 1, 1});
 }
 
 void VisibilityMap::Clear(PageChange& change, const Pin& page, BlockNumber heap_block) const {
@@ -41,14 +46,15 @@ void VisibilityMap::Clear(PageChange& change, const Pin& page, BlockNumber heap_
   // Outside the heap's record, a crash could keep the heap's change and leave the bit set.
   const bool unlogged = client_.env().HasBug(Bug::kVmClearedLate);
   if (unlogged) page.MarkDirty();
-  Edit(unlogged ? nullptr : &change, page, {Raw(heap_block) % bits_, 1, 0});
+  Edit(unlogged ? nullptr : &change, page, {BitOf(heap_block), 1, 0});
 }
 
 void VisibilityMap::ClearFrom(PageChange& change, const Pin& page, BlockNumber heap_block) const {
-  const uint32_t first = Raw(heap_block) % bits_;
+  const uint32_t first = BitOf(heap_block);
   // Unless it is logged and written, the old bits come back, and speak for the heap's next pages.
   const bool lost = client_.env().HasBug(Bug::kMapTruncationLost);
-  Edit(lost ? nullptr : &change, page, {first, bits_ - first, 0});
+  Edit(lost ? nullptr : &change, page,
+       {first, VisibilitySpan(client_.pool().geometry()) - first, 0});
 }
 
 bool VisibilityMap::NeedsTrimming(BlockNumber heap_blocks) const {
@@ -63,10 +69,10 @@ BlockNumber VisibilityMap::SizeFor(const Geometry& geometry, BlockNumber heap_bl
 bool VisibilityMap::Apply(const Geometry& geometry, Bytes data, MutableBytes page) {
   if (data.size() != sizeof(VisibilityChange)) return false;
   const auto edit = Load<VisibilityChange>(data);
-  if (uint64_t{edit.first_bit} + edit.bit_count > geometry.visibility_bits) return false;
+  if (uint64_t{edit.first_bit} + edit.bit_count > VisibilitySpan(geometry)) return false;
   if (IsNewPage(page)) {
     const auto used =
-        static_cast<uint16_t>(sizeof(PageHeader) + (geometry.visibility_bits + 7) / 8);
+        static_cast<uint16_t>(sizeof(PageHeader) + (VisibilitySpan(geometry) + 7) / 8);
     Store(page, 0, PageHeader{.lower = used, .upper = kPageBytes});
   }
   for (uint32_t bit = edit.first_bit; bit < edit.first_bit + edit.bit_count; ++bit) {

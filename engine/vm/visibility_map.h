@@ -34,6 +34,8 @@ class VisibilityMap {
   static bool Apply(const Geometry& geometry, Bytes data, MutableBytes page);
 
  private:
+  // Returns the place of the block's bit in its page, counted from the end of the header.
+  uint32_t BitOf(BlockNumber heap_block) const;
   void Edit(PageChange* change, const Pin& page, const VisibilityChange& edit) const;
 
   BufferClient& client_;

@@ -19,7 +19,7 @@ PhysicalLog::PhysicalLog(DataDirectory& directory, const Control& control, Wal& 
       start_redo_(control.redo),
       salt_(control.catalog_salt),
       in_use_(control.physical_log != 0),
-      write_latch_(directory.env()),
+      write_latch_(directory.env(), LatchRank::kPhysicalLogWrite),
       append_latch_(directory.env()) {
   for (const std::string& file : directory.List(".")) {
     if (const std::optional<PhysicalLogName> name = ParsePhysicalLogName(file))

@@ -13,15 +13,18 @@ constexpr size_t kMaxBacklogBytes = size_t{1} << 20;
 }  // namespace
 
 Wal::Wal(DataDirectory& directory, WalSegments& segments, const WalOptions& options,
-         WalPosition end, std::vector<Lsn> crash_ends)
+         WalPosition end, std::vector<Lsn> crash_ends, uint32_t life)
     : directory_(directory),
       segments_(segments),
       options_(options),
       backlog_bytes_(std::min(options.buffer_bytes / 2, kMaxBacklogBytes)),
       crash_ends_(std::move(crash_ends)),
-      append_latch_(directory.env()),
+      life_(directory.env().HasBug(Bug::kRecoveryStampsNextLife)
+                ? static_cast<uint32_t>(crash_ends_.size())
+                : life),
+      append_latch_(directory.env(), LatchRank::kWalAppend),
       position_(append_latch_, end),
-      write_latch_(directory.env(), WaitEvent::kWalWrite),
+      write_latch_(directory.env(), LatchRank::kWalWrite, WaitEvent::kWalWrite),
       tail_(write_latch_, Tail{.written = end.lsn, .marked = end.lsn}),
       end_(end.lsn),
       durable_(end.lsn),
@@ -168,6 +171,8 @@ void Wal::WriteOut() {
     if (!segment) segment = directory_.Open(WalSegmentPath(segments_.SegmentOf(written)));
     const uint64_t offset = segments_.OffsetOf(written);
     const size_t count = std::min<uint64_t>(rest.size(), segments_.segment_bytes() - offset);
+    directory_.env().Report(
+        {.kind = EventKind::kWalWrite, .count = static_cast<uint32_t>(count), .lsn = written});
     segment->Write(offset, rest.first(count));
     // So that the disk works while a long load goes on.
     if (writing.size() >= backlog_bytes_) segment->StartWriteback(offset, count);
@@ -195,6 +200,7 @@ WalPosition Wal::BeginCheckpoint(std::optional<WalPosition> replayed) {
 
 void Wal::FinishCheckpoint(Lsn redo) {
   checkpointing_ = false;
+  life_ = static_cast<uint32_t>(crash_ends_.size());
   constexpr uint64_t kMaxSpareSegments = 16;
   const uint64_t spare = options_.checkpoint_bytes / segments_.segment_bytes() + 1;
   segments_.Recycle(redo, end(), std::min(spare, kMaxSpareSegments));

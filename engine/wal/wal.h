@@ -27,7 +27,7 @@ class Wal {
   // Opens the log for writing. `segments` are secured, so all before `end` is durable. `crash_ends`
   // has the end that recovery has found after each crash so far.
   Wal(DataDirectory& directory, WalSegments& segments, const WalOptions& options, WalPosition end,
-      std::vector<Lsn> crash_ends = {});
+      std::vector<Lsn> crash_ends = {}, uint32_t life = 0);
 
   // Creates the segments that the next record may need. Called before anything is changed, it
   // turns a full disk into an ordinary error.
@@ -52,6 +52,10 @@ class Wal {
 
   Lsn end() const { return end_.load(); }
   const std::vector<Lsn>& crash_ends() const { return crash_ends_; }
+  // Returns the number with which pages are written: that of the crashes that a checkpoint has
+  // recorded. So what recovery writes counts as from the life that crashed, and is held to the end
+  // of its log even if a second recovery finds that shorter.
+  uint32_t life() const { return life_.load(); }
   // Returns how far the log has got in the life with this number. A page from that life which is
   // newer has a change that the log has lost, even if other records have taken those positions
   // since.
@@ -111,6 +115,7 @@ class Wal {
   const WalOptions options_;
   const size_t backlog_bytes_;
   const std::vector<Lsn> crash_ends_;
+  std::atomic<uint32_t> life_;
 
   Latch append_latch_;
   Guarded<WalPosition> position_;

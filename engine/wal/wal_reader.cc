@@ -135,6 +135,10 @@ bool WalReader::FindRecordBefore(Lsn end) {
     const Bytes bytes =
         Peek(std::min<uint64_t>(filled_ - consumed_, end - position_.lsn + sizeof(RecordHeader)));
     size_t at = 0;
+    // Most of what lies past the end of a log is zeros.
+    while (at + kSectorBytes + sizeof(RecordHeader) <= bytes.size() &&
+           IsAllZero(bytes.subspan(at, kSectorBytes)))
+      at += kSectorBytes;
     while (at + kRecordAlignment + sizeof(RecordHeader) <= bytes.size() &&
            !LooksLikeRecord(Load<RecordHeader>(bytes, at)))
       at += kRecordAlignment;

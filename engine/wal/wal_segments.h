@@ -37,7 +37,7 @@ class WalSegments {
       : directory_(directory),
         segment_bytes_(segment_bytes),
         keep_bytes_(keep_bytes),
-        latch_(directory.env()) {}
+        latch_(directory.env(), LatchRank::kWalSegments) {}
 
   uint32_t segment_bytes() const { return segment_bytes_; }
   uint64_t SegmentOf(Lsn lsn) const { return Raw(lsn) / segment_bytes_; }

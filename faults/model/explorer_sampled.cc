@@ -51,16 +51,30 @@ std::set<Sequence> ChoosePoints(const Journal& journal, const ExploreOptions& op
   return chosen;
 }
 
-// Moves rot into the latest write to one of the files that were written last. That is a small part
-// of a disk, and the part in which recovery must tell damage from a crash.
+// Returns the file that was last synced at one of the sites, or nothing if there was no sync yet.
+std::optional<Inode> DrawSyncedFile(const Journal& journal, Sequence point, Random& random) {
+  std::map<std::string_view, Inode> by_site;
+  for (const EntryPtr& entry :
+       std::span(journal.entries()).first(point - journal.start().next_sequence())) {
+    if (entry->kind == Entry::Kind::kSync) by_site[entry->text] = entry->inode;
+  }
+  if (by_site.empty()) return std::nullopt;
+  return std::next(by_site.begin(), static_cast<ptrdiff_t>(random.Below(by_site.size())))->second;
+}
+
+// Moves rot into the latest write to one of the files that were written or synced last. That is a
+// small part of a disk, and the part in which recovery must tell damage from a crash.
 void AimAtLateWrite(const Journal& journal, Sequence point, Random& random, Damage& damage) {
   constexpr size_t kMaxFiles = 3;
   if (damage.kind == Damage::Kind::kChop || damage.kind == Damage::Kind::kTearSector) return;
+  const std::optional<Inode> synced =
+      random.OneIn(2) ? DrawSyncedFile(journal, point, random) : std::nullopt;
   std::set<Inode> files;
-  for (const size_t wanted = random.Between(1, kMaxFiles);
+  for (const size_t wanted = synced ? 1 : random.Between(1, kMaxFiles);
        files.size() < wanted && point-- > journal.start().next_sequence();) {
     const Entry& entry = journal.At(point);
-    if (entry.kind == Entry::Kind::kWrite && entry.length > 0 && files.insert(entry.inode).second)
+    if (entry.kind == Entry::Kind::kWrite && entry.length > 0 &&
+        synced.value_or(entry.inode) == entry.inode && files.insert(entry.inode).second)
       damage = {damage.kind, entry.inode, entry.offset + random.Below(entry.length)};
   }
 }

@@ -272,12 +272,13 @@ std::vector<CrashPlan> ChoosePlans(const DiskState& state, FaultSet faults, size
     while (plans.size() < count) plans.push_back(chooser.Likely());
     for (CrashPlan& plan : plans) AddForcedLosses(state, plan);
   }
-  constexpr size_t kPlansPerKill = 6;
-  constexpr size_t kPlansPerDamage = 8;
-  if (faults.Has(Fault::kKill) && random.Below(kPlansPerKill) < count)
-    plans.push_back(chooser.Kill());
+  const size_t per_kill = is_frugal ? 6 : 3;
+  // Most damage is refused at once, at little cost, and it takes many tries to find one that is
+  // not.
+  const size_t per_damage = is_frugal ? 8 : 2;
+  if (faults.Has(Fault::kKill) && random.Below(per_kill) < count) plans.push_back(chooser.Kill());
   if (faults.Has(Fault::kChop) || faults.Has(Fault::kRot)) {
-    for (size_t i = (count + random.Below(kPlansPerDamage)) / kPlansPerDamage; i > 0; --i) {
+    for (size_t i = (count + random.Below(per_damage)) / per_damage; i > 0; --i) {
       plans.push_back({.damage = chooser.DrawDamage()});
     }
   }

@@ -25,6 +25,11 @@ void Disk::NoteCaller() {
 }
 
 Disk::Result Disk::End(Result result) {
+  if (callers_.size() < journal().entries().size()) {
+    scheduler_.Touch(
+        {SharedObject::Kind::kFile, static_cast<uint32_t>(journal().entries().back()->inode)},
+        scheduler_.where());
+  }
   NoteCaller();
   scheduler_.IoStep();
   return result;

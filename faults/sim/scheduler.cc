@@ -12,6 +12,12 @@ constexpr uint64_t kFairTurnSteps = 16;
 // After a failure, a task that goes on for this long without I/O is in a loop.
 constexpr uint64_t kUnwindSteps = 100'000;
 constexpr uint64_t kMaxStepsFromMarkToStall = 64;
+constexpr uint64_t kMaxStepsFromTouchToStall = 12;
+constexpr uint64_t kOddsOfStallingRival = 8;
+// A place that is seldom reached gets its share of the aimed stalls, and a busy one still gets
+// some.
+constexpr uint32_t kMaxVisitsThatCount = 24;
+constexpr uint64_t kMaxStallOfLurker = 100;
 
 // Calls such as pthread_mutex_lock have no other way to find their simulation.
 thread_local void* current_owner = nullptr;
@@ -95,10 +101,17 @@ void Scheduler::RunBody(const std::function<void()>& body) {
 
 void Scheduler::ApplyChangePoints() {
   Task& task = tasks_[current_];
+  // The lurker stalls only to let an aimed stall end early.
+  if (steps_ >= next_stall_ && current_ == lurker_ && !resumes_)
+    next_stall_ = StepsFromNow(schedule_.mean_steps_per_stall);
   if (steps_ >= next_stall_) {
-    task.stalled_until = steps_ + random_.Between(1, schedule_.max_stall_steps);
+    task.stalled_until =
+        steps_ +
+        random_.Between(1, current_ == lurker_ ? kMaxStallOfLurker : schedule_.max_stall_steps);
     next_stall_ = StepsFromNow(schedule_.mean_steps_per_stall);
     WakeWaiters(StallsOf(current_));
+    if (HasAimedStall() && aim_->task == current_) WakeWaiters(&lurker_);
+    if (resumes_) tasks_[*std::exchange(resumes_, std::nullopt)].stalled_until = 0;
   }
   if (steps_ >= next_switch_) {
     task.priority = --lowest_priority_;
@@ -134,6 +147,7 @@ std::optional<TaskId> Scheduler::Choose() {
     const auto after = std::ranges::upper_bound(candidates_, current_);
     return after == candidates_.end() ? candidates_.front() : *after;
   }
+  PreferRivals();
   if (schedule_.strategy == Schedule::Strategy::kUniform) return random_.Pick(candidates_);
   return std::ranges::max(candidates_, {}, [&](TaskId id) { return tasks_[id].priority; });
 }
@@ -198,10 +212,53 @@ void Scheduler::Mark(size_t id) {
   if (schedule_.mark_stall_odds == 0) return;
   if (id >= mark_counts_.size()) mark_counts_.resize(id + 1);
   if (!random_.OneIn(uint64_t{schedule_.mark_stall_odds} * ++mark_counts_[id])) return;
-  next_stall_ = steps_ + random_.Between(1, random_.Between(1, kMaxStepsFromMarkToStall));
-  // No switch until then, so that it is this task that stalls.
+  StallWithin(kMaxStepsFromMarkToStall);
+}
+
+void Scheduler::StallWithin(uint64_t steps) {
+  next_stall_ = steps_ + random_.Between(1, random_.Between(1, steps));
   next_switch_ = std::max(next_switch_, next_stall_);
   if (!overrun() && !failed()) next_decision_ = next_stall_;
+}
+
+void Scheduler::Touch(SharedObject object, std::source_location place) {
+  if (schedule_.aimed_stall_odds == 0) return;
+  contacts_.Touch(current_, object, place);
+  if (!HasAimedStall()) {
+    // A file call is no place by itself, and its last step is yet to come.
+    if (object.kind == SharedObject::Kind::kFile) AimAt(place);
+  } else if (aim_->object == object && random_.OneIn(kOddsOfStallingRival)) {
+    resumes_ = aim_->task;
+    StallWithin(kMaxStepsFromTouchToStall);
+  }
+}
+
+void Scheduler::AimAt(std::source_location place) {
+  // A lurker that is busy would miss this place's turn.
+  if (HasAimedStall() || (HasLurker() && tasks_[*lurker_].key != &lurker_)) return;
+  const uint64_t visits = std::min(contacts_.Visit(current_, place), kMaxVisitsThatCount);
+  if (!random_.OneIn(schedule_.aimed_stall_odds * visits)) return;
+  aim_ = {current_, contacts_.LatestOf(current_)};
+  StallWithin(1);
+}
+
+std::optional<TaskId> Scheduler::AwaitAimedStall(uint64_t timeout_us) {
+  lurker_ = current_;
+  Wait(&lurker_, timeout_us);
+  return HasAimedStall() ? std::optional(aim_->task) : std::nullopt;
+}
+
+void Scheduler::PreferRivals() {
+  if (!HasLurker() && !HasAimedStall()) return;
+  const auto is_rival = [&](TaskId task) {
+    return HasLurker() ? task == lurker_ : contacts_.HasTouched(task, aim_->object);
+  };
+  if (std::ranges::any_of(candidates_, is_rival)) {
+    std::erase_if(candidates_, std::not_fn(is_rival));
+  } else if (HasLurker() && HasAimedStall()) {
+    tasks_[aim_->task].stalled_until = 0;
+    aim_.reset();
+  }
 }
 
 void Scheduler::Wait(const void* key, uint64_t timeout_us) {
@@ -224,7 +281,8 @@ void Scheduler::Join(TaskId task) {
 void Scheduler::Wake(Task& task) {
   task.state = State::kRunnable;
   task.key = nullptr;
-  if (schedule_.strategy == Schedule::Strategy::kPriority)
+  if (schedule_.strategy == Schedule::Strategy::kPriority ||
+      (lurker_ && &task == &tasks_[*lurker_]))
     next_decision_ = std::min(next_decision_, steps_ + 1);
 }
 

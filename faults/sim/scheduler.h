@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "faults/model/hash.h"
+#include "faults/sim/contacts.h"
 #include "faults/sim/fiber.h"
 #include "faults/sim/thread_locals.h"
 
@@ -30,6 +31,11 @@ struct Schedule {
   uint32_t max_stall_steps = 10'000;
   // Of a place in the target's source being one where tasks stall, however seldom they come there.
   uint32_t slow_place_odds = 0;
+  // Of an aimed stall, the first time that a task comes to a place after touching something that
+  // others touch too. Its rivals then run first: the lurker, or else those
+  // others. A rival that touches the same may stall in its turn, so that each finds the other's
+  // work half done.
+  uint32_t aimed_stall_odds = 0;
   // Past this the tasks take fair turns and no fault is injected. Past twice this, it is a hang.
   uint64_t step_budget = 2'000'000;
 };
@@ -50,8 +56,6 @@ std::string Describe(std::source_location where);
 
 // Thrown into tasks to unwind them after a failure. Not a std::exception; never swallow it.
 struct Cancelled {};
-
-using TaskId = uint32_t;
 
 class Scheduler {
  public:
@@ -84,6 +88,7 @@ class Scheduler {
   }
   void StepAt(std::source_location place) {
     if (schedule_.slow_place_odds > 0) Visit(place);
+    if (schedule_.aimed_stall_odds > 0) AimAt(place);
     Step();
   }
   // Takes a step that throws Cancelled after a failure.
@@ -91,6 +96,13 @@ class Scheduler {
   // Says that the task is on the rare path `id`, where a stall is most likely to expose a race.
   void Mark(size_t id);
 
+  // Says that the task uses something that others may use too.
+  void Touch(SharedObject object, std::source_location place);
+  // Waits until another task begins an aimed stall, and returns that task, or nothing after the
+  // timeout. The caller is the lurker from now on: it runs whenever it can, and an aimed stall ends
+  // when it cannot.
+  std::optional<TaskId> AwaitAimedStall(uint64_t timeout_us);
+  const Contacts& contacts() const { return contacts_; }
   // Blocks until WakeAll is called with the same key, or the timeout passes.
   void Wait(const void* key, uint64_t timeout_us = kForever);
   void WakeAll(const void* key);
@@ -145,6 +157,14 @@ class Scheduler {
   };
 
   void Visit(std::source_location place);
+  bool HasLurker() const { return lurker_ && !HasEnded(*lurker_); }
+  bool HasAimedStall() const { return aim_ && tasks_[aim_->task].stalled_until > steps_; }
+  // Makes the running task stall within so many steps, with no switch until then.
+  void StallWithin(uint64_t steps);
+  // Narrows the candidates to those who may come to the object of an aimed stall, if there are any.
+  void PreferRivals();
+  // Draws the lot for an aimed stall at the running task's next step.
+  void AimAt(std::source_location place);
   void Yield();
   void Suspend();
   void RunBody(const std::function<void()>& body);
@@ -172,6 +192,14 @@ class Scheduler {
   int64_t lowest_priority_ = 0;
   std::vector<uint32_t> mark_counts_;
   std::unordered_multimap<uint32_t, Place> places_;  // by line
+  Contacts contacts_;
+  struct Aim {
+    TaskId task;
+    SharedObject object;
+  };
+  std::optional<Aim> aim_;  // the aimed stall that is on, or begins at the next step
+  std::optional<TaskId> lurker_;
+  std::optional<TaskId> resumes_;  // ends its stall as the next one begins
   uint64_t digest_ = 0;
   bool is_process_ = false;
   void* owner_ = nullptr;

@@ -132,6 +132,8 @@ void ReadIntoLife(std::string_view keyword, Line& line, const std::vector<std::s
     ReadSchedule(line, life.schedule);
   } else if (keyword == "slow-places") {
     life.schedule.slow_place_odds = line.Number<uint32_t>();
+  } else if (keyword == "aimed-stalls") {
+    life.schedule.aimed_stall_odds = line.Number<uint32_t>();
   } else if (keyword == "aim") {
     life.aim = line.Quoted();
   } else if (keyword == "inject") {
@@ -163,9 +165,9 @@ void ReadIntoLife(std::string_view keyword, Line& line, const std::vector<std::s
 }
 
 void ReadLine(Line& line, const std::vector<std::string>& operations, Case& saved) {
-  constexpr keywords::Words<12> kLifeKeywords = {
-      "schedule", "slow-places", "aim",   "inject", "client",   "do",
-      "text",     "crash",       "entry", "damage", "occasion", "other-disk"};
+  constexpr keywords::Words<13> kLifeKeywords = {
+      "schedule", "slow-places", "aimed-stalls", "aim",    "inject",   "client",    "do",
+      "text",     "crash",       "entry",        "damage", "occasion", "other-disk"};
   Run& run = saved.run;
   const std::string_view keyword = line.Word();
   if (std::ranges::count(kLifeKeywords, keyword) > 0) {

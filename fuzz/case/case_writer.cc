@@ -67,6 +67,7 @@ class Writer {
          schedule.mean_steps_per_switch, schedule.mean_steps_per_stall, schedule.mark_stall_odds,
          schedule.wake_stall_odds, schedule.max_stall_steps);
     if (schedule.slow_place_odds > 0) Line(2, "slow-places {}", schedule.slow_place_odds);
+    if (schedule.aimed_stall_odds > 0) Line(2, "aimed-stalls {}", schedule.aimed_stall_odds);
     for (const faults::Injection& injection : life.injections) {
       Line(1, "inject {} {} from {} count {}", Word(keywords::kCalls, injection.call),
            Word(keywords::kErrors, injection.error), injection.first, injection.count);

@@ -31,7 +31,9 @@ std::vector<std::string> CommandLine(const GuidedOptions& options, uint64_t seed
       // Memory grows with the corpus, which is no fault of the run at hand.
       "-rss_limit_mb=0", "-malloc_limit_mb=2048",
       // Each edit is a run of its own, and no file of the user's corpus is replaced.
-      "-mutate_depth=1", "-reduce_inputs=0"};
+      "-mutate_depth=1", "-reduce_inputs=0",
+      // How often a line runs says little, and would make nearly each input new.
+      "-use_counters=0"};
   words.insert(words.end(), options.corpus.begin(), options.corpus.end());
   return words;
 }
@@ -77,11 +79,8 @@ GuidedFuzzer::GuidedFuzzer(const MakeTarget& make_target, Settings settings,
   operations_ = target_->info().operations;
 }
 
-std::optional<Run> GuidedFuzzer::Read(faults::Bytes input) const try {
-  const std::string_view text(reinterpret_cast<const char*>(input.data()), input.size());
-  return mutator_->Admit(ParseCase(text, operations_).run);
-} catch (const BadCase&) {
-  return std::nullopt;
+std::optional<Run> GuidedFuzzer::Read(faults::Bytes input) const {
+  return mutator_->Read({reinterpret_cast<const char*>(input.data()), input.size()});
 }
 
 size_t GuidedFuzzer::Write(const Run& run, faults::MutableBytes out) const {
@@ -94,7 +93,10 @@ size_t GuidedFuzzer::Write(const Run& run, faults::MutableBytes out) const {
 size_t GuidedFuzzer::Mutate(faults::MutableBytes buffer, size_t length, uint64_t seed) const {
   const std::optional<Run> run = Read(buffer.first(length));
   seed = faults::Mix(faults::Hash(buffer.first(length)), seed);
-  return Write(run ? mutator_->Mutate(*run, seed) : mutator_->Fresh(seed), buffer);
+  if (!run) return Write(mutator_->Fresh(seed), buffer);
+  const auto newest = new_lives_.find(run->seed);
+  return Write(mutator_->Mutate(*run, seed, newest == new_lives_.end() ? 0 : newest->second),
+               buffer);
 }
 
 size_t GuidedFuzzer::CrossOver(faults::Bytes first, faults::Bytes second, faults::MutableBytes out,
@@ -117,7 +119,14 @@ RunResult GuidedFuzzer::Perform(const Run& run) {
     const size_t pair = operation * faults::kFaults.size() + static_cast<size_t>(situation.fault);
     Count(kProbeCounters + pair * Situation::kPhases + static_cast<size_t>(situation.phase), 1);
   };
-  RunResult result = fuzz::Perform(*target_, run, context_, {.observer = {.on_situation = count}});
+  const auto note = [&](uint64_t feature, size_t life) {
+    const size_t first =
+        kProbeCounters + (operations_.size() + 1) * faults::kFaults.size() * Situation::kPhases;
+    Count(first + feature % (counters_.size() - std::min(first, counters_.size() / 2)), 1);
+    if (features_.insert(feature).second) new_lives_[run.seed] = life;
+  };
+  RunResult result = fuzz::Perform(*target_, run, context_,
+                                   {.observer = {.on_situation = count, .on_feature = note}});
   // A probe has the same counter in every run, also one that the target has not declared.
   const Counts declared = EmptySummary(*target_, "", 0).tally.probes;
   for (const auto& [probe, hits] : result.tally.probes) {

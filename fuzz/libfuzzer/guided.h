@@ -1,6 +1,8 @@
 // The two sides of a coverage-guided campaign: a libFuzzer program, and its driver.
 #pragma once
 
+#include <unordered_set>
+
 #include "fuzz/case/case_file.h"
 #include "fuzz/libfuzzer/mutator.h"
 #include "fuzz/search/runner.h"
@@ -30,7 +32,7 @@ class GuidedFuzzer {
   using MakeTarget = std::function<std::unique_ptr<Target>(const Settings&)>;
 
   // Makes the target. `settings` and `limits` hold unless a campaign sends its own. `counters` are
-  // libFuzzer's extra ones: one for each probe, and one for each situation.
+  // libFuzzer's extra ones: for each probe, each situation and the target's own features.
   GuidedFuzzer(const MakeTarget& make_target, Settings settings, std::span<uint8_t> counters,
                FaultLimits limits = {});
 
@@ -54,7 +56,9 @@ class GuidedFuzzer {
   std::unique_ptr<Mutator> mutator_;
   std::vector<std::string> operations_;
   RunContext context_;
-  std::string reply_;  // to the last request, if that is still owed
+  std::unordered_set<uint64_t> features_;
+  std::map<uint64_t, size_t> new_lives_;  // by a run's seed: its last life that had a new feature
+  std::string reply_;                     // to the last request, if that is still owed
 };
 
 }  // namespace unplug::fuzz

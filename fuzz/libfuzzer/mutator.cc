@@ -155,17 +155,26 @@ std::optional<Run> Mutator::Admit(Run run) const {
   return run;
 }
 
-Run Mutator::Mutate(const Run& run, uint64_t seed) const {
+std::optional<Run> Mutator::Read(std::string_view text) const try {
+  return Admit(ParseCase(text, target_.info().operations).run);
+} catch (const BadCase&) {
+  return std::nullopt;
+}
+
+Run Mutator::Mutate(const Run& run, uint64_t seed, size_t new_life) const {
   Run donor = Fresh(seed);
   Random random(seed);
   if (random.OneIn(kFreshOdds)) return donor;
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
     Run mutant = run;
     mutant.seed = seed;
+    const auto kept = static_cast<ptrdiff_t>(std::min(new_life, run.lives.size() - 1));
+    mutant.lives.erase(mutant.lives.begin(), mutant.lives.begin() + kept);
     for (uint64_t edits = random.Between(1, 6); edits > 0; --edits)
       Edit(target_, mutant, donor, random);
     // Or a life that is left as it was would have the same crash states judged again.
     for (Life& life : mutant.lives) life.seed = random.Next();
+    mutant.lives.insert(mutant.lives.begin(), run.lives.begin(), run.lives.begin() + kept);
     if (std::optional<Run> admitted = Admit(std::move(mutant))) return std::move(*admitted);
   }
   return donor;

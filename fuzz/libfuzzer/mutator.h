@@ -16,10 +16,14 @@ class Mutator {
   // left to the search. Nothing if it is then not valid, or much larger than a generated one.
   std::optional<Run> Admit(Run run) const;
 
+  // Does the same for the text of a case, and returns nothing for any other text.
+  std::optional<Run> Read(std::string_view text) const;
   Run Fresh(uint64_t seed) const { return GenerateRun(target_, seed, limits_); }
   // Changes a few operations, clients, lives, knobs, schedules, faults or crashes. Now and then it
-  // starts afresh, so that the search does not stay near its first finds.
-  Run Mutate(const Run& run, uint64_t seed) const;
+  // starts afresh, so that the search does not stay near its first finds. `new_life` is the one
+  // that made the run worth keeping: the lives before it stay as they are, so that it starts as it
+  // did.
+  Run Mutate(const Run& run, uint64_t seed, size_t new_life = 0) const;
   // Takes lives, clients and knobs from both.
   Run CrossOver(const Run& first, const Run& second, uint64_t seed) const;
 

@@ -14,6 +14,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int kProgressIntervalMs = 200;
+// So seldom does a run come from the backlog while there is time. It takes several times as long.
+constexpr uint64_t kRunsPerOwedRun = 128;
 
 // Runs are numbered within the shard.
 class Campaign {
@@ -49,8 +51,15 @@ class Campaign {
  private:
   struct Slot {
     Slot(const Target& target, const CampaignOptions& options)
-        : client(target, options.limits, {}, options.launcher) {}
-    WorkerClient client;
+        : searcher(target, options.limits, {}, options.launcher),
+          repeater(target, options.limits, {},
+                   options.backlog ? options.backlog->launcher() : Launcher()) {}
+
+    WorkerClient& client() { return is_owed ? repeater : searcher; }
+    WorkerClient searcher;
+    WorkerClient repeater;  // for the backlog
+    bool is_owed = false;   // the run is from there
+    Stopwatch since_start;
     std::optional<uint64_t> run;
     std::optional<Finding> death;  // of the run's first worker
   };
@@ -65,10 +74,27 @@ class Campaign {
     return !options_.keep_going && finding.repeats && !options_.accepted.contains(finding.id());
   }
 
+  std::optional<fuzz::Run> TakeOwedRun() const {
+    if (!options_.backlog) return std::nullopt;
+    Backlog& backlog = *options_.backlog;
+    // With a margin, since some runs take far longer than the mean.
+    const double in_time = (options_.time.count() - summary_.seconds) *
+                           static_cast<double>(slots_.size()) /
+                           (1.2 * owed_time_.count() / static_cast<double>(owed_runs_));
+    const auto room = static_cast<uint64_t>(std::clamp(
+        in_time, 0.0, static_cast<double>(std::min<uint64_t>(end_ - next_, UINT32_MAX))));
+    const bool is_its_turn = next_ % kRunsPerOwedRun == kRunsPerOwedRun - 1;
+    if (is_its_turn || backlog.size() + kRunsPerOwedRun >= room) backlog.Refresh();
+    return is_its_turn || backlog.size() + slots_.size() >= room ? backlog.Take() : std::nullopt;
+  }
+
   void Dispatch() {
     for (Slot& slot : slots_) {
       if (slot.run || next_ >= end_) continue;
-      slot.client.Start(SeedOf(next_));
+      const std::optional<fuzz::Run> owed = TakeOwedRun();
+      slot.is_owed = owed.has_value();
+      slot.since_start = {};
+      owed ? slot.repeater.Start(*owed) : slot.searcher.Start(SeedOf(next_));
       slot.run = next_++;
     }
   }
@@ -77,8 +103,8 @@ class Campaign {
     std::vector<pollfd> waits;
     waits.reserve(slots_.size());
     for (Slot& slot : slots_) {
-      if (slot.run) slot.client.worker().EndIfStuck(options_.stuck_after);
-      waits.push_back({slot.run ? slot.client.worker().descriptor() : -1, POLLIN, 0});
+      if (slot.run) slot.client().worker().EndIfStuck(options_.stuck_after);
+      waits.push_back({slot.run ? slot.client().worker().descriptor() : -1, POLLIN, 0});
     }
     if (poll(waits.data(), waits.size(), kProgressIntervalMs) <= 0) return;
     for (size_t i = 0; i < slots_.size(); ++i) {
@@ -87,9 +113,13 @@ class Campaign {
   }
 
   void Finish(Slot& slot) {
-    RunResult result = slot.client.Finish();
-    if (result.finding() && !slot.client.worker().alive() && !slot.death) {
-      slot.client.Start(slot.client.RunOf(slot.death.emplace(*result.finding())));
+    RunResult result = slot.client().Finish();
+    if (slot.is_owed) {
+      ++owed_runs_;
+      owed_time_ += slot.since_start.elapsed();
+    }
+    if (result.finding() && !slot.client().worker().alive() && !slot.death) {
+      slot.client().Start(slot.client().RunOf(slot.death.emplace(*result.finding())));
       return;
     }
     if (std::optional<Finding> death = std::exchange(slot.death, std::nullopt);
@@ -123,6 +153,9 @@ class Campaign {
   const double seconds_before_;
   const Clock::time_point start_ = Clock::now();
   std::deque<Slot> slots_;
+  // Of the runs from the backlog so far, and of a guess before them.
+  uint64_t owed_runs_ = 4;
+  Seconds owed_time_{0.5};
   uint64_t next_;                           // the run to hand out
   uint64_t end_;                            // no run from here on counts
   std::map<uint64_t, RunResult> finished_;  // ahead of their turn

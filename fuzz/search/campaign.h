@@ -4,6 +4,7 @@
 #include <chrono>
 #include <functional>
 
+#include "fuzz/search/backlog.h"
 #include "fuzz/search/summary.h"
 #include "fuzz/search/worker_client.h"
 
@@ -21,7 +22,10 @@ struct CampaignOptions {
   size_t jobs = 1;
   bool keep_going = false;
   FaultLimits limits;
-  Launcher launcher;  // for a guided campaign
+  // These two are for a guided campaign. A few of its runs come from the backlog, and all of them
+  // once the time or the runs that are left are only enough for that.
+  Launcher launcher;
+  std::shared_ptr<Backlog> backlog;
   faults::Shard shard;
   std::set<std::string> accepted;  // the ids of findings that do not end it
   std::chrono::duration<double> stuck_after = kStuckAfter;

@@ -29,6 +29,8 @@ struct RunObserver {
   // Gets the crash state that fails, or the page cache of the life that does.
   std::function<void(const faults::Image&)> on_failing_disk;
   std::function<void(const Situation&)> on_situation;
+  // Gets a hash for each thing that a guided search should tell apart, and the life that had it.
+  std::function<void(uint64_t feature, size_t life)> on_feature;
   // Gets the result so far, after each state of a ranked search.
   std::function<void(const RunResult&)> on_progress;
   // Whether nobody waits for the result any more. The run then clears up and ends.

@@ -245,7 +245,8 @@ class Shrinker {
       Try(life, [](Life& edited) { edited.schedule = {}; });
       for (uint32_t faults::Schedule::* odds :
            {&faults::Schedule::mean_steps_per_stall, &faults::Schedule::mark_stall_odds,
-            &faults::Schedule::wake_stall_odds, &faults::Schedule::slow_place_odds}) {
+            &faults::Schedule::wake_stall_odds, &faults::Schedule::slow_place_odds,
+            &faults::Schedule::aimed_stall_odds}) {
         Try(life, [&](Life& edited) { edited.schedule.*odds = 0; });
       }
       HalveArguments(life);

@@ -22,6 +22,8 @@ constexpr const char* kLifeAfterFailedSync = "life-after-failed-fsync";
 constexpr uint64_t kSimulatedThoroughOdds = 16;
 constexpr uint64_t kRealThoroughOdds = 32;
 constexpr uint64_t kRecoveryCrashOdds = 16;
+// Only after a kill does a recovery meet work that is not synced.
+constexpr uint64_t kSimulatedRecoveryCrashOddsAfterKill = 2;
 constexpr uint64_t kEarlyKillOdds = 3;
 constexpr uint64_t kWeightOfEarlyKill = 1000;
 
@@ -58,6 +60,10 @@ class Runner final : public RunnerBase {
     trial_context_.crash_other_disk = [this](const RecordingPtr& other) {
       return CrashOtherDisk(other);
     };
+    if (observer_.on_feature)
+      trial_context_.note_feature = [this](uint64_t feature) {
+        observer_.on_feature(feature, life_);
+      };
   }
 
  private:
@@ -166,7 +172,10 @@ class Runner final : public RunnerBase {
     std::optional<Survivor> next;
     uint64_t total_weight = 0;
     const auto on_passed = [&](const Candidate& candidate, CheckResult& checked) {
-      if (checked.recovery && random_.OneIn(kRecoveryCrashOdds)) {
+      const bool has_pending = !candidate.state.disk.pending().empty();
+      if (checked.recovery &&
+          random_.OneIn(has_pending && info_.is_simulated ? kSimulatedRecoveryCrashOddsAfterKill
+                                                          : kRecoveryCrashOdds)) {
         InRecovery(candidate, checked, [&](const RecordingPtr& recovery) {
           CheckSample(recovery, {run_.faults & faults::kHonestFaults, random_.Next()}, {2, 2}, {});
         });
@@ -174,7 +183,6 @@ class Runner final : public RunnerBase {
       // Late states keep most of the life's work, and kills carry unsynced writes over. Now and
       // then it is a kill in the midst of start-up that the next life should meet.
       const Sequence point = candidate.crash.point;
-      const bool has_pending = !candidate.state.disk.pending().empty();
       uint64_t weight = (1 + point - first) * (candidate.has_debris || has_pending ? 6 : 1);
       if (goes_on_early && point < end_of_start_up && has_pending) weight *= kWeightOfEarlyKill;
       total_weight += weight;
@@ -300,6 +308,8 @@ class Runner final : public RunnerBase {
 }  // namespace
 
 void KeepFreedMemory() {
+  // Or each block of a file would first have all the small free chunks merged.
+  mallopt(M_MXFAST, 0);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
 }

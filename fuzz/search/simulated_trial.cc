@@ -56,6 +56,8 @@ RecordingPtr SimulatedTrial::RunOn(const std::shared_ptr<faults::Machine>& machi
     });
   }
   std::optional<faults::Failure> failure = scheduler.Run(main);
+  if (context_.note_feature)
+    std::ranges::for_each(scheduler.contacts().pairs(), context_.note_feature);
   const auto recording = std::make_shared<Recording>(RecordingOf({machine, &disk}, scheduler));
   recording->judge = {std::shared_ptr<void>(), static_cast<Judge*>(this)};
   recording->failure = std::move(failure);

@@ -46,6 +46,8 @@ struct TrialContext {
   std::any& kept;  // what the target keeps from one run of this process to the next
   Monitor monitor;
   TraceSink trace;  // empty unless someone is reading at the moment
+  // Empty unless the search is guided; see RunObserver::on_feature.
+  std::function<void(uint64_t feature)> note_feature;
   // Crashes a further disk in the middle of a life, and checks some of its states. Returns one to
   // go on from, or nothing if the disk is not to crash. After a finding it throws
   // faults::Cancelled, and the life should end.

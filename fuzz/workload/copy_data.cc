@@ -16,7 +16,7 @@ constexpr const char* kDefaultMarker = "DEFAULT!";
 std::string Spell(int64_t value, faults::Random& random) {
   const char* sign = value < 0 ? "-" : random.Pick(std::array{"", "+"});
   const int64_t magnitude = std::abs(value);
-  switch (random.Below(6)) {
+  switch (random.Below(7)) {
     case 0:
       return fmt::format("{}0x{:X}", sign, magnitude);
     case 1:
@@ -27,6 +27,8 @@ std::string Spell(int64_t value, faults::Random& random) {
       return fmt::format("{}{}_{:03}", sign, magnitude / 1000, magnitude % 1000);
     case 4:
       return fmt::format(" {}00{} ", sign, magnitude);
+    case 5:
+      return fmt::format("{}0X{:x}", sign, magnitude);
     default:
       return fmt::format("{}{}", sign, magnitude);
   }
@@ -55,7 +57,9 @@ CopyData GenerateCopyData(RowMaker& maker, faults::Random& random, uint32_t rows
   const engine::Schema schema = GeneratedSchema();
   const Value default_n = engine::DefaultOf(schema[1]);
   CopyData data{DrawCopyOptions(random)};
-  const bool sends_n = data.options.columns.size() != 2;
+  if (random.OneIn(12)) data.options.columns = {"id"};
+  const size_t columns = data.options.columns.size();
+  const bool sends_n = columns == 0 || columns == schema.size();
   const bool spells_n = sends_n && data.options.format != CopyFormat::kBinary;
   if (random.OneIn(6)) data.filter = [](const engine::Row& row) { return row[0].integer % 3 != 0; };
 
@@ -67,6 +71,7 @@ CopyData GenerateCopyData(RowMaker& maker, faults::Random& random, uint32_t rows
     if (spells_n && !row[1].is_null() && random.OneIn(4))
       spelling = random.OneIn(8) ? kDefaultMarker : Spell(row[1].integer, random);
     if (!sends_n || spelling == kDefaultMarker) row[1] = default_n;
+    if (columns == 1) row[kBodyColumn] = Value();
     if (!data.filter || data.filter(row)) data.rows.push_back(maker.Send(row));
     if (!spelling.empty()) row[1] = Value::Text(spelling);
     writer.Write(row);

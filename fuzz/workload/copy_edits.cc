@@ -12,8 +12,32 @@ using engine::CopyHeader;
 using namespace std::string_literals;
 
 // What PostgreSQL refuses as an integer.
-constexpr std::array kBadIntegers = {"+",    "-",  " ",  "1.0", "1e3",        "1 000",       "0x",
-                                     "1__0", "_1", "1_", "--1", "2147483648", "-2147483649", "0b2"};
+constexpr std::array kBadIntegers = {"+",           "-",
+                                     " ",           "1.0",
+                                     "1e3",         "1 000",
+                                     "0x",          "1__0",
+                                     "_1",          "1_",
+                                     "--1",         "2147483648",
+                                     "-2147483649", "0b2",
+                                     "0o8",         "0xg",
+                                     "0x@",         "0x`",
+                                     "1/",          "1:",
+                                     "0x80000000",  "99999999999999999999"};
+
+// Too long a spelling of a character, half a pair, past the last character, or cut short.
+constexpr std::array kBadUtf8 = {"caf\xe9",
+                                 "\x80",
+                                 "\xc0\x80",
+                                 "\xc1\xbf",
+                                 "\xe0\x9f\xbf",
+                                 "\xed\xa0\x80",
+                                 "\xed\xbf\xbf",
+                                 "\xf0\x8f\xbf\xbf",
+                                 "\xf4\x90\x80\x80",
+                                 "\xf5\x80\x80\x80",
+                                 "\xf8\x88\x80\x80\x80",
+                                 "\xe2\x82",
+                                 "\xe2\x82x"};
 
 struct Flaw {
   std::string description;
@@ -39,6 +63,13 @@ Flaw FlawedLine(const engine::CopyDialect& dialect, faults::Random& random) {
     const std::string integer = random.Pick(kBadIntegers);
     return {fmt::format("\"{}\" as an integer", integer), Line(dialect, {"1", integer, "x"})};
   }
+  if (dialect.columns.size() == 1)
+    return {"no id", Line(dialect, {random.Pick(std::array{"", " ", "x"}), "", ""})};
+  if (random.OneIn(3)) {
+    // The reader looks at 16 bytes at a time.
+    const std::string text = std::string(random.Below(34), 'x') + random.Pick(kBadUtf8);
+    return {"malformed UTF-8", Line(dialect, {"1", "2", text})};
+  }
   const std::string good = Line(dialect, {"1", "2", "x"});
   const std::string unclosed =
       dialect.format == CopyFormat::kCsv ? std::string(1, dialect.quote) : "x\\.";
@@ -50,10 +81,8 @@ Flaw FlawedLine(const engine::CopyDialect& dialect, faults::Random& random) {
        Replace(good, dialect.delimiter, dialect.delimiter == ',' ? "\t" : ",")},
       {"words for an integer", Line(dialect, {std::string(80, 'w'), "2", "x"})},
       {"a NULL id", Line(dialect, {dialect.null, "2", "x"})},
-      {"Latin-1", Line(dialect, {"1", "2", "caf\xe9"})},
-      {"half a surrogate pair", Line(dialect, {"1", "2", "\xed\xa0\x80"})},
       {"a NUL byte", Line(dialect, {"1", "2", "a\0b"s})},
-      {"a row longer than a page", Line(dialect, {"1", "2", std::string(format::kPageBytes, 'x')})},
+      {"a row longer than a page", Line(dialect, {"1", "2", std::string(kMaxBodyBytes + 1, 'x')})},
       {"a stray quote or end marker", Line(dialect, {"1", "2", unclosed})}});
 }
 
@@ -88,7 +117,8 @@ std::string SpoilOptions(engine::CopyOptions& options, faults::Random& random) {
 void Resave(CopyData& data, faults::Random& random) {
   const CopyFormat format = data.options.format;
   if (format == CopyFormat::kBinary || data.bytes.empty()) return;
-  const std::string line_end = random.Pick(std::array{"\r\n", "\r", "\n\n"});
+  const std::string line_end =
+      random.Pick(std::array{"\r\n", "\r", data.options.columns.size() == 1 ? "\n" : "\n\n"});
   if (format == CopyFormat::kText) {
     // No line end is inside a field, and no Q is a part of an escape or a number.
     data.bytes =
@@ -118,7 +148,7 @@ void Spoil(CopyData& data, faults::Random& random) {
                                       {"a binary signature", std::string(engine::kBinarySignature)},
                                       {"a title on top", "Monthly report\n"}});
     flaw.bytes += data.bytes;
-  } else if (dialect.header == CopyHeader::kMatch && random.OneIn(4)) {
+  } else if (dialect.header != CopyHeader::kNone && dialect.columns.size() > 1 && random.OneIn(4)) {
     flaw = {"a header in another order", Line(dialect, {"body", "n", "id"})};
   } else {
     flaw = FlawedLine(dialect, random);

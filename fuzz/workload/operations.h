@@ -32,6 +32,8 @@ enum class OperationKind : uint8_t {
   kDuplicate,  // inserts a unique key again
   kClone,      // copies a table block by block
   kCancel,     // cancels what another client is doing
+  kMistake,    // asks for something that the engine must refuse
+  kLurk,       // does the next operation many times, each in a stall of another task
   // From here on, for PostgreSQL alone.
   kSavepoint,    // sets some, or releases the latest, or rolls back to it
   kLock,         // locks rows
@@ -46,10 +48,10 @@ enum class OperationKind : uint8_t {
   kRestartPoint,
 };
 
-inline constexpr std::array<std::string_view, 22> kOperationNames = {
-    "insert", "extend",     "copy",   "copy-file", "update",   "delete", "scan",   "cursor",
-    "vacuum", "checkpoint", "create", "drop",      "truncate", "begin",  "commit", "rollback",
-    "sleep",  "index",      "lookup", "duplicate", "clone",    "cancel"};
+inline constexpr std::array<std::string_view, 24> kOperationNames = {
+    "insert", "extend",     "copy",   "copy-file", "update",   "delete", "scan",    "cursor",
+    "vacuum", "checkpoint", "create", "drop",      "truncate", "begin",  "commit",  "rollback",
+    "sleep",  "index",      "lookup", "duplicate", "clone",    "cancel", "mistake", "lurk"};
 
 // They follow the engine's.
 inline constexpr std::array<std::string_view, 11> kPostgresOperationNames = {

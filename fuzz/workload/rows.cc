@@ -1,6 +1,7 @@
 #include "fuzz/workload/rows.h"
 
 #include "fuzz/workload/copy_data.h"
+#include "fuzz/workload/tables.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -15,6 +16,27 @@ std::string MakeAwkwardText() {
     if (random.OneIn(24)) text += random.Pick(kAwkward);
   }
   return text;
+}
+
+std::string_view LongestText() {
+  static const std::string kText(kMaxBodyBytes, 'x');
+  return kText;
+}
+
+void MoveToEdge(engine::Row& row, uint32_t min_bytes, uint32_t max_bytes, faults::Random& random) {
+  // What a line of COPY data can be taken for, and the first and last character of each length.
+  constexpr std::array<std::string_view, 16> kTexts = {
+      "",           " ",         "\\.",    "\\N",    "nil?",   "\"",           "\\",
+      "\uFEFFmark", "\x01\x7f",  "\u0080", "\u07FF", "\u0800", "\uD7FF\uE000", "\uFFFF",
+      "\U00010000", "\U0010FFFF"};
+  if (random.OneIn(3)) {
+    row[kNumberColumn] = engine::Value::Integer(random.Pick(kPartitionBounds) +
+                                                static_cast<int64_t>(random.Below(3)) - 1);
+  } else if (max_bytes > format::kPageBytes / 2 && random.OneIn(2)) {
+    row[kBodyColumn] = engine::Value::Text(LongestText());
+  } else if (min_bytes == 0) {
+    row[kBodyColumn] = engine::Value::Text(random.Pick(kTexts));
+  }
 }
 
 }  // namespace
@@ -65,15 +87,25 @@ engine::Row RowAfterRecovery() {
   return {Value::Integer(0), Value::Integer(0), Value::Text("after recovery")};
 }
 
-oracle::Contents DoNewWork(engine::Session& session, oracle::Contents contents) {
-  const engine::Row row = RowAfterRecovery();
+engine::Row WideRowAfterRecovery() {
+  return {Value::Integer(INT64_MIN), Value::Integer(0),
+          Value::Text(LongestText().substr(format::kFreeSpaceStep))};
+}
+
+oracle::Contents DoNewWork(engine::Session& session, oracle::Contents contents,
+                           const engine::Row& row) {
   engine::RowBatch batch;
   batch.Add(GeneratedSchema(), row);
   if (contents.size() == contents.count(UserFile::kTable))
     session.CreateTable(contents.try_emplace("new").first->first, GeneratedSchema());
   for (auto& [name, rows] : contents) {
     const engine::TablePtr table = session.OpenTable(name);
-    if (name == UserFile::kTable ||
+    const bool key_is_too_long =
+        row[kBodyColumn].text.size() > format::kMaxKeyBytes &&
+        std::ranges::any_of(table->indexes, [](const engine::Index& index) {
+          return index.columns[0] == kBodyColumn;
+        });
+    if (name == UserFile::kTable || key_is_too_long ||
         (table->partition_key && !table->Takes(engine::KeyOf(row[kNumberColumn]))))
       continue;
     session.Insert(table, batch);
@@ -107,6 +139,7 @@ engine::Row RowMaker::Make(faults::Random& random, uint32_t min_bytes, uint32_t 
     const size_t end = character_start(start + random.Between(min_bytes, max_bytes));
     row[2] = Value::Text(std::string_view(kText).substr(start, end - start));
   }
+  if (edge_odds_ > 0 && random.OneIn(edge_odds_)) MoveToEdge(row, min_bytes, max_bytes, random);
   return row;
 }
 

@@ -11,9 +11,6 @@ namespace {
 using engine::Index;
 using format::Persistence;
 
-// Where each partition but the first begins.
-constexpr std::array<int64_t, 2> kBounds = {0, 200'000};
-
 }  // namespace
 
 std::string DrawTableName(uint64_t number, uint64_t kinds, faults::Random& random) {
@@ -38,13 +35,14 @@ std::string RootOf(const std::string& table) { return table.substr(0, table.find
 
 std::vector<std::string> FamilyOf(const std::string& table) {
   std::vector<std::string> family = {table};
-  for (size_t i = 0; IsPartitioned(table) && i <= kBounds.size(); ++i)
+  for (size_t i = 0; IsPartitioned(table) && i <= kPartitionBounds.size(); ++i)
     family.push_back(fmt::format("{}_{}", table, i));
   return family;
 }
 
 std::string PartitionFor(const std::string& table, int64_t n) {
-  return fmt::format("{}_{}", table, std::ranges::upper_bound(kBounds, n) - kBounds.begin());
+  return fmt::format("{}_{}", table,
+                     std::ranges::upper_bound(kPartitionBounds, n) - kPartitionBounds.begin());
 }
 
 engine::Table DefinitionOf(const std::string& table) {
@@ -52,11 +50,13 @@ engine::Table DefinitionOf(const std::string& table) {
   if (IsPartitioned(table)) definition.partition_key = kNumberColumn;
   if (RootOf(table) == table) return definition;
   const size_t number = table.back() - '0';
-  const auto bound = [](size_t i) { return engine::KeyOf(engine::Value::Integer(kBounds.at(i))); };
+  const auto bound = [](size_t i) {
+    return engine::KeyOf(engine::Value::Integer(kPartitionBounds.at(i)));
+  };
   definition.parent = RootOf(table);
   definition.lower_bound = number == 0 ? std::string(engine::kLeastKey) : bound(number - 1);
   definition.upper_bound =
-      number == kBounds.size() ? std::string(engine::kGreatestKey) : bound(number);
+      number == kPartitionBounds.size() ? std::string(engine::kGreatestKey) : bound(number);
   return definition;
 }
 

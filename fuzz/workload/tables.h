@@ -11,6 +11,9 @@
 
 namespace unplug::fuzz {
 
+// The n at which each partition but the first begins.
+inline constexpr std::array<int64_t, 2> kPartitionBounds = {0, 200'000};
+
 // The bits of a knob.
 inline constexpr uint64_t kUnloggedTables = 1;
 inline constexpr uint64_t kPartitionedTables = 2;

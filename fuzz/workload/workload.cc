@@ -11,6 +11,7 @@ using faults::Fault;
 
 constexpr uint32_t kKiB = 1024;
 constexpr uint32_t kMaxTextBytes = 8000;
+constexpr uint32_t kMaxLurkedStalls = 200;
 
 // How one run's operations lean.
 struct Mix {
@@ -48,6 +49,9 @@ Knobs DrawKnobs(faults::FaultSet faults, bool large) {
 // depth.
 void DrawParts(Knobs& knobs, std::set<OperationKind>& allowed) {
   knobs.merge(DefaultKnobs());
+  if (DrawOneIn(2))
+    knobs["visibility-gap"] = format::kMaxVisibilityBits / knobs["visibility-bits"] - 1;
+  knobs[kEdgeOddsKnob] = DrawFrom<uint32_t>({0, 16, 3});
   const bool plain = DrawOneIn(3);
   const auto on = [&](uint32_t odds) { return !plain && DrawOneIn(odds); };
   for (const uint64_t kind : {kUnloggedTables, kPartitionedTables, kTemporaryTables}) {
@@ -70,7 +74,8 @@ void DrawParts(Knobs& knobs, std::set<OperationKind>& allowed) {
          {OperationKind::kIndex, OperationKind::kLookup, OperationKind::kDuplicate})
       fewer.erase(kind);
   }
-  for (const OperationKind kind : {OperationKind::kClone, OperationKind::kCancel}) {
+  for (const OperationKind kind :
+       {OperationKind::kClone, OperationKind::kCancel, OperationKind::kMistake}) {
     if (!on(3)) fewer.erase(kind);
   }
   if (!fewer.empty()) allowed = fewer;
@@ -90,6 +95,7 @@ uint32_t UsualWeight(OperationKind kind) {
     case OperationKind::kRollback:
     case OperationKind::kDuplicate:
     case OperationKind::kClone:
+    case OperationKind::kMistake:
       return 1;
     default:
       return 2;
@@ -144,6 +150,39 @@ Operation DrawOperation(const Mix& mix) {
       {static_cast<uint32_t>(bits >> 8 & 0xff), amount, width, static_cast<uint32_t>(bits >> 32)}};
 }
 
+// Adds a client that tries one operation in each stall of the others, so that this meets their work
+// at nearly each of its places: one of their own operations, or a checkpoint or a vacuum.
+void AddLurker(Clients& clients, const std::set<OperationKind>& allowed) {
+  const std::vector<Operation>& model =
+      clients[DrawBetween(0, static_cast<uint32_t>(clients.size()) - 1)];
+  Operation operation = model[DrawBetween(0, static_cast<uint32_t>(model.size()) - 1)];
+  const auto drawn = static_cast<OperationKind>(operation.kind);
+  const bool is_idle = drawn == OperationKind::kCursor ||
+                       (drawn >= OperationKind::kBegin && drawn <= OperationKind::kSleep);
+  const OperationKind kind =
+      DrawFrom({OperationKind::kCheckpoint, OperationKind::kCheckpoint, OperationKind::kVacuum});
+  if ((is_idle || DrawOneIn(4)) && allowed.contains(kind)) operation.kind = format::Raw(kind);
+  clients.insert(clients.begin(),
+                 {{format::Raw(OperationKind::kLurk), {0, kMaxLurkedStalls}}, operation});
+}
+
+// Makes neighbouring clients want the same rows, pages and names at the same time. An operation
+// takes over its neighbour's table and seed, and half of the time all else too. Equal seeds make
+// equal choices, and begin together.
+void AddContention(Clients& clients) {
+  const uint32_t odds = DrawFrom<uint32_t>({1, 2, 4});
+  for (size_t client = 1; client < clients.size(); ++client) {
+    for (size_t at = 0; at < clients[client].size(); ++at) {
+      if (!DrawOneIn(odds)) continue;
+      const Operation& neighbour = clients[client - 1][at];
+      Operation& operation = clients[client][at];
+      if (DrawOneIn(2)) operation = neighbour;
+      for (const Argument argument : {kTableArgument, kVariantArgument})
+        operation.arguments.at(argument) = neighbour.arguments.at(argument);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Clients> DrawLives(const std::set<OperationKind>& allowed, bool large,
@@ -166,12 +205,27 @@ Workload GenerateWorkload(uint64_t seed, faults::FaultSet faults,
     const bool large = DrawOneIn(12);
     Knobs knobs = DrawKnobs(faults, large);
     std::set<OperationKind> kinds = allowed;
+    // It is of use only to a client of its own.
+    const bool may_lurk = kinds.size() > 1 && kinds.erase(OperationKind::kLurk) > 0;
     DrawParts(knobs, kinds);
-    // Two clients must want one key within a few steps, so some runs do little else.
+    // A race needs two operations within a few steps, so some runs do little but one or two kinds.
     std::set<OperationKind> favoured;
-    if (kinds.contains(OperationKind::kDuplicate) && DrawOneIn(4))
-      favoured = {OperationKind::kDuplicate};
-    return Workload{knobs, DrawLives(kinds, large, favoured)};
+    while (DrawOneIn(3))
+      favoured.insert(
+          *std::next(kinds.begin(), DrawBetween(0, static_cast<uint32_t>(kinds.size()) - 1)));
+    if (kinds.contains(OperationKind::kDuplicate) && DrawOneIn(3))
+      favoured.insert(OperationKind::kDuplicate);
+    if ((knobs[kTableKindsKnob] & kPartitionedTables) != 0 && DrawOneIn(2))
+      favoured.insert(OperationKind::kCopy);
+    std::vector<Clients> lives = DrawLives(kinds, large, favoured);
+    if (DrawOneIn(3)) {
+      knobs[kMeetingKnob] = DrawFrom<uint32_t>({300, 3000, 30'000});
+      std::ranges::for_each(lives, AddContention);
+    }
+    for (Clients& clients : lives) {
+      if (may_lurk && !large && DrawOneIn(3)) AddLurker(clients, allowed);
+    }
+    return Workload{knobs, lives};
   });
 }
 
@@ -186,7 +240,9 @@ Knobs DefaultKnobs() {
   return {{kTableKindsKnob, 0},  {kFirstTablesKnob, 0},
           {kIndexOddsKnob, 0},   {"index-fanout", UINT16_MAX},
           {"local-buffers", 16}, {"physical-log", 0},
-          {kStandbyKnob, 0},     {"wal-keep-bytes", 0}};
+          {kStandbyKnob, 0},     {"wal-keep-bytes", 0},
+          {"visibility-gap", 0}, {kMeetingKnob, 0},
+          {kEdgeOddsKnob, 0}};
 }
 
 uint64_t KnobOf(const Knobs& knobs, const std::string& name) {
@@ -202,7 +258,8 @@ void ValidateWorkload(const Run& run) {
       {"segment-blocks", {1, kMost}},
       {"wal-segment-bytes", {1, kMost}},
       {"free-space-leaves", {1, kMost}},
-      {"visibility-bits", {1, kMost}},
+      {"visibility-bits", {1, UINT16_MAX}},
+      {"visibility-gap", {0, UINT16_MAX}},
       {"commit-log-bits", {1, kMost}},
       {"wal-buffer-bytes", {1, kMost}},
       {"checkpoint-bytes", {1, UINT32_MAX}},
@@ -218,6 +275,8 @@ void ValidateWorkload(const Run& run) {
       {"local-buffers", {4, 1024}},
       {"physical-log", {0, 1}},
       {kStandbyKnob, {0, 1}},
+      {kMeetingKnob, {0, kMost}},
+      {kEdgeOddsKnob, {0, kMost}},
       {"wal-keep-bytes", {0, UINT32_MAX}}};
   for (const auto& [name, range] : ranges) {
     const auto knob = knobs.find(name);
@@ -245,6 +304,9 @@ void ValidateOperations(const Run& run) {
         if (operation.arguments[kWidthArgument] > kMaxTextBytes)
           throw BadCase(fmt::format("an operation's rows are wider than {} bytes", kMaxTextBytes));
 
+        if (operation.kind == format::Raw(OperationKind::kLurk) &&
+            operation.arguments[kAmountArgument] > kMaxLurkedStalls)
+          throw BadCase(fmt::format("a client lurks for more than {} stalls", kMaxLurkedStalls));
         bytes += InsertedBytes(operation);
       }
     }
@@ -255,7 +317,8 @@ void ValidateOperations(const Run& run) {
 engine::DatabaseOptions DatabaseOptionsFor(const Knobs& knobs) {
   const auto knob = [&](const char* name) { return static_cast<uint32_t>(KnobOf(knobs, name)); };
   return {.geometry = {knob("segment-blocks"), knob("wal-segment-bytes"), knob("free-space-leaves"),
-                       knob("visibility-bits"), knob("commit-log-bits")},
+                       static_cast<uint16_t>(knob("visibility-bits")),
+                       static_cast<uint16_t>(knob("visibility-gap")), knob("commit-log-bits")},
           .wal = {knob("wal-buffer-bytes"), knob("checkpoint-bytes"), knob("page-images") != 0,
                   knob("physical-log") != 0},
           .buffers = knob("buffers"),

@@ -19,6 +19,11 @@ Workload GenerateWorkload(uint64_t seed, faults::FaultSet faults,
 std::vector<Clients> DrawLives(const std::set<OperationKind>& allowed, bool large,
                                const std::set<OperationKind>& favoured = {});
 
+// Whether the client begins by lurking.
+inline bool Lurks(const std::vector<Operation>& client) {
+  return !client.empty() && client[0].kind == format::Raw(OperationKind::kLurk);
+}
+
 // Returns the most that the operation's generated rows can take, and a bound on that in a generated
 // run.
 uint64_t InsertedBytes(const Operation& operation);
@@ -41,6 +46,8 @@ inline constexpr const char* kAsyncCommitOddsKnob = "async-commit-odds";
 inline constexpr const char* kTableKindsKnob = "table-kinds";
 inline constexpr const char* kFirstTablesKnob = "first-tables-seed";
 inline constexpr const char* kIndexOddsKnob = "index-odds";
+inline constexpr const char* kMeetingKnob = "meeting-us";
+inline constexpr const char* kEdgeOddsKnob = "edge-odds";
 inline constexpr const char* kStandbyKnob = "standby";
 
 }  // namespace unplug::fuzz

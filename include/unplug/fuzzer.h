@@ -50,7 +50,7 @@ class Fuzzer {
 #define UNPLUG_FUZZ(...)                                                                         \
   static ::unplug::Fuzzer& UnplugFuzzer() {                                                      \
     [[gnu::used, gnu::section("__libfuzzer_extra_counters"),                                     \
-      gnu::aligned(8)]] static std::array<uint8_t, 4096> counters;                               \
+      gnu::aligned(8)]] static std::array<uint8_t, 16384> counters;                              \
     static ::unplug::Fuzzer fuzzer(counters, __VA_ARGS__);                                       \
     return fuzzer;                                                                               \
   }                                                                                              \

@@ -84,6 +84,6 @@ for kind in ../moved --version; do
   [[ -z $(ls -A tmp) && -f 'a bundle/README.md' ]] || fail "the kind $kind was not taken as text"
 done
 
-unpack "$root/corpus/museum/no-page-image.case"
+unpack "$root/corpus/museum/torn-page-read.case"
 [[ -s 'a bundle/calls.txt' && -n $(ls 'a bundle/state') ]] || fail "the engine's calls or state are missing"
 PATH=$(dirname "$unplug"):$PATH expect 1 '^1 finding' 'a bundle/show.sh'

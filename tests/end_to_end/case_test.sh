@@ -52,7 +52,7 @@ truncate -s 300M huge.case
 expect 2 'larger than the limit' "$unplug" replay huge.case
 
 # What was stored in each format version still replays.
-expect 1 '^recovery-failed' "$unplug" replay "$root/tests/fixtures/case-v1.case"
+expect 1 '^wal-rule' "$unplug" replay "$root/tests/fixtures/case-v1.case"
 
 expect 0 found "$unplug" bugs --hunt page-before-wal --runs 50 --seed 1 --json
 jq -e '.bugs | length == 1 and .[0].found and .[0].kind == "wal-rule"' stdout

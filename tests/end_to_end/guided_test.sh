@@ -31,9 +31,12 @@ expect 2 'is none' "$release" fuzz --guided --corpus somewhere --corpus missing
 mkdir alone
 cp "$release" alone/unplug
 expect 3 'make asan' alone/unplug fuzz --guided
+cp "$(dirname "$release")/engine_guide" alone/
+expect 3 'engine_fuzzer.*make asan' alone/unplug fuzz --guided
+# Each new input goes to the program with the sanitizers, before the campaign ends.
 printf '#!/bin/sh\necho broken >&2\n' >alone/engine_fuzzer
 chmod +x alone/engine_fuzzer
-expect 3 '^broken' alone/unplug fuzz --guided
+expect 3 '^broken' alone/unplug fuzz --guided --runs 10 --jobs 1
 
 # By itself the fuzzer aborts at a finding, and what it saves is a case.
 expect 77 '^wal-rule' env UNPLUG_BUG=page-before-wal "$bin/engine_fuzzer" -runs=200 -seed=1 -max_len=65536

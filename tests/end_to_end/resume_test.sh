@@ -16,7 +16,7 @@ result() {
   find "$1" -printf '%P\n' | sort
 }
 
-flags=(--runs 600 --seed 9 --faults 'lose,tear,kill,io-error' --keep-going --bug no-page-image --jobs 2)
+flags=(--runs 600 --seed 9 --faults 'lose,tear,kill,io-error' --keep-going --bug torn-page-read --jobs 2)
 expect 1 recovery-failed "$release" fuzz "${flags[@]}" --out alone
 
 # Each start gets further, and is then killed: 20 times outright, and twice with a warning.

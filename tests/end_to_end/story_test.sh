@@ -3,7 +3,7 @@
 # shellcheck source=../support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
-saved=$root/corpus/museum/no-page-image.case
+saved=$root/corpus/museum/torn-page-read.case
 expect 1 '^life 1 of' "$unplug" replay "$saved" --trace
 cp stdout trace
 for told in '^ +[0-9]+  main +create table' 'promise: ' '^the power fails before #' \

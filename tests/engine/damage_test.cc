@@ -273,6 +273,36 @@ TEST_F(Damage, APageFromALostFlushStaysRefusedWhenTheWalHasGrownPastIt) {
   EXPECT_THAT(Open(disk_.Cached()).error, HasSubstr("block 0 is newer than the WAL"));
 }
 
+class TornPageAfterTruncation : public testing::SimulatedEngine {};
+
+TEST_F(TornPageAfterTruncation, IsNoDamageWithThePhysicalLog) {
+  options_.wal.physical_log = true;
+  Live([&](auto&, Session& session) {
+    CreateAndFill(session, "t", 2, kTextBytes);
+    session.Checkpoint();
+    testing::DeleteFrom(session, "t", 0);
+    session.Commit();
+    session.Vacuum("t");
+    session.Insert(session.OpenTable("t"), testing::RowsWithIds(5, 1));
+    session.Commit();
+  });
+  // As if the deletion had saved its image just before the checkpoint began.
+  const Image killed = disk_.Cached();
+  for (const auto& [name, inode] : killed.Get(faults::kRootInode).entries) {
+    if (ParsePhysicalLogName(name)) Tamper(name, [](FileContent& file) { file.Resize(0); });
+  }
+  Tamper(kHeap, [](FileContent& file) { file.Write(kPageBytes - 4, AsBytes("torn")); });
+  const faults::DiskState torn = disk_;
+  EXPECT_EQ(RowsAfterRestart("t"), 1);
+
+  disk_ = torn;
+  bug_ = Bug::kRedoReadsCutPage;
+  Boot([&](Env& env) {
+    EXPECT_THAT(testing::ErrorOf([&] { const Database database(env, options_); }),
+                HasSubstr("fails its checksum"));
+  });
+}
+
 TEST_F(Damage, ASpareSegmentThatWasCutIsNotUsed) {
   Live([&](Database& database, Session& session) {
     CreateAndFill(session, "t", 200, kTextBytes);

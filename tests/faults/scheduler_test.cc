@@ -74,6 +74,39 @@ TEST_F(SchedulerTest, AnUnfairScheduleIsNoHang) {
   EXPECT_TRUE(unfair.overrun());
 }
 
+// Returns in how many of 50 schedules, with no other preemption, a rival comes between the two
+// halves of a task's work on a page.
+int RivalsInBetween(uint32_t aimed_stall_odds, bool lurks) {
+  FiberPool fibers;
+  int met = 0;
+  for (uint64_t seed = 0; seed < 50; ++seed) {
+    Scheduler scheduler(fibers, {.seed = seed, .aimed_stall_odds = aimed_stall_odds});
+    const SharedObject page{SharedObject::Kind::kPage, 1};
+    bool is_half_done = false;
+    scheduler.Run([&] {
+      scheduler.Touch(page, std::source_location::current());
+      scheduler.Spawn("rival", [&] {
+        if (lurks) scheduler.AwaitAimedStall(1000);
+        met += is_half_done ? 1 : 0;
+      });
+      scheduler.Spawn("worker", [&] {
+        if (lurks) scheduler.Wait(&page, 10);
+        scheduler.Touch(page, std::source_location::current());
+        is_half_done = true;
+        scheduler.StepAt(std::source_location::current());
+        is_half_done = false;
+      });
+    });
+  }
+  return met;
+}
+
+TEST(Scheduler, AnAimedStallLetsARivalMeetWorkThatIsHalfDone) {
+  EXPECT_EQ(RivalsInBetween(0, /*lurks=*/true), 0);
+  EXPECT_GT(RivalsInBetween(1, /*lurks=*/false), 0);
+  EXPECT_EQ(RivalsInBetween(1, /*lurks=*/true), 50);
+}
+
 TEST_F(SchedulerTest, AssertionFires) {
   const auto failure = scheduler_.Run([] { throw std::logic_error("one is not two"); });
   EXPECT_EQ(failure.value().kind, "assertion");

@@ -301,11 +301,12 @@ TEST(Canary, CommitBeforeFlushLosesACommit) {
 TEST(Canary, PageBeforeWalBreaksTheWalRule) {
   EXPECT_EQ(Hunt(engine::Bug::kPageBeforeWal, 50), "wal-rule");
 }
-TEST(Canary, AMapWithNoImageBreaksTheWalRule) {
+TEST(Canary, APageWithNoImageBreaksTheWalRule) {
+  EXPECT_EQ(Hunt(engine::Bug::kNoPageImage, 50), "wal-rule");
   EXPECT_EQ(Hunt(engine::Bug::kNoMapImage, 50), "wal-rule");
 }
-TEST(Canary, RecoveryFailedFiresWithNoPageImage) {
-  EXPECT_EQ(Hunt(engine::Bug::kNoPageImage, 50), "recovery-failed");
+TEST(Canary, RecoveryFailedFiresWhenRedoReadsATornPage) {
+  EXPECT_EQ(Hunt(engine::Bug::kTornPageRead, 50), "recovery-failed");
 }
 
 TEST(EngineSearch, FindsNothingOnAnyProfile) {

@@ -31,6 +31,24 @@ TEST(Mutator, RunsFromAnyCorpusStayValidAndWithinTheLimits) {
   });
 }
 
+TEST(Mutator, LeavesTheLivesBeforeTheNewOneAsTheyAre) {
+  const EngineTarget target({});
+  const Mutator mutator(target, {});
+  fuzz::Run run = mutator.Fresh(5);
+  run.lives.assign(2, Life(run.lives[0]));
+  int kept = 0;
+  for (uint64_t seed = 0; seed < 40; ++seed) {
+    const fuzz::Run mutant = mutator.Mutate(run, seed, /*new_life=*/1);
+    // One that starts afresh has nothing of the run.
+    if (mutant.lives[0].schedule.seed != run.lives[0].schedule.seed) continue;
+    ++kept;
+    EXPECT_EQ(mutant.lives[0].seed, run.lives[0].seed);
+    EXPECT_EQ(mutant.lives[0].operation_count(), run.lives[0].operation_count());
+    EXPECT_NE(mutant.lives.at(1).seed, run.lives[1].seed);
+  }
+  EXPECT_GT(kept, 10);
+}
+
 TEST(Mutator, MostlyKeepsThePartsOfARunAndChangesEachKindOfThem) {
   const EngineTarget target({});
   const Mutator mutator(target, {});

@@ -3,9 +3,11 @@
 #include "engine/storage/checksum.h"
 #include "engine/storage/page.h"
 #include "fuzz/targets/engine/watched_env.h"
+#include "fuzz/workload/mistakes.h"
 #include "oracle/buffer_watch.h"
 #include "oracle/durability_watch.h"
-#include "oracle/recovery_check.h"
+#include "oracle/halt_watch.h"
+#include "oracle/vacuum_check.h"
 #include "tests/support/simulated_engine.h"
 #include "tests/support/violations.h"
 
@@ -54,6 +56,26 @@ class WitnessTest : public testing::SimulatedEngine {
     file.Write(Raw(id.block) * kPageBytes, page);
   }
 
+  void Vacuum() {
+    Live([](engine::Database& database, engine::Session& session) {
+      session.VacuumAll({.skip_all_visible = false});
+      database.FlushWal();
+      session.Checkpoint();
+    });
+    recovered_ = disk_.Cached();
+  }
+
+  // Returns a write of the page as the recovery has left it.
+  faults::Entry WriteOf(uint32_t block) const {
+    const faults::FileContent& file = *recovered_.FindFile(kHeap);
+    return {.kind = faults::Entry::Kind::kWrite,
+            .sequence = disk_.next_sequence(),
+            .inode = recovered_.Resolve(kHeap).value(),
+            .offset = block * kPageBytes,
+            .length = kPageBytes,
+            .blocks = {file.block(size_t{2} * block), file.block(size_t{2} * block + 1)}};
+  }
+
   std::string Judge() {
     return Fired([&] { CheckRecovery(crashed_, recovered_, memo_); });
   }
@@ -61,7 +83,7 @@ class WitnessTest : public testing::SimulatedEngine {
   // Replays the first life's journal without the syncs of one site.
   std::string WatchWithout(std::string_view site) const {
     faults::DiskState disk(faults::kPosix);
-    DurabilityWatch watch(disk);
+    DurabilityWatch watch(disk, /*logs_images=*/true);
     return Fired([&] {
       for (const faults::EntryPtr& entry : first_life_) {
         disk.Apply(entry);
@@ -142,11 +164,28 @@ TEST_F(WitnessTest, VisibilityMapFiresForABitThatIsNotTrue) {
   EXPECT_EQ(Judge(), "visibility-map");
 }
 
+TEST_F(WitnessTest, LeakFiresForADeadRowOrAFileThatNothingNeeds) {
+  const auto check = [&](const faults::Image& image) {
+    return Fired([&] { CheckVacuumed(image, 0, memo_); });
+  };
+  EXPECT_EQ(check(recovered_), "leak");
+  Vacuum();
+  EXPECT_EQ(check(recovered_), "none");
+  for (const auto& [directory, name] :
+       {std::pair("tables", "99.main.0"), {"wal", "0000000000000000"}, {".", "before.0.1"}}) {
+    faults::Image image = recovered_;
+    const faults::Inode file = image.Add({});
+    image.Edit(image.Resolve(directory).value()).entries[name] = file;
+    EXPECT_EQ(check(image), "leak") << name;
+  }
+}
+
 TEST_F(WitnessTest, FreeSpaceMapFiresForAWrongEntry) {
-  EXPECT_EQ(Fired([&] { CheckFreeSpaceMaps(recovered_, memo_); }), "none");
+  Vacuum();
+  EXPECT_EQ(Fired([&] { CheckVacuumed(recovered_, 0, memo_); }), "none");
   Forge(recovered_, Page(2, Fork::kFreeSpace),
         [](MutableBytes page) { ++page[FreeSpaceNodeOffset(8, 8)]; });
-  EXPECT_EQ(Fired([&] { CheckFreeSpaceMaps(recovered_, memo_); }), "free-space-map");
+  EXPECT_EQ(Fired([&] { CheckVacuumed(recovered_, 0, memo_); }), "free-space-map");
 }
 
 TEST_F(WitnessTest, FreeSpaceMapFiresForABlockPastTheEndOrAnEndlessSearch) {
@@ -159,27 +198,93 @@ TEST_F(WitnessTest, FreeSpaceMapFiresForABlockPastTheEndOrAnEndlessSearch) {
 TEST_F(WitnessTest, WalRuleFiresWithoutAnyOneOfTheSyncs) {
   EXPECT_EQ(WatchWithout("no such site"), "none");
   for (const char* site : {"wal-flush", "new-wal-segment-name", "commit-log", "checkpoint-segment",
-                           "checkpoint-directory"}) {
+                           "checkpoint-directory", "inventory", "inventory-name"}) {
     EXPECT_EQ(WatchWithout(site), "wal-rule") << site;
   }
 }
 
 TEST_F(WitnessTest, WalRuleFiresForAnEarlyHint) {
-  DurabilityWatch watch(disk_);
+  DurabilityWatch watch(disk_, /*logs_images=*/true);
   watch.OnEvent({.kind = EventKind::kCommitLogged, .txn = TxnId{9}, .lsn = Lsn{UINT32_MAX}});
   EXPECT_EQ(Fired([&] { watch.OnEvent({.kind = EventKind::kCommitHint, .txn = TxnId{9}}); }),
             "wal-rule");
 }
 
 TEST_F(WitnessTest, WalRuleFiresForShippedWalThatIsNotDurable) {
-  DurabilityWatch watch(disk_);
+  DurabilityWatch watch(disk_, /*logs_images=*/true);
   EXPECT_EQ(Fired([&] { watch.OnEvent({.kind = EventKind::kWalShipped, .lsn = Lsn{UINT32_MAX}}); }),
             "wal-rule");
 }
 
+TEST_F(WitnessTest, WalRuleFiresForAPageThatNoImageCouldMend) {
+  for (const bool logs_images : {false, true}) {
+    DurabilityWatch watch(disk_, logs_images);
+    watch.OnEvent({.kind = EventKind::kIoStart, .page = Page(0)});
+    EXPECT_EQ(
+        Fired([&] { watch.OnEntry(std::make_shared<faults::Entry>(WriteOf(0)), recovered_); }),
+        logs_images ? "wal-rule" : "none");
+  }
+}
+
+TEST_F(WitnessTest, WalRuleFiresForWalThatIsAheadOfTheDisk) {
+  DurabilityWatch watch(disk_, /*logs_images=*/true);
+  const Lsn end = ReadControl(recovered_.FindFile(kControlFile)).value().redo;
+  for (const EventKind kind : {EventKind::kWalWrite, EventKind::kRedo}) {
+    EXPECT_EQ(Fired([&] { watch.OnEvent({.kind = kind, .lsn = end}); }), "none");
+    EXPECT_EQ(Fired([&] { watch.OnEvent({.kind = kind, .lsn = Lsn{UINT32_MAX}}); }), "wal-rule");
+  }
+}
+
+TEST_F(WitnessTest, WalRuleFiresForAWriteThatBeginsAfterAHalt) {
+  HaltWatch watch;
+  watch.OnEvent(1, {EventKind::kIoStart});
+  watch.OnEvent(2, {EventKind::kHalt});
+  watch.OnEvent(2, {EventKind::kIoStart});
+  EXPECT_EQ(Fired([&] { watch.OnEntry(1, WriteOf(0), recovered_); }), "none");
+  EXPECT_EQ(Fired([&] { watch.OnEntry(2, WriteOf(0), recovered_); }), "wal-rule");
+}
+
+TEST_F(WitnessTest, TheRulesForABuffersBytesFire) {
+  PageBuffer page{};
+  recovered_.FindFile(kHeap)->Read(0, page);
+  PageBuffer changed = page;
+  ++changed[0];
+  const Event valid{.kind = EventKind::kValid, .page = Page(0), .bytes = page};
+  const Event lock{.kind = EventKind::kContentLock, .bytes = page};
+  const auto unlock = [&](uint32_t may_change) {
+    return Event{.kind = EventKind::kContentUnlock, .count = may_change, .bytes = changed};
+  };
+  EXPECT_EQ(Watch({{1, valid}, {1, lock}, {1, unlock(1)}}), "none");
+  EXPECT_EQ(Watch({{1, valid}, {1, lock}, {1, unlock(0)}}), "pin");
+  EXPECT_EQ(Watch({{1, {.kind = EventKind::kValid, .page = Page(0), .bytes = changed}}}), "pin");
+
+  const auto elsewhere = [&](Event event, uint32_t block) {
+    event.buffer = BufferId{1};
+    event.page = Page(block);
+    event.count = 1;
+    return event;
+  };
+  EXPECT_EQ(Watch({{1, valid}, {1, elsewhere(valid, 0)}}), "pin");
+  EXPECT_EQ(Watch({{1, valid},
+                   {1, elsewhere(valid, 1)},
+                   {1, {EventKind::kLatchTaken}},
+                   {1, lock},
+                   {1, elsewhere(lock, 1)}}),
+            "deadlock");
+  const Event start{EventKind::kIoStart};
+  const Event end{EventKind::kIoEnd};
+  EXPECT_EQ(Watch({{1, start}, {1, end}, {2, start}, {2, end}}), "none");
+  EXPECT_EQ(Watch({{1, start}, {2, start}, {1, end}, {2, end}}), "pin");
+}
+
+TEST_F(WitnessTest, AMistakeThatIsAcceptedFires) {
+  EXPECT_EQ(Fired([] { fuzz::ExpectRefusal({"nothing wrong", engine::ErrorCode::kLimit, [] {}}); }),
+            "assertion");
+}
+
 TEST_F(WitnessTest, AStatisticThatTheEventsContradictFires) {
   Boot([&](auto&) {
-    fuzz::WatchedEnv watched(machine_->scheduler, machine_->disk, options_.geometry, {});
+    fuzz::WatchedEnv watched(machine_->scheduler, machine_->disk, options_, {});
     EXPECT_EQ(Fired([&] { watched.CheckEnd(); }), "none");
     watched.env().statistics().Add(engine::IoContext::kNormal, engine::IoCount::kExtends);
     EXPECT_EQ(Fired([&] { watched.CheckEnd(); }), "assertion");
@@ -217,7 +322,7 @@ TEST_F(WitnessTest, PinFires) {
   EXPECT_EQ(Watch({{1, pin}, {1, lock}, {2, pin}, {1, move}, {1, unpin}, {2, unpin}}), "none");
   EXPECT_EQ(Watch({{1, pin}, {2, pin}, {1, lock}, {1, move}, {1, unpin}, {2, unpin}}), "pin");
   EXPECT_EQ(Watch({{1, pin}, {2, {EventKind::kEvict}}, {1, unpin}}), "pin");
-  for (const EventKind leaked : {EventKind::kPin, EventKind::kLock, EventKind::kIoStart})
+  for (const EventKind leaked : {EventKind::kPin, EventKind::kIoStart})
     EXPECT_EQ(Watch({{1, {leaked}}}), "pin");
 }
 
@@ -227,7 +332,8 @@ TEST_F(WitnessTest, ExtensionFires) {
   EXPECT_EQ(Watch({{1, extend}, {1, truncate}, {2, extend}}), "none");
   EXPECT_EQ(Watch({{1, extend}, {2, extend}}), "extension");
   EXPECT_EQ(Watch({{1, {.kind = EventKind::kValid, .page = Page(3)}}}), "extension");
-  EXPECT_EQ(Watch({{1, {.kind = EventKind::kValid, .page = Page(2)}}, {1, truncate}}), "extension");
+  EXPECT_EQ(Watch({{1, {.kind = EventKind::kValid, .page = Page(2), .count = 1}}, {1, truncate}}),
+            "extension");
   EXPECT_EQ(Watch({{1, {.kind = EventKind::kTruncate, .page = Page(4), .count = 4}}}), "extension");
   EXPECT_EQ(Watch({{1, {.kind = EventKind::kTrimmed, .page = Page(3)}}}), "none");
   EXPECT_EQ(Watch({{1, {.kind = EventKind::kTrimmed, .page = Page(2)}}}), "extension");

@@ -197,7 +197,7 @@ TEST_P(Threads, EverySnapshotIsConsistentAndEveryCommitSurvives) {
   const std::shared_ptr<void> remover(nullptr,
                                       [&](void*) { std::filesystem::remove_all(directory); });
   const DatabaseOptions options{
-      .geometry = {16, 256 * 1024, 8, 20, 32},
+      .geometry = {16, 256 * 1024, 8, 20, 0, 32},
       .wal = {.buffer_bytes = 32768, .checkpoint_bytes = 1 << 20, .physical_log = GetParam()},
       // Only the larger pool has rings with a page writer.
       .buffers = GetParam() ? 48U : 128U,

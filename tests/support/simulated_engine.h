@@ -60,7 +60,7 @@ class SimulatedEngine : public ::testing::Test {
     machine_ = std::make_unique<faults::Machine>(fibers_, disk_, faults::Schedule(),
                                                  std::move(injections));
     const auto failure = machine_->scheduler.Run([&] {
-      fuzz::SimEnv env(*machine_, {.seed = disk_.next_sequence(), .probes = &probes_});
+      fuzz::SimEnv env(*machine_, {.seed = disk_.next_sequence(), .bug = bug_, .probes = &probes_});
       body(env);
     });
     EXPECT_FALSE(failure) << failure->message;
@@ -104,6 +104,7 @@ class SimulatedEngine : public ::testing::Test {
       .geometry = {.wal_segment_bytes = 64 * 1024, .free_space_leaves = 8},
       .buffers = 256,
       .background_work = false};
+  engine::Bug bug_ = engine::Bug::kNone;
   faults::FiberPool fibers_;
   faults::DiskState disk_{faults::kPosix};
   std::unique_ptr<faults::Machine> machine_;

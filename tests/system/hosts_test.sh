@@ -58,7 +58,7 @@ END
 chmod +x on_host
 
 printf '1\tone\n' >"{} \$(touch hacked) it's"
-flags=(--runs 120 --keep-going --bug no-page-image --faults 'lose,tear' --columns 'a int, b text'
+flags=(--runs 120 --keep-going --bug torn-page-read --faults 'lose,tear' --columns 'a int, b text'
   --copy "$scratch/{} \$(touch hacked) it's")
 "$root/scripts/campaign.sh" --hosts hosts --shards 4 --seed 5 --out merged --remote "$scratch/on_host" -- "${flags[@]}" >campaign.log 2>&1 &
 campaign=$!

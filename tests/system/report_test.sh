@@ -5,7 +5,7 @@ source "$(dirname "$0")/../support/shell.sh"
 
 hostile="<img src=x onerror=document.title=1>'\"]]>&lt; \$(touch hacked) \`\`\`"
 printf '1\t%s\n' "$hostile" >"$hostile.tsv"
-expect 1 recovery-failed "$unplug" fuzz --runs 200 --seed 1 --bug no-page-image --faults lose,tear --no-shrink \
+expect 1 recovery-failed "$unplug" fuzz --runs 200 --seed 1 --bug torn-page-read --faults lose,tear --no-shrink \
   --copy "$hostile.tsv" --columns 'a int, b text' --out shard
 
 # No engine message quotes a row, so one is made to.

@@ -14,6 +14,7 @@ std::unique_ptr<Target> MakeTarget(const Settings& settings) {
 }
 
 std::unique_ptr<GuidedFuzzer> MakeFuzzer(std::span<uint8_t> counters) {
+  KeepFreedMemory();
   const char* bug = std::getenv("UNPLUG_BUG");
   return std::make_unique<GuidedFuzzer>(
       MakeTarget, Settings{{kBugSetting, bug == nullptr ? "" : bug}}, counters);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fuzz/workload/mistakes.h"
 #include "fuzz/workload/tables.h"
 #include "oracle/violation.h"
 
@@ -45,33 +46,73 @@ Client::Client(const LifeContext& context)
 }
 
 void Client::Perform(const std::vector<Operation>& operations) {
-  bool has_failed = false;
   for (size_t i = 0; i <= operations.size() && !context_.database.stopped(); ++i) {
-    const faults::Journal& journal = context_.machine.disk.journal();
-    const faults::Sequence begin = journal.next_sequence();
-    try {
-      session_.Resume();
-      // Before other work covers up what the failure has left behind.
-      if (std::exchange(has_failed, false) && random_.OneIn(2)) Vacuum("");
-      if (i < operations.size()) Dispatch(operations[i]);
-      if (!in_block_ || i == operations.size()) Commit();
-    } catch (const engine::Error& error) {
-      Say("error: {}", error.what());
-      const bool cancelled =
-          error.code() == ErrorCode::kCancelled && session_.buffers().shared().cancelled();
-      if (!cancelled && error.code() != ErrorCode::kKeyTooLong)
-        CheckExpected(error, context_.machine.disk);
-      has_failed = true;
-      Rollback();
+    const Operation* operation = i < operations.size() ? &operations[i] : nullptr;
+    if (operation != nullptr) Meet(*operation);
+    PerformOne(operation);
+    if (i + 1 < operations.size() && operations[i].kind == format::Raw(OperationKind::kLurk)) {
+      Lurk(operations[i].arguments[kAmountArgument], operations[i + 1]);
+      ++i;
     }
-    const uint32_t kind =
-        i < operations.size() ? operations[i].kind : format::Raw(OperationKind::kCommit);
-    context_.run_state.spans.push_back({kind, begin, journal.next_sequence()});
-    if (!in_block_) context_.buffers.CheckIdle(task_);
+  }
+}
+
+void Client::PerformOne(const Operation* operation) {
+  const faults::Journal& journal = context_.machine.disk.journal();
+  const faults::Sequence begin = journal.next_sequence();
+  try {
+    session_.Resume();
+    // Before other work covers up what the failure has left behind.
+    if (std::exchange(has_failed_, false) && random_.OneIn(2)) Vacuum("");
+    if (operation != nullptr) Dispatch(*operation);
+    if (!in_block_ || operation == nullptr) Commit();
+  } catch (const engine::Error& error) {
+    Say("error: {}", error.what());
+    const bool cancelled =
+        error.code() == ErrorCode::kCancelled && session_.buffers().shared().cancelled();
+    if (!cancelled && error.code() != ErrorCode::kKeyTooLong)
+      CheckExpected(error, context_.machine.disk);
+    has_failed_ = true;
+    Rollback();
+  }
+  const uint32_t kind =
+      operation != nullptr ? operation->kind : format::Raw(OperationKind::kCommit);
+  context_.run_state.spans.push_back({kind, begin, journal.next_sequence()});
+  if (!in_block_) context_.watched.CheckIdle(task_);
+}
+
+void Client::Meet(const Operation& operation) {
+  if (context_.run_state.meeting_us == 0) return;
+  faults::Scheduler& scheduler = context_.machine.scheduler;
+  int& awaited = context_.awaited[operation.arguments[kVariantArgument]];
+  --awaited > 0 ? scheduler.Wait(&awaited, context_.run_state.meeting_us)
+                : scheduler.WakeAll(&awaited);
+}
+
+void Client::Lurk(uint32_t stalls, Operation operation) {
+  constexpr uint64_t kPatienceUs = 5000;
+  constexpr uint32_t kMaxRows = 4;
+  faults::Scheduler& scheduler = context_.machine.scheduler;
+  for (; stalls > 0 && !context_.database.stopped(); --stalls) {
+    const std::optional<faults::TaskId> task = scheduler.AwaitAimedStall(kPatienceUs);
+    if (context_.busy_clients == 0) return;
+    if (!task) continue;
+    Say("act while {} stalls", scheduler.NameOf(*task));
+    ++operation.arguments[kVariantArgument];
+    Operation next = operation;
+    if (const auto stalled = context_.operations.find(*task);
+        stalled != context_.operations.end()) {
+      next.arguments[kTableArgument] = stalled->second.arguments[kTableArgument];
+      // So that it wants the very same rows, key or name.
+      if (next.kind == stalled->second.kind) next = stalled->second;
+    }
+    next.arguments[kAmountArgument] = std::min(next.arguments[kAmountArgument], kMaxRows);
+    PerformOne(&next);
   }
 }
 
 void Client::Dispatch(const Operation& operation) {
+  context_.operations[task_] = operation;
   const uint32_t amount = operation.arguments[kAmountArgument];
   RunState& run_state = context_.run_state;
   ++run_state.performed.at(operation.kind);
@@ -96,6 +137,8 @@ void Client::Dispatch(const Operation& operation) {
       return Rollback();
     case OperationKind::kSleep:
       return context_.machine.scheduler.Wait(this, amount);
+    case OperationKind::kLurk:
+      return;
     case OperationKind::kCancel:
       Say("cancel what a client is doing");
       return random_.Pick(run_state.sessions)->Cancel();
@@ -138,6 +181,8 @@ void Client::DispatchOnTable(const Operation& operation) {
       return ToggleIndex(root, width);
     case OperationKind::kDuplicate:
       return random_.OneIn(3) ? Duplicate(table) : Contend(root, 100 * amount, width);
+    case OperationKind::kMistake:
+      return MakeMistake(root);
     default:
       return Clone(table, NewName(operation, context_.run_state.table_kinds & ~kPartitionedTables));
   }
@@ -185,6 +230,10 @@ void Client::Copy(const std::string& name, CopyData data) {
   data.options.freeze = random_.OneIn(12) && !IsPartitioned(name);
   if (data.options.freeze) Remove(name, true);
   const engine::TablePtr table = Open(name);
+  // Generated data with no text stands for rows that have none.
+  if (name != UserFile::kTable && data.options.columns.size() == 1 &&
+      table->schema[kBodyColumn].default_text)
+    return;
   Say("copy {} rows ({} bytes) into {}{}{}", data.rows.size(), data.bytes.size(), name,
       data.options.freeze ? ", frozen" : "", data.flaw ? ", with " + *data.flaw : "");
   // A row's entries in deep B-trees take some hundreds of steps.
@@ -223,6 +272,7 @@ void Client::Scan(const std::string& name, bool narrow) {
 void Client::CopyOut(const std::string& name) {
   Say("copy the rows of {} out", name);
   engine::CopyOptions options = DrawCopyOptions(random_);
+  if (options.columns.size() == 2) return CopyBodiesOut(name, options);
   options.columns.clear();
   const engine::TablePtr table = Open(name);
   engine::MemoryOutput output;
@@ -232,6 +282,22 @@ void Client::CopyOut(const std::string& name) {
   for (engine::CopyReader reader(input, options, table->schema); reader.Next();)
     seen.push_back(HashOf(reader.row()));
   context_.model.CheckScan(name, Expect(name), seen, true);
+}
+
+void Client::CopyBodiesOut(const std::string& name, engine::CopyOptions options) {
+  const engine::TablePtr table = Open(name);
+  options.columns = {table->schema[kBodyColumn].name};
+  engine::MemoryOutput output;
+  session_.CopyTo(table, options, output);
+  engine::MemoryInput input(output.text);
+  oracle::Rows copied;
+  for (engine::CopyReader reader(input, options, table->schema); reader.Next();)
+    copied.push_back(HashOf({reader.row()[kBodyColumn]}));
+  oracle::Rows scanned;
+  for (HeldCursor scan = OpenCursor(name, /*narrow=*/false); Fetch(scan);)
+    scanned.push_back(HashOf({scan.cursor->row()[kBodyColumn]}));
+  if (oracle::Digest(copied) != oracle::Digest(scanned))
+    throw Violation("snapshot", "COPY TO gives other text for {} than a scan does", name);
 }
 
 Client::HeldCursor Client::OpenCursor(const std::string& name, bool narrow) {
@@ -245,6 +311,7 @@ Client::HeldCursor Client::OpenCursor(const std::string& name, bool narrow) {
   };
   int64_t low = value_in(random_.Pick(held.expected)).integer;
   int64_t high = random_.OneIn(3) ? low : value_in(random_.Pick(held.expected)).integer;
+  if (column == kNumberColumn && random_.OneIn(4)) high = random_.Pick(kPartitionBounds);
   if (high < low) std::swap(low, high);
   Say("look for {} from {} to {}", table->schema[column].name, low, high);
   const auto within = [=](const engine::Value& value) {
@@ -269,6 +336,24 @@ bool Client::Fetch(HeldCursor& held) const {
   return false;
 }
 
+bool Client::TryInsert(const engine::TablePtr& table, const engine::Row& row) try {
+  engine::RowBatch batch;
+  batch.Add(table->schema, row);
+  session_.Insert(table, batch);
+  return true;
+} catch (const engine::Error& error) {
+  if (error.code() != ErrorCode::kDuplicateKey) throw;
+  return false;
+}
+
+void Client::MakeMistake(const std::string& name) {
+  const engine::TablePtr table = Open(name);
+  const Mistake mistake = DrawMistake(session_, table, random_);
+  Say("ask for {}", mistake.description);
+  ExpectRefusal(mistake);
+  Rollback();
+}
+
 void Client::Duplicate(const std::string& name) {
   HeldCursor scan = OpenCursor(name, /*narrow=*/true);
   const engine::TablePtr table = session_.OpenTable(name);
@@ -277,16 +362,8 @@ void Client::Duplicate(const std::string& name) {
   const std::string part =
       IsPartitioned(name) ? PartitionFor(name, row[kNumberColumn].integer) : name;
   Say("insert row {} into {} again", row[kIdColumn].integer, name);
-  engine::RowBatch batch;
-  batch.Add(table->schema, row);
-  try {
-    session_.Insert(table, batch);
-    if (context_.model.IsCurrent(part, scan.seen.back())) {
-      throw Violation("index", "a unique index of {} took a key that a committed row has", name);
-    }
-  } catch (const engine::Error& error) {
-    if (error.code() != ErrorCode::kDuplicateKey) throw;
-  }
+  if (TryInsert(table, row) && context_.model.IsCurrent(part, scan.seen.back()))
+    throw Violation("index", "a unique index of {} took a key that a committed row has", name);
   scan.cursor.reset();
   Rollback();
 }

@@ -6,9 +6,9 @@
 
 #include "faults/sim/machine.h"
 #include "fuzz/search/target.h"
+#include "fuzz/targets/engine/watched_env.h"
 #include "fuzz/workload/copy_data.h"
 #include "fuzz/workload/operations.h"
-#include "oracle/buffer_watch.h"
 #include "oracle/model.h"
 
 namespace unplug::fuzz {
@@ -29,6 +29,7 @@ struct RunState {
   uint64_t async_commit_odds = 0;
   uint64_t table_kinds = 0;
   uint64_t index_odds = 0;  // of a new table having one
+  uint64_t meeting_us = 0;  // how long an operation waits for the others that have its seed
   int64_t keys_won = 0;     // of those that clients contend for, which count down from -1
   std::vector<engine::Session*> sessions;
   std::array<uint64_t, kOperationNames.size()> performed{};
@@ -40,11 +41,16 @@ struct LifeContext {
   faults::Machine& machine;
   engine::Database& database;
   oracle::Model& model;
-  const oracle::BufferWatch& buffers;
+  const WatchedEnv& watched;
   RunState& run_state;
   const TraceSink& trace;
   // The table and the key of each client that waits in Contend.
   mutable std::set<std::pair<std::string, int64_t>> keys_in_hand;
+  // By seed: the operations that have yet to begin.
+  mutable std::map<uint32_t, int> awaited;
+  mutable int busy_clients = 0;  // that have not ended, and do not lurk
+  // What each client is doing, or did last.
+  mutable std::map<faults::TaskId, Operation> operations;
 };
 
 // Throws a Violation unless an injected fault or another client explains the error.
@@ -77,6 +83,13 @@ class Client {
                 fmt::format(words, std::forward<Args>(args)...));
   }
 
+  // Waits for the other operations that have this one's seed, so that they begin together.
+  void Meet(const Operation& operation);
+  // Performs the operation, or with none commits what is open.
+  void PerformOne(const Operation* operation);
+  // Performs a small form of the operation in each of so many stalls of other tasks, on the table
+  // that the stalled one works on.
+  void Lurk(uint32_t stalls, Operation operation);
   void Dispatch(const Operation& operation);
   void DispatchOnTable(const Operation& operation);
   void Commit();
@@ -100,6 +113,9 @@ class Client {
   void LetGoOf(const std::string& name);
   void ToggleIndex(const std::string& name, uint32_t width);
   void Clone(const std::string& source, const std::string& name);
+  // Inserts one row, and returns false if a unique index has its key already.
+  bool TryInsert(const engine::TablePtr& table, const engine::Row& row);
+  void MakeMistake(const std::string& name);
   void Duplicate(const std::string& name);
   // Inserts a unique key that other clients want at the same time, and then waits for this long.
   void Contend(const std::string& name, uint32_t microseconds, uint32_t max_bytes);
@@ -109,6 +125,8 @@ class Client {
   void CopyFile(uint32_t rows);
   void Scan(const std::string& name, bool narrow = false);
   void CopyOut(const std::string& name);
+  // Copies the text column alone, whose lines can be empty or look like the end of the data.
+  void CopyBodiesOut(const std::string& name, engine::CopyOptions options);
   void Rewrite(const std::string& name, const Operation& operation, bool update);
   // Opens a cursor. A narrow one reads a range of ids or numbers.
   HeldCursor OpenCursor(const std::string& name, bool narrow);
@@ -126,6 +144,7 @@ class Client {
   const faults::TaskId task_;
   engine::Session session_;
   faults::Random random_{0};  // of the current operation
+  bool has_failed_ = false;   // the latest operation
   bool in_block_ = false;
   uint32_t transactions_ = 0;
   std::optional<HeldCursor> held_;

@@ -141,15 +141,7 @@ void Client::Contend(const std::string& name, uint32_t microseconds, uint32_t ma
   row[kIdColumn] = engine::Value::Integer(-key);
   Say("insert row {} into {}, which others want too", -key, name);
   const oracle::RowHash hash = run_state.rows.Send(row);
-  engine::RowBatch batch;
-  batch.Add(table->schema, row);
-  bool is_taken = false;
-  try {
-    session_.Insert(table, batch);
-  } catch (const engine::Error& error) {
-    if (error.code() != ErrorCode::kDuplicateKey) throw;
-    is_taken = true;
-  }
+  const bool is_taken = !TryInsert(table, row);
   run_state.keys_won = std::max(run_state.keys_won, key);
   if (is_taken) return Rollback();
   Record(Change::Kind::kInsert, name, {hash});

@@ -52,6 +52,15 @@ Workload EngineTarget::Generate(uint64_t seed, faults::FaultSet faults) const {
   return GenerateWorkload(seed, faults, options_.operations);
 }
 
+void EngineTarget::Refine(Run& run, faults::FaultSet /*allowed*/) const {
+  for (Life& life : run.lives) {
+    faults::Random random(~life.schedule.seed);
+    const bool lurks = Lurks(life.clients.at(0));
+    if (lurks || random.OneIn(4))
+      life.schedule.aimed_stall_odds = random.Pick(std::array{1U, 2U}) * (lurks ? 1 : 8);
+  }
+}
+
 Settings EngineTarget::SettingsFor(const Run& run) const {
   Settings settings = options_.settings;
   settings.erase(kOperationsSetting);

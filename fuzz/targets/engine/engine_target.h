@@ -25,6 +25,7 @@ class EngineTarget final : public Target {
 
   void Validate(const Run& run) const override;
   Workload Generate(uint64_t seed, faults::FaultSet faults) const override;
+  void Refine(Run& run, faults::FaultSet allowed) const override;
   bool Generates(const Operation& operation) const override;
   Settings SettingsFor(const Run& run) const override;
   std::unique_ptr<Trial> Start(const Run& run, const TrialContext& context) const override;

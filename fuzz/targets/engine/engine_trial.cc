@@ -6,6 +6,7 @@
 #include "fuzz/workload/tables.h"
 #include "fuzz/workload/workload.h"
 #include "oracle/data_files.h"
+#include "oracle/vacuum_check.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -17,14 +18,25 @@ constexpr uint64_t kUserBytesPerRun = uint64_t{5} << 20;
 
 // Of virtual time, which passes at once when no task has work left.
 constexpr uint64_t kHourUs = uint64_t{3600} * 1'000'000;
+constexpr uint64_t kLurkersLeadUs = 50;
 
-void VacuumAndCheckMaps(engine::Session& session, const faults::Disk& disk,
-                        oracle::PageMemo& memo) {
-  session.VacuumAll({.skip_all_visible = false});
-  // Or the checkpoint's own flush would leave its mark past the redo point.
-  session.database().FlushWal();
-  session.Checkpoint();
-  oracle::CheckFreeSpaceMaps(disk.cache(), memo);
+// Inserts a row that the map has room for, which must not make the table grow, and rolls it back.
+void CheckRoomIsUsed(engine::Session& session, const std::string& name, size_t free_bytes) {
+  constexpr size_t kBytesBesideBody = format::kMaxTupleBytes - kMaxBodyBytes;
+  const engine::TablePtr table = session.OpenTable(name);
+  if (free_bytes >= kBytesBesideBody && name != UserFile::kTable && table->indexes.empty() &&
+      !table->partition_key) {
+    const std::string body(free_bytes - kBytesBesideBody, 'x');
+    engine::Row row = RowAfterRecovery();
+    row[kBodyColumn] = engine::Value::Text(body);
+    engine::RowBatch batch;
+    batch.Add(table->schema, row);
+    const format::BlockNumber size = table->relation->main().size();
+    session.Insert(table, batch);
+    if (table->relation->main().size() > size)
+      throw Violation("free-space-map", "{} grows by a row that its map has room for", name);
+  }
+  session.Rollback();
 }
 
 bool WasShutDown(const faults::Image& disk) {
@@ -66,17 +78,19 @@ EngineTrial::EngineTrial(const Run& run, const TrialContext& context, engine::Bu
       bug_(bug),
       options_(DatabaseOptionsFor(run.knobs)),
       quiet_options_(options_),
-      run_state_{{},
+      run_state_{RowMaker(KnobOf(run.knobs, kEdgeOddsKnob)),
                  user_file,
                  kUserBytesPerRun,
                  run.knobs.at(kTablesKnob),
                  run.knobs.at(kAsyncCommitOddsKnob),
                  KnobOf(run.knobs, kTableKindsKnob),
-                 KnobOf(run.knobs, kIndexOddsKnob)},
+                 KnobOf(run.knobs, kIndexOddsKnob),
+                 KnobOf(run.knobs, kMeetingKnob)},
       first_tables_seed_(static_cast<uint32_t>(KnobOf(run.knobs, kFirstTablesKnob))),
       inherited_{std::make_shared<const oracle::CommitHistory>(run_state_.rows.sent())} {
   quiet_options_.background_work = false;
   run_state_.rows.Send(RowAfterRecovery());
+  run_state_.rows.Send(WideRowAfterRecovery());
   if (KnobOf(run.knobs, kStandbyKnob) != 0) standby_.emplace(run, context, options_);
 }
 
@@ -101,13 +115,14 @@ void EngineTrial::Live(faults::Machine& machine, const Life& life) {
   run_state_.spans.clear();
 
   if (standby_) standby_->Rewind(disk.journal().next_sequence());
+  const ProbeCounts probes_before = probes_;
   const bool was_shut_down = WasShutDown(disk.cache());
 
   std::optional<oracle::Model> model;
   const auto observer = [&](const format::Event& event, engine::Where) {
     if (model) model->OnEvent(scheduler.current(), event);
   };
-  WatchedEnv watched(scheduler, disk, options_.geometry,
+  WatchedEnv watched(scheduler, disk, options_,
                      EnvOptions(life.seed, scheduler, {.observer = observer}));
   Watch(scheduler, [&] {
     try {
@@ -122,8 +137,8 @@ void EngineTrial::Live(faults::Machine& machine, const Life& life) {
       history_ = std::make_shared<oracle::CommitHistory>(
           inherited_.history->Continue(std::move(contents)));
       recovered_at_ = disk.Promise("what recovery has shown will stay");
-      RunClients({machine, database, model.emplace(*history_, disk, unlogged), watched.buffers(),
-                  run_state_, trace_},
+      RunClients({machine, database, model.emplace(*history_, disk, unlogged), watched, run_state_,
+                  trace_},
                  life);
     } catch (const engine::Error& error) {
       Say(trace_, scheduler, fmt::format("error: {}", error.what()));
@@ -131,6 +146,8 @@ void EngineTrial::Live(faults::Machine& machine, const Life& life) {
     }
     watched.CheckEnd();
   });
+  NoteProbesSince(probes_before, disk.journal().start().next_sequence() == 0 ? Stage::kFirstLife
+                                                                             : Stage::kLaterLife);
   last_flush_.AddLife(disk.journal(), disk.cache());
 }
 
@@ -146,13 +163,17 @@ void EngineTrial::RunClients(const LifeContext& context, const Life& life) {
     }
     Client(context).Perform(creations);
   }
+  for (const std::vector<Operation>& operations : life.clients) {
+    if (!Lurks(operations)) ++context.busy_clients;
+    for (const Operation& operation : operations)
+      ++context.awaited[operation.arguments[kVariantArgument]];
+  }
   bool done = false;
   std::unique_ptr<engine::Task> standby;
   if (standby_) {
     standby = env.Spawn("standby", [&] {
       const auto env_options = [&](uint64_t seed) { return EnvOptions(seed, scheduler); };
-      Watch(scheduler,
-            [&] { standby_->RunBeside({context, *history_, done}, life.seed, env_options); });
+      Watch(scheduler, [&] { standby_->RunBeside({context, *history_, done}, life, env_options); });
     });
   }
   std::vector<std::unique_ptr<engine::Task>> tasks;
@@ -160,7 +181,10 @@ void EngineTrial::RunClients(const LifeContext& context, const Life& life) {
   for (const std::vector<Operation>& operations : life.clients) {
     tasks.push_back(env.Spawn(fmt::format("client {}", tasks.size() + 1), [&] {
       Watch(scheduler, [&] { Client(context).Perform(operations); });
+      if (!Lurks(operations)) --context.busy_clients;
     }));
+    // It must be in wait before the others begin.
+    if (Lurks(operations)) scheduler.Wait(this, kLurkersLeadUs);
   }
   tasks.clear();
   done = true;
@@ -181,7 +205,7 @@ void EngineTrial::EndLife(const LifeContext& context, const Life& life) {
     Say(trace_, scheduler, "vacuum every page, and checkpoint");
     engine::Session session(context.database);
     context.database.StopBackgroundWork();
-    VacuumAndCheckMaps(session, context.machine.disk, memo_);
+    VacuumAndCheck(session, context.machine.disk);
   }
   if (random.OneIn(4)) {
     Say(trace_, scheduler, "shut down");
@@ -194,36 +218,80 @@ void EngineTrial::EndLife(const LifeContext& context, const Life& life) {
   }
 }
 
+void EngineTrial::NoteProbesSince(const ProbeCounts& before, Stage stage) const {
+  if (!context().note_feature) return;
+  for (size_t probe = 0; probe < probes_.size(); ++probe) {
+    const uint64_t hits = probes_.at(probe) - before.at(probe);
+    // How deep the state is: once, or up to 7, 63 or more times.
+    const uint64_t depth = hits <= 1 ? 0 : std::min<uint64_t>((std::bit_width(hits) + 2) / 3, 3);
+    if (hits > 0)
+      context().note_feature(faults::Mix(faults::Mix(probe, format::Raw(stage)), depth));
+  }
+}
+
+void EngineTrial::VacuumAndCheck(engine::Session& session, const faults::Disk& disk) {
+  session.VacuumAll({.skip_all_visible = false});
+  // Or the checkpoint's own flush would leave its mark past the redo point.
+  session.database().FlushWal();
+  session.Checkpoint();
+  for (const auto& [name, room] :
+       oracle::CheckVacuumed(disk.cache(), options_.wal_keep_bytes, memo_))
+    CheckRoomIsUsed(session, name, room);
+}
+
+void EngineTrial::CheckSalvage(const CheckedState& crash, const engine::Error& refusal) {
+  faults::Machine machine(fibers_, crash.disk);
+  bool has_found_damage = false;
+  const auto salvage = [&] {
+    try {
+      SimEnv env(machine, {.bug = bug_});
+      engine::DatabaseOptions options = quiet_options_;
+      options.on_damage = [&](const engine::Error&) { has_found_damage = true; };
+      engine::Database database(env, options);
+      database.ReadAllPages();
+      engine::Session session(database);
+      ScanAll(session);
+    } catch (const engine::Error&) {
+      has_found_damage = true;
+    }
+  };
+  if (const std::optional<faults::Failure> failure = machine.scheduler.Run(salvage))
+    throw Violation("assertion", "a salvage goes wrong: {}", failure->message);
+  if (!has_found_damage) {
+    throw Violation("silent-damage", "a salvage finds no damage where the engine refuses: {}",
+                    refusal.what());
+  }
+}
+
 Verdict EngineTrial::CheckState(faults::Machine& machine, const CheckedState& crash) {
   Verdict verdict = Verdict::kRefused;
+  const ProbeCounts probes_before = probes_;
   Watch(machine.scheduler, [&] {
     try {
       verdict = RecoverAndJudge(machine, crash);
     } catch (const engine::Error& error) {
       if (!crash.lied)
         throw Violation("recovery-failed", "the engine cannot recover and go on: {}", error.what());
+      if (crash.thorough) CheckSalvage(crash, error);
     }
   });
+  NoteProbesSince(probes_before, crash.lied                     ? Stage::kAfterLie
+                                 : crash.disk.pending().empty() ? Stage::kAfterPowerLoss
+                                                                : Stage::kAfterKill);
   return verdict;
 }
 
 Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const CheckedState& crash) {
   faults::Disk& disk = machine.disk;
   const faults::Image crashed = disk.cache();
-  // After a kill, recovery must sync what it finds in the cache before it builds on that.
-  std::optional<oracle::DurabilityWatch> durability;
-  SimEnv::Options env_options;
-  if (!crash.lied && !disk.journal().start().pending().empty()) {
-    durability.emplace(disk.journal().start());
-    disk.Listen([&](const faults::EntryPtr& entry, const auto&) {
-      Watch(
-          machine.scheduler, [&] { durability->OnEntry(entry, disk.cache()); }, /*in_engine=*/true);
-    });
-    env_options.observer = [&](const format::Event& event, engine::Where) {
-      Watch(machine.scheduler, [&] { durability->OnEvent(event); }, /*in_engine=*/true);
-    };
-  }
-  SimEnv env(machine, EnvOptions(crash.point, machine.scheduler, std::move(env_options)));
+  // Watching costs time. It is for the slow checks, and for a kill, after which recovery must sync
+  // what it finds in the cache before it builds on that.
+  const SimEnv::Options env_options = EnvOptions(crash.point, machine.scheduler);
+  std::optional<WatchedEnv> watched;
+  std::optional<SimEnv> unwatched;
+  SimEnv& env = !crash.lied && (crash.thorough || !disk.journal().start().pending().empty())
+                    ? watched.emplace(machine.scheduler, disk, options_, env_options).env()
+                    : unwatched.emplace(machine, env_options);
   engine::Database database(env, quiet_options_);
   const faults::Image recovered = disk.cache();
   disk.Promise("recovery is complete");
@@ -241,11 +309,17 @@ Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const CheckedStat
   contract.history->CheckUnlogged(WasShutDown(crashed), unlogged);
   const oracle::Recovered replayed = oracle::CheckRecovery(crashed, recovered, memo_);
   oracle::CheckScans(replayed, contents);
-  if (quiet_options_.wal.page_images && !quiet_options_.wal.physical_log)
-    oracle::CheckMapImages(replayed);
   torn_pages_repaired_ += replayed.torn_pages_repaired;
-  Say(trace_, machine.scheduler, "commit a new row to each table");
-  const oracle::Contents expected = DoNewWork(session, contents);
+  oracle::Contents expected = contents;
+  if (crash.thorough && crash.point % 2 == 0) {
+    // The crash may have left holes and empty pages, which only a vacuum offers to new rows.
+    Say(trace_, machine.scheduler, "vacuum, and commit a row that fills a page");
+    session.VacuumAll({.truncate = false});
+    expected = DoNewWork(session, std::move(expected), WideRowAfterRecovery());
+  } else {
+    Say(trace_, machine.scheduler, "commit a new row to each table");
+    expected = DoNewWork(session, std::move(expected));
+  }
   if (crash.thorough) JudgeThoroughly(machine, session, crashed, logged, expected);
   return Verdict::kWhole;
 }
@@ -284,7 +358,7 @@ void EngineTrial::JudgeThoroughly(faults::Machine& machine, engine::Session& ses
          RecoverAgain(machine, disk.journal().next_sequence(), disk.cache()),
          {"lost-commit", "the first commit after recovery does not survive a kill"});
   Say(trace_, machine.scheduler, "vacuum every page, and checkpoint");
-  VacuumAndCheckMaps(session, disk, memo_);
+  VacuumAndCheck(session, disk);
   expect(after, ScanAll(session),
          {"recovery-failed", "new work and a vacuum after recovery leave the wrong rows"});
 }

@@ -32,6 +32,11 @@ class EngineTrial final : public SimulatedTrial {
     faults::Sequence point = 0;
   };
 
+  // A life, or the recovery of a crash state.
+  enum class Stage : uint8_t { kFirstLife, kLaterLife, kAfterPowerLoss, kAfterKill, kAfterLie };
+
+  // Tells a guided search which rare paths the stage has taken, and how often.
+  void NoteProbesSince(const ProbeCounts& before, Stage stage) const;
   Contract ContractAt(faults::Sequence point) const;
   // Returns the options of the engine's environment. `clock` is the scheduler by whose steps the
   // story goes.
@@ -39,6 +44,11 @@ class EngineTrial final : public SimulatedTrial {
                              SimEnv::Options options = {});
   void RunClients(const LifeContext& context, const Life& life);
   void EndLife(const LifeContext& context, const Life& life);
+  // Vacuums every page and takes a checkpoint, as the only client, and checks what that leaves.
+  void VacuumAndCheck(engine::Session& session, const faults::Disk& disk);
+  // Opens a state that the engine has refused as `unplug engine check` does, which goes on past
+  // damage. That must end in good order, and find damage too.
+  void CheckSalvage(const CheckedState& crash, const engine::Error& refusal);
   Verdict RecoverAndJudge(faults::Machine& machine, const CheckedState& crash);
   // Returns the verdict on rows that the engine has returned from a disk that lied.
   Verdict JudgeAfterLie(const CheckedState& crash, const faults::Image& crashed,

@@ -2,6 +2,8 @@
 
 #include <cerrno>
 
+#include "engine/format/latch_rank.h"
+
 namespace unplug::fuzz {
 namespace {
 
@@ -78,6 +80,17 @@ std::unique_ptr<engine::Task> SimEnv::Spawn(std::string_view name, std::function
 void SimEnv::Wait(const engine::WaitWord& word, uint32_t expected, uint64_t timeout_us) {
   scheduler_.Step();
   if (word.load() == expected) scheduler_.Wait(&word, timeout_us);
+}
+
+void SimEnv::OnEvent(const format::Event& event, engine::Where where) {
+  using Kind = faults::SharedObject::Kind;
+  if (event.kind == format::EventKind::kContentLock)
+    scheduler_.Touch({Kind::kPage, format::Raw(event.buffer)}, where);
+  // All latches of a rank count as one.
+  if (event.kind == format::EventKind::kLatchTaken &&
+      event.count != format::Raw(format::LatchRank::kPage))
+    scheduler_.Touch({Kind::kLatch, event.count}, where);
+  options_.observer(event, where);
 }
 
 void SimEnv::OnProbe(format::Probe probe, engine::Where where) {

@@ -51,9 +51,7 @@ class SimEnv final : public engine::Env {
  private:
   void OnPreempt(engine::Where where) override { scheduler_.StepAt(where); }
   void OnProbe(format::Probe probe, engine::Where where) override;
-  void OnEvent(const format::Event& event, engine::Where where) override {
-    options_.observer(event, where);
-  }
+  void OnEvent(const format::Event& event, engine::Where where) override;
   void OnAt(engine::Where where) override { scheduler_.At(where); }
 
   faults::Scheduler& scheduler_;

@@ -15,7 +15,8 @@ namespace unplug::fuzz {
 // It runs in the primary's scheduler, over a link that delays, cuts up and drops. It lives in
 // episodes: after each, the search may crash its disk. Each such state is promoted and judged, and
 // the standby goes on from one.
-// When the primary crashes, it goes on from what it had at that moment, as after a kill.
+// Its disk gets some of the life's errors, and in some episodes a copy is promoted while it
+// receives. When the primary crashes, it goes on from what it had at that moment, as after a kill.
 class StandbyTrial {
  public:
   struct Primary {
@@ -30,7 +31,7 @@ class StandbyTrial {
   // Goes back to the point at which the life before crashed. Call it at the start of each life.
   void Rewind(faults::Sequence point);
   // Returns once the primary is done or has stopped. Failed checks throw a Violation.
-  void RunBeside(const Primary& primary, uint64_t seed, const EnvOptions& env_options);
+  void RunBeside(const Primary& primary, const Life& life, const EnvOptions& env_options);
 
  private:
   struct Episode {

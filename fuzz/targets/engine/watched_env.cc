@@ -3,15 +3,16 @@
 namespace unplug::fuzz {
 
 WatchedEnv::WatchedEnv(faults::Scheduler& scheduler, faults::Disk& disk,
-                       const format::Geometry& geometry, SimEnv::Options options)
-    : durability_(disk.journal().start()),
-      buffers_(disk.cache(), geometry),
+                       const engine::DatabaseOptions& engine_options, SimEnv::Options options)
+    : durability_(disk.journal().start(), engine_options.wal.page_images),
+      buffers_(disk.cache(), engine_options.geometry),
       env_(scheduler, disk, WithWatches(scheduler, std::move(options))) {
   disk.Listen([this, &scheduler, &disk](const faults::EntryPtr& entry,
                                         const std::vector<faults::Block>& overwritten) {
     const auto checks = [&] {
       durability_.OnEntry(entry, disk.cache());
       buffers_.OnEntry(*entry, overwritten);
+      halt_.OnEntry(scheduler.current(), *entry, disk.cache());
     };
     Watch(scheduler, checks, /*in_engine=*/true);
   });
@@ -23,17 +24,26 @@ SimEnv::Options WatchedEnv::WithWatches(faults::Scheduler& scheduler, SimEnv::Op
     const auto checks = [&] {
       if (other) other(event, where);
       buffers_.OnEvent(scheduler.current(), event);
+      locks_.OnEvent(scheduler.current(), event);
+      snapshots_.OnEvent(scheduler.current(), event);
+      halt_.OnEvent(scheduler.current(), event);
       durability_.OnEvent(event);
     };
     if (event.kind == format::EventKind::kExtend) extended_blocks_ += event.count;
-    if (event.kind == format::EventKind::kSnapshot) ++snapshots_;
+    if (event.kind == format::EventKind::kSnapshot) ++snapshots_taken_;
     scheduler.At(where);
     Watch(scheduler, checks, /*in_engine=*/true);
   };
   return options;
 }
 
+void WatchedEnv::CheckIdle(faults::TaskId task) const {
+  buffers_.CheckIdle(task);
+  locks_.CheckIdle(task);
+}
+
 void WatchedEnv::CheckEnd() {
+  locks_.CheckAllIdle();
   buffers_.CheckAllIdle();
   const engine::Statistics& statistics = env_.statistics();
   const auto expect = [](const char* what, uint64_t counted, uint64_t happened) {
@@ -46,7 +56,7 @@ void WatchedEnv::CheckEnd() {
     extends += statistics.Get(static_cast<engine::IoContext>(context), engine::IoCount::kExtends);
   }
   expect("new blocks", extends, extended_blocks_);
-  expect("snapshots", statistics.Get(engine::Activity::kSnapshotsTaken), snapshots_);
+  expect("snapshots", statistics.Get(engine::Activity::kSnapshotsTaken), snapshots_taken_);
   for (size_t event = 0; event < engine::kWaitEventNames.size(); ++event) {
     expect("waiting tasks", statistics.Get(static_cast<engine::WaitEvent>(event)).waiting, 0);
   }

@@ -1,9 +1,13 @@
 // A simulated Env with the oracle's watches on it.
 #pragma once
 
+#include "engine/session/database.h"
 #include "fuzz/targets/engine/sim_env.h"
 #include "oracle/buffer_watch.h"
 #include "oracle/durability_watch.h"
+#include "oracle/halt_watch.h"
+#include "oracle/lock_watch.h"
+#include "oracle/snapshot_watch.h"
 #include "oracle/violation.h"
 
 namespace unplug::fuzz {
@@ -26,13 +30,14 @@ class WatchedEnv {
  public:
   // Makes an environment whose events the oracle watches. `options` may have an observer of its
   // own.
-  WatchedEnv(faults::Scheduler& scheduler, faults::Disk& disk, const format::Geometry& geometry,
-             SimEnv::Options options);
+  WatchedEnv(faults::Scheduler& scheduler, faults::Disk& disk,
+             const engine::DatabaseOptions& engine_options, SimEnv::Options options);
   WatchedEnv(const WatchedEnv&) = delete;
   WatchedEnv& operator=(const WatchedEnv&) = delete;
 
   SimEnv& env() { return env_; }
-  const oracle::BufferWatch& buffers() const { return buffers_; }
+  // Checks that a task between two transactions holds nothing.
+  void CheckIdle(faults::TaskId task) const;
   // Checks, once the engine is gone, that nothing is held and that its statistics agree with its
   // events.
   void CheckEnd();
@@ -42,8 +47,11 @@ class WatchedEnv {
 
   oracle::DurabilityWatch durability_;
   oracle::BufferWatch buffers_;
+  oracle::LockWatch locks_;
+  oracle::SnapshotWatch snapshots_;
+  oracle::HaltWatch halt_;
   uint64_t extended_blocks_ = 0;
-  uint64_t snapshots_ = 0;
+  uint64_t snapshots_taken_ = 0;
   SimEnv env_;
 };
 

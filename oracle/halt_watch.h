@@ -1,0 +1,25 @@
+// Checks that an engine which has stopped itself writes no page and no WAL.
+#pragma once
+
+#include <set>
+
+#include "engine/format/events.h"
+#include "faults/model/entry.h"
+#include "faults/model/image.h"
+#include "oracle/violation.h"
+
+namespace unplug::oracle {
+
+// A write that was under way at the stop may still end: its bytes date from before.
+class HaltWatch {
+ public:
+  void OnEvent(faults::TaskId task, const Event& event);
+  // Checks a journal entry that `task` has made. `cache` already has the entry.
+  void OnEntry(faults::TaskId task, const faults::Entry& entry, const faults::Image& cache) const;
+
+ private:
+  bool has_halted_ = false;
+  std::set<faults::TaskId> late_;  // have begun an I/O on a buffer or on the WAL since
+};
+
+}  // namespace unplug::oracle
