@@ -114,7 +114,10 @@ Pin Replayer::Lock(ForkFile& file, const WalRecord& record, const RecordBlock& b
   }
   Ring* const ring = RingFor(block);
   // What the disk holds may be torn, and is not needed.
-  if (block.content != BlockContent::kChange && !env.HasBug(Bug::kTornPageRead))
+  const bool reads_anyway = env.HasBug(Bug::kTornPageRead) &&
+                            block.content == BlockContent::kImage &&
+                            record.type <= RecordType::kHintImage;
+  if (block.content != BlockContent::kChange && !reads_anyway)
     return client_.ReadForOverwrite(file, block.page.block, ring);
   Pin pin = client_.Read(file, block.page.block, ring);
   cleanup ? pin.LockForCleanup() : pin.Lock(LatchMode::kExclusive);

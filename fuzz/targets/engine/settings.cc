@@ -85,7 +85,8 @@ TargetKind EngineKind() {
                   {kCopyOptionsSetting, kText, "SQL",
                    "Its COPY options, such as 'FORMAT csv, HEADER'", kDecides | Option::kMayBeEmpty,
                    "copy"},
-                  {"guided", kSwitch, "", "Let libFuzzer steer, and run new inputs under the sanitizers",
+                  {"guided", kSwitch, "",
+                   "Let libFuzzer steer, and run new inputs under the sanitizers",
                    kDecides | Option::kNotForReplay},
                   {"corpus", kList, "DIR",
                    "Directory of its inputs; if repeated, only the first gains new ones (default: "
