@@ -1,4 +1,4 @@
-// Checks that an engine which has stopped itself writes no page and no WAL.
+// Checks that the engine stops itself where it cannot go on, and then writes no page and no WAL.
 #pragma once
 
 #include <set>
@@ -16,10 +16,14 @@ class HaltWatch {
   void OnEvent(faults::TaskId task, const Event& event);
   // Checks a journal entry that `task` has made. `cache` already has the entry.
   void OnEntry(faults::TaskId task, const faults::Entry& entry, const faults::Image& cache) const;
+  // Checks, once the engine is gone, that it has dropped no changes of pages that are still there.
+  void CheckEnd() const;
 
  private:
   bool has_halted_ = false;
-  std::set<faults::TaskId> late_;  // have begun an I/O on a buffer or on the WAL since
+  std::set<RelationId> dropped_relations_;
+  std::set<PageId> dropped_changes_;  // that no truncation has made up for yet
+  std::set<faults::TaskId> late_;     // have begun an I/O on a buffer or on the WAL since
 };
 
 }  // namespace unplug::oracle

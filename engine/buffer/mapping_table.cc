@@ -96,6 +96,8 @@ void MappingTable::DiscardIf(const std::function<bool(const BufferTag&)>& matche
       env_.Hit(Probe::kDropWaitsForPin);
       buffer->WaitForChange(state);
     } else if (buffer->TryChange(state, 1)) {
+      if ((state & Buffer::kDirty) != 0 && buffer->tag_.file->logged())
+        env_.Report({.kind = EventKind::kChangesDropped, .page = buffer->page_id()});
       // The passing pin keeps the clock sweep away until the buffer is out of its chain.
       Unlink(bucket, *buffer);
       buffer->Change([](uint32_t pinned) { return pinned - 1; });

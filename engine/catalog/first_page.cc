@@ -40,8 +40,11 @@ void CreateRelation(const Access& access, Relation& relation, RelationKind kind)
 }
 
 void EmptyFork(BufferPool& pool, ForkFile& file) {
-  pool.Discard(file, BlockNumber{0});
-  file.Truncate(BlockNumber{0});
+  // With the buffers gone and the file uncut, old pages on disk would come back to life.
+  pool.halt().Critical([&] {
+    pool.Discard(file, BlockNumber{0});
+    file.Truncate(BlockNumber{0});
+  });
   file.RequestSync();
 }
 

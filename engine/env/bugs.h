@@ -94,7 +94,9 @@ namespace unplug::engine {
   BUG(kInventoryAheadOfRedo, "inventory-ahead-of-redo",                                            \
       "a page that redo has taken back to an image is refused as too old")                         \
   BUG(kRedoReadsCutPage, "redo-reads-cut-page",                                                    \
-      "redo reads a page that is cut off later, and that no physical log mends")
+      "redo reads a page that is cut off later, and that no physical log mends")                   \
+  BUG(kReplayedTruncationFails, "replayed-truncation-fails",                                       \
+      "a standby goes on after a truncation failed with its buffers gone")
 
 #define UNPLUG_BUG_ID(id, name, description) id,
 enum class Bug : uint8_t { kNone, UNPLUG_BUGS(UNPLUG_BUG_ID) };

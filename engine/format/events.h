@@ -22,6 +22,8 @@ enum class EventKind : uint8_t {
   kIoEnd,               // buffer
   kValid,               // buffer, page, bytes: it now holds the page; count: 1 if that is locked
   kEvict,               // buffer
+  kChangesDropped,      // page: its buffer is given up, with changes that the WAL has and its file
+                        // lacks
   kTuplesMoved,         // buffer
   kExtend,              // page, count: these blocks are handed out
   kTruncate,            // page: the first block that is gone; count: the blocks that are left

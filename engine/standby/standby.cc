@@ -20,7 +20,7 @@ Standby::Standby(DataDirectory& directory, const Control& control, const WalSurv
       transactions_(transactions),
       catalog_(catalog),
       checkpointer_(checkpointer),
-      fence_(directory.env()),
+      fence_(directory.env(), directory.halt()),
       latch_(directory.env(), LatchRank::kStandby),
       replayer_(directory, control, store, pool, transactions, survey.truncations) {
   const bool restored = replayer_.RestoreBeforeImages();

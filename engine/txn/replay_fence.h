@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/env/latch.h"
+#include "engine/storage/halt.h"
 
 namespace unplug::engine {
 
@@ -9,12 +10,15 @@ namespace unplug::engine {
 // replay waits only briefly, however long the reader's client takes.
 class ReplayFence {
  public:
-  explicit ReplayFence(Env& env)
-      : turnstile_(env, LatchRank::kFenceTurnstile), inside_(env, LatchRank::kFence) {}
+  ReplayFence(Env& env, const Halt& halt)
+      : halt_(halt), turnstile_(env, LatchRank::kFenceTurnstile), inside_(env, LatchRank::kFence) {}
 
+  // Throws if the engine has stopped, since replay may then have left a change half done.
   LatchGuard Enter() {
     const LatchGuard turn(turnstile_, LatchMode::kShared);
-    return LatchGuard(inside_, LatchMode::kShared);
+    LatchGuard inside(inside_, LatchMode::kShared);
+    halt_.Check();
+    return inside;
   }
   // Shuts readers out. New readers wait at the turnstile, so that a stream of them cannot starve
   // replay.
@@ -24,6 +28,7 @@ class ReplayFence {
   }
 
  private:
+  const Halt& halt_;
   Latch turnstile_;
   Latch inside_;
 };

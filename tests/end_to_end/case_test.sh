@@ -9,7 +9,7 @@ operations=$(jq '.findings[0].operations' stdout)
 expect 1 lost-commit "$unplug" shrink "$big" -o small.case --json
 jq -e ".findings[0].operations < $operations" stdout
 
-expect 1 'fix: fsync the directory wal before' "$release" fuzz --runs 50 --seed 1 --bug rename-not-durable --suggest --out fixed
+expect 1 'fix: fsync tables/.*init.* before' "$release" fuzz --runs 50 --seed 1 --bug init-fork-not-synced --faults lose --ops insert --suggest --out fixed
 jq -e '.findings[0].fix.verified' fixed/summary.json
 
 # Spare workers change nothing but the time.

@@ -5,7 +5,7 @@
 source "$(dirname "$0")/../support/shell.sh"
 
 mapfile -t names < <("$unplug" bugs --json | jq -r '.bugs[].name')
-expect_equal 53 "${#names[@]}"
+expect_equal 54 "${#names[@]}"
 for name in "${names[@]}"; do
   saved=$root/corpus/museum/$name.case
   grep -qx "setting bug \"$name\"" "$saved" || fail "$saved is not a case of $name"

@@ -244,6 +244,15 @@ TEST_F(WitnessTest, WalRuleFiresForAWriteThatBeginsAfterAHalt) {
   EXPECT_EQ(Fired([&] { watch.OnEntry(2, WriteOf(0), recovered_); }), "wal-rule");
 }
 
+TEST_F(WitnessTest, WalRuleFiresForDroppedChangesWithNoTruncationAndNoHalt) {
+  for (const EventKind next : {EventKind::kTruncate, EventKind::kHalt, EventKind::kPin}) {
+    HaltWatch watch;
+    watch.OnEvent(1, {.kind = EventKind::kChangesDropped, .page = Page(2)});
+    watch.OnEvent(1, {.kind = next, .page = Page(1)});
+    EXPECT_EQ(Fired([&] { watch.CheckEnd(); }), next == EventKind::kPin ? "wal-rule" : "none");
+  }
+}
+
 TEST_F(WitnessTest, TheRulesForABuffersBytesFire) {
   PageBuffer page{};
   recovered_.FindFile(kHeap)->Read(0, page);

@@ -347,6 +347,7 @@ bool Client::TryInsert(const engine::TablePtr& table, const engine::Row& row) tr
 }
 
 void Client::MakeMistake(const std::string& name) {
+  LetGoOf(name);
   const engine::TablePtr table = Open(name);
   const Mistake mistake = DrawMistake(session_, table, random_);
   Say("ask for {}", mistake.description);

@@ -284,12 +284,12 @@ Verdict EngineTrial::CheckState(faults::Machine& machine, const CheckedState& cr
 Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const CheckedState& crash) {
   faults::Disk& disk = machine.disk;
   const faults::Image crashed = disk.cache();
-  // Watching costs time. It is for the slow checks, and for a kill, after which recovery must sync
-  // what it finds in the cache before it builds on that.
+  // Watching costs time. After a kill it shows that recovery syncs what it finds in the cache
+  // before it builds on that.
   const SimEnv::Options env_options = EnvOptions(crash.point, machine.scheduler);
   std::optional<WatchedEnv> watched;
   std::optional<SimEnv> unwatched;
-  SimEnv& env = !crash.lied && (crash.thorough || !disk.journal().start().pending().empty())
+  SimEnv& env = !crash.lied && !crash.disk.pending().empty()
                     ? watched.emplace(machine.scheduler, disk, options_, env_options).env()
                     : unwatched.emplace(machine, env_options);
   engine::Database database(env, quiet_options_);
@@ -310,17 +310,13 @@ Verdict EngineTrial::RecoverAndJudge(faults::Machine& machine, const CheckedStat
   const oracle::Recovered replayed = oracle::CheckRecovery(crashed, recovered, memo_);
   oracle::CheckScans(replayed, contents);
   torn_pages_repaired_ += replayed.torn_pages_repaired;
-  oracle::Contents expected = contents;
-  if (crash.thorough && crash.point % 2 == 0) {
-    // The crash may have left holes and empty pages, which only a vacuum offers to new rows.
-    Say(trace_, machine.scheduler, "vacuum, and commit a row that fills a page");
-    session.VacuumAll({.truncate = false});
-    expected = DoNewWork(session, std::move(expected), WideRowAfterRecovery());
-  } else {
-    Say(trace_, machine.scheduler, "commit a new row to each table");
-    expected = DoNewWork(session, std::move(expected));
+  Say(trace_, machine.scheduler, "commit a new row to each table");
+  const oracle::Contents expected = DoNewWork(session, contents);
+  // These come last, so that a state which fails without them fails in the same way with them.
+  if (crash.thorough) {
+    RecoverTwiceMore(machine, crashed, logged, expected);
+    ExerciseCopy(machine.scheduler, crash, contents);
   }
-  if (crash.thorough) JudgeThoroughly(machine, session, crashed, logged, expected);
   return Verdict::kWhole;
 }
 
@@ -342,25 +338,40 @@ Verdict EngineTrial::JudgeAfterLie(const CheckedState& crash, const faults::Imag
   return verdict;
 }
 
-void EngineTrial::JudgeThoroughly(faults::Machine& machine, engine::Session& session,
-                                  const faults::Image& crashed, const oracle::Contents& before,
-                                  const oracle::Contents& after) {
+void EngineTrial::ExpectRows(const oracle::Contents& expected, const oracle::Contents& seen,
+                             const Violation& otherwise) const {
+  if (oracle::Digest(seen) == oracle::Digest(expected)) return;
+  const oracle::SentRows& sent = run_state_.rows.sent();
+  throw otherwise.Comparing(oracle::Describe(expected, sent), oracle::Describe(seen, sent));
+}
+
+void EngineTrial::RecoverTwiceMore(const faults::Machine& machine, const faults::Image& crashed,
+                                   const oracle::Contents& before, const oracle::Contents& after) {
   const faults::Disk& disk = machine.disk;
-  const auto expect = [&](const oracle::Contents& expected, const oracle::Contents& seen,
-                          const Violation& otherwise) {
-    if (oracle::Digest(seen) == oracle::Digest(expected)) return;
-    const oracle::SentRows& sent = run_state_.rows.sent();
-    throw otherwise.Comparing(oracle::Describe(expected, sent), oracle::Describe(seen, sent));
+  ExpectRows(before, WithoutUnloggedRows(RecoverAgain(machine, EndOfRedo(disk), crashed)),
+             {"redo-mismatch", "a second recovery gives other rows than the first"});
+  ExpectRows(WithoutUnloggedRows(after),
+             RecoverAgain(machine, disk.journal().next_sequence(), disk.cache()),
+             {"lost-commit", "the first commit after recovery does not survive a kill"});
+}
+
+void EngineTrial::ExerciseCopy(faults::Scheduler& clock, const CheckedState& crash,
+                               const oracle::Contents& contents) {
+  Say(trace_, clock, "recover a copy, vacuum, commit a row that fills a page, and vacuum again");
+  faults::Machine machine(fibers_, crash.disk);
+  const auto exercise = [&] {
+    WatchedEnv watched(machine.scheduler, machine.disk, options_, EnvOptions(crash.point, clock));
+    engine::Database database(watched.env(), quiet_options_);
+    engine::Session session(database);
+    // The crash may have left holes and empty pages, which only a vacuum offers to new rows.
+    session.VacuumAll({.truncate = false});
+    const oracle::Contents expected = DoNewWork(session, contents, WideRowAfterRecovery());
+    VacuumAndCheck(session, machine.disk);
+    ExpectRows(expected, ScanAll(session),
+               {"recovery-failed", "new work and a vacuum after recovery leave the wrong rows"});
   };
-  expect(before, WithoutUnloggedRows(RecoverAgain(machine, EndOfRedo(disk), crashed)),
-         {"redo-mismatch", "a second recovery gives other rows than the first"});
-  expect(WithoutUnloggedRows(after),
-         RecoverAgain(machine, disk.journal().next_sequence(), disk.cache()),
-         {"lost-commit", "the first commit after recovery does not survive a kill"});
-  Say(trace_, machine.scheduler, "vacuum every page, and checkpoint");
-  VacuumAndCheck(session, disk);
-  expect(after, ScanAll(session),
-         {"recovery-failed", "new work and a vacuum after recovery leave the wrong rows"});
+  if (auto failure = machine.scheduler.Run([&] { Watch(machine.scheduler, exercise); }))
+    clock.Fail(std::move(*failure));
 }
 
 oracle::Contents EngineTrial::RecoverAgain(const faults::Machine& killed, faults::Sequence point,

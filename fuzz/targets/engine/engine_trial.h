@@ -57,10 +57,16 @@ class EngineTrial final : public SimulatedTrial {
   // the replay of `crashed` has them.
   oracle::Contents RecoverAgain(const faults::Machine& killed, faults::Sequence point,
                                 const faults::Image& crashed);
-  // Makes the checks that are too slow for every state. `after` is `before` and the new work.
-  void JudgeThoroughly(faults::Machine& machine, engine::Session& session,
-                       const faults::Image& crashed, const oracle::Contents& before,
-                       const oracle::Contents& after);
+  void ExpectRows(const oracle::Contents& expected, const oracle::Contents& seen,
+                  const oracle::Violation& otherwise) const;
+  // These two are too slow for every state. The first kills the recovery, and then the new work.
+  // `after` is `before` and that work.
+  void RecoverTwiceMore(const faults::Machine& machine, const faults::Image& crashed,
+                        const oracle::Contents& before, const oracle::Contents& after);
+  // Recovers the state anew under the oracle's watches, and vacuums and fills its tables. A failure
+  // goes to `clock`, the scheduler of its first recovery.
+  void ExerciseCopy(faults::Scheduler& clock, const CheckedState& crash,
+                    const oracle::Contents& contents);
 
   faults::FiberPool& fibers_;
   const TraceSink& trace_;

@@ -43,6 +43,7 @@ void WatchedEnv::CheckIdle(faults::TaskId task) const {
 }
 
 void WatchedEnv::CheckEnd() {
+  halt_.CheckEnd();
   locks_.CheckAllIdle();
   buffers_.CheckAllIdle();
   const engine::Statistics& statistics = env_.statistics();
