@@ -32,9 +32,8 @@ struct Schedule {
   // Of a place in the target's source being one where tasks stall, however seldom they come there.
   uint32_t slow_place_odds = 0;
   // Of an aimed stall, the first time that a task comes to a place after touching something that
-  // others touch too. Its rivals then run first: the lurker, or else those
-  // others. A rival that touches the same may stall in its turn, so that each finds the other's
-  // work half done.
+  // others touch too. Its rivals then run first: the lurker, or else those others. A rival that
+  // touches the same may stall in its turn, so that each finds the other's work half done.
   uint32_t aimed_stall_odds = 0;
   // Past this the tasks take fair turns and no fault is injected. Past twice this, it is a hang.
   uint64_t step_budget = 2'000'000;

@@ -56,7 +56,7 @@ expect 1 '^wal-rule' "$unplug" replay "$root/tests/fixtures/case-v1.case"
 
 expect 0 found "$unplug" bugs --hunt page-before-wal --runs 50 --seed 1 --json
 jq -e '.bugs | length == 1 and .[0].found and .[0].kind == "wal-rule"' stdout
-expect 1 'NOT FOUND' "$unplug" bugs --hunt stale-wal-accepted --runs 1 --seed 1
+expect 1 'NOT FOUND' "$unplug" bugs --hunt truncation-into-hole --runs 1 --seed 1
 expect 2 'does not know' "$unplug" bugs --hunt nothing
 
 [[ -x $release ]] || skip "the audit needs the release build; run make"

@@ -37,6 +37,7 @@ class EngineTrial final : public SimulatedTrial {
 
   // Tells a guided search which rare paths the stage has taken, and how often.
   void NoteProbesSince(const ProbeCounts& before, Stage stage) const;
+  static bool WasShutDown(const faults::Image& disk);
   Contract ContractAt(faults::Sequence point) const;
   // Returns the options of the engine's environment. `clock` is the scheduler by whose steps the
   // story goes.
