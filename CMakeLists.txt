@@ -24,6 +24,7 @@ set(UNPLUG_FUZZING_ENGINE "" CACHE STRING "What the libFuzzer targets link, or e
 include(cmake/Dependencies.cmake)
 add_subdirectory(engine)
 add_subdirectory(faults/process)
+add_subdirectory(faults/in_place)
 add_subdirectory(oracle)
 add_subdirectory(fuzz)
 add_subdirectory(cli)

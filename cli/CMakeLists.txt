@@ -12,7 +12,7 @@ unplug_cold(unplug_engine_commands WHEN_SANITIZED)
 
 list(REMOVE_ITEM sources ${of_engine})
 unplug_library(unplug_commands SOURCES ${sources} LINKS unplug_engine_commands
-  unplug_driver_target unplug_postgres_target unplug_guided unplug_report CLI11::CLI11 tomlplusplus::tomlplusplus)
+  unplug_driver_target unplug_postgres_target unplug_in_place unplug_guided unplug_report CLI11::CLI11 tomlplusplus::tomlplusplus)
 foreach(name IN ITEMS driver.py driver.mjs driver.cc workload.toml bundle/judge.sh bundle/show.sh
     bundle/show-on-kernel.sh bundle/play.py bundle/versions.sh)
   file(READ templates/${name} ${name})

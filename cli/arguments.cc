@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sched.h>
 
+#include <filesystem>
 #include <fstream>
 #include <random>
 
@@ -57,6 +58,10 @@ fuzz::OptionList CommonOptions(std::string_view names) {
       {"save-state", kText, "DIR", "Write the failing state into this new directory"},
       {"stop-at", kText, "STEP", "Under a debugger, stop at this step of the trace"},
       {"output", kText, "FILE", "Where to write it (default: beside the case)"},
+      {"dir", kList, "DIR",
+       "Record what happens below it; may be repeated (default: the current directory)"},
+      {"keep", kText, "none|random",
+       "How much unsynced work outlives a power loss (default: random)"},
       {"hunt", kSwitch, "", "Search for each; exit 0 only if all are found"},
       {"guided", kSwitch, "", "Hunt with libFuzzer, from no corpus", 0, "hunt"}};
   fuzz::OptionList chosen;
@@ -97,6 +102,25 @@ size_t UsableCores() {
   if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0)
     cores = std::min(cores, (quota + period - 1) / period);
   return std::max<size_t>(cores, 1);
+}
+
+std::string RealDirectory(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::canonical(path, error);
+  if (!error && std::filesystem::is_directory(real)) return real;
+  throw BadInput(
+      fmt::format("\"{}\" is no directory{}", path, error ? ": " + error.message() : ""));
+}
+
+uint64_t SeedOf(const fuzz::Flags& flags) {
+  std::random_device device;
+  return IsGiven(flags, "seed") ? fuzz::ParseSeed(flags.at("seed"))
+                                : std::uniform_int_distribution<uint64_t>()(device);
+}
+
+bool KeepsNothing(const fuzz::Flags& flags) {
+  return IsGiven(flags, "keep") &&
+         fuzz::Choose("--keep", flags.at("keep"), std::array{"none", "random"}) == 0;
 }
 
 std::string OutOf(const fuzz::Flags& flags) {
@@ -140,10 +164,7 @@ fuzz::CampaignOptions SearchOptionsOf(const fuzz::Flags& flags, const fuzz::Faul
   const auto count = [&](const std::string& name, uint64_t most, uint64_t fallback) {
     return IsGiven(flags, name) ? fuzz::ParseCount(flags.at(name), "--" + name, most) : fallback;
   };
-  std::random_device device;
-  fuzz::CampaignOptions options{.seed = IsGiven(flags, "seed")
-                                            ? fuzz::ParseSeed(flags.at("seed"))
-                                            : std::uniform_int_distribution<uint64_t>()(device),
+  fuzz::CampaignOptions options{.seed = SeedOf(flags),
                                 .runs = count("runs", INT64_MAX, UINT64_MAX),
                                 .jobs = count("jobs", fuzz::kMaxJobs, UsableCores()),
                                 .keep_going = IsGiven(flags, "keep-going"),

@@ -18,6 +18,13 @@ bool HasScenario(const fuzz::TargetKind& kind);
 // Returns the cores that this process may use, by its affinity and its control group's quota.
 size_t UsableCores();
 
+// Returns the real path of a directory that the user has named.
+std::string RealDirectory(const std::string& path);
+
+// Returns the seed that was given, or a fresh one.
+uint64_t SeedOf(const fuzz::Flags& flags);
+// Whether --keep says none.
+bool KeepsNothing(const fuzz::Flags& flags);
 std::string OutOf(const fuzz::Flags& flags);
 std::set<std::string> AcceptedIds(const fuzz::Flags& flags);
 faults::Shard ShardOf(const fuzz::Flags& flags);

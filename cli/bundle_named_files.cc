@@ -56,7 +56,8 @@ NamedFiles::NamedFiles(const fuzz::Settings& settings, const std::string& script
   if (directories_.empty()) return;
   top_ = directories_.begin()->second;
   const auto include = [&](const fs::path& path) {
-    while (!fuzz::IsWithin(path, top_) && top_.has_relative_path()) top_ = top_.parent_path();
+    while (!faults::IsWithin(path.native(), top_.native()) && top_.has_relative_path())
+      top_ = top_.parent_path();
   };
   for (const auto& [variable, dir] : directories_) include(dir);
   std::ranges::for_each(files_, include);

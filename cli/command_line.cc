@@ -208,6 +208,36 @@ void AddSearchCommands(TestingCommands& commands) {
       ->expected(2);
 }
 
+void AddPowerSwitchCommands(TestingCommands& commands) {
+  const auto describe = [&](const std::string& flag, const std::string& words) {
+    commands.latest->get_option(flag)->description(words);
+  };
+  commands.Add("exec", ExecCommand, CommonOptions("dir fs faults seed keep out"),
+               "Turn each kill -9 of a test suite into a power loss: unplug exec [OPTIONS] -- "
+               "COMMAND [ARG]...",
+               "unplug exec --dir build/test-data -- make check\n\nIt exits as the command does, "
+               "or with 125 if unplug fails.");
+  commands.AddOperands("COMMAND", "It follows --");
+  describe("--fs", "File system rules: posix, ext4, ext4-writeback, xfs or btrfs (default: posix)");
+  describe("--faults",
+           "Faults to use, of lose, tear, truncate and garbage (default: the first three)");
+
+  commands.Add("cut", CutCommand, CommonOptions("keep seed json"),
+               "Cut the power of the processes that write below a directory of unplug exec",
+               "unplug cut data/node1");
+  commands.AddOperands("DIR", "A directory at or below a --dir of unplug exec")
+      ->required()
+      ->expected(1);
+  describe("--keep", "How much unsynced work outlives it (default: as for unplug exec)");
+  describe("--seed", "A number, or any word (default: the next choice of unplug exec)");
+
+  commands.Add("unsynced", UnsyncedCommand, CommonOptions("json"),
+               "List what unplug cut could take now, with stacks", "unplug unsynced data/node1");
+  commands.AddOperands("DIR", "A directory at or below a --dir of unplug exec")
+      ->required()
+      ->expected(1);
+}
+
 // Those for cases, reports and the engine's safeguards.
 void AddFurtherCommands(TestingCommands& commands) {
   Invocation& invocation = commands.invocation;
@@ -307,6 +337,8 @@ void AddSmallCommands(CLI::App& app, CLI::App& engine, std::function<Exit()>& ch
       ->required();
 }
 
+bool IsExec(int argc, char** argv) { return argc > 1 && std::string_view(argv[1]) == "exec"; }
+
 Exit Run(int argc, char** argv, const TargetList& targets) {
   CLI::App app("If the power fails at the worst moment, is the data still there?", "unplug");
   app.footer(
@@ -318,6 +350,7 @@ Exit Run(int argc, char** argv, const TargetList& targets) {
   std::function<Exit()> chosen;
   TestingCommands commands{app, invocation, chosen};
   AddSearchCommands(commands);
+  AddPowerSwitchCommands(commands);
   AddFurtherCommands(commands);
   SqlCommand sql;
   CLI::App* engine = AddCommand(app, "engine", "Use the engine on a real disk",
@@ -331,15 +364,17 @@ Exit Run(int argc, char** argv, const TargetList& targets) {
   RefuseEmptyValues(*engine);
   // The words of the command under test are not ours to read.
   const std::vector<std::string>& words = invocation.words;
-  const auto ours_end =
-      argc > 1 && words[1] == "run" ? std::ranges::find(words, "--") : words.end();
+  const auto ours_end = argc > 1 && (words[1] == "run" || IsExec(argc, argv))
+                            ? std::ranges::find(words, "--")
+                            : words.end();
   if (ours_end != words.end())
     invocation.flags["command"] =
         ValueOfItems(fuzz::Option::Type::kWords, {ours_end + 1, words.end()});
   try {
     app.parse(static_cast<int>(ours_end - words.begin()), argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? Exit::kClean : Exit::kBadInput;
+    if (app.exit(error) == 0) return Exit::kClean;
+    return IsExec(argc, argv) ? Exit::kExecFailed : Exit::kBadInput;
   }
   if (serve_command->parsed()) return serve.Run();
   if (sql_command->parsed()) return sql.Run();
@@ -359,6 +394,7 @@ int Main(int argc, char** argv, const TargetList& targets) try {
   return static_cast<int>(Exit::kInterrupted);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "unplug: %s\n", error.what());
+  if (IsExec(argc, argv)) return static_cast<int>(Exit::kExecFailed);
   return static_cast<int>(dynamic_cast<const BadInput*>(&error) != nullptr ? Exit::kBadInput
                                                                            : Exit::kNoVerdict);
 }

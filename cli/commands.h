@@ -27,6 +27,9 @@ struct Invocation {
 
 Exit RunCommand(const Invocation& invocation);
 Exit FuzzCommand(const Invocation& invocation);
+Exit ExecCommand(const Invocation& invocation);
+Exit CutCommand(const Invocation& invocation);
+Exit UnsyncedCommand(const Invocation& invocation);
 Exit InitCommand(const Invocation& invocation);
 Exit ReplayCommand(const Invocation& invocation);
 Exit ShrinkCommand(const Invocation& invocation);

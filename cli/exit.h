@@ -14,6 +14,10 @@ enum class Exit : uint8_t {
   kFinding = 1,  // or a failed SQL statement
   kBadInput = 2,
   kNoVerdict = 3,
+  // `unplug exec` exits as its command does, and has these three of its own, as a shell would.
+  kExecFailed = 125,
+  kCannotExecute = 126,
+  kCommandNotFound = 127,
   kInterrupted = 130,
 };
 

@@ -1,5 +1,6 @@
 #include "cli/output_directory.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <fnmatch.h>
 #include <sys/file.h>
@@ -118,6 +119,34 @@ void OutputDirectory::WriteReports(const fuzz::Report& report) const {
   fuzz::WriteFileAtomically(path_ + "/report.html", HtmlReport(report));
   fuzz::WriteFileAtomically(path_ + "/junit.xml", JunitReport(report));
   fuzz::WriteFileAtomically(path_ + "/summary.md", MarkdownReport(report));
+  fuzz::WriteFileAtomically(path_ + "/summary.json", SummaryJson(report));
+}
+
+ExecOutput::ExecOutput(std::string path) : path_(std::move(path)) {
+  RefuseForeignFiles(path_);
+  fs::path existing = fs::absolute(path_);
+  while (!fs::exists(existing)) existing = existing.parent_path();
+  if (!fs::is_directory(existing) || access(existing.c_str(), W_OK | X_OK) != 0)
+    throw BadInput(fmt::format("cannot write to \"{}\"; name another --out", path_));
+}
+
+void ExecOutput::Log(const std::string& lines) {
+  const std::string path = path_ + "/power-losses.log";
+  if (!log_) {
+    fs::create_directories(path_);
+    log_ = faults::Descriptor(
+        faults::Checked(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC,
+                             S_IRUSR | S_IWUSR),
+                        "write", path));
+  }
+  errno = ENOSPC;  // of a short write
+  if (write(log_.get(), lines.data(), lines.size()) != std::ssize(lines))
+    faults::ThrowErrno("write", path);
+}
+
+void ExecOutput::WriteReports(const fuzz::ExecReport& report) const {
+  fuzz::PrepareDirectory(path_);
+  fuzz::WriteFileAtomically(path_ + "/report.html", HtmlReport(report));
   fuzz::WriteFileAtomically(path_ + "/summary.json", SummaryJson(report));
 }
 

@@ -3,6 +3,7 @@
 
 #include "cli/streams.h"
 #include "fuzz/report/conclusion.h"
+#include "fuzz/report/power_losses.h"
 #include "fuzz/search/encoding.h"
 
 namespace unplug::cli {
@@ -29,6 +30,24 @@ class OutputDirectory {
  private:
   std::string path_;
   FilePtr lock_;
+};
+
+// The same directory, for `unplug exec`. It is made only when there is something to write, since
+// the command may look at what lies beside it. Several of them may share it.
+class ExecOutput {
+ public:
+  // Throws BadInput if it cannot be written to, or has a file of one of our names that we did not
+  // write.
+  explicit ExecOutput(std::string path);
+
+  // Adds lines to power-losses.log.
+  void Log(const std::string& lines);
+  // Writes summary.json and report.html.
+  void WriteReports(const fuzz::ExecReport& report) const;
+
+ private:
+  std::string path_;
+  faults::Descriptor log_;
 };
 
 // Reads campaign.json. Returns nothing if the directory has none. Throws BadInput for one that

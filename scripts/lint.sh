@@ -19,6 +19,10 @@ for example in examples/*/*.py examples/drivers/*/*.py cli/templates/*.py cli/te
   mypy --strict --cache-dir=build/mypy --no-error-summary --disable-error-code=import "$example"
 done
 
+perlcritic --quiet examples/*/*.pl
+gofmt -d examples/*/*.go | { ! grep .; }
+GOCACHE=$PWD/build/go go vet examples/*/*.go
+
 PATH=$PATH:$PWD/build/tools/linters/bin
 actionlint .github/workflows/*.yml
 export DENO_DIR=$PWD/build/deno DENO_NO_UPDATE_CHECK=1

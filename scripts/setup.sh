@@ -12,10 +12,10 @@ for group in "$@"; do
         libb64-dev libleveldb-dev libpcre2-dev libpq-dev libsqlite3-dev libutfcpp-dev libzstd-dev lld-19
         llvm-19 ninja-build nlohmann-json3-dev pkg-config)
       ;;
-    test) packages+=(busybox-static gdb ieee-data jq nodejs postgresql-15 python3 sqlite3) ;;
+    test) packages+=(busybox-static gdb ieee-data jq libipc-run-perl nodejs postgresql-15 python3 sqlite3) ;;
     examples)
-      packages+=(default-jre-headless etcd-server gdbmtool git gzip libh2-java mariadb-client-core
-        mariadb-server-core python3-lmdb python3-plyvel python3-pymongo redis-server sqlite3 xz-utils zstd)
+      packages+=(default-jre-headless etcd-server gdbmtool git golang-go gzip libh2-java mariadb-client-core
+        mariadb-server-core python3-lmdb python3-plyvel python3-pymongo python3-pytest redis-server sqlite3 xz-utils zstd)
       ;;
     system)
       packages+=(btrfs-progs e2fsprogs golang-go man-db mount time xfsprogs zsh)
@@ -26,7 +26,7 @@ for group in "$@"; do
     coverage) packages+=(jq) ;;
     bench) packages+=(default-jdk-headless python3-pandas time) ;;
     debug) packages+=(gdb) ;;
-    lint) packages+=(clang-format-19 flake8 mypy shellcheck) ;;
+    lint) packages+=(clang-format-19 flake8 golang-go libperl-critic-perl mypy shellcheck) ;;
     *)
       echo "usage: $0 build|test|examples|system|browser|hosts|package|coverage|bench|debug|lint..." >&2
       exit 2

@@ -4,7 +4,7 @@ include(GoogleTest)
 file(GLOB unit_sources CONFIGURE_DEPENDS engine/*.cc faults/*.cc oracle/*.cc fuzz/*.cc)
 add_executable(unit_tests ${unit_sources})
 unplug_batch(unit_tests)
-target_link_libraries(unit_tests PRIVATE unplug_postgres_target unplug_guided unplug_report GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE unplug_postgres_target unplug_in_place unplug_guided unplug_report GTest::gmock_main)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 
 # Apart from the others, since ThreadSanitizer does not go with fibers.
@@ -48,8 +48,9 @@ foreach(program IN ITEMS async_programs deep_programs faulty_programs random_jud
     $<FILTER:$<TARGET_PROPERTY:unplug_flags,INTERFACE_COMPILE_OPTIONS>,EXCLUDE,sanitize>)
 endforeach()
 
-add_dependencies(unit_tests random_judge)
-target_compile_definitions(unit_tests PRIVATE UNPLUG_RANDOM_JUDGE="$<TARGET_FILE:random_judge>")
+add_dependencies(unit_tests random_calls random_judge)
+target_compile_definitions(unit_tests PRIVATE UNPLUG_RANDOM_CALLS="$<TARGET_FILE:random_calls>"
+  UNPLUG_RANDOM_JUDGE="$<TARGET_FILE:random_judge>")
 
 foreach(program IN ITEMS unit_tests library_tests kernel_tests random_calls toy_target)
   unplug_cold(${program})
@@ -63,7 +64,7 @@ function(unplug_script name script program label)
 endfunction()
 
 # These take long and seldom break, so only `make check-all` runs them.
-set(slow guided own clusterfuzzlite differential driver_examples examples hosts report sqlite_adapter tutorial)
+set(slow guided own clusterfuzzlite differential driver_examples examples exec_examples hosts report sqlite_adapter tutorial)
 # These need the sanitizers, or are quick with them. The others take several times as long with
 # them, so each runs on the release build, and with them under `make check-all`.
 set(sanitized case data_directory layers mutation serve shard toy_target)

@@ -454,4 +454,38 @@ void DiskState::HonourDroppedSyncs() {
   MakeDurable(dropped);
 }
 
+// Unlike a sync, it leaves no change of a name waiting for an earlier one.
+void DiskState::WriteBack(std::vector<bool> chosen) {
+  LaterOperations later(*profile_);
+  std::set<DirectoryName> names;
+  for (size_t i = pending_.size(); i-- > 0;) {
+    const Entry& entry = *pending_[i].entry;
+    chosen[i] = chosen[i] || later.AnyRequires(pending_[i]) || names.contains(entry.added) ||
+                names.contains(entry.removed);
+    if (!chosen[i]) continue;
+    pending_[i].fsync_failed = false;
+    later.Add(pending_[i]);
+    for (const DirectoryName* name : {&entry.added, &entry.removed}) {
+      if (!name->name.empty()) names.insert(*name);
+    }
+  }
+  MakeDurable(std::move(chosen));
+}
+
+void DiskState::Discard(const std::vector<bool>& chosen) {
+  for (size_t i = 0; i < pending_.size(); ++i) {
+    if (chosen[i]) pending_[i].entry = nullptr;
+  }
+  std::erase_if(pending_, [](const Pending& operation) { return operation.entry == nullptr; });
+}
+
+void DiskState::RemoveNode(Inode inode) {
+  durable_.Remove(inode);
+  new_files_.erase(inode);
+  stale_tails_.erase(inode);
+  last_writes_.erase(inode);
+  with_reserved_blocks_.erase(inode);
+  first_changes_.erase(inode);
+}
+
 }  // namespace unplug::faults

@@ -91,6 +91,19 @@ class DiskState {
   // Makes durable what dropped syncs covered, as an honest disk would have.
   void HonourDroppedSyncs();
 
+  // The rest is for a disk of which only a part is known. Each `chosen` has a place for each
+  // pending operation.
+
+  // Makes the chosen operations durable, with all that they cannot persist without. The kernel may
+  // do that at any time.
+  void WriteBack(std::vector<bool> chosen);
+  // Forgets the chosen operations, as if they had never been made. No other may depend on them.
+  void Discard(const std::vector<bool>& chosen);
+  // Returns the durable image, to change what no pending operation touches.
+  Image& EditDurable() { return durable_; }
+  // Takes away a node to which nothing refers.
+  void RemoveNode(Inode inode);
+
  private:
   void NoteReservation(const Entry& reservation);
   void NoteNeighbours(Pending& write);

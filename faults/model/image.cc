@@ -11,8 +11,19 @@ Node& Image::Edit(Inode inode) {
 }
 
 Inode Image::Add(const Traits& traits) {
-  nodes_.push_back(std::make_shared<Shared>(Shared{.node = {traits}}));
-  return static_cast<Inode>(nodes_.size() - 1);
+  if (removed_.empty()) {
+    nodes_.push_back(std::make_shared<Shared>(Shared{.node = {traits}}));
+    return static_cast<Inode>(nodes_.size() - 1);
+  }
+  const Inode inode = removed_.back();
+  removed_.pop_back();
+  Edit(inode) = {traits};
+  return inode;
+}
+
+void Image::Remove(Inode inode) {
+  Edit(inode) = {};
+  removed_.push_back(inode);
 }
 
 std::optional<Inode> Image::Resolve(std::string_view path) const {

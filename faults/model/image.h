@@ -70,6 +70,8 @@ class Image {
   Node& Edit(Inode inode);
   // Makes an empty node with no name.
   Inode Add(const Traits& traits);
+  // Takes away a node to which nothing refers. The next Add gives its number out again.
+  void Remove(Inode inode);
 
   // Takes a path from the root, with / between its parts; "." is the root.
   std::optional<Inode> Resolve(std::string_view path) const;
@@ -96,6 +98,7 @@ class Image {
   void CollectFiles(Inode inode, int depth, std::vector<Inode>& files) const;
 
   std::vector<std::shared_ptr<Shared>> nodes_;
+  std::vector<Inode> removed_;
 };
 
 }  // namespace unplug::faults

@@ -171,6 +171,15 @@ void PageCache::SetAccessAndAttributes(Inode inode, const Traits& traits) {
   }
 }
 
+void PageCache::DropEntries() {
+  journal_ = Journal(DiskState(journal_.start().profile(), {}, journal_.next_sequence()));
+}
+
+void PageCache::RemoveNode(Inode inode) {
+  image_.Remove(inode);
+  reserved_.erase(inode);
+}
+
 void PageCache::Touch(Inode inode) { Record({.kind = Entry::Kind::kTime, .inode = inode}); }
 
 void PageCache::Relabel(Inode inode, const std::string& label) {

@@ -58,6 +58,14 @@ class PageCache {
   // Returns what the name stands for now.
   std::optional<Inode> Find(const DirectoryName& name) const;
 
+  // These three are for a cache that knows only a part of its disk, and whose listener follows the
+  // entries. The first empties the journal, whose start is then of no use but for its profile.
+  void DropEntries();
+  // Returns the image, to change it with no entry.
+  Image& EditImage() { return image_; }
+  // Takes away a node to which nothing refers.
+  void RemoveNode(Inode inode);
+
  private:
   Entry RenameEntry(const DirectoryName& from, const Place& to) const;
   // Adds the directories between the root and the place.

@@ -257,6 +257,17 @@ std::optional<CrashPlan> TearLatest(const DiskState& state, FaultSet faults, Ran
   return plan;
 }
 
+CrashPlan DrawPowerLoss(const DiskState& state, FaultSet faults, Random& random) {
+  Chooser chooser(state, faults, random);
+  const uint64_t choice = random.Below(8);
+  CrashPlan plan = choice == 0   ? chooser.OfRank(0)
+                   : choice == 1 ? chooser.Systematic(1)
+                   : choice < 4  ? chooser.Systematic(random.Below(chooser.systematic_count()))
+                                 : chooser.RandomSubset();
+  AddForcedLosses(state, plan);
+  return plan;
+}
+
 CrashPlan DrawDamage(const DiskState& state, FaultSet faults, Random& random) {
   return {.damage = Chooser(state, faults, random).DrawDamage()};
 }

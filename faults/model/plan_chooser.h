@@ -36,6 +36,9 @@ inline constexpr size_t kPlansOfFirstRank = 3;
 // Returns the rank at which each operation has had its turn.
 size_t LikelyPlanCount(const DiskState& state);
 
+// Draws one power loss, for a crash that is tried only once. Any that the faults allow can come up.
+CrashPlan DrawPowerLoss(const DiskState& state, FaultSet faults, Random& random);
+
 // Draws a chop or rot, with nothing lost.
 CrashPlan DrawDamage(const DiskState& state, FaultSet faults, Random& random);
 

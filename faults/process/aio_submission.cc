@@ -25,9 +25,11 @@ class Aio final : public Submission {
   AsyncRequest Read(size_t index) override {
     const auto block = tracee_.ReadObject<iocb>(AddressOf(index));
     const auto as = [&](uint64_t number, std::string_view name) {
-      FileCall call = Decode(tracee_, number,
-                             {block.aio_fildes, 0, 0, static_cast<uint64_t>(block.aio_offset), 0,
-                              static_cast<uint64_t>(block.aio_rw_flags)});
+      const uint64_t vectors = block.aio_lio_opcode == IOCB_CMD_PWRITEV ? block.aio_buf : 0;
+      FileCall call = Decode(
+          tracee_, number,
+          {block.aio_fildes, vectors, block.aio_nbytes, static_cast<uint64_t>(block.aio_offset), 0,
+           static_cast<uint64_t>(block.aio_rw_flags)});
       call.name = name;
       // There is no way to have a request complete with an error of our choice.
       call.fallible.reset();

@@ -76,7 +76,7 @@ struct WriteMode {
 
 std::optional<CallWatcher::Watch> OnDataOutside(const Tracee& tracee, const FileCall& call,
                                                 const struct stat& status, OutsideFiles& outside) {
-  if (!S_ISREG(status.st_mode)) return std::nullopt;
+  if (!S_ISREG(status.st_mode) || !outside.is_on()) return std::nullopt;
   if (call.kind != Kind::kWrite) {
     outside.WillChange(call.path, status, call.offset.value_or(0),
                        call.kind == Kind::kRewrite ? call.length : 0);
@@ -100,25 +100,25 @@ bool Overlap(const Tracee::Mapping& mapping, const FileCall& call) {
 
 CallWatcher::CallWatcher(const std::string& directory, BlockStore& store, Memory memory,
                          const std::set<pid_t>& tasks)
-    : tracker_(directory, store, std::move(memory.cache)),
+    : tracker_(std::make_shared<DirectoryTracker>(directory, store, std::move(memory.cache))),
       tasks_(tasks),
       origins_(std::move(memory.origins)),
       stacks_(std::move(memory.stacks)) {
-  tracker_.outside() = std::move(memory.outside);
+  tracker_->outside() = std::move(memory.outside);
   Attribute({});
   for (const auto& [inode, mapped] : memory.mapped) {
-    const std::string path = directory + '/' + tracker_.cache().image().Get(inode).label;
+    const std::string path = directory + '/' + tracker_->cache().image().Get(inode).label;
     struct stat status{};
     stat(path.c_str(), &status);
-    if (const std::optional<DirectoryTracker::File> file = tracker_.Open(path, status);
+    if (const std::optional<DirectoryTracker::File> file = tracker_->Open(path, status);
         file && file->inode == inode)
       mapped_[inode] = {*file, status.st_ino, mapped.writable, mapped.origin};
   }
 }
 
 CallWatcher::Memory CallWatcher::Remember() {
-  LookAtMappings(true);
-  Memory memory{tracker_.cache(), stacks_, origins_, tracker_.outside()};
+  CatchUp();
+  Memory memory{tracker_->cache(), stacks_, origins_, tracker_->outside()};
   for (const auto& [inode, mapped] : mapped_)
     memory.mapped[inode] = {mapped.writable, mapped.origin};
   for (const pid_t task : tasks_) {
@@ -128,7 +128,7 @@ CallWatcher::Memory CallWatcher::Remember() {
       if (stat((dir + name).c_str(), &status) != 0 || status.st_nlink > 0) continue;
       if ((Tracee(task).Describe(std::stoi(name)).flags & O_TMPFILE) == O_TMPFILE)
         throw CriuError("a file of O_TMPFILE could never get a name after a restore");
-      if (const std::optional<Inode> inode = tracker_.Identify(dir + name, status))
+      if (const std::optional<Inode> inode = tracker_->Identify(dir + name, status))
         memory.nameless.push_back({PidNamespace::InnerNumber(task), name, *inode});
     }
   }
@@ -140,7 +140,7 @@ void CallWatcher::FindNameless(const Memory& memory, const std::map<pid_t, pid_t
     const std::string path = fmt::format("/proc/{}/fd/{}", outer.at(task), descriptor);
     struct stat status{};
     Checked(stat(path.c_str(), &status), "look at", path);
-    tracker_.Recognise(inode, status);
+    tracker_->Recognise(inode, status);
   }
 }
 
@@ -164,8 +164,13 @@ void CallWatcher::Forget(pid_t task) {
 void CallWatcher::Attribute(const Origin& origin) {
   while (origins_.size() < journal().entries().size()) {
     const Inode inode = journal().entries()[origins_.size()]->inode;
-    origins_.emplace_back(origin).file = tracker_.cache().image().Get(inode).label;
+    origins_.emplace_back(origin).file = tracker_->cache().image().Get(inode).label;
   }
+  if (listener_ == nullptr || origins_.empty()) return;
+  for (size_t i = 0; i < origins_.size(); ++i)
+    listener_->OnEntry(*journal().entries()[i], origins_[i]);
+  origins_.clear();
+  tracker_->cache().DropEntries();
 }
 
 std::optional<CallWatcher::Watch> CallWatcher::Begin(const Tracee& tracee, const FileCall& call,
@@ -176,11 +181,11 @@ std::optional<CallWatcher::Watch> CallWatcher::Begin(const Tracee& tracee, const
   if (!watch || watch->outside) return watch;
   watch->origin = OriginOf(tracee, call.name);
   watch->origin.exclusive = call.kind == Kind::kOpen && (call.flags & O_EXCL) != 0;
-  const std::optional<Inode> inode = tracker_.Identify(call.path, status);
+  const std::optional<Inode> inode = tracker_->Identify(call.path, status);
   if (inode) watch->facts.file = *inode;
-  if (inode) watch->facts.disk = tracker_.DiskOf(*inode);
+  if (inode) watch->facts.disk = tracker_->DiskOf(*inode);
   watch->facts.needs_space = watch->facts.needs_space || call.fallible == Call::kAllocate;
-  watch->origin.file = inode ? tracker_.cache().image().Get(*inode).label
+  watch->origin.file = inode ? tracker_->cache().image().Get(*inode).label
                              : call.path.substr(call.path.rfind('/') + 1);
   return watch;
 }
@@ -224,11 +229,11 @@ std::optional<CallWatcher::Watch> CallWatcher::Choose(const Tracee& tracee, cons
 }
 
 void CallWatcher::RecordImpliedSync(Inode inode) {
-  tracker_.cache().Record({.kind = Entry::Kind::kSync,
-                           .inode = inode,
-                           .scope = SyncScope::kFlagged,
-                           .covers_before = journal().next_sequence(),
-                           .text = "as chattr asks"});
+  tracker_->cache().Record({.kind = Entry::Kind::kSync,
+                            .inode = inode,
+                            .scope = SyncScope::kFlagged,
+                            .covers_before = journal().next_sequence(),
+                            .text = "as chattr asks"});
 }
 
 Tracee::OpenFile CallWatcher::OpenFileOf(const Tracee& tracee, const FileCall& call) {
@@ -242,43 +247,56 @@ Tracee::OpenFile CallWatcher::OpenFileOf(const Tracee& tracee, const FileCall& c
 
 std::optional<CallWatcher::Watch> CallWatcher::OnData(const Tracee& tracee, const FileCall& call,
                                                       const struct stat& status) {
-  const std::optional<DirectoryTracker::File> file = tracker_.Open(call.path, status);
-  if (!file) return OnDataOutside(tracee, call, status, tracker_.outside());
+  const std::optional<DirectoryTracker::File> file = tracker_->Open(call.path, status);
+  if (!file) return OnDataOutside(tracee, call, status, tracker_->outside());
   Watch watch;
+  // The bytes that the call can change.
+  uint64_t offset = call.offset.value_or(call.cuts_at);
+  uint64_t most_bytes = call.length;
   if (call.kind == Kind::kWrite) {
-    watch = OnWrite(tracee, call, *file);
+    most_bytes = call.MostBytes(tracee);
+    watch = OnWrite(tracee, call, *file, most_bytes);
+    offset = watch.facts.offset;
   } else if (call.kind == Kind::kRewrite) {
     watch.finish = [this, file, call](Result result) {
-      if (result.value_or(0) == 0) tracker_.MatchBytes(*file, call.offset.value_or(0), call.length);
+      if (result.value_or(0) == 0)
+        tracker_->MatchBytes(*file, call.offset.value_or(0), call.length);
       if (result == 0 && call.length != INT64_MAX)
-        tracker_.cache().Record({.kind = Entry::Kind::kReserve,
-                                 .inode = file->inode,
-                                 .offset = *call.offset + call.length});
+        tracker_->cache().Record({.kind = Entry::Kind::kReserve,
+                                  .inode = file->inode,
+                                  .offset = *call.offset + call.length});
     };
   } else {
+    offset += call.length;
+    most_bytes = call.length > 0 ? 0 : INT64_MAX;
     watch.syncs = HasFlag(file->reader->get(), FS_SYNC_FL);
     watch.finish = [this, file, call, syncs = watch.syncs](Result result) {
       const bool allocates = call.length > 0;
       if (allocates && result == 0)
-        tracker_.cache().Reserve(file->inode, *call.offset, call.length);
+        tracker_->cache().Reserve(file->inode, *call.offset, call.length);
       const auto length = [&] {
-        return tracker_.cache().image().Get(file->inode).content.length();
+        return tracker_->cache().image().Get(file->inode).content.length();
       };
       const uint64_t before = length();
-      tracker_.MatchLength(*file, allocates);
+      tracker_->MatchLength(*file, allocates);
       // Even ext4 heeds the flag only where it may have blocks to free.
       if (syncs && result >= 0 && !allocates && length() <= before) RecordImpliedSync(file->inode);
     };
   }
   // A store may reach the disk before a write that is made durable after it.
-  LookAtMappings(call.kind != Kind::kWrite || watch.syncs);
+  LookAtMappings(call.kind != Kind::kWrite || watch.syncs ? Look::kAll : Look::kIfCheap);
+  if (!tracker_->WillChange(*file, offset, most_bytes)) return std::nullopt;
+  watch.finish = [this, file, finish = std::move(watch.finish)](Result result) {
+    finish(result);
+    tracker_->HasChanged(*file);
+  };
   if (watch.exclusive) being_changed_ = file->inode;
   return watch;
 }
 
 std::optional<CallWatcher::Watch> CallWatcher::OnRead(const Tracee& tracee, const FileCall& call,
                                                       const struct stat& status) {
-  if (!S_ISREG(status.st_mode) || !tracker_.Identify(call.path, status)) return std::nullopt;
+  if (!S_ISREG(status.st_mode) || !tracker_->Identify(call.path, status)) return std::nullopt;
   const uint64_t offset = call.offset ? *call.offset : tracee.Describe(call.descriptor).position;
   const auto end = static_cast<uint64_t>(status.st_size);
   // At the end of its file, a read does not go to the disk.
@@ -291,28 +309,28 @@ std::optional<CallWatcher::Watch> CallWatcher::OnRead(const Tracee& tracee, cons
 }
 
 CallWatcher::Watch CallWatcher::OnWrite(const Tracee& tracee, const FileCall& call,
-                                        const DirectoryTracker::File& file) {
+                                        const DirectoryTracker::File& file, uint64_t most_bytes) {
   WriteMode mode(OpenFileOf(tracee, call), call);
   mode.syncs = mode.syncs || HasFlag(file.reader->get(), FS_SYNC_FL);
   const auto offset = [=, this] {
-    return mode.appends ? tracker_.cache().image().Get(file.inode).content.length() : mode.offset;
+    return mode.appends ? tracker_->cache().image().Get(file.inode).content.length() : mode.offset;
   };
   const auto finish = [=, this](Result result) {
-    if (!result) return tracker_.MatchBytes(file);
+    if (!result) return tracker_->MatchBytes(file, offset(), most_bytes);
     if (*result <= 0) return;
-    tracker_.Wrote(file, offset(), *result);
+    tracker_->Wrote(file, offset(), *result);
     if (!mode.syncs) return;
-    tracker_.cache().Record({.kind = Entry::Kind::kSync,
-                             .inode = file.inode,
-                             .scope = SyncScope::kLastWrite,
-                             .data_only = mode.data_only,
-                             .covers_before = journal().next_sequence(),
-                             .text = "a synchronous write"});
+    tracker_->cache().Record({.kind = Entry::Kind::kSync,
+                              .inode = file.inode,
+                              .scope = SyncScope::kLastWrite,
+                              .data_only = mode.data_only,
+                              .covers_before = journal().next_sequence(),
+                              .text = "a synchronous write"});
   };
   return {.finish = finish,
           .exclusive = !call.input || IsFile(tracee.PathOfDescriptor(*call.input)),
           .facts = {.needs_space = offset() + std::max<uint64_t>(call.length, 1) >
-                                   tracker_.cache().image().Get(file.inode).content.length(),
+                                   tracker_->cache().image().Get(file.inode).content.length(),
                     .offset = offset(),
                     .length = call.length},
           .syncs = mode.syncs};
@@ -323,12 +341,13 @@ std::optional<CallWatcher::Watch> CallWatcher::OnOpen(const Tracee& tracee, cons
   const auto note_outside = [this, tracee](Result result) {
     struct stat made{};
     if (result >= 0 && stat(tracee.PathOfDescriptor(*result).c_str(), &made) == 0)
-      tracker_.outside().Made(tracee.PathOfDescriptor(*result), made);
+      tracker_->outside().Made(tracee.PathOfDescriptor(*result), made);
   };
   if ((call.flags & O_TMPFILE) == O_TMPFILE) {
-    if (!tracker_.Identify("", status)) return Watch{.finish = note_outside, .outside = true};
+    if (!tracker_->Identify(call.path, status))
+      return Watch{.finish = note_outside, .outside = true};
     return Watch{[this, tracee](Result result) {
-      if (result >= 0) tracker_.AddNameless(tracee.PathOfDescriptor(*result));
+      if (result >= 0) tracker_->AddNameless(tracee.PathOfDescriptor(*result));
     }};
   }
   if (status.st_mode != 0) {
@@ -343,38 +362,40 @@ std::optional<CallWatcher::Watch> CallWatcher::OnOpen(const Tracee& tracee, cons
 }
 
 std::optional<CallWatcher::Watch> CallWatcher::OnNameOutside(const FileCall& call) {
-  if (call.fallible == Call::kRemove) return std::nullopt;
+  if (call.fallible == Call::kRemove || !tracker_->outside().is_on()) return std::nullopt;
   const std::string from = call.kind == Kind::kRename ? RealPathOfName(call.source) : "";
   const auto finish = [this, kind = call.kind, from,
                        to = RealPathOfName(call.path)](Result result) {
     struct stat status{};
     if (result != 0 || lstat(to.c_str(), &status) != 0) return;
-    if (kind == Kind::kRename) return tracker_.outside().Renamed(from, to);
-    if (kind == Kind::kName) tracker_.outside().Forget(status);
-    tracker_.outside().Named(to);
+    if (kind == Kind::kRename) return tracker_->outside().Renamed(from, to);
+    if (kind == Kind::kName) tracker_->outside().Forget(status);
+    tracker_->outside().Named(to);
   };
   return Watch{.finish = finish, .outside = true};
 }
 
 std::optional<CallWatcher::Watch> CallWatcher::OnName(const FileCall& call) {
-  const std::optional<DirectoryTracker::Name> to = tracker_.Resolve(call.path);
+  const std::optional<DirectoryTracker::Name> to = tracker_->Resolve(call.path);
   const std::optional<DirectoryTracker::Name> from =
-      call.kind == Kind::kRename ? tracker_.Resolve(call.source) : std::nullopt;
+      call.kind == Kind::kRename ? tracker_->Resolve(call.source) : std::nullopt;
   if (!to && !from) return OnNameOutside(call);
-  LookAtMappings(true);
+  CatchUp();
   std::optional<Inode> source;
   if (struct stat status{};
       call.kind == Kind::kLink &&
       fstatat(AT_FDCWD, call.source.c_str(), &status, call.follows ? 0 : AT_SYMLINK_NOFOLLOW) == 0)
-    source = tracker_.Identify(call.source, status);
-  const uint8_t disk = tracker_.DiskOf((to ? to : from)->name.directory);
-  if (to && (from || source) && tracker_.DiskOf(from ? from->name.directory : *source) != disk)
+    source = tracker_->Identify(call.source, status);
+  const uint8_t disk = tracker_->DiskOf((to ? to : from)->name.directory);
+  if (to && (from || source) && tracker_->DiskOf(from ? from->name.directory : *source) != disk)
     return Watch{.finish = [](Result) {}, .refusal = EXDEV};
+  if (to && (call.kind == Kind::kRename || call.fallible == Call::kRemove))
+    tracker_->WillRemove(*to);
   const bool syncs = HasSynchronousNames(to) || HasSynchronousNames(from);
   const auto finish = [=, this, kind = call.kind](Result result) {
-    if (kind == Kind::kRename) tracker_.MatchRename(from, to);
-    if (kind == Kind::kName) tracker_.MatchName(*to);
-    if (kind == Kind::kLink) tracker_.MatchLink(*to, source);
+    if (kind == Kind::kRename) tracker_->MatchRename(from, to);
+    if (kind == Kind::kName) tracker_->MatchName(*to);
+    if (kind == Kind::kLink) tracker_->MatchLink(*to, source);
     if (syncs && result >= 0) RecordImpliedSync((to ? to : from)->name.directory);
   };
   return Watch{.finish = finish,
@@ -387,16 +408,17 @@ std::optional<CallWatcher::Watch> CallWatcher::OnTraits(const FileCall& call) {
       open(call.path.c_str(), O_PATH | O_CLOEXEC | (call.follows ? 0 : O_NOFOLLOW)));
   struct stat status{};
   fstat(handle->get(), &status);
-  const std::optional<Inode> inode = tracker_.Identify(handle->path(), status);
+  const std::optional<Inode> inode = tracker_->Identify(handle->path(), status);
   if (!inode) {
-    tracker_.outside().WillChangeTraits(handle->path(), status);
+    tracker_->outside().WillChangeTraits(handle->path(), status);
     return std::nullopt;
   }
+  LookAtMappings(Look::kIfCheap);
   if (call.kind == Kind::kTraits)
-    return Watch{[=, this](Result) { tracker_.MatchTraits(*inode, handle->get()); }};
+    return Watch{[=, this](Result) { tracker_->MatchTraits(*inode, handle->get()); }};
   // Or a store from before would seem to come later, and bring its own time.
-  LookAtMappings(true);
-  return Watch{[=, this](Result) { tracker_.MatchTime(*inode, handle->get()); }};
+  CatchUp();
+  return Watch{[=, this](Result) { tracker_->MatchTime(*inode, handle->get()); }};
 }
 
 std::vector<Entry> CallWatcher::SyncsOfRange(const Tracee& tracee, const FileCall& call) {
@@ -404,14 +426,14 @@ std::vector<Entry> CallWatcher::SyncsOfRange(const Tracee& tracee, const FileCal
   const auto is_synced = [&](const Tracee::Mapping& mapping) {
     return Overlap(mapping, call) && tracee.CanSync(mapping);
   };
-  if (tracker_.outside().has_mapped()) {
+  if (tracker_->outside().has_mapped()) {
     for (const Tracee::Mapping& mapping : tracee.SharedMappings("")) {
-      if (is_synced(mapping)) tracker_.outside().SyncMapped(mapping.inode);
+      if (is_synced(mapping)) tracker_->outside().SyncMapped(mapping.inode);
     }
   }
   if (mapped_.empty()) return syncs;
   const uint64_t end = (*call.offset + call.length + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
-  for (const Tracee::Mapping& mapping : tracee.SharedMappings(tracker_.directory())) {
+  for (const Tracee::Mapping& mapping : tracee.SharedMappings(tracker_->directory())) {
     const auto file = std::ranges::find(mapped_, mapping.inode,
                                         [](const auto& entry) { return entry.second.number; });
     if (file == mapped_.end() || !is_synced(mapping)) continue;
@@ -430,86 +452,112 @@ std::optional<CallWatcher::Watch> CallWatcher::OnSync(const Tracee& tracee, cons
   if (call.kind == Kind::kSyncRange) {
     syncs = SyncsOfRange(tracee, call);
   } else if (call.kind == Kind::kSyncAll) {
-    struct stat root{};
-    stat(tracker_.directory().c_str(), &root);
-    const std::optional<Inode> on_disk = tracker_.Identify(call.path, status);
-    if (call.path.empty() || status.st_dev == root.st_dev || on_disk) {
-      for (const Inode top : tracker_.DiskRoots()) {
-        if (!on_disk || tracker_.DiskOf(*on_disk) == tracker_.DiskOf(top))
+    const std::optional<Inode> on_disk = tracker_->Identify(call.path, status);
+    if (call.path.empty() || tracker_->LiesOn(status.st_dev) || on_disk) {
+      for (const Inode top : tracker_->DiskRoots()) {
+        if (!on_disk || tracker_->DiskOf(*on_disk) == tracker_->DiskOf(top))
           syncs.push_back({.inode = top, .scope = SyncScope::kEverything});
       }
       // Only a file of the same file system can be moved in.
-      tracker_.outside().SyncAll();
+      tracker_->outside().SyncAll();
     }
-  } else if (const std::optional<Inode> inode = tracker_.Identify(call.path, status)) {
+  } else if (const std::optional<Inode> inode = tracker_->Identify(call.path, status)) {
     syncs.push_back({.inode = *inode});
   } else {
-    tracker_.outside().Sync(IdOf(status));
+    tracker_->outside().Sync(IdOf(status));
   }
   if (syncs.empty()) return std::nullopt;
-  LookAtMappings(true);
+  CatchUp();
+  std::vector<std::shared_ptr<const void>> pins;
   for (Entry& sync : syncs) {
+    pins.push_back(tracker_->Pin(sync.inode));
     sync.kind = Entry::Kind::kSync;
     sync.covers_before = journal().next_sequence();
     sync.misses = incomplete_;
     sync.text = call.name;
     sync.data_only = call.name.ends_with("fdatasync") || call.kind == Kind::kSyncRange;
   }
-  const auto finish = [this, syncs](Result result) {
+  const auto finish = [this, syncs, pins](Result result) {
     const bool failed = result == -EIO || result == -ENOSPC;
     if (result != 0 && !failed) return;
     for (Entry sync : syncs) {
       sync.outcome = failed ? SyncOutcome::kFailed : SyncOutcome::kDone;
-      tracker_.cache().Record(std::move(sync));
+      tracker_->cache().Record(std::move(sync));
     }
   };
-  return Watch{.finish = finish, .exclusive = false, .syncs = true};
+  return Watch{.finish = finish, .exclusive = false, .syncs = true, .only_syncs = true};
 }
 
 std::optional<CallWatcher::Watch> CallWatcher::OnMap(const Tracee& tracee, const FileCall& call,
                                                      const struct stat& status) {
   const bool writable = (call.flags & PROT_WRITE) != 0;
-  const std::optional<DirectoryTracker::File> file = tracker_.Open(call.path, status);
-  if (!file && writable) tracker_.outside().WillMapWritable(call.path, status);
+  const std::optional<DirectoryTracker::File> file = tracker_->Open(call.path, status);
+  if (!file && writable) tracker_->outside().WillMapWritable(call.path, status);
   if (!file || (tracee.Describe(call.descriptor).flags & O_ACCMODE) != O_RDWR) return std::nullopt;
-  if (mapped_.size() >= kCheapMappedFiles) LookAtMappings(true);
+  if (mapped_.size() >= kCheapMappedFiles) CatchUp();
+  LookAtMappings(Look::kIfCheap);
+  if (listener_ != nullptr) {
+    if (mapped_.contains(file->inode)) CatchUpAndPrune();
+    listener_->OnMapping(tracee.task(), file->inode, !mapped_.contains(file->inode));
+  }
   MappedFile& mapped = mapped_[file->inode];
-  mapped = {*file, status.st_ino, mapped.writable || writable,
-            OriginOf(tracee, "a store through mmap"), mapped.calls_in_flight + 1};
-  return Watch{[this, inode = file->inode](Result) { --mapped_.at(inode).calls_in_flight; }, false};
+  mapped = {*file, status.st_ino, mapped.writable, OriginOf(tracee, "a store through mmap"),
+            mapped.calls_in_flight + 1};
+  if (writable) MakeWritable(mapped);
+  const auto finish = [this, inode = file->inode](Result) {
+    if (const auto done = mapped_.find(inode); done != mapped_.end())
+      --done->second.calls_in_flight;
+  };
+  return Watch{finish, false};
 }
 
 void CallWatcher::OnProtect(const Tracee& tracee, const FileCall& call) {
   if (std::ranges::all_of(mapped_, [](const auto& entry) { return entry.second.writable; })) return;
-  for (const Tracee::Mapping& mapping : tracee.SharedMappings(tracker_.directory())) {
-    for (auto& [inode, mapped] : mapped_)
-      mapped.writable |= mapped.number == mapping.inode && Overlap(mapping, call);
+  for (const Tracee::Mapping& mapping : tracee.SharedMappings(tracker_->directory())) {
+    for (auto& [inode, mapped] : mapped_) {
+      if (mapped.number == mapping.inode && Overlap(mapping, call)) MakeWritable(mapped);
+    }
   }
 }
 
-void CallWatcher::LookAtMappings(bool all) {
+void CallWatcher::MakeWritable(MappedFile& mapped) {
+  mapped.writable = mapped.writable || tracker_->WillChange(mapped.file, 0, INT64_MAX);
+}
+
+void CallWatcher::LookAtMappings(Look look) {
+  if (mapped_.empty()) return;
   uint64_t bytes = 0;
   for (const auto& [inode, mapped] : mapped_)
-    bytes += mapped.writable ? tracker_.cache().image().Get(inode).content.length() : 0;
+    bytes += mapped.writable ? tracker_->cache().image().Get(inode).content.length() : 0;
   const bool cheap = bytes <= kCheapMappedBytes && mapped_.size() < kCheapMappedFiles;
-  if (!all && !cheap) return;
+  if (look == Look::kIfCheap && !cheap) return;
+  const bool prunes = look == Look::kAllAndPrune || !cheap;
   // Before the look, so that no store comes after the last one.
   std::set<ino_t> in_use;
-  for (auto task = tasks_.begin(); !cheap && task != tasks_.end(); ++task) {
-    for (const Tracee::Mapping& mapping : Tracee(*task).SharedMappings(tracker_.directory()))
+  for (auto task = tasks_.begin(); prunes && task != tasks_.end(); ++task) {
+    for (const Tracee::Mapping& mapping : Tracee(*task).SharedMappings(tracker_->directory()))
       in_use.insert(mapping.inode);
   }
   for (const auto& [inode, mapped] : mapped_) {
     if (!mapped.writable || inode == being_changed_) continue;
-    tracker_.MatchBytes(mapped.file, 0, INT64_MAX, true);
+    tracker_->MatchBytes(mapped.file, 0, INT64_MAX, true);
     Attribute(mapped.origin);
   }
-  if (cheap) return;
+  if (!prunes) return;
   std::erase_if(mapped_, [&](const auto& entry) {
     const MappedFile& mapped = entry.second;
-    return !in_use.contains(mapped.number) && mapped.calls_in_flight == 0 &&
-           entry.first != being_changed_;
+    const bool is_unmapped = !in_use.contains(mapped.number) && mapped.calls_in_flight == 0 &&
+                             entry.first != being_changed_;
+    if (is_unmapped && mapped.writable) tracker_->HasChanged(mapped.file);
+    return is_unmapped;
   });
+}
+
+void CallWatcher::ForgetMappings(const std::set<Inode>& files) {
+  for (const Inode inode : files) {
+    const auto file = mapped_.extract(inode);
+    if (file && file.mapped().writable) tracker_->HasChanged(file.mapped().file);
+  }
 }
 
 void CallWatcher::MarkOverlapped(Sequence promise) {
@@ -517,14 +565,14 @@ void CallWatcher::MarkOverlapped(Sequence promise) {
 }
 
 void CallWatcher::Promise(std::string words, const Origin& origin) {
-  LookAtMappings(true);
-  tracker_.cache().Record({.kind = Entry::Kind::kPromise, .text = std::move(words)});
+  CatchUp();
+  tracker_->cache().Record({.kind = Entry::Kind::kPromise, .text = std::move(words)});
   Attribute(origin);
 }
 
 ProcessRecording CallWatcher::Conclude() {
-  LookAtMappings(true);
-  return {journal(), std::move(origins_), stacks_, tracker_.outside().Remaining()};
+  CatchUp();
+  return {journal(), std::move(origins_), stacks_, tracker_->outside().Remaining()};
 }
 
 }  // namespace unplug::faults

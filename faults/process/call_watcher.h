@@ -7,6 +7,18 @@
 
 namespace unplug::faults {
 
+// Takes the entries of a journal that is not kept.
+class EntryListener {
+ public:
+  virtual void OnEntry(const Entry& entry, const Origin& origin) = 0;
+  // The task maps the file, and so may be the one that makes a later store to it. `is_alone` says
+  // that no task has it mapped so far. All earlier stores have been journalled.
+  virtual void OnMapping(pid_t task, Inode inode, bool is_alone) = 0;
+
+ protected:
+  ~EntryListener() = default;
+};
+
 class CallWatcher {
  public:
   // Empty if the task died in the call.
@@ -18,8 +30,9 @@ class CallWatcher {
     // Never for a call that may wait for another task.
     bool exclusive = true;
     CallFacts facts;
-    Origin origin;         // with the file that the call names
-    bool syncs = false;    // it returns only once something is durable
+    Origin origin;       // with the file that the call names
+    bool syncs = false;  // it returns only once something is durable
+    bool only_syncs = false;
     bool outside = false;  // it leaves the disk alone, and has no origin
     int refusal = 0;       // the errno with which the call must fail, in place of being made
   };
@@ -45,11 +58,14 @@ class CallWatcher {
     std::vector<Nameless> nameless;
   };
 
-  // Starts to watch the directory. `tasks` are all that are traced, at any time. With null for
-  // `stacks`, origins have none.
-  CallWatcher(const std::string& directory, BlockStore& store, const Profile& profile,
-              bool has_disks, std::shared_ptr<Stacks> stacks, const std::set<pid_t>& tasks)
-      : tracker_(directory, store, profile, has_disks), tasks_(tasks), stacks_(std::move(stacks)) {}
+  // Starts to watch the tracker's directory. `tasks` are all that are traced, at any time. With
+  // null for `stacks`, origins have none. With a listener, the journal stays empty.
+  CallWatcher(std::shared_ptr<DirectoryTracker> tracker, std::shared_ptr<Stacks> stacks,
+              const std::set<pid_t>& tasks, EntryListener* listener = nullptr)
+      : tracker_(std::move(tracker)),
+        tasks_(tasks),
+        listener_(listener),
+        stacks_(std::move(stacks)) {}
   CallWatcher(const std::string& directory, BlockStore& store, Memory memory,
               const std::set<pid_t>& tasks);
 
@@ -59,8 +75,8 @@ class CallWatcher {
   // each one's own.
   void FindNameless(const Memory& memory, const std::map<pid_t, pid_t>& outer);
 
-  const Journal& journal() { return tracker_.cache().journal(); }
-  std::vector<std::string> TakeSharedMemory() { return tracker_.outside().TakeSharedMemory(); }
+  const Journal& journal() { return tracker_->cache().journal(); }
+  std::vector<std::string> TakeSharedMemory() { return tracker_->outside().TakeSharedMemory(); }
 
   // Looks at a call before it is made. Returns nothing if it needs no look once it has returned.
   // `status` is that of its path, or zeros. A sync does not cover the `incomplete` entries.
@@ -76,12 +92,17 @@ class CallWatcher {
   // Notes that the task of the latest entry is kept waiting after its call.
   void MarkStalled() { origins_.back().stalled_at = journal().next_sequence(); }
   // Journals the stores that have been made through mappings.
-  void CatchUp() { LookAtMappings(true); }
+  void CatchUp() { LookAtMappings(Look::kAll); }
+  // Does the same, and lets go of the files that are no longer mapped.
+  void CatchUpAndPrune() { LookAtMappings(Look::kAllAndPrune); }
+
+  void ForgetMappings(const std::set<Inode>& files);
 
   // Returns the recording, once the tasks have all gone.
   ProcessRecording Conclude();
 
  private:
+  enum class Look : uint8_t { kIfCheap, kAll, kAllAndPrune };
   struct MappedFile {
     DirectoryTracker::File file;
     ino_t number = 0;
@@ -97,7 +118,8 @@ class CallWatcher {
                               const struct stat& status);
   std::optional<Watch> OnRead(const Tracee& tracee, const FileCall& call,
                               const struct stat& status);
-  Watch OnWrite(const Tracee& tracee, const FileCall& call, const DirectoryTracker::File& file);
+  Watch OnWrite(const Tracee& tracee, const FileCall& call, const DirectoryTracker::File& file,
+                uint64_t most_bytes);
   std::optional<Watch> OnOpen(const Tracee& tracee, const FileCall& call,
                               const struct stat& status);
   std::optional<Watch> OnName(const FileCall& call);
@@ -110,16 +132,18 @@ class CallWatcher {
   std::optional<Watch> OnMap(const Tracee& tracee, const FileCall& call, const struct stat& status);
   void OnProtect(const Tracee& tracee, const FileCall& call);
 
-  // Journals the stores that have been made through mappings. Unless `all`, only if that is cheap.
-  void LookAtMappings(bool all);
+  void MakeWritable(MappedFile& mapped);
+  // Journals the stores that have been made through mappings.
+  void LookAtMappings(Look look);
   // Records the sync of a call that has the effect of an fsync, by an attribute of its file or
   // directory.
   void RecordImpliedSync(Inode inode);
   // Gives this origin to the entries that have none yet.
   void Attribute(const Origin& origin);
 
-  DirectoryTracker tracker_;
+  std::shared_ptr<DirectoryTracker> tracker_;
   const std::set<pid_t>& tasks_;
+  EntryListener* listener_ = nullptr;
   std::vector<Origin> origins_;
   std::shared_ptr<Stacks> stacks_;
   std::map<pid_t, std::string> programs_;

@@ -60,7 +60,7 @@ DirectoryTracker::DirectoryTracker(std::string directory, BlockStore& store, Pag
   const Descriptor root = OpenDirectory(directory_);
   struct stat status{};
   fstat(root.get(), &status);
-  Recognise(kRootInode, status);
+  DirectoryTracker::Recognise(kRootInode, status);
   RecogniseAllBelow(root.get(), kRootInode);
 }
 
@@ -75,6 +75,12 @@ std::vector<Inode> DirectoryTracker::DiskRoots() const {
   return roots;
 }
 
+bool DirectoryTracker::LiesOn(dev_t device) const {
+  struct stat root{};
+  stat(directory_.c_str(), &root);
+  return root.st_dev == device;
+}
+
 void DirectoryTracker::Recognise(Inode inode, const struct stat& status) {
   inodes_[IdOf(status)] = inode;
   name_counts_.try_emplace(inode, 0);
@@ -84,7 +90,7 @@ void DirectoryTracker::RecogniseAllBelow(int dir, Inode directory) {
   for (const auto& [name, child] : cache_.image().Get(directory).entries) {
     struct stat status{};
     Checked(fstatat(dir, name.c_str(), &status, AT_SYMLINK_NOFOLLOW), "look at", name);
-    Recognise(child, status);
+    DirectoryTracker::Recognise(child, status);
     // A crash may have taken its latest name.
     cache_.Relabel(child, PlaceOf({directory, name}).path);
     if (S_ISDIR(status.st_mode)) RecogniseAllBelow(OpenToRead(dir, name).get(), child);
@@ -92,7 +98,7 @@ void DirectoryTracker::RecogniseAllBelow(int dir, Inode directory) {
 }
 
 std::optional<Inode> DirectoryTracker::Identify(const std::string& path,
-                                                const struct stat& status) const {
+                                                const struct stat& status) {
   const auto found = inodes_.find(IdOf(status));
   const bool is_node =
       S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) || S_ISLNK(status.st_mode);
@@ -116,17 +122,17 @@ std::optional<DirectoryTracker::File> DirectoryTracker::Open(const std::string& 
     if (readers_.size() == kMaxReaders) readers_.clear();
     readers_[*inode] = std::make_shared<const Descriptor>(std::move(reader));
   }
-  return File{*inode, readers_[*inode]};
+  return File{*inode, readers_[*inode], Pin(*inode)};
 }
 
-std::optional<DirectoryTracker::Name> DirectoryTracker::Resolve(std::string path) const {
+std::optional<DirectoryTracker::Name> DirectoryTracker::Resolve(std::string path) {
   path.erase(path.find_last_not_of('/') + 1);
   const size_t start = path.rfind('/') + 1;
   const std::string name = path.substr(start);
   Descriptor dir(open(path.substr(0, start).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   struct stat status{};
   if (name == "." || name == ".." || fstat(dir.get(), &status) != 0) return std::nullopt;
-  const std::optional<Inode> directory = Identify("", status);
+  const std::optional<Inode> directory = Identify(dir.path(), status);
   if (!directory) return std::nullopt;
   return Name{std::make_shared<const Descriptor>(std::move(dir)), {*directory, name}};
 }
@@ -139,7 +145,7 @@ void DirectoryTracker::ReadClock(int file) {
 
 void DirectoryTracker::Write(const File& file, uint64_t offset, uint64_t length, bool mapped) {
   ReadClock(file.reader->get());
-  CheckFileLength(offset + length, cache_.image().Get(file.inode).label);
+  CheckFileLength(offset + length, cache_.image().Get(file.inode).label, most_file_bytes_);
   const auto fill = [&](FileContent& content) {
     constexpr uint64_t kPieceBytes = 64 * kBlockBytes;
     std::vector<uint8_t> piece;
@@ -167,7 +173,7 @@ void DirectoryTracker::Wrote(const File& file, uint64_t offset, uint64_t length)
 
 void DirectoryTracker::MatchLength(const File& file, bool allocates) {
   const uint64_t length = LengthOf(file);
-  CheckFileLength(length, cache_.image().Get(file.inode).label);
+  CheckFileLength(length, cache_.image().Get(file.inode).label, most_file_bytes_);
   ReadClock(file.reader->get());
   cache_.Resize(file.inode, length, allocates);
 }
@@ -177,7 +183,7 @@ void DirectoryTracker::MatchBytes(const File& file, uint64_t offset, uint64_t le
     return cache_.image().Get(file.inode).content;
   };
   uint64_t file_length = LengthOf(file);
-  CheckFileLength(file_length, cache_.image().Get(file.inode).label);
+  CheckFileLength(file_length, cache_.image().Get(file.inode).label, most_file_bytes_);
   // No store changes the length. A call that does may be under way.
   if (mapped) file_length = std::min(file_length, content().length());
   if (!mapped && file_length < content().length()) MatchLength(file);
@@ -222,11 +228,11 @@ Inode DirectoryTracker::Create(const Place& place, const std::string& path, Trai
                                const struct stat& status) {
   traits.disk =
       DiskOf(cache_.Find({kRootInode, path.substr(0, path.find('/'))}).value_or(kRootInode));
-  if (traits.is_directory && std::ranges::count(place.path, '/') + 1 >= kMaxDepth)
+  if (traits.is_directory && std::ranges::count(place.path, '/') + 1 >= most_depth_)
     throw std::runtime_error(
-        fmt::format("\"{}\" is more than {} directories deep", place.path, kMaxDepth - 1));
+        fmt::format("\"{}\" is more than {} directories deep", place.path, most_depth_ - 1));
   const Inode inode = cache_.Create(place, traits);
-  inodes_[IdOf(status)] = inode;
+  Recognise(inode, status);
   name_counts_[inode] = place.name.name.empty() ? 0 : 1;
   return inode;
 }
@@ -281,7 +287,7 @@ void DirectoryTracker::BringInBytes(const File& file, const OutsideFiles::Synced
                     "what it held before is not known; make it on the disk under test",
                     cache_.image().Get(file.inode).label));
   const uint64_t length = std::min(LengthOf(file), synced == nullptr ? UINT64_MAX : synced->length);
-  CheckFileLength(length, cache_.image().Get(file.inode).label);
+  CheckFileLength(length, cache_.image().Get(file.inode).label, most_file_bytes_);
   if (length > 0) {
     ReadClock(file.reader->get());
     cache_.Write(file.inode, 0, length, [&](FileContent& content) {

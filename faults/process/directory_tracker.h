@@ -15,6 +15,7 @@ class DirectoryTracker {
   struct File {
     Inode inode{};
     std::shared_ptr<const Descriptor> reader;
+    std::shared_ptr<const void> pin;
   };
 
   // A name in one of the directory's directories.
@@ -30,8 +31,12 @@ class DirectoryTracker {
 
   // Goes on with a directory that holds the cache's image.
   DirectoryTracker(std::string directory, BlockStore& store, PageCache cache);
-  // Tells such a tracker that this is one of the image's files that have no name.
-  void Recognise(Inode inode, const struct stat& status);
+  DirectoryTracker(const DirectoryTracker&) = delete;
+  DirectoryTracker& operator=(const DirectoryTracker&) = delete;
+  virtual ~DirectoryTracker() = default;
+
+  // Tells the tracker which real file a node is, such as one of the image's that have no name.
+  virtual void Recognise(Inode inode, const struct stat& status);
 
   const std::string& directory() const { return directory_; }
   PageCache& cache() { return cache_; }
@@ -40,10 +45,25 @@ class DirectoryTracker {
   // Returns the top directory of each disk.
   std::vector<Inode> DiskRoots() const;
 
+  // Whether a sync of this whole file system reaches the directory.
+  virtual bool LiesOn(dev_t device) const;
+
   // These three give nothing for what lies outside the directory.
-  std::optional<Inode> Identify(const std::string& path, const struct stat& status) const;
+  virtual std::optional<Inode> Identify(const std::string& path, const struct stat& status);
   std::optional<File> Open(const std::string& path, const struct stat& status);
-  std::optional<Name> Resolve(std::string path) const;
+  virtual std::optional<Name> Resolve(std::string path);
+
+  // These four matter to a tracker that has not read all of the directory, and that forgets.
+  // The first comes before a call or a mapping can change this range, or the length. It returns
+  // false if that cannot be journalled; otherwise HasChanged follows.
+  virtual bool WillChange(const File& /*file*/, uint64_t /*offset*/, uint64_t /*length*/) {
+    return true;
+  }
+  virtual void HasChanged(const File& /*file*/) {}
+  // Comes before a call that may take this name from its file.
+  virtual void WillRemove(const Name& /*name*/) {}
+  // Returns a token. While that lives, the number stands for the same node.
+  virtual std::shared_ptr<const void> Pin(Inode /*inode*/) { return nullptr; }
 
   void Wrote(const File& file, uint64_t offset, uint64_t length);
   // Records a change of the file's length. `allocates` says that fallocate has changed it.
@@ -55,36 +75,28 @@ class DirectoryTracker {
   // Records any change of the mode, the owner and the attributes; or, after utimes, the time.
   // `handle` may be of O_PATH.
   void MatchTraits(Inode inode, int handle);
-  void MatchTime(Inode inode, int handle);
+  virtual void MatchTime(Inode inode, int handle);
   // Brings the image up to date, after a call that makes or removes the name.
   void MatchName(const Name& name);
   // Does the same after a call that gives it to a file that exists, which may come from outside.
   void MatchLink(const Name& name, std::optional<Inode> source);
-  void MatchRename(const std::optional<Name>& from, const std::optional<Name>& to);
+  virtual void MatchRename(const std::optional<Name>& from, const std::optional<Name>& to);
   // Records a new file of O_TMPFILE, to which the path leads.
   void AddNameless(const std::string& path);
 
- private:
-  void RecogniseAllBelow(int dir, Inode directory);
+ protected:
+  // Knows nothing yet but an empty root.
+  DirectoryTracker(std::string directory, BlockStore& store, const Profile& profile)
+      : directory_(std::move(directory)), store_(store), cache_(DiskState(profile)) {}
+
   Place PlaceOf(const DirectoryName& name) const;
-  // Returns what the name really stands for, if it is a node that has a name, or else `also`.
-  std::optional<Inode> Look(const Name& name, std::optional<Inode> also = {}) const;
   // Returns whether one of our nodes has gone from the one name to the other.
   bool MatchMove(const Name& from, const Name& to);
-  // `path` is where it is made, or will get its name.
-  Inode Create(const Place& place, const std::string& path, Traits traits,
-               const struct stat& status);
   // Journals a file or a tree that has come from outside. What was not synced there is pending.
-  Inode BringIn(int dir, const std::string& name, const Place& place, const std::string& label);
-  void BringInBytes(const File& file, const OutsideFiles::Synced* synced);
-  void BringInNames(Inode directory, int dir, const std::set<std::string>& unsynced);
-  // Journals that all that the inode holds so far was durable before it came here.
-  void NoteSyncedOutside(Inode inode);
-  // Gives the next entries the modification time that this open file has now.
-  void ReadClock(int file);
+  virtual Inode BringIn(int dir, const std::string& name, const Place& place,
+                        const std::string& label);
+  // Notes that the node has lost a name.
   void Forget(std::optional<Inode> inode);
-  void Relabel(Inode inode, const std::string& path);
-  void Write(const File& file, uint64_t offset, uint64_t length, bool mapped);
 
   std::string directory_;
   BlockStore& store_;
@@ -93,6 +105,24 @@ class DirectoryTracker {
   OutsideFiles outside_;
   std::map<Inode, int> name_counts_;
   std::map<Inode, std::shared_ptr<const Descriptor>> readers_;
+  uint64_t most_file_bytes_ = kMaxFileBytes;
+  int most_depth_ = kMaxDepth;
+
+ private:
+  void RecogniseAllBelow(int dir, Inode directory);
+  // Returns what the name really stands for, if it is a node that has a name, or else `also`.
+  std::optional<Inode> Look(const Name& name, std::optional<Inode> also = {}) const;
+  // `path` is where it is made, or will get its name.
+  Inode Create(const Place& place, const std::string& path, Traits traits,
+               const struct stat& status);
+  void BringInBytes(const File& file, const OutsideFiles::Synced* synced);
+  void BringInNames(Inode directory, int dir, const std::set<std::string>& unsynced);
+  // Journals that all that the inode holds so far was durable before it came here.
+  void NoteSyncedOutside(Inode inode);
+  // Gives the next entries the modification time that this open file has now.
+  void ReadClock(int file);
+  void Relabel(Inode inode, const std::string& path);
+  void Write(const File& file, uint64_t offset, uint64_t length, bool mapped);
 };
 
 }  // namespace unplug::faults

@@ -8,11 +8,15 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
+#include <climits>
+#include <csignal>
 #include <map>
 #include <memory>
 #include <set>
 
+#include "faults/process/kill_call.h"
 #include "faults/system/descriptor.h"
 
 namespace unplug::faults {
@@ -75,6 +79,7 @@ FileCall AtOffset(const Tracee& task, const Arguments& a) {
 FileCall Splice(const Tracee& task, const Arguments& a) {
   FileCall call = OnDescriptor<Kind::kWrite, 2>(task, a);
   if (a[3] != 0) call.offset = task.ReadWord(a[3]);
+  call.count = a[4];
   call.input = a[0];
   return call;
 }
@@ -82,6 +87,28 @@ FileCall Splice(const Tracee& task, const Arguments& a) {
 FileCall SendFile(const Tracee& task, const Arguments& a) {
   FileCall call = OnDescriptor<Kind::kWrite>(task, a);
   call.input = a[1];
+  call.count = a[3];
+  return call;
+}
+
+template <Decoder Inner>
+FileCall FromBuffer(const Tracee& task, const Arguments& a) {
+  FileCall call = Inner(task, a);
+  call.count = a[2];
+  return call;
+}
+
+template <Decoder Inner>
+FileCall FromVectors(const Tracee& task, const Arguments& a) {
+  FileCall call = FromBuffer<Inner>(task, a);
+  call.vectors = a[1];
+  return call;
+}
+
+template <Decoder Inner>
+FileCall Truncation(const Tracee& task, const Arguments& a) {
+  FileCall call = Inner(task, a);
+  call.cuts_at = a[1];
   return call;
 }
 
@@ -145,18 +172,18 @@ std::vector<Condition> ChangingOpens(unsigned argument) {
 }
 
 std::vector<Row> DataRows() {
-  return {{"write", OnDescriptor<Kind::kWrite>},
-          {"writev", OnDescriptor<Kind::kWrite>},
-          {"pwrite64", AtOffset<false>},
-          {"pwritev", AtOffset<false>},
-          {"pwritev2", AtOffset<true>},
+  return {{"write", FromBuffer<OnDescriptor<Kind::kWrite>>},
+          {"writev", FromVectors<OnDescriptor<Kind::kWrite>>},
+          {"pwrite64", FromBuffer<AtOffset<false>>},
+          {"pwritev", FromVectors<AtOffset<false>>},
+          {"pwritev2", FromVectors<AtOffset<true>>},
           {"sendfile", SendFile},
           {"splice", Splice},
           {"copy_file_range", Splice},
           {"vmsplice", OnDescriptor<Kind::kWrite>},
           {"tee", OnDescriptor<Kind::kWrite, 1>},
-          {"ftruncate", OnDescriptor<Kind::kResize>},
-          {"truncate", OnPath<Kind::kResize>},
+          {"ftruncate", Truncation<OnDescriptor<Kind::kResize>>},
+          {"truncate", Truncation<OnPath<Kind::kResize>>},
           {"fallocate", Allocate},
           {"ioctl", RewriteAll, {{1, kLowWord, FICLONE}, {1, kLowWord, FICLONERANGE}}},
           {"fsync", OnDescriptor<Kind::kSync>},
@@ -299,6 +326,17 @@ void AddRule(void* filter, uint32_t action, int number, const std::vector<Condit
 
 }  // namespace
 
+uint64_t FileCall::MostBytes(const Tracee& tracee) const {
+  // No call of Linux moves more.
+  constexpr uint64_t kMostPerCall = INT32_MAX;
+  if (vectors == 0) return std::min(count, kMostPerCall);
+  std::vector<iovec> pieces(std::min<uint64_t>(count, IOV_MAX));
+  tracee.Read(vectors, {reinterpret_cast<uint8_t*>(pieces.data()), pieces.size() * sizeof(iovec)});
+  uint64_t bytes = 0;
+  for (const iovec& piece : pieces) bytes += std::min(piece.iov_len, kMostPerCall);
+  return bytes;
+}
+
 FileCall Decode(const Tracee& tracee, uint64_t number, const Arguments& arguments) {
   const auto row = Table().find(number);
   if (row == Table().end()) return {};
@@ -326,7 +364,7 @@ bool ShowsProcessors(int64_t number) {
   return ProcessorCalls().contains(number) || number == SYS_io_uring_setup;
 }
 
-std::vector<sock_filter> BuildFilter(bool with_reads) {
+std::vector<sock_filter> BuildFilter(bool with_reads, bool with_kills) {
   const std::unique_ptr<void, void (*)(void*)> filter(seccomp_init(SCMP_ACT_ALLOW),
                                                       seccomp_release);
   // What a 32-bit program does to files is missed, and shows when the journal is checked.
@@ -339,6 +377,11 @@ std::vector<sock_filter> BuildFilter(bool with_reads) {
   }
   for (const int64_t number : ProcessorCalls())
     AddRule(filter.get(), SCMP_ACT_TRACE(0), static_cast<int>(number), {});
+  for (const KillCall& call : kKillCalls) {
+    if (with_kills)
+      AddRule(filter.get(), SCMP_ACT_TRACE(0), call.number,
+              {{call.signal_argument, kLowWord, SIGKILL}});
+  }
   // It would close the process's directory in /proc to us. The call succeeds, and does nothing.
   AddRule(filter.get(), SCMP_ACT_ERRNO(0), SCMP_SYS(prctl),
           {{0, kLowWord, PR_SET_DUMPABLE}, {1, kLowWord, 0}});

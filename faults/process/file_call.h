@@ -31,6 +31,9 @@ struct FileCall {
     kAsync,  // sets up io_uring, or submits to it or to Linux AIO
   };
 
+  // Returns how many bytes a write can write at most.
+  uint64_t MostBytes(const Tracee& tracee) const;
+
   Kind kind{};
   std::string_view name;
   // As we can open them.
@@ -40,6 +43,10 @@ struct FileCall {
   uint64_t descriptor = 0;
   std::optional<uint64_t> offset;  // nothing for the descriptor's position
   uint64_t length = 0;             // for a read or a write, only if its third argument holds that
+  // What a write was given: so many bytes, or so many iovecs at the address `vectors`.
+  uint64_t count = 0;
+  uint64_t vectors = 0;
+  uint64_t cuts_at = 0;  // the length that a truncation gives its file
   // Those of open, of a write as RWF_ bits, or of a mapping as PROT_ bits.
   uint64_t flags = 0;
   std::optional<uint64_t> input;         // a descriptor that it copies from
@@ -55,8 +62,8 @@ std::vector<std::string> KnownCalls();
 // Whether the call asks for the processors that a task may use, or passes them on.
 bool ShowsProcessors(int64_t number);
 
-// Returns a seccomp program that stops at the calls of both functions alone. Reads are many, and
-// matter only if they may be made to fail.
-std::vector<sock_filter> BuildFilter(bool with_reads);
+// Returns a seccomp program that stops at the calls of both functions. Reads are many, and matter
+// only if they may be made to fail. `with_kills` adds the calls that send SIGKILL.
+std::vector<sock_filter> BuildFilter(bool with_reads, bool with_kills);
 
 }  // namespace unplug::faults

@@ -37,10 +37,4 @@ LookingCall DecodeLooks(const Tracee& tracee, int64_t number, const Arguments& a
 // Returns the call's name, for people.
 std::string NameOfCall(int64_t number);
 
-// Whether the path is that of the directory, or of something below it.
-inline bool IsWithin(std::string_view path, std::string_view directory) {
-  return path.starts_with(directory) &&
-         (path.size() == directory.size() || path[directory.size()] == '/');
-}
-
 }  // namespace unplug::faults

@@ -32,7 +32,7 @@ void KeepOldBlocks(const std::string& path, uint64_t offset, uint64_t length,
 }  // namespace
 
 OutsideFiles::File* OutsideFiles::Track(const std::string& path, const struct stat& status) {
-  if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) return nullptr;
+  if (!is_on_ || (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))) return nullptr;
   const auto [known, is_new] = files_.try_emplace(IdOf(status));
   File& file = known->second;
   if (is_new) file.path = RealPath(path);

@@ -31,6 +31,10 @@ class OutsideFiles {
     bool was_synced = false;
   };
 
+  // Has it follow no file from now on.
+  void TurnOff() { is_on_ = false; }
+  bool is_on() const { return is_on_; }
+
   // These three come before the call.
   void WillChange(const std::string& path, const struct stat& status, uint64_t offset,
                   uint64_t length);
@@ -74,6 +78,7 @@ class OutsideFiles {
   void Clean(File& file);
 
   std::map<FileId, File> files_;
+  bool is_on_ = true;
   bool has_mapped_ = false;
   std::vector<std::string> shared_memory_;
 };

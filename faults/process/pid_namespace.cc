@@ -13,6 +13,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "faults/process/tracee.h"
 #include "faults/system/child.h"
 #include "faults/system/output_capture.h"
 #include "faults/system/real_directory.h"
@@ -117,11 +118,8 @@ std::vector<pid_t> PidNamespace::Tasks() const {
 }
 
 pid_t PidNamespace::InnerNumber(pid_t task) {
-  std::ifstream status(fmt::format("/proc/{}/status", task));
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with("NSpid:")) return std::stoi(line.substr(line.rfind('\t')));
-  }
-  return 0;
+  const std::vector<uint64_t> numbers = Tracee(task).StatusNumbers("NSpid");
+  return numbers.empty() ? 0 : static_cast<pid_t>(numbers.back());
 }
 
 bool PidNamespace::EnterMounts() const {

@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 #include <poll.h>
 
+#include "faults/process/kill_call.h"
+
 namespace unplug::faults {
 namespace {
 
@@ -22,8 +24,10 @@ CallWatcher MakeWatcher(RecorderOptions& options, BlockStore& store, const Snaps
                         const Tracer& tracer) {
   const std::string& directory = options.exec_context.directory;
   if (from != nullptr) return {directory, store, from->files, tracer.tasks()};
+  if (options.tracker) return {options.tracker, options.stacks, tracer.tasks(), options.listener};
   if (!options.start)
-    return {directory,      store,         *options.profile, options.exec_context.has_disks,
+    return {std::make_shared<DirectoryTracker>(directory, store, *options.profile,
+                                               options.exec_context.has_disks),
             options.stacks, tracer.tasks()};
   return {directory, store, {std::move(*options.start), options.stacks}, tracer.tasks()};
 }
@@ -61,8 +65,9 @@ Recorder::Recorder(RecorderOptions options, BlockStore& store, const Snapshot* f
 
 Recorder::Process Recorder::Start(const Command& command, Role role, int input) {
   const int errors = errors_.writing_end();
-  const Streams streams = role == Role::kCommand ? Streams{input, output_.writing_end(), errors}
-                                                 : Streams{nothing_.get(), errors, errors};
+  Streams streams = {nothing_.get(), errors, errors};
+  if (role == Role::kCommand) streams = {input, output_.writing_end(), errors};
+  if (options_.listener != nullptr) streams = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
   const Process process = state_.started.size();
   state_.started.push_back({tracer_.Start(Launch(command, options_.exec_context, streams),
                                           pid_namespace_, options_.inherited)});
@@ -109,6 +114,8 @@ void Recorder::Handle(const Event& event) {
     End(event.task, std::nullopt);
     watcher_.Forget(event.task);
     if (event.kind == Event::Kind::kEnd) activity_.Forget(event.task);
+    if (event.kind == Event::Kind::kEnd && options_.listener != nullptr)
+      options_.listener->OnTaskEnd(event.task);
     stalls_.Forget(event.task);
     stalled_at_.erase(event.task);
     std::erase_if(queue_, [&](const Event& call) { return call.task == event.task; });
@@ -168,7 +175,8 @@ void Recorder::EndStalls(bool all, bool are_others_busy) {
 }
 
 void Recorder::ServeQueue() {
-  while (exclusive_ == 0 && !async_.is_busy() && !queue_.empty() && !paused()) {
+  while (exclusive_ == 0 && !async_.is_busy() && !queue_.empty() && !paused() &&
+         !is_between_calls_) {
     Begin(queue_.front());
     if (!paused()) queue_.pop_front();
   }
@@ -177,6 +185,8 @@ void Recorder::ServeQueue() {
 void Recorder::Begin(const Event& event) {
   const FileCall call = Decode(Tracee(event.task), event.value, event.arguments);
   async_.NoteCall(event.task);
+  if (options_.listener != nullptr && IsKillCall(event.value))
+    return options_.listener->OnKill(event);
   if (call.kind == Kind::kOther) return Tracer::Resume(event.task);
   if (call.kind == Kind::kAsync) return async_.Begin(event);
   const Admission admission = Admit(event.task, call, &event);
@@ -204,7 +214,8 @@ Recorder::Admission Recorder::Admit(pid_t task, const FileCall& call, const Even
   };
   if (watch->refusal != 0) return skip({kRefuse, watch->refusal});
 
-  if (!watch->outside && (call.kind != Kind::kRead || stalls_at_reads_)) {
+  const bool may_interfere = !watch->outside && options_.listener == nullptr;
+  if (may_interfere && (call.kind != Kind::kRead || stalls_at_reads_)) {
     watch->origin.can_be_outrun = (watch->syncs || chooses_stall_ || !activity_.HasWorked(task)) &&
                                   IsAtWork() && activity_.OthersCanRun(task);
     for (const Sequence promise : activity_.NoteWork(task)) watcher_.MarkOverlapped(promise);
@@ -212,7 +223,7 @@ Recorder::Admission Recorder::Admit(pid_t task, const FileCall& call, const Even
     if (event != nullptr && !stalled && StallAt(*event, *watch)) return skip({kWait});
     stalls_.NoteCall();
   }
-  if (!watch->outside && call.fallible) {
+  if (may_interfere && call.fallible) {
     if (event != nullptr && pause_ == Pause::kWanted) {
       pause_ = Pause::kHeld;
       return skip({kWait});

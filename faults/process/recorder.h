@@ -16,6 +16,18 @@
 
 namespace unplug::faults {
 
+// The other side of a recording that has no end, and so keeps no journal.
+class RecordingListener : public TaskListener, public EntryListener {
+ public:
+  // Comes after the task's last entry.
+  virtual void OnTaskEnd(pid_t task) = 0;
+  // The task is about to send SIGKILL, and waits for Tracer::Resume or Tracer::Refuse.
+  virtual void OnKill(const Tracer::Event& call) = 0;
+
+ protected:
+  ~RecordingListener() = default;
+};
+
 struct RecorderOptions {
   ExecContext exec_context;  // its directory has no symlink in its path
   const Profile* profile = &kPosix;
@@ -35,6 +47,10 @@ struct RecorderOptions {
   bool counts_reads = false;  // so that they can be made to fail; that slows each read
   // The programs get these beside their standard streams. CRIU restores none whose file has grown.
   std::vector<int> inherited = InheritedDescriptors();
+  // With these two the programs work in place: in the tracker's directories, and on our own
+  // standard streams. They make no promise, and no call is stalled or made to fail.
+  std::shared_ptr<DirectoryTracker> tracker;
+  RecordingListener* listener = nullptr;
 };
 
 inline constexpr size_t kMaxEntries = 1'000'000;
@@ -94,6 +110,7 @@ class Recorder final : AsyncCalls::Observer {
   pid_t NumberOf(Process process) const { return state_.started.at(process).number; }
   // Returns the process's status, once it has ended.
   std::optional<int> StatusOf(Process process) const { return state_.started.at(process).status; }
+  bool has_calls_under_way() const { return !in_flight_.empty(); }
   bool all_ended() const { return tracer_.tasks().empty(); }
   // Returns the first call that it has made fail.
   const std::optional<InjectionHit>& hit() const { return hit_; }
@@ -127,6 +144,19 @@ class Recorder final : AsyncCalls::Observer {
   void Unpause();
   // Saves the programs and their files. The programs go on afterwards, also if it throws CriuError.
   Snapshot TakeSnapshot();
+
+  // The next five are for a recording in place.
+  // Finishes the calls under way that may change a file, and runs `work` before any other begins.
+  // All stores through mappings are journalled by then.
+  void BetweenCalls(const std::function<void()>& work);
+  // Within that: stops the tasks that `chooses` picks for good, also any that they start meanwhile.
+  // A sync that one of them waits for is left out of the journal.
+  void Halt(const std::function<bool(pid_t)>& chooses);
+  // Stops looking for stores to these files, which only halted tasks have mapped.
+  void ForgetMappings(const std::set<Inode>& files) { watcher_.ForgetMappings(files); }
+  // Within that: kills the tasks that are halted, and waits until they have gone.
+  void KillHalted();
+  const std::set<pid_t>& tasks() const { return tracer_.tasks(); }
 
   // Kills what still runs. Throws unless the journal accounts for all that is in the directory.
   ProcessRecording Finish();
@@ -175,9 +205,10 @@ class Recorder final : AsyncCalls::Observer {
   OutputCapture output_;
   OutputCapture errors_;
   std::optional<PidNamespace> pid_namespace_;  // cannot end before the tracer has reaped its tasks
-  Tracer tracer_{
-      options_.counts_reads ? Tracer::Stops::kAtChangesAndReads : Tracer::Stops::kAtChanges,
-      options_.scratch};
+  Tracer tracer_{options_.listener != nullptr ? Tracer::Stops::kAtChangesAndKills
+                 : options_.counts_reads      ? Tracer::Stops::kAtChangesAndReads
+                                              : Tracer::Stops::kAtChanges,
+                 options_.scratch, options_.listener};
   CallWatcher watcher_;
   RecorderState state_;
 
@@ -185,6 +216,7 @@ class Recorder final : AsyncCalls::Observer {
   pid_t exclusive_ = 0;              // the task whose call the others wait for
   std::deque<Tracer::Event> queue_;  // their calls
   Pause pause_ = Pause::kNone;
+  bool is_between_calls_ = false;
   std::map<pid_t, Origin> printing_;
   TaskActivity activity_{tracer_.tasks()};
   AsyncCalls async_{*this, tracer_.tasks()};

@@ -57,12 +57,14 @@ FileCall CallOfEntry(const Tracee& tracee, const io_uring_sqe& entry) {
   };
   switch (entry.opcode) {
     case IORING_OP_WRITE:
-    case IORING_OP_WRITEV:
     case IORING_OP_WRITE_FIXED:
+      return as("io_uring write", SYS_pwritev2, {descriptor, 0, entry.len, entry.off, 0, flags});
+    case IORING_OP_WRITEV:
     case kOpWriteVectorFixed:
-      return as("io_uring write", SYS_pwritev2, {descriptor, 0, 0, entry.off, 0, flags});
+      return as("io_uring write", SYS_pwritev2,
+                {descriptor, entry.addr, entry.len, entry.off, 0, flags});
     case IORING_OP_SPLICE:
-      return as("io_uring splice", SYS_pwritev2, {descriptor, 0, 0, entry.off});
+      return as("io_uring splice", SYS_pwritev2, {descriptor, 0, entry.len, entry.off});
     case IORING_OP_FSYNC:
       return as((flags & IORING_FSYNC_DATASYNC) != 0 ? "io_uring fdatasync" : "io_uring fsync",
                 SYS_fsync, {descriptor});
@@ -70,7 +72,7 @@ FileCall CallOfEntry(const Tracee& tracee, const io_uring_sqe& entry) {
       return as("io_uring fallocate", SYS_fallocate,
                 {descriptor, entry.len, entry.off, entry.addr});
     case kOpTruncate:
-      return as("io_uring ftruncate", SYS_ftruncate, {descriptor});
+      return as("io_uring ftruncate", SYS_ftruncate, {descriptor, entry.off});
     case IORING_OP_OPENAT:
       return as("io_uring openat", SYS_openat, {descriptor, entry.addr, flags});
     case IORING_OP_OPENAT2:

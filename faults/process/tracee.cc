@@ -4,13 +4,17 @@
 #include <fmt/core.h>
 #include <linux/openat2.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <cinttypes>
 #include <climits>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <iomanip>
+#include <sstream>
 #include <thread>
 #include <utility>
 
@@ -61,17 +65,23 @@ bool Tracee::WaitsForChild() const {
   return call == std::to_string(SYS_wait4) || call == std::to_string(SYS_waitid);
 }
 
-bool Tracee::HasOpenForWriting(const std::string& dir) const {
+std::vector<std::pair<FileId, std::string>> Tracee::FilesOpenForWriting() const {
+  std::vector<std::pair<FileId, std::string>> files;
   std::error_code error;
   for (std::filesystem::directory_iterator link(dir_ + "/fd", error), end; link != end;
        link.increment(error)) {
+    // The link's own mode tells how the file was opened.
     struct stat status{};
-    if (ReadLink(link->path()).value_or("").starts_with(dir + '/') &&
-        stat(link->path().c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
-        (Describe(std::stoi(link->path().filename())).flags & O_ACCMODE) != O_RDONLY)
-      return true;
+    if (lstat(link->path().c_str(), &status) == 0 && (status.st_mode & S_IWUSR) != 0 &&
+        stat(link->path().c_str(), &status) == 0 && S_ISREG(status.st_mode))
+      files.emplace_back(IdOf(status), ReadLink(link->path()).value_or(""));
   }
-  return false;
+  return files;
+}
+
+bool Tracee::HasOpenForWriting(const std::string& dir) const {
+  return std::ranges::any_of(FilesOpenForWriting(),
+                             [&](const auto& file) { return file.second.starts_with(dir + '/'); });
 }
 
 bool Tracee::CanSync(const Mapping& mapping) const {
@@ -108,12 +118,22 @@ void Tracee::Write(uint64_t address, Bytes bytes) const {
   process_vm_writev(task_, &local, 1, &remote, 1, 0);
 }
 
-pid_t Tracee::Process() const {
+std::vector<uint64_t> Tracee::StatusNumbers(std::string_view key, int base) const {
+  std::vector<uint64_t> numbers;
   std::ifstream status(dir_ + "/status");
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with("Tgid:")) return std::atoi(&line[sizeof("Tgid")]);
+  for (std::string word; numbers.empty() && std::getline(status, word, ':');) {
+    std::string rest;
+    std::getline(status, rest);
+    if (word != key) continue;
+    std::istringstream words(rest);
+    for (uint64_t number = 0; words >> std::setbase(base) >> number;) numbers.push_back(number);
   }
-  return task_;
+  return numbers;
+}
+
+pid_t Tracee::Process() const {
+  const std::vector<uint64_t> numbers = StatusNumbers("Tgid");
+  return numbers.empty() ? task_ : static_cast<pid_t>(numbers[0]);
 }
 
 std::string Tracee::ReadString(uint64_t address) const {
@@ -184,16 +204,25 @@ Tracee::OpenFile Tracee::Describe(const Descriptor& description) {
 }
 
 std::vector<Tracee::Mapping> Tracee::SharedMappings(const std::string& dir) const {
+  std::vector<Mapping> mappings = Mappings(dir);
+  std::erase_if(mappings, [](const Mapping& mapping) { return !mapping.is_shared; });
+  return mappings;
+}
+
+std::vector<Tracee::Mapping> Tracee::Mappings(const std::string& dir) const {
   std::vector<Mapping> mappings;
   std::ifstream maps(dir_ + "/maps");
   for (std::string line; std::getline(maps, line);) {
     Mapping mapping;
     std::array<char, 5> rights{};
+    std::array<unsigned, 2> device{};
     if (line.find(dir + '/') == std::string::npos ||
-        std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %lu", &mapping.start,
-                    &mapping.end, rights.data(), &mapping.offset, &mapping.inode) != 5 ||
-        rights[3] != 's')
+        std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %lu",
+                    &mapping.start, &mapping.end, rights.data(), &mapping.offset, device.data(),
+                    &device[1], &mapping.inode) != 7)
       continue;
+    mapping.device = makedev(device[0], device[1]);
+    mapping.is_shared = rights[3] == 's';
     mapping.writable = rights[1] == 'w';
     mapping.path = line.substr(line.find('/'));
     mappings.push_back(std::move(mapping));

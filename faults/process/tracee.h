@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "faults/model/hash.h"
-#include "faults/system/descriptor.h"
+#include "faults/system/real_directory.h"
 
 namespace unplug::faults {
 
@@ -30,8 +30,10 @@ class Tracee {
     uint64_t start = 0;
     uint64_t end = 0;
     uint64_t offset = 0;  // in the file
+    dev_t device = 0;
     ino_t inode = 0;
     bool writable = false;
+    bool is_shared = false;
     std::string path;
   };
 
@@ -44,6 +46,12 @@ class Tracee {
   Activity activity() const;
   bool WaitsForChild() const;
   bool HasOpenForWriting(const std::string& dir) const;
+  // Whether it is on a processor, or waits for one.
+  bool IsRunning() const { return StatFields()[0] == 'R'; }
+  // Returns the numbers of one line of its status, such as "Tgid", "Uid" or "NSpid".
+  std::vector<uint64_t> StatusNumbers(std::string_view key, int base = 10) const;
+  // Returns the regular files that it has open for writing, with the paths that /proc shows.
+  std::vector<std::pair<FileId, std::string>> FilesOpenForWriting() const;
 
   // Returns how many bytes it could read.
   size_t Read(uint64_t address, MutableBytes into) const;
@@ -79,6 +87,8 @@ class Tracee {
   // Returns the task's shared mappings of the files under a directory; of all files, for an empty
   // one.
   std::vector<Mapping> SharedMappings(const std::string& dir) const;
+  // Does the same, with its private mappings too.
+  std::vector<Mapping> Mappings(const std::string& dir) const;
 
  private:
   // Returns what follows the name in /proc/N/stat: the state, the parent, and more.

@@ -96,8 +96,12 @@ const std::vector<int>& InheritedDescriptors() {
   return kInherited;
 }
 
-Tracer::Tracer(Stops stops, const std::string& scratch) : shared_memory_(scratch) {
-  if (stops != Stops::kAtEveryCall) filter_ = BuildFilter(stops == Stops::kAtChangesAndReads);
+Tracer::Tracer(Stops stops, const std::string& scratch, TaskListener* listener)
+    : listener_(listener),
+      clears_shared_memory_(stops != Stops::kAtChangesAndKills),
+      shared_memory_(scratch) {
+  if (stops != Stops::kAtEveryCall)
+    filter_ = BuildFilter(stops == Stops::kAtChangesAndReads, stops == Stops::kAtChangesAndKills);
   InheritedDescriptors();
   std::signal(SIGCHLD, SIG_DFL);
   sigset_t children;
@@ -111,6 +115,7 @@ Tracer::Tracer(Stops stops, const std::string& scratch) : shared_memory_(scratch
 // Once it is killing, Next reads no call, and so throws nothing.
 // NOLINTNEXTLINE(bugprone-exception-escape)
 Tracer::~Tracer() {
+  listener_ = nullptr;
   KillAll();
   while (!tasks_.empty()) {
     pollfd wait{descriptor(), POLLIN, 0};
@@ -150,13 +155,18 @@ pid_t Tracer::Start(const Launch& launch, const std::optional<PidNamespace>& pid
     ThrowErrno("trace the command (a debugger, another unplug or the system may forbid ptrace)");
   }
   killing_ = false;
-  tasks_.insert(child);
+  Add(child);
   Checked(write(opener.get(), &go, 1), "start a process");
   return child;
 }
 
+void Tracer::Add(pid_t task) {
+  if (tasks_.insert(task).second && listener_ != nullptr) listener_->OnNewTask(task);
+}
+
 std::optional<Tracer::Event> Tracer::Next() {
-  if (const auto now = std::chrono::steady_clock::now(); now >= next_note_) {
+  if (const auto now = std::chrono::steady_clock::now();
+      clears_shared_memory_ && now >= next_note_) {
     next_note_ = now + std::chrono::milliseconds(100);
     shared_memory_.NoteSegments(tasks_);
   }
@@ -175,19 +185,22 @@ std::optional<Tracer::Event> Tracer::Next() {
     } else {
       core_.Forget(task);
       tasks_.erase(task);
-      ended_tasks_.insert(task);
-      has_killed_ = has_killed_ || WIFSIGNALED(status);
+      halted_.erase(task);
+      if (clears_shared_memory_) ended_tasks_.insert(task);
+      has_killed_ = has_killed_ || (clears_shared_memory_ && WIFSIGNALED(status));
       return Event{Event::Kind::kEnd, task, status};
     }
   }
 }
 
 std::optional<Tracer::Event> Tracer::OnStop(pid_t task, int status) {
-  tasks_.insert(task);
+  Add(task);
   if (killing_) {
     kill(task, SIGKILL);
     return std::nullopt;
   }
+  // Any stop ends the request for one, and the caller may resume the task from this one.
+  if (IsHalted(task)) Halt(task);
   const int signal = WSTOPSIG(status);
   const int event = status >> 16;
   if (event == PTRACE_EVENT_SECCOMP && freezing_) {
@@ -196,7 +209,7 @@ std::optional<Tracer::Event> Tracer::OnStop(pid_t task, int status) {
   }
   if (event == PTRACE_EVENT_SECCOMP || signal == kReturnStop) return OnCallStop(task);
   if (event == PTRACE_EVENT_STOP) {
-    OnGroupStop(task, signal);
+    if (!IsHalted(task)) OnGroupStop(task, signal);
     return std::nullopt;
   }
   // A thread that calls exec takes its leader's number, and its own ends with no event.
@@ -208,9 +221,13 @@ std::optional<Tracer::Event> Tracer::OnStop(pid_t task, int status) {
     siginfo_t info{};
     if (event != PTRACE_EVENT_EXEC &&
         waitid(P_PID, number, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0)
-      tasks_.insert(number);
+      Add(number);
   }
-  Continue(task, event == 0 ? signal : 0);
+  if (listener_ != nullptr && event == PTRACE_EVENT_EXEC) listener_->OnNewProgram(task);
+  if (siginfo_t info{};
+      listener_ != nullptr && event == 0 && ptrace(PTRACE_GETSIGINFO, task, nullptr, &info) == 0)
+    listener_->OnSignal(task, info);
+  if (!IsHalted(task)) Continue(task, event == 0 ? signal : 0);
   if (event != PTRACE_EVENT_EXEC) return std::nullopt;
   return Event{Event::Kind::kExec, task};
 }
@@ -320,6 +337,11 @@ uint64_t Tracer::BlockSignals(pid_t task, uint64_t mask) {
   ptrace(PTRACE_GETSIGMASK, task, sizeof(before), &before);
   ptrace(PTRACE_SETSIGMASK, task, sizeof(mask), &mask);
   return before;
+}
+
+void Tracer::Halt(pid_t task) {
+  halted_.insert(task);
+  ptrace(PTRACE_INTERRUPT, task, nullptr, nullptr);
 }
 
 void Tracer::KillAll() {

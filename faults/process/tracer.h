@@ -17,6 +17,17 @@ namespace unplug::faults {
 // Returns the open files beyond the standard streams that this process was started with.
 const std::vector<int>& InheritedDescriptors();
 
+// Is told what happens to tasks, while they still stand where it has happened.
+class TaskListener {
+ public:
+  virtual void OnNewTask(pid_t task) = 0;
+  virtual void OnNewProgram(pid_t task) = 0;
+  virtual void OnSignal(pid_t task, const siginfo_t& signal) = 0;
+
+ protected:
+  ~TaskListener() = default;
+};
+
 // The tasks die with this object, and with its process. That has one thread, and waits for no other
 // child meanwhile. Errors throw std::system_error.
 class Tracer {
@@ -24,7 +35,8 @@ class Tracer {
   enum class Stops : uint8_t {
     kAtChanges,  // the calls that can change a file or make it durable
     kAtChangesAndReads,
-    kAtEveryCall,  // as kEntry and kReturn, each of which waits for Follow
+    kAtChangesAndKills,  // the programs are then left to clear up their own shared memory
+    kAtEveryCall,        // as kEntry and kReturn, each of which waits for Follow
   };
 
   struct Event {
@@ -44,7 +56,7 @@ class Tracer {
 
   // Makes a tracer with no programs yet. It notes their shared memory in `scratch`, if that is
   // given, in case our own process is killed.
-  explicit Tracer(Stops stops, const std::string& scratch = "");
+  explicit Tracer(Stops stops, const std::string& scratch = "", TaskListener* listener = nullptr);
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
   ~Tracer();
@@ -98,6 +110,11 @@ class Tracer {
     tasks_.erase(task);
   }
 
+  // Keeps the task from ever running its own code again. It may still finish the call that it is
+  // in. No other task can tell, until it is killed.
+  void Halt(pid_t task);
+  bool IsHalted(pid_t task) const { return halted_.contains(task); }
+
   // Kills all tasks, and those that they have yet to start. The events of their ends follow.
   void KillAll();
 
@@ -106,6 +123,7 @@ class Tracer {
   std::optional<Event> OnCallStop(pid_t task);
   void OnGroupStop(pid_t task, int signal);
 
+  void Add(pid_t task);
   // Lets a task go on from a stop that is no event.
   void Continue(pid_t task, int signal) const;
 
@@ -116,6 +134,9 @@ class Tracer {
   bool killing_ = false;
   bool freezing_ = false;
   std::set<pid_t> frozen_;
+  std::set<pid_t> halted_;
+  TaskListener* listener_;
+  bool clears_shared_memory_;
   SharedCore core_;
   // For the shared memory that they leave if they are killed.
   SharedMemoryWatch shared_memory_;

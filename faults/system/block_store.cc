@@ -20,10 +20,25 @@ Descriptor NamelessFile(const std::string& dir) {
   return file;
 }
 
-BlockStore::BlockStore(const std::string& dir) : file_(NamelessFile(dir)) {}
+BlockStore::BlockStore(const std::string& dir, Lifetime lifetime)
+    : file_(NamelessFile(dir)), lifetime_(lifetime) {}
 
 BlockStore::~BlockStore() {
   for (BlockBytes* segment : segments_) munmap(segment, kSegmentBytes);
+}
+
+uint64_t BlockStore::Put(Bytes bytes) {
+  if (free_places_.empty()) free_places_.push_back(place_count_++);
+  const uint64_t place = free_places_.back();
+  if (place == segments_.size() * kSegmentBlocks) {
+    void* segment = mmap(nullptr, kSegmentBytes, PROT_READ, MAP_SHARED, file_.get(),
+                         static_cast<off_t>(place * kBlockBytes));
+    if (segment == MAP_FAILED) ThrowErrno("map the journal");
+    segments_.push_back(static_cast<BlockBytes*>(segment));
+  }
+  WriteAt(file_.get(), place * kBlockBytes, bytes);
+  free_places_.pop_back();
+  return place;
 }
 
 Block BlockStore::Keep(Bytes bytes) {
@@ -35,21 +50,18 @@ Block BlockStore::Keep(Bytes bytes) {
     block.hash_ = hash;
     return block;
   }
-  const auto known = places_.find(hash);
-  const uint64_t place = known == places_.end() ? places_.size() : known->second;
-  if (place == segments_.size() * kSegmentBlocks) {
-    void* segment = mmap(nullptr, kSegmentBytes, PROT_READ, MAP_SHARED, file_.get(),
-                         static_cast<off_t>(place * kBlockBytes));
-    if (segment == MAP_FAILED) ThrowErrno("map the journal");
-    segments_.push_back(static_cast<BlockBytes*>(segment));
+  const auto address = [&](uint64_t place) {
+    return segments_[place / kSegmentBlocks] + place % kSegmentBlocks;
+  };
+  if (lifetime_ == Lifetime::kOfLastCopy) {
+    const uint64_t place = Put(bytes);
+    block.bytes_ = {address(place), [this, place](auto) { free_places_.push_back(place); }};
+  } else {
+    auto known = places_.find(hash);
+    if (known == places_.end()) known = places_.emplace(hash, Put(bytes)).first;
+    // It owns nothing, so copying it counts no references.
+    block.bytes_ = {std::shared_ptr<void>(), address(known->second)};
   }
-  if (known == places_.end()) {
-    WriteAt(file_.get(), place * kBlockBytes, bytes);
-    places_.emplace(hash, place);
-  }
-  // It owns nothing, so copying it counts no references.
-  block.bytes_ = {std::shared_ptr<void>(),
-                  segments_[place / kSegmentBlocks] + place % kSegmentBlocks};
   block.hash_ = hash;
   block.store_ = this;
   return block;

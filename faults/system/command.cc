@@ -65,7 +65,7 @@ Launch::Launch(const Command& command, const ExecContext& exec_context, Streams 
       directory_(exec_context.working_directory()) {
   std::map<std::string, std::string> added = command.environment;
   added.insert(exec_context.environment.begin(), exec_context.environment.end());
-  added.emplace("PWD", directory_);
+  if (!exec_context.is_attached) added.emplace("PWD", directory_);
   // LeakSanitizer fails a traced program at its exit. It is off for the others too, since a judge
   // must give one answer whether it is traced or not.
   const char* leak_options = std::getenv("LSAN_OPTIONS");
@@ -93,9 +93,12 @@ void Launch::Fail(const char* action) {
 }
 
 void Launch::Settle() const {
-  // So that a script's `kill 0` reaches only its own.
-  setsid();
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) std::signal(signal, SIG_DFL);
+  if (!exec_context_.is_attached) {
+    // So that a script's `kill 0` reaches only its own.
+    setsid();
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE})
+      std::signal(signal, SIG_DFL);
+  }
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);

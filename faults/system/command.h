@@ -52,6 +52,8 @@ struct ExecContext {
   // Each directory in `directory` then stands for a disk of its own, and commands run in the main
   // one.
   bool has_disks = false;
+  // They stay in our session and process group, and ignore the signals that we were told to.
+  bool is_attached = false;
 };
 
 // For standard input, output and error.
@@ -64,7 +66,8 @@ class Launch {
   Launch(const Command& command, const ExecContext& exec_context, Streams streams);
 
   // Both are for a new process, which they end with status 127 if they fail. The first gives it a
-  // session of its own, default signals, its streams, its directory and its user.
+  // session of its own and default signals, unless it is attached; its streams, its directory and
+  // its user.
   void Settle() const;
   [[noreturn]] void Execute() const;
   [[noreturn]] static void Fail(const char* action);

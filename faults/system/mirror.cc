@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 
 #include "faults/system/descriptor.h"
 #include "faults/system/real_directory.h"
@@ -11,24 +10,9 @@ namespace unplug::faults {
 namespace {
 
 constexpr uint64_t kMinBytesToKeep = uint64_t{64} * 1024;
-constexpr size_t kBlocksPerWrite = 256;
 
 bool Lacks(const Node& node, mode_t bits) {
   return node.access && (node.access->mode & bits) != bits;
-}
-
-void WriteBlocks(int file, const FileContent& content, uint64_t first, uint64_t end) {
-  std::vector<iovec> pieces;
-  size_t bytes = 0;
-  for (uint64_t index = first; index < end; ++index) {
-    const size_t length = std::min(kBlockBytes, content.length() - index * kBlockBytes);
-    pieces.push_back({const_cast<uint8_t*>(content.block(index).bytes().data()), length});
-    bytes += length;
-  }
-  errno = ENOSPC;  // of a short write
-  if (pwritev(file, pieces.data(), static_cast<int>(pieces.size()),
-              static_cast<off_t>(first * kBlockBytes)) != static_cast<ssize_t>(bytes))
-    ThrowErrno("write a file of a crash state");
 }
 
 // Makes the file, if it is not there.
@@ -37,20 +21,7 @@ void Patch(int directory, const std::string& name, const Node& was, const Node& 
   const Descriptor file(
       Checked(openat(directory, name.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666),
               "write", name));
-  const FileContent& content = node.content;
-  if (content.length() != was.content.length())
-    Checked(ftruncate(file.get(), static_cast<off_t>(content.length())), "resize", name);
-  const Block zeros;
-  const auto differs = [&](uint64_t index) {
-    const Block& old = index < was.content.block_count() ? was.content.block(index) : zeros;
-    return !old.Shares(content.block(index)) && old.hash() != content.block(index).hash();
-  };
-  for (uint64_t first = 0, end = 0; first < content.block_count();
-       first = std::max(end, first + 1)) {
-    end = first = content.SkipShared(was.content, first);
-    while (end < content.block_count() && end - first < kBlocksPerWrite && differs(end)) ++end;
-    if (end > first) WriteBlocks(file.get(), content, first, end);
-  }
+  PatchFile(file.get(), was.content, node.content, name);
   WriteTraits(directory, name, was, node);
 }
 

@@ -6,6 +6,7 @@
 #include <linux/limits.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/uio.h>
 #include <sys/xattr.h>
 
 #include <algorithm>
@@ -22,6 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr uint64_t kBlocksPerRead = 64;
+constexpr size_t kBlocksPerWrite = 256;
 
 FileContent MapFile(const fs::path& path) {
   FileContent content;
@@ -194,6 +196,20 @@ void WriteAttributes(const std::string& path, const Attributes& was, const Attri
   }
 }
 
+void WriteBlocks(int file, const FileContent& content, uint64_t first, uint64_t end) {
+  std::vector<iovec> pieces;
+  size_t bytes = 0;
+  for (uint64_t index = first; index < end; ++index) {
+    const size_t length = std::min(kBlockBytes, content.length() - index * kBlockBytes);
+    pieces.push_back({const_cast<uint8_t*>(content.block(index).bytes().data()), length});
+    bytes += length;
+  }
+  errno = ENOSPC;  // of a short write
+  if (pwritev(file, pieces.data(), static_cast<int>(pieces.size()),
+              static_cast<off_t>(first * kBlockBytes)) != static_cast<ssize_t>(bytes))
+    ThrowErrno("write a file of a crash state");
+}
+
 }  // namespace
 
 Image MapDirectory(const std::string& path) {
@@ -235,10 +251,10 @@ void WriteDirectory(Image image, const std::string& path) {
   Mirror(OpenDirectory(path).get()).Materialize(image);
 }
 
-void CheckFileLength(uint64_t length, std::string_view name) {
-  if (length <= kMaxFileBytes) return;
-  throw std::runtime_error(fmt::format("\"{}\" is longer than the limit of {} GiB, holes included",
-                                       name, kMaxFileBytes >> 30));
+void CheckFileLength(uint64_t length, std::string_view name, uint64_t most) {
+  if (length <= most) return;
+  throw std::runtime_error(
+      fmt::format("\"{}\" is longer than the limit of {} GiB, holes included", name, most >> 30));
 }
 
 Descriptor OpenDirectory(const std::string& path) {
@@ -344,6 +360,22 @@ std::vector<uint64_t> ChangedBlocks(int file, const FileContent& content, uint64
   });
   for (; next < end; ++next) compare(next, zeros);
   return changed;
+}
+
+void PatchFile(int file, const FileContent& was, const FileContent& wanted, std::string_view name) {
+  if (wanted.length() != was.length())
+    Checked(ftruncate(file, static_cast<off_t>(wanted.length())), "resize", name);
+  const Block zeros;
+  const auto differs = [&](uint64_t index) {
+    const Block& old = index < was.block_count() ? was.block(index) : zeros;
+    return !old.Shares(wanted.block(index)) && old.hash() != wanted.block(index).hash();
+  };
+  for (uint64_t first = 0, end = 0; first < wanted.block_count();
+       first = std::max(end, first + 1)) {
+    end = first = wanted.SkipShared(was, first);
+    while (end < wanted.block_count() && end - first < kBlocksPerWrite && differs(end)) ++end;
+    if (end > first) WriteBlocks(file, wanted, first, end);
+  }
 }
 
 Image ReadDirectory(int root, BlockStore& store, std::map<FileId, Inode>& inodes) {

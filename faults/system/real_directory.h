@@ -24,7 +24,7 @@ void WriteDirectory(Image image, const std::string& path);
 // Checking and saving a file takes a step for each block, holes too.
 inline constexpr uint64_t kMaxFileBytes = uint64_t{8} << 30;
 // Throws std::runtime_error past the limit.
-void CheckFileLength(uint64_t length, std::string_view name);
+void CheckFileLength(uint64_t length, std::string_view name, uint64_t most = kMaxFileBytes);
 
 using FileId = std::pair<dev_t, ino_t>;
 inline FileId IdOf(const struct stat& status) { return {status.st_dev, status.st_ino}; }
@@ -53,6 +53,9 @@ void ForEachBlock(int file, uint64_t first, uint64_t end,
 std::vector<uint64_t> ChangedBlocks(int file, const FileContent& content, uint64_t first,
                                     uint64_t end);
 
+// Gives the open file the wanted length, and writes the blocks in which the two contents differ.
+void PatchFile(int file, const FileContent& was, const FileContent& wanted, std::string_view name);
+
 // Returns the directory as an image, with all traits, and with hard links. `inodes` gets the
 // identity of each node.
 Image ReadDirectory(int root, BlockStore& store, std::map<FileId, Inode>& inodes);
@@ -64,6 +67,13 @@ std::optional<std::string> FirstDifference(int root, const Image& image);
 void EmptyDirectory(int directory);
 // Makes an empty directory at the path, whatever a command has made of it.
 Descriptor ResetDirectory(const std::string& path);
+
+// Whether the path is the directory's, or lies below it, by their names alone.
+inline bool IsWithin(std::string_view path, std::string_view directory) {
+  if (directory.ends_with('/')) directory.remove_suffix(1);
+  return path.starts_with(directory) &&
+         (path.size() == directory.size() || path[directory.size()] == '/');
+}
 
 // Returns where a symlink points, or nothing.
 std::optional<std::string> ReadLink(const std::string& path);

@@ -4,6 +4,7 @@
 
 #include "fuzz/report/drawings.h"
 #include "fuzz/report/phrases.h"
+#include "fuzz/report/power_losses.h"
 #include "fuzz/report/report.h"
 #include "fuzz/search/target.h"
 
@@ -159,9 +160,31 @@ Markup Search(const Report& report) {
       report.ranked ? Markup() : Markup::Of("<h3>Probes never hit</h3>{}", missed));
 }
 
-}  // namespace
+// The latest come first, since a failure most likely follows from them, and they get the room.
+Markup PowerLossList(const ExecReport& report) {
+  Markup html;
+  size_t number = report.power_losses.size();
+  for (; number > 0 && html.size() < kBytesForRows; --number) {
+    const faults::PowerLoss& loss = report.power_losses[number - 1];
+    std::vector<std::string> killed;
+    for (const faults::PowerLoss::Victim& process : loss.killed)
+      killed.push_back(fmt::format("{} (process {})", process.program, process.number));
+    html += Markup::Of(
+        R"(<details class="finding{}"{}><summary><b>power loss {}</b><span class="tag">at {}</span><span class="message">{} killed {}, and {}</span></summary>)"
+        R"(<p class="aside">{}</p><pre>{}</pre></details>)",
+        loss.harmed == 0 ? " accepted" : "", html.empty() ? " open" : "", number,
+        Duration(loss.seconds), Markup(loss.cause, kMaxTextBytes), NameVictims(loss),
+        Markup(DescribeTaken(loss), kMaxTextBytes),
+        Markup(fmt::format("{}", fmt::join(killed, ", ")), kMaxTextBytes),
+        Markup(DescribeCalls(loss, html.size() < kBytesForDetails ? SIZE_MAX : 0, SIZE_MAX,
+                             report.frames_of),
+               25 * kMaxTextBytes));
+  }
+  if (number > 0) html += Markup::Of("<p>{} more are in summary.json alone.</p>", Grouped(number));
+  return html.empty() ? html : Markup::Of("<section><h2>Power losses</h2>{}</section>", html);
+}
 
-std::string HtmlReport(const Report& report) {
+std::string Page(const std::string& title, const Markup& body) {
   return Markup::Of(
              R"(<!doctype html>
 <html lang="en">
@@ -171,13 +194,30 @@ std::string HtmlReport(const Report& report) {
 <link rel="icon" href="data:,">
 <title>unplug: {}</title>
 <style>{}</style>
-<main>{}{}{}{}<footer>digest {:016x}</footer></main>
+<main>{}</main>
 <script>{}</script>
 </html>
 )",
-             Markup(Headline(report), kMaxNameBytes), Markup::Style(), Header(report),
-             Findings(report), Recorded(report), Search(report), report.digest, Markup::Script())
+             Markup(title, kMaxNameBytes), Markup::Style(), body, Markup::Script())
       .str();
+}
+
+}  // namespace
+
+std::string HtmlReport(const Report& report) {
+  return Page(Headline(report),
+              Markup::Of("{}{}{}{}<footer>digest {:016x}</footer>", Header(report),
+                         Findings(report), Recorded(report), Search(report), report.digest));
+}
+
+std::string HtmlReport(const ExecReport& report) {
+  return Page(
+      Headline(report),
+      Markup::Of(R"(<header class="{}"><h1>{}</h1><p><code>{}</code></p></header>{}{})"
+                 R"(<footer>--seed {:#x}, on {} rules, in {}</footer>)",
+                 report.exit_code == 0 ? "passed" : "failed", Headline(report),
+                 Markup(report.invocation, kMaxTextBytes), List("Warnings", report.warnings),
+                 PowerLossList(report), report.seed, report.profile, Duration(report.seconds)));
 }
 
 }  // namespace unplug::fuzz

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "fuzz/report/phrases.h"
+#include "fuzz/report/power_losses.h"
 
 namespace unplug::fuzz {
 namespace {
@@ -39,6 +40,25 @@ Ordered CallJson(const CallAtFault& call) {
           {"fate", call.fate},
           {"rule", call.rule.empty() ? Ordered() : Ordered(call.rule)},
           {"stack", call.stack}};
+}
+
+Ordered PowerLossObject(const faults::PowerLoss& loss, const FramesOf& frames_of) {
+  Ordered json = {
+      {"seconds", Rounded(loss.seconds)},
+      {"cause", loss.cause.empty() ? Ordered() : Ordered(loss.cause)},
+      {"killed", Ordered::array()},
+      {"unsynced", loss.unsynced},
+      {"taken", loss.harmed},
+      {"spared_because", loss.spared_because.empty() ? Ordered() : Ordered(loss.spared_because)},
+      {"calls", Ordered::array()}};
+  for (const faults::PowerLoss::Victim& process : loss.killed)
+    json["killed"].push_back({{"pid", process.number}, {"program", process.program}});
+  for (const faults::UnsyncedCall& call : loss.calls) {
+    Ordered& described = json["calls"].emplace_back(CallJson(CallOf(call, frames_of)));
+    described.update({{"pid", call.origin.task}, {"count", call.count}});
+    if (call.fate.empty()) described["fate"] = nullptr;
+  }
+  return json;
 }
 
 Ordered EvidenceJson(const Finding& finding) {
@@ -145,6 +165,28 @@ std::string SummaryJson(const Report& report) {
     json.update({{"target", report.build}, {"branches", BranchesJson(tally)}});
   if (report.ranked) json.update(RankedJson(report, *report.ranked));
   if (!report.error.empty()) json["error"] = report.error;
+  return DumpOrdered(json);
+}
+
+std::string SummaryJson(const ExecReport& report) {
+  Ordered json = {{"format", kJsonFormat},
+                  {"command", "exec"},
+                  {"seed", fmt::format("{:#x}", report.seed)},
+                  {"fs", report.profile},
+                  {"seconds", Rounded(report.seconds)},
+                  {"exit_code", report.exit_code},
+                  {"conclusion", Headline(report)},
+                  {"warnings", report.warnings},
+                  {"power_losses", Ordered::array()}};
+  for (const faults::PowerLoss& loss : report.power_losses)
+    json["power_losses"].push_back(PowerLossObject(loss, report.frames_of));
+  return DumpOrdered(json);
+}
+
+std::string PowerLossJson(const std::string& command, const faults::PowerLoss& loss,
+                          const FramesOf& frames_of) {
+  Ordered json = {{"format", kJsonFormat}, {"command", command}};
+  json.update(PowerLossObject(loss, frames_of));
   return DumpOrdered(json);
 }
 

@@ -77,8 +77,12 @@ std::string Recording::NameLastPromise(faults::Sequence point) const {
 }
 
 std::vector<std::string> Recording::Frames(faults::StackId stack, bool with_system) const {
+  return frames_of ? DescribeFrames(frames_of(stack), with_system) : std::vector<std::string>();
+}
+
+std::vector<std::string> DescribeFrames(const std::vector<faults::Frame>& stack, bool with_system) {
   std::vector<std::string> frames;
-  for (const faults::Frame& frame : frames_of ? frames_of(stack) : std::vector<faults::Frame>()) {
+  for (const faults::Frame& frame : stack) {
     if (with_system || !IsSystemFrame(DescribeFrame(frame))) frames.push_back(DescribeFrame(frame));
   }
   return frames;

@@ -103,4 +103,8 @@ struct Crash {
   uint32_t occasion = 0;  // zero, unless it is a crash of the other disk
 };
 
+// Returns the frames in words. Unless `with_system`, it leaves out those of the C library, and of a
+// language's own.
+std::vector<std::string> DescribeFrames(const std::vector<faults::Frame>& stack, bool with_system);
+
 }  // namespace unplug::fuzz

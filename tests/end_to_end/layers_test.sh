@@ -24,6 +24,7 @@ breaches() (
   forbid faults/sim 'faults/(model|sim)'
   forbid faults/system 'faults/(model|system)'
   forbid faults/process 'faults/(model|system|process)'
+  forbid faults/in_place 'faults/(model|system|process|in_place)'
   forbid oracle 'oracle|faults/(model|sim)|engine/format'
   forbid include unplug
   forbid fuzz/case "$pipeline"

@@ -96,7 +96,7 @@ class Copier {
     const fs::path text = fs::read_symlink(from);
     const fs::path destination = Destination(from);
     for (const auto& [original, copy] : trees_) {
-      if (!IsWithin(destination, original)) continue;
+      if (!faults::IsWithin(destination.native(), original.native())) continue;
       const fs::path inside = (copy / destination.lexically_relative(original)).lexically_normal();
       fs::create_symlink(StaysInside(from, text) ? text : inside, to);
       return true;
@@ -114,7 +114,8 @@ class Copier {
       fs::create_symlink(destination, to);
       return true;
     }
-    if (IsWithin(trees_[0].first, destination)) return warn("it is left out");
+    if (faults::IsWithin(trees_[0].first.native(), destination.native()))
+      return warn("it is left out");
     CopyTree(destination, to);
     return warn("a copy of that takes its place");
   }
@@ -125,7 +126,7 @@ class Copier {
     std::error_code error;
     return text.is_relative() && std::ranges::all_of(text, [&](const fs::path& step) {
              at = fs::weakly_canonical(at / step, error);
-             return IsWithin(at, trees_.back().first);
+             return faults::IsWithin(at.native(), trees_.back().first.native());
            });
   }
 
@@ -139,10 +140,6 @@ class Copier {
 };
 
 }  // namespace
-
-bool IsWithin(const fs::path& path, const fs::path& dir) {
-  return std::mismatch(dir.begin(), dir.end(), path.begin(), path.end()).first == dir.end();
-}
 
 void CopySource(const Scenario& scenario, const Scratch& scratch, const Monitor& monitor) {
   Copier(scenario, scratch, monitor)

@@ -13,7 +13,4 @@ namespace unplug::fuzz {
 // std::runtime_error.
 void CopySource(const Scenario& scenario, const Scratch& scratch, const Monitor& monitor);
 
-// Whether the path is the directory's, or lies below it, by their names alone.
-bool IsWithin(const std::filesystem::path& path, const std::filesystem::path& dir);
-
 }  // namespace unplug::fuzz

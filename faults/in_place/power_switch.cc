@@ -1,0 +1,327 @@
+#include "faults/in_place/power_switch.h"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <filesystem>
+
+#include "faults/model/plan_chooser.h"
+#include "faults/process/kill_call.h"
+
+namespace unplug::faults {
+namespace {
+
+constexpr size_t kMaxRecords = 600'000;
+constexpr uint64_t kMaxHeldBytes = uint64_t{4} << 30;
+// Each sync of a directory goes through all pending operations. Beyond so many, those that Linux
+// would long have written back are taken for durable.
+constexpr size_t kManyRecords = 60'000;
+constexpr std::chrono::minutes kOldAge{1};
+// What may pile up before the first compaction, and beyond twice what the last one has left.
+constexpr PartialTracker::Load kSlack = {.records = 1024, .open_files = 64, .bytes = 16 << 20};
+// A summary keeps so many of one power loss. Its log has all.
+constexpr size_t kMaxCallsKept = 50;
+
+// Removed files stay on their own file system while we hold them, and must not fill it.
+PartialTracker::Load LimitsFor(const std::vector<std::string>& directories) {
+  uint64_t free = std::filesystem::space(std::filesystem::temp_directory_path()).available;
+  for (const std::string& directory : directories)
+    free = std::min<uint64_t>(free, std::filesystem::space(directory).available);
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  return {kMaxRecords, files.rlim_max / 4, std::min(kMaxHeldBytes, free / 4)};
+}
+
+bool Exceeds(const PartialTracker::Load& load, const PartialTracker::Load& limits) {
+  return load.records > limits.records || load.open_files > limits.open_files ||
+         load.bytes > limits.bytes;
+}
+
+std::set<FileId> OwnStreams() {
+  std::set<FileId> streams;
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (struct stat status{}; fstat(stream, &status) == 0) streams.insert(IdOf(status));
+  }
+  return streams;
+}
+
+}  // namespace
+
+PowerSwitch::PowerSwitch(PowerSwitchOptions options, const Command& command)
+    : options_(std::move(options)),
+      store_(std::filesystem::temp_directory_path(), BlockStore::Lifetime::kOfLastCopy),
+      limits_(LimitsFor(options_.directories)),
+      tracker_(std::make_shared<PartialTracker>(options_.directories, store_, *options_.profile,
+                                                OwnStreams(), limits_.bytes / 2)),
+      recorder_({.exec_context = {.directory = ".", .is_attached = true},
+                 .output = OutputCapture::Kind::kPipe,
+                 .stacks = stacks_,
+                 .tracker = tracker_,
+                 .listener = this},
+                store_) {
+  recorder_.Start(command, Recorder::Role::kSilent);
+  // Only now, so that the command keeps the limit that it was given.
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+void PowerSwitch::Work(std::chrono::milliseconds longest, std::vector<pollfd> others) {
+  recorder_.Work(kills_.empty() ? longest : std::chrono::milliseconds(0), std::move(others));
+  while (!kills_.empty()) {
+    recorder_.BetweenCalls([&] {
+      if (kills_.empty()) return;
+      const Tracer::Event call = kills_.front();
+      kills_.pop_front();
+      Kill(call);
+    });
+  }
+  PartialTracker::Load load = tracker_->load();
+  load.records += authors_.size();
+  if ((options_.compacts_always && !recorder_.has_calls_under_way()) || Exceeds(load, compacts_at_))
+    recorder_.BetweenCalls([&] { Compact(); });
+}
+
+void PowerSwitch::Compact() {
+  NoteUnrecordedChanges();
+  tracker_->Compact();
+  const std::vector<Pending>& pending = tracker_->disk().pending();
+  const size_t before = pending.size();
+  if (tracker_->load().records > kManyRecords) {
+    const auto long_ago = std::chrono::steady_clock::now() - kOldAge;
+    tracker_->WriteBack([&](const Entry& entry) {
+      return !entry.mapped && authors_.at(entry.sequence).origin.time < long_ago;
+    });
+    if (pending.size() < before) tracker_->Compact();
+  }
+  while (Exceeds(tracker_->load(), limits_) && !pending.empty()) {
+    const Sequence middle = pending[pending.size() / 2].entry->sequence;
+    tracker_->WriteBack([&](const Entry& entry) { return entry.sequence <= middle; });
+    tracker_->Compact();
+  }
+  written_back_ += before - pending.size();
+  std::erase_if(authors_, [&](const auto& author) {
+    return FindPending(tracker_->disk(), author.first) == nullptr;
+  });
+  std::erase_if(mappers_, [](const auto& file) {
+    return std::ranges::all_of(file.second,
+                               [](const ProcessPtr& process) { return process->tasks == 0; });
+  });
+  const PartialTracker::Load load = tracker_->load();
+  const auto next = [](uint64_t now, uint64_t slack, uint64_t limit) {
+    return std::min(2 * now, std::max(now, limit) + limit / 8) + slack;
+  };
+  compacts_at_ = {next(load.records + authors_.size(), kSlack.records, 2 * limits_.records),
+                  next(load.open_files, kSlack.open_files, limits_.open_files),
+                  next(load.bytes, std::min(kSlack.bytes, limits_.bytes), limits_.bytes)};
+}
+
+std::vector<std::string> PowerSwitch::Warnings() const {
+  std::vector<std::string> warnings;
+  if (written_back_ > 0)
+    warnings.push_back(fmt::format(
+        "so much work was unsynced that its oldest {} operations were taken for written back; name "
+        "only the data directories with --dir",
+        written_back_));
+  for (const std::string& path : tracker_->oversized_files())
+    warnings.push_back(fmt::format(
+        "a mapping or a truncation of {} was taken for durable, since it covers more than {} MiB",
+        path, limits_.bytes / 2 >> 20));
+  for (const std::string_view what : recorder_.refused())
+    warnings.push_back(fmt::format("{} was refused, since it cannot be recorded", what));
+  return warnings;
+}
+
+void PowerSwitch::OnSignal(pid_t task, const siginfo_t& signal) {
+  const ProcessPtr process = tree_.Find(task);
+  if (process && process->number == command()) options_.on_signal(signal);
+}
+
+void PowerSwitch::OnTaskEnd(pid_t task) {
+  tree_.Remove(task);
+  std::erase_if(kills_, [&](const Tracer::Event& call) { return call.task == task; });
+}
+
+void PowerSwitch::OnMapping(pid_t task, Inode inode, bool is_alone) {
+  std::vector<ProcessPtr>& mappers = mappers_[tracker_->RealIdOf(inode)];
+  std::erase_if(mappers,
+                [&](const ProcessPtr& earlier) { return is_alone || earlier->tasks == 0; });
+  const ProcessPtr process = tree_.Find(task);
+  if (process && std::ranges::count(mappers, process) == 0) mappers.push_back(process);
+}
+
+void PowerSwitch::NoteUnrecordedChanges() {
+  const Sequence now = tracker_->disk().next_sequence();
+  for (const auto& [id, path] : tracker_->TakeUnrecordedChanges()) {
+    // It comes after all entries so far.
+    if (now > 0) writers_.Note(id, {.label = path}, {nullptr, now - 1, now - 1});
+  }
+}
+
+void PowerSwitch::NoteWriter(const Entry& entry, const ProcessPtr& process) {
+  const Image& image = tracker_->image();
+  const FileId id = tracker_->RealIdOf(entry.inode);
+  const Writer writer{process, entry.sequence, entry.sequence,
+                      entry.changes_data() && (id == process->output || id == process->errors)};
+  const auto note = [&](Inode inode) {
+    writers_.Note(tracker_->RealIdOf(inode), image.Get(inode), writer);
+  };
+  const auto note_above = [&](const std::string& path) {
+    for (const Inode directory : tracker_->AncestorsOf(path)) note(directory);
+  };
+  const Node& node = image.Get(entry.inode);
+  if (tracker_->NameCountOf(entry.inode) > 0 && !node.is_directory) note(entry.inode);
+  if (!entry.changes_names() && tracker_->NameCountOf(entry.inode) > 0)
+    note_above(node.label + '/');
+  for (const DirectoryName* name : {&entry.added, &entry.removed}) {
+    if (!name->name.empty()) note_above(image.Get(name->directory).label + '/');
+  }
+}
+
+void PowerSwitch::OnEntry(const Entry& entry, const Origin& origin) {
+  if (!entry.changes_anything()) return;
+  const FileId id = tracker_->RealIdOf(entry.inode);
+  Authorship& authorship = authors_[entry.sequence] = {origin};
+  if (entry.mapped) {
+    authorship.processes = mappers_[id];
+  } else if (const ProcessPtr process = tree_.Find(origin.task)) {
+    authorship.processes = {process};
+  }
+  // A new file may have the number of one that has gone.
+  if (entry.kind == Entry::Kind::kCreate) writers_.Forget(id);
+  for (const Inode inode : {entry.inode, entry.replaced.value_or(entry.inode)}) {
+    if (tracker_->NameCountOf(inode) <= 0) writers_.Forget(tracker_->RealIdOf(inode));
+  }
+  for (const ProcessPtr& process : authorship.processes) NoteWriter(entry, process);
+}
+
+std::vector<PowerLoss::Victim> PowerSwitch::Running() const {
+  std::vector<PowerLoss::Victim> running;
+  for (const pid_t task : recorder_.tasks()) {
+    const ProcessPtr process = tree_.Find(task);
+    if (process && process->number == task) running.push_back({task, process->program});
+  }
+  return running;
+}
+
+// We send the signal ourselves, since the call might name our own process group.
+void PowerSwitch::Kill(const Tracer::Event& call) {
+  std::vector<ProcessPtr> targets;
+  for (const pid_t task :
+       TargetsOfKill(Tracee(call.task), call.value, call.arguments, recorder_.tasks()))
+    targets.push_back(tree_.Find(task));
+  std::erase(targets, nullptr);
+  if (targets.empty()) return Tracer::Resume(call.task);
+  const ProcessPtr sender = tree_.Find(call.task);
+  Strike(Victims::Of(std::move(targets)),
+         fmt::format("SIGKILL from {} (process {})", sender->program, sender->number), NextDraw());
+  if (Records(call.task)) Tracer::Refuse(call.task, 0);
+}
+
+Victims PowerSwitch::VictimsBelow(const std::string& directory, pid_t caller) const {
+  struct stat status{};
+  stat(directory.c_str(), &status);
+  return Victims::Below(writers_.Of(IdOf(status)),
+                        (directory + '/').substr(tracker_->root().size()), tree_.Find(caller));
+}
+
+PowerLoss PowerSwitch::Cut(const std::string& directory, pid_t caller, std::optional<uint64_t> seed,
+                           std::optional<bool> keeps_nothing) {
+  PowerLoss loss;
+  recorder_.BetweenCalls([&] {
+    const Draw usual = NextDraw();
+    loss = Strike(VictimsBelow(directory, caller), "cut of " + directory,
+                  {seed ? Mix(*seed, 0) : usual.seed, keeps_nothing.value_or(usual.keeps_nothing)});
+  });
+  return loss;
+}
+
+PowerLoss PowerSwitch::Foresee(const std::string& directory, pid_t caller) {
+  PowerLoss loss;
+  recorder_.BetweenCalls([&] {
+    const Victims victims = VictimsBelow(directory, caller);
+    const Stake stake = LookAtStake(victims);
+    loss = Describe(victims, stake, LoseAll(stake.victims, {Fault::kLose}));
+  });
+  for (UnsyncedCall& call : loss.calls) call.fate.clear();
+  return loss;
+}
+
+Stake PowerSwitch::LookAtStake(const Victims& victims) {
+  tracker_->LookAgain();
+  std::set<Inode> files;
+  for (const Pending& operation : tracker_->disk().pending()) {
+    const std::vector<ProcessPtr>& authors = authors_.at(operation.entry->sequence).processes;
+    if (!authors.empty() && victims.Has(authors[0])) files.insert(operation.entry->inode);
+  }
+  for (const Inode file : files) tracker_->CompareBytes(file);
+  NoteUnrecordedChanges();
+  return FindStake({*tracker_, writers_, authors_, tree_, recorder_.tasks()}, victims);
+}
+
+PowerLoss PowerSwitch::Describe(const Victims& victims, const Stake& stake,
+                                const CrashPlan& plan) const {
+  PowerLoss loss{
+      .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(),
+      .killed = Running(),
+      .unsynced = static_cast<uint64_t>(
+          std::ranges::count(stake.victims.pending(), Pending::Hold::kNone, &Pending::hold)),
+      .spared_because = stake.spared_because};
+  std::erase_if(loss.killed, [&](const PowerLoss::Victim& process) {
+    return !victims.Has(tree_.Find(process.number));
+  });
+  if (!stake.spared_because.empty()) return loss;
+  loss.harmed = plan.harms.size();
+  std::map<std::tuple<Inode, Entry::Kind, StackId, Fate>, size_t> places;
+  for (const Harm& harm : plan.harms) {
+    const Pending& operation = *FindPending(stake.victims, harm.operation);
+    const Entry& entry = *operation.entry;
+    const Origin& origin = authors_.at(harm.operation).origin;
+    const auto [place, is_first] =
+        places.try_emplace({entry.inode, entry.kind, origin.stack, harm.fate}, loss.calls.size());
+    if (!is_first) {
+      ++loss.calls[place->second].count;
+      continue;
+    }
+    loss.calls.push_back(
+        {harm.operation, origin, faults::Describe(entry, origin.file),
+         entry.changes_data() ? std::optional(std::pair(entry.offset, entry.length)) : std::nullopt,
+         DescribeFate(harm), RuleFor(operation)});
+  }
+  return loss;
+}
+
+// The victims stand still while their files change, and die only then. So nobody sees a socket
+// close, a lock come free or a child end before the files are ready.
+PowerLoss PowerSwitch::Strike(const Victims& victims, std::string cause, Draw draw) {
+  recorder_.Halt([&](pid_t task) { return victims.Has(tree_.Find(task)); });
+  Stake stake = LookAtStake(victims);
+  Random random(draw.seed);
+  const CrashPlan plan = draw.keeps_nothing ? LoseAll(stake.victims, {Fault::kLose})
+                                            : DrawPowerLoss(stake.victims, options_.faults, random);
+  PowerLoss loss = Describe(victims, stake, plan);
+  loss.cause = std::move(cause);
+  options_.log_power_loss(loss);
+  const bool takes = stake.spared_because.empty() && !stake.nodes.empty();
+  if (takes) {
+    ++draws_;
+    UNPLUG_ASSERT(Permits(stake.victims, plan));
+    options_.on_plan(plan);
+    RewriteInPlace(*tracker_, ApplyCrash(stake.victims, plan).durable(), stake.nodes,
+                   options_.log_change);
+    // Or the next look at the victims' mappings would take our own changes for their stores.
+    recorder_.ForgetMappings(stake.nodes);
+    tracker_->GoOnFrom(std::move(stake.survivors), stake.nodes, stake.names);
+  }
+  if (stake.spared_because.empty())
+    writers_.NotePowerLoss([&](const ProcessPtr& process) { return victims.Has(process); },
+                           tracker_->disk().next_sequence());
+  recorder_.KillHalted();
+  PowerLoss& kept = power_losses_.emplace_back(loss);
+  kept.calls.resize(std::min(kept.calls.size(), kMaxCallsKept));
+  kept.calls.shrink_to_fit();
+  return loss;
+}
+
+}  // namespace unplug::faults

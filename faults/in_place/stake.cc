@@ -1,0 +1,157 @@
+#include "faults/in_place/stake.h"
+
+#include <fmt/core.h>
+
+#include "faults/in_place/sharing.h"
+
+namespace unplug::faults {
+namespace {
+
+void AddTree(const Image& image, Inode inode, std::set<Inode>& nodes) {
+  nodes.insert(inode);
+  for (const auto& [name, child] : image.Get(inode).entries) AddTree(image, child, nodes);
+}
+
+class StakeFinder {
+ public:
+  StakeFinder(const Knowledge& knowledge, const Victims& victims)
+      : knowledge_(knowledge), tracker_(knowledge.tracker), victims_(victims) {
+    for (const pid_t task : knowledge.tasks) NoteStreams(knowledge.tree.Find(task));
+    for (const Pending& operation : tracker_.disk().pending()) {
+      for (const ProcessPtr& author : AuthorsOf(*operation.entry)) NoteStreams(author);
+    }
+  }
+
+  Stake Find() {
+    const DiskState& disk = tracker_.disk();
+    Stake stake{disk, disk};
+    std::map<FileId, std::string> files;
+    std::set<Inode> moved;  // with all that lies in them
+    for (const Pending& operation : disk.pending()) {
+      const Entry& entry = *operation.entry;
+      if (!IsVictims(entry)) continue;
+      for (const Inode inode : {entry.inode, entry.replaced.value_or(entry.inode)}) {
+        const Node& node = tracker_.image().Get(inode);
+        stake.nodes.insert(inode);
+        if (entry.changes_names() && !moved.contains(inode))
+          AddTree(tracker_.image(), inode, moved);
+        // The number of a file that has gone for good may be another's by now.
+        if (node.is_file() && IsReachable(inode)) files[tracker_.RealIdOf(inode)] = node.label;
+      }
+      for (const DirectoryName* name : {&entry.added, &entry.removed}) {
+        if (!name->name.empty()) stake.names.insert(*name);
+      }
+    }
+    if (stake.nodes.empty()) return Split(std::move(stake));
+    stake.spared_because = FindSharing(knowledge_, victims_, std::move(files), streams_);
+
+    // What others have done to the same things stays, with all that it needs.
+    stake.survivors.WriteBack(Choose(disk, [&](const Entry& entry) {
+      if (IsVictims(entry)) return MustStay(entry);
+      return stake.nodes.contains(entry.inode) || moved.contains(entry.inode) ||
+             (entry.replaced && stake.nodes.contains(*entry.replaced)) ||
+             moved.contains(entry.removed.directory) || moved.contains(entry.added.directory) ||
+             stake.names.contains(entry.added) || stake.names.contains(entry.removed);
+    }));
+    return Split(std::move(stake));
+  }
+
+ private:
+  template <typename Chooses>
+  static std::vector<bool> Choose(const DiskState& disk, const Chooses& chooses) {
+    std::vector<bool> chosen;
+    for (const Pending& operation : disk.pending()) chosen.push_back(chooses(*operation.entry));
+    return chosen;
+  }
+
+  Stake Split(Stake stake) const {
+    std::vector<bool> chosen =
+        Choose(stake.survivors, [&](const Entry& entry) { return IsVictims(entry); });
+    stake.victims = stake.survivors;
+    stake.survivors.Discard(chosen);
+    for (const Pending& other : stake.survivors.pending()) {
+      if (other.entry->changes_names()) ChangeNames(*other.entry, stake.victims.EditDurable());
+    }
+    chosen.flip();
+    stake.victims.Discard(chosen);
+    return stake;
+  }
+
+  const std::vector<ProcessPtr>& AuthorsOf(const Entry& entry) const {
+    return knowledge_.authors.at(entry.sequence).processes;
+  }
+
+  // A victim's script may redirect its children's output, and that is its work like any other. What
+  // it gives them as standard error is a log.
+  void NoteStreams(const ProcessPtr& process) {
+    if (!victims_.Has(process)) return;
+    const Process& top = victims_.TopOf(process);
+    streams_.insert({top.output, top.errors, process->errors});
+  }
+
+  bool IsVictims(const Entry& entry) const {
+    const std::vector<ProcessPtr>& authors = AuthorsOf(entry);
+    return !authors.empty() &&
+           std::ranges::all_of(authors,
+                               [&](const ProcessPtr& author) { return victims_.Has(author); }) &&
+           victims_.Reaches(tracker_.image().Get(entry.inode).label) &&
+           !streams_.contains(tracker_.RealIdOf(entry.inode));
+  }
+
+  bool IsReachable(Inode inode) const {
+    return tracker_.NameCountOf(inode) > 0 || tracker_.RemovedFile(inode) != nullptr;
+  }
+
+  // Whether the file's bytes and traits are ours to change. Some of its names may lie outside, it
+  // may be another user's, or the kernel may refuse since it is a running program.
+  bool MayRewrite(Inode inode) {
+    const auto [known, is_new] = may_rewrite_.try_emplace(inode, true);
+    if (!is_new || !IsReachable(inode)) return known->second;
+    const std::optional<struct stat> status = tracker_.StatusOf(inode);
+    if (programs_.empty()) programs_ = RunningPrograms(knowledge_.tasks);
+    return known->second = status && (geteuid() == 0 || status->st_uid == geteuid()) &&
+                           !programs_.contains(IdOf(*status)) &&
+                           (S_ISDIR(status->st_mode) ||
+                            std::cmp_less_equal(status->st_nlink, tracker_.NameCountOf(inode)));
+  }
+
+  // Whether a survivor's work, or a log, lies below the directory since that entry.
+  bool HoldsOthersWork(Inode directory, Sequence since) const {
+    return std::ranges::any_of(knowledge_.writers.Of(tracker_.RealIdOf(directory)).writers,
+                               [&](const Writer& writer) {
+                                 return writer.last > since && !victims_.Has(writer.process);
+                               }) ||
+           HoldsStream(directory);
+  }
+  bool HoldsStream(Inode inode) const {
+    return streams_.contains(tracker_.RealIdOf(inode)) ||
+           std::ranges::any_of(tracker_.image().Get(inode).entries,
+                               [&](const auto& name) { return HoldsStream(name.second); });
+  }
+
+  bool MustStay(const Entry& entry) {
+    if (!entry.changes_names()) return !MayRewrite(entry.inode);
+    return std::ranges::any_of(
+        std::array{entry.inode, entry.replaced.value_or(entry.inode)}, [&](Inode inode) {
+          const Node& node = tracker_.image().Get(inode);
+          if (node.is_directory)
+            return tracker_.NameCountOf(inode) > 0 && HoldsOthersWork(inode, entry.sequence);
+          return node.is_file() && !IsReachable(inode);
+        });
+  }
+
+  const Knowledge& knowledge_;
+  const PartialTracker& tracker_;
+  const Victims& victims_;
+  std::set<FileId> streams_;
+  std::set<FileId> programs_;
+  std::map<Inode, bool> may_rewrite_;
+};
+
+}  // namespace
+
+Stake FindStake(const Knowledge& knowledge, const Victims& victims) {
+  return StakeFinder(knowledge, victims).Find();
+}
+
+}  // namespace unplug::faults

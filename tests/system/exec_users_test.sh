@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# unplug exec needs no root, and no user can cut another's power.
+# shellcheck disable=SC2016  # the scripts in quotes are for other shells
+# shellcheck source=../support/shell.sh
+source "$(dirname "$0")/../support/shell.sh"
+# shellcheck source=../support/power_switch.sh
+source "$root/tests/support/power_switch.sh"
+
+((EUID == 0)) || skip "it needs root, to change users"
+cp "$unplug" .
+unplug=$PWD/unplug
+chmod 777 .
+as_nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+
+# Modes that lock out the owner do not stop a power loss, and are as they were afterwards.
+fresh
+chown -R 65534:65534 d
+"${as_nobody[@]}" "$unplug" exec --dir d --out out --keep none -- sh -c 'exec 3>>d/old; chmod 400 d/old; sync d/old; echo more >&3
+  echo new >d/dir/new; mv d/sub/inner d/dir; rm d/gone; chmod 500 d/dir d/sub; sync d/sub; chmod 0 d/dir; kill -9 $$' 2>stderr || true
+expect_equal "$untouched" "$(listing)"
+expect_equal '400 755 500 65534' "$(stat -c %a d/old d/dir d/sub | xargs) $(stat -c %u d/gone)"
+
+# Another user's cut is refused, and so is a kill that the kernel would refuse.
+fresh
+export as_nobody_words="${as_nobody[*]}"
+suite 'start "echo new >d/new"
+  $as_nobody_words "$unplug" cut d 2>refusal; test $? = 2 || exit 1
+  ! $as_nobody_words sh -c "kill -9 $victim" && kill -0 $victim'
+grep -q 'belongs to another user' refusal || fail "$(cat refusal)"
+[[ -s d/new ]] || fail "another user has taken a file"
+
+# A file that comes back has its owner, and a kill inside a PID namespace finds its victim.
+fresh
+chown 65534 d/gone
+suite 'unshare --pid --fork bash -c "start \"rm d/gone\"; kill -9 \$victim; wait"'
+expect_equal 65534 "$(stat -c %u d/gone)"
