@@ -102,6 +102,7 @@ bench: all
 	bench/server_bench.sh $(UNPLUG)
 	build/release/bin/program_bench
 	bench/recorder_bench.sh $(UNPLUG)
+	bench/exec_bench.sh $(UNPLUG)
 	bench/judge_bench.sh $(UNPLUG)
 	bench/first_finding_bench.sh $(UNPLUG)
 	build/release/bin/postgres_bench

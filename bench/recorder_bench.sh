@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # What recording costs a workload: recorder_bench.sh UNPLUG
-# Each figure is the workload's own time, as the median of RUNS runs, bare and recorded in turns.
+# Each figure is the workload's own time, as the median of RUNS runs, bare, under unplug run and under unplug exec, in turns.
 # shellcheck source=../tests/support/shell.sh
 source "$(dirname "$0")/../tests/support/shell.sh"
 # shellcheck source=figures.sh
@@ -34,15 +34,18 @@ record() {
 }
 
 compare() {
-  rm -f bare recorded
+  rm -f bare recorded in-place
   for ((run = 0; run < runs; ++run)); do
     mkdir disk
     (cd disk && ../timed ../bare "$2")
     rm -r disk
+    mkdir disk
+    (cd disk && "$release" exec --out ../out -- ../timed ../in-place "$2" 2>../report)
+    rm -r disk
     record "$scratch/recorded" "$2"
   done
-  printf '%-44s %6s s bare, %6s s recorded: %s times\n' "$1" "$(median bare)" "$(median recorded)" \
-    "$(ratio "$(median recorded)" "$(median bare)")"
+  printf '%-44s %6s s bare, %s times that under run, and %s under exec\n' "$1" "$(median bare)" \
+    "$(ratio "$(median recorded)" "$(median bare)")" "$(ratio "$(median in-place)" "$(median bare)")"
 }
 
 compare '5,000 SQLite commits' "sqlite3 db <$scratch/commits.sql"

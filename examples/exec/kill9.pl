@@ -21,6 +21,7 @@ for my $round (1 .. 5) {
     # The server refuses to start while a process of the last one is left.
     for my $attempt (1 .. 20) {
         last if $node->start(fail_ok => 1);
+        $node->stop('immediate', fail_ok => 1);
         sleep 1;
     }
     is($node->safe_psql('postgres', 'select count(*) from t'), $rows, "all rows outlive kill $round");

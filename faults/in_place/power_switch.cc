@@ -1,6 +1,7 @@
 #include "faults/in_place/power_switch.h"
 
 #include <fmt/format.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include <filesystem>
@@ -59,6 +60,9 @@ PowerSwitch::PowerSwitch(PowerSwitchOptions options, const Command& command)
                  .tracker = tracker_,
                  .listener = this},
                 store_) {
+  // A killed daemon would linger as a zombie where the first process is slow to reap, and its
+  // successor would take it for alive.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
   recorder_.Start(command, Recorder::Role::kSilent);
   // Only now, so that the command keeps the limit that it was given.
   rlimit files{};

@@ -43,6 +43,8 @@ void Recorder::KillHalted() {
     if (is_halted(task)) kill(task, SIGKILL);
   }
   while (std::ranges::any_of(tracer_.tasks(), is_halted)) Work(kTimeBetweenLooks);
+  // Those that have outlived their parents may be ours to reap.
+  Work(std::chrono::milliseconds(0));
   watcher_.CatchUpAndPrune();
 }
 
