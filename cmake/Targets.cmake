@@ -1,3 +1,8 @@
+# Another version of a compiler has other warnings, which must not stop a user's build.
+if(NOT "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" MATCHES "^(Clang 19|GNU 12)\\.")
+  set(UNPLUG_WERROR OFF)
+endif()
+
 # The flags that all of our own targets share. None reaches a user's target.
 add_library(unplug_flags INTERFACE)
 target_compile_options(unplug_flags INTERFACE

@@ -1,18 +1,33 @@
 #!/usr/bin/env bash
-# Installs the packages of the named groups that are missing: setup.sh build|test|examples|system|browser|hosts|package|coverage|bench|debug|lint...
+# Installs the packages of the named groups that are missing: setup.sh build|test|examples|system|browser|hosts|roots|package|coverage|bench|debug|lint...
 set -euo pipefail
 
+# The version of clang: one that is installed, or else the first that apt offers.
+clang_version() {
+  local program
+  if program=$("$(dirname "$0")/find-clang.sh" 2>/dev/null); then
+    "$program" -dumpversion | cut -d . -f 1
+    return
+  fi
+  for version in $("$(dirname "$0")/find-clang.sh" --versions); do
+    if apt-cache show "clang-$version" >/dev/null 2>&1; then echo "$version" && return; fi
+  done
+  # Where apt has no lists yet. Debian 12 and 13 have this one, and so does Ubuntu 24.04.
+  echo 19
+}
+
+clang=$(clang_version)
 packages=()
 for group in "$@"; do
   case "$group" in
     build)
-      packages+=(ccache clang-19 cmake g++ libbenchmark-dev libboost-context-dev libclang-rt-19-dev
+      packages+=(ccache "clang-$clang" cmake g++ libbenchmark-dev libboost-context-dev "libclang-rt-$clang-dev"
         libcli11-dev libdw-dev libfmt-dev libgmock-dev libgtest-dev libisal-dev libpg-query-dev
         libprotobuf-c-dev librapidcheck-dev libseccomp-dev libtomlplusplus-dev libxxhash-dev
-        libb64-dev libleveldb-dev libpcre2-dev libpq-dev libsqlite3-dev libutfcpp-dev libzstd-dev lld-19
-        llvm-19 ninja-build nlohmann-json3-dev pkg-config)
+        libb64-dev libleveldb-dev libpcre2-dev libpq-dev libsqlite3-dev libutfcpp-dev libzstd-dev "lld-$clang"
+        "llvm-$clang" ninja-build nlohmann-json3-dev pkg-config)
       ;;
-    test) packages+=(busybox-static gdb ieee-data jq libipc-run-perl nodejs postgresql-15 python3 sqlite3) ;;
+    test) packages+=(busybox-static gdb ieee-data jq libipc-run-perl nodejs postgresql python3 sqlite3) ;;
     examples)
       packages+=(default-jre-headless etcd-server gdbmtool git golang-go gzip libh2-java mariadb-client-core
         mariadb-server-core python3-lmdb python3-plyvel python3-pymongo python3-pytest redis-server sqlite3 xz-utils zstd)
@@ -22,20 +37,21 @@ for group in "$@"; do
       ;;
     browser) packages+=(chromium chromium-driver python3-selenium) ;;
     hosts) packages+=(openssh-client openssh-server parallel) ;;
+    roots) packages+=(debian-archive-keyring debootstrap git) ;;
     package) packages+=(dpkg-dev file) ;;
     coverage) packages+=(jq) ;;
     bench) packages+=(default-jdk-headless python3-pandas time) ;;
     debug) packages+=(gdb) ;;
     lint) packages+=(clang-format-19 flake8 golang-go libperl-critic-perl mypy shellcheck) ;;
     *)
-      echo "usage: $0 build|test|examples|system|browser|hosts|package|coverage|bench|debug|lint..." >&2
+      echo "usage: $0 build|test|examples|system|browser|hosts|roots|package|coverage|bench|debug|lint..." >&2
       exit 2
       ;;
   esac
 done
 
 stop_with_list() {
-  printf '%s\nThese are the Debian 12 packages:\n  %s\n' "$1" "${*:2}" >&2
+  printf '%s\nThese are the Debian packages (docs/install.md has those of Fedora):\n  %s\n' "$1" "${*:2}" >&2
   echo "With them or their equivalents in place, set UNPLUG_SKIP_SETUP=1 and run this again." >&2
   exit 3
 }
