@@ -53,6 +53,8 @@ fuzz::OptionList CommonOptions(std::string_view names) {
       {"jobs", kText, "N", "Workers, or judges, at a time (default: the usable cores)", kNotStored},
       {"out", kText, "DIR", "Directory for the output files (default: unplug-out)", kNotStored},
       {"json", kSwitch, "", "Print the result as JSON", kNotStored},
+      {"verbose", kSwitch, "", "Print whole stacks, and the figures of the search beside a finding",
+       kNotStored},
       {"rerun", kSwitch, "",
        "For a case of a program, a driver or PostgreSQL: record and search anew, to test a fix"},
       {"save-state", kText, "DIR", "Write the failing state into this new directory"},
@@ -81,7 +83,7 @@ fuzz::OptionList CampaignOptionsFor(const fuzz::TargetKind& kind) {
                                                            : "seed target time runs no-shrink");
   for (const fuzz::OptionList& more :
        {CommonOptions("faults fs"), kind.options,
-        CommonOptions("keep-going accept suggest confirm shard resume jobs out json")})
+        CommonOptions("keep-going accept suggest confirm shard resume jobs out json verbose")})
     options.insert(options.end(), more.begin(), more.end());
   return options;
 }

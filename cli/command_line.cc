@@ -243,7 +243,7 @@ void AddFurtherCommands(TestingCommands& commands) {
   Invocation& invocation = commands.invocation;
   const fuzz::OptionList of_case = OverridingOptions(invocation.targets);
   fuzz::OptionList of_replay =
-      CommonOptions("trace rerun save-state stop-at accept json faults fs");
+      CommonOptions("trace rerun save-state stop-at accept json verbose faults fs");
   std::ranges::copy_if(
       invocation.targets[0].options, std::back_inserter(of_replay),
       [](const fuzz::Option& option) { return !option.Has(fuzz::Option::kNotForReplay); });
@@ -264,7 +264,7 @@ void AddFurtherCommands(TestingCommands& commands) {
   AddOptions(*commands.latest, of_case, invocation.flags);
   commands.AddOperands("CASE", "The case file")->required()->expected(1);
 
-  commands.Add("report", ReportCommand, CommonOptions("out accept json"),
+  commands.Add("report", ReportCommand, CommonOptions("out accept json verbose"),
                "Merge the shards of a campaign into one report",
                "unplug report shard-1 shard-2 --out merged");
   commands.AddOperands("DIR", "The --out directory of each shard")->required();

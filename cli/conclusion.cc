@@ -41,8 +41,9 @@ fuzz::CaseLinks LinksTo(const std::string& path, const std::string& program) {
 
 Exit Conclude(fuzz::Report& report, const fuzz::Flags& flags) {
   report.interrupted = Interrupted();
-  fmt::print("{}", fuzz::IsGiven(flags, "json") ? SummaryJson(report)
-                                                : FormatSummary(report, WantsColour()));
+  fmt::print("{}", fuzz::IsGiven(flags, "json")
+                       ? SummaryJson(report)
+                       : FormatSummary(report, WantsColour(), fuzz::IsGiven(flags, "verbose")));
   std::fflush(stdout);
   constexpr std::array kExits = {Exit::kClean, Exit::kFinding, Exit::kNoVerdict};
   return report.interrupted ? Exit::kInterrupted

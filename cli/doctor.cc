@@ -126,10 +126,10 @@ std::string CheckPrograms(const std::vector<std::string>& programs) {
 }
 
 std::string CheckTestData() {
-  for (const char* file : {"/usr/lib/postgresql/15/bin/postgres", "/usr/share/ieee-data/oui.csv"}) {
+  for (const char* file : {"/usr/lib/postgresql", "/usr/share/ieee-data/oui.csv"}) {
     if (!fs::exists(file)) throw std::runtime_error(fmt::format("{} is missing", file));
   }
-  return "PostgreSQL 15 and the sample files are there";
+  return "PostgreSQL and the sample files are there";
 }
 
 template <typename Check>
@@ -158,7 +158,7 @@ Exit DoctorCommand(bool json) {
       Diagnose("postgres", false, "only unplug fuzz --target postgres needs it", CheckPostgres),
       Diagnose("guided", false, "the plain search works without it", CheckGuided),
       Diagnose("build tools", false, "to build, run scripts/setup.sh build",
-               [] { return CheckPrograms({"clang++-19", "cmake", "ninja", "ccache"}); }),
+               [] { return CheckPrograms({"cmake", "ninja", "ccache"}); }),
       Diagnose("test data", false, "to test, run scripts/setup.sh test", CheckTestData),
       Diagnose("linters", false, "to lint, run scripts/setup.sh lint",
                [] { return CheckPrograms({"clang-format-19", "shellcheck"}); }),

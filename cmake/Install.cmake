@@ -14,6 +14,14 @@ add_custom_target(libraries DEPENDS ${libraries})
 add_custom_target(installed ALL DEPENDS ${described}/unplug.1 ${libraries})
 set_target_properties(${libraries} PROPERTIES EXCLUDE_FROM_ALL FALSE)
 
+# The tarball has its libraries in lib/unplug. Unlike a RUNPATH, an RPATH also holds for what they load.
+foreach(program IN ITEMS unplug engine_guide engine_fuzzer)
+  if(TARGET ${program})
+    set_target_properties(${program} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/unplug;$ORIGIN/../../lib/unplug")
+    target_link_options(${program} PRIVATE -Wl,--disable-new-dtags)
+  endif()
+endforeach()
+
 install(TARGETS unplug)
 if(TARGET engine_guide)
   add_dependencies(installed engine_guide)
@@ -64,11 +72,13 @@ set(CPACK_PACKAGE_FILE_NAME unplug-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCE
 set(CPACK_INSTALL_CMAKE_PROJECTS
   ${PROJECT_BINARY_DIR} unplug ALL /
   ${PROJECT_BINARY_DIR}/../asan unplug guided /)
-set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/cmake/DebianLayout.cmake)
+set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/cmake/DebianLayout.cmake
+  ${PROJECT_SOURCE_DIR}/cmake/BundledLibraries.cmake)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libboost-context-dev, libfmt-dev, librapidcheck-dev, libxxhash-dev")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS llvm-19)
+string(REGEX MATCH "^[0-9]+" clang_version ${CMAKE_CXX_COMPILER_VERSION})
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS llvm-${clang_version})
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "criu, libgtest-dev, libleveldb-dev, libsqlite3-dev, postgresql")
 include(CPack)

@@ -12,12 +12,13 @@ bin=build/coverage/bin
 export LLVM_PROFILE_FILE=$scratch/%c%p.profraw
 $bin/unplug fuzz --time "$1" --out "$scratch/out" | tail -n 1
 $bin/unplug fuzz --time "$1" --out "$scratch/out" --guided | tail -n 1
-llvm-profdata-19 merge -o "$scratch/all.profdata" "$scratch"/*.profraw
+llvm=$(dirname "$(realpath "$(scripts/find-clang.sh)")")
+"$llvm/llvm-profdata" merge -o "$scratch/all.profdata" "$scratch"/*.profraw
 
 mapfile -t sources < <(find engine -name '*.cc' -o -name '*.h' | grep -vE '^engine/(sql/|server/|env/posix_env)')
 view=("$bin/unplug" --instr-profile="$scratch/all.profdata" "${sources[@]}")
-llvm-cov-19 show "${view[@]}" >build/coverage/lines.txt
-llvm-cov-19 export --summary-only "${view[@]}" >"$scratch/summary.json"
+"$llvm/llvm-cov" show "${view[@]}" >build/coverage/lines.txt
+"$llvm/llvm-cov" export --summary-only "${view[@]}" >"$scratch/summary.json"
 jq -r '.data[0]
   | (.files | group_by(.filename | split("/")[-2])[]
      | ["engine/" + (.[0].filename | split("/")[-2]),

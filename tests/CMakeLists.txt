@@ -64,7 +64,7 @@ function(unplug_script name script program label)
 endfunction()
 
 # These take long and seldom break, so only `make check-all` runs them.
-set(slow guided own clusterfuzzlite differential driver_examples examples exec_examples hosts report sqlite_adapter tutorial)
+set(slow guided own clusterfuzzlite differential driver_examples examples exec_examples guides hosts report sqlite_adapter tutorial)
 # These need the sanitizers, or are quick with them. The others take several times as long with
 # them, so each runs on the release build, and with them under `make check-all`.
 set(sanitized case data_directory layers mutation serve shard toy_target)

@@ -12,6 +12,8 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
+      # Without the checkout, base_os_version in .clusterfuzzlite/project.yaml is not read.
+      - uses: actions/checkout@v5
       - uses: google/clusterfuzzlite/actions/build_fuzzers@v1
         with:
           language: c++

@@ -28,7 +28,7 @@ jobs:
     timeout-minutes: 180
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates curl git make zstd
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - name: Get micromamba, for other versions of PostgreSQL
         run: curl -fsSL https://micro.mamba.pm/api/micromamba/linux-64/latest | tar -xj -C /usr/local bin/micromamba
       - run: make check-all
@@ -43,13 +43,13 @@ jobs:
         shard: [1, 2, 3, 4]
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git make zstd
-      - uses: actions/checkout@v4
-      - uses: actions/cache@v4
+      - uses: actions/checkout@v5
+      - uses: actions/cache@v5
         with:
           path: /tmp/ccache
           key: ccache-nightly-${{ github.sha }}
           restore-keys: ccache-nightly-
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: unplug-out/guided/corpus
           key: corpus-${{ github.run_id }}
@@ -70,7 +70,7 @@ jobs:
           mkdir -p unplug-out/guided/corpus
           search --out shard/guided --guided --corpus shard/guided/corpus \
             --corpus unplug-out/guided/corpus --corpus corpus/seeds/engine
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ always() }}
         with:
           name: shard-${{ matrix.shard }}
@@ -85,18 +85,18 @@ jobs:
     timeout-minutes: 90
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git make zstd
-      - uses: actions/checkout@v4
-      - uses: actions/cache/restore@v4
+      - uses: actions/checkout@v5
+      - uses: actions/cache/restore@v5
         with:
           path: /tmp/ccache
           key: ccache-nightly-${{ github.sha }}
           restore-keys: ccache-nightly-
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: unplug-out/guided/corpus
           key: corpus-${{ github.run_id }}
           restore-keys: corpus-
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           pattern: shard-*
           path: shards
@@ -116,12 +116,12 @@ jobs:
           build/asan/bin/engine_fuzzer -set_cover_merge=1 -use_counters=0 -max_len=65536 minimised unplug-out/guided/corpus
           rm -r unplug-out/guided/corpus
           mv minimised unplug-out/guided/corpus
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: ${{ !cancelled() }}
         with:
           path: unplug-out/guided/corpus
           key: corpus-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: unplug-out

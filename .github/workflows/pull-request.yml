@@ -21,8 +21,8 @@ jobs:
       CCACHE_DIR: /tmp/ccache
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git make zstd
-      - uses: actions/checkout@v4
-      - uses: actions/cache@v4
+      - uses: actions/checkout@v5
+      - uses: actions/cache@v5
         with:
           path: /tmp/ccache
           key: ccache-check-${{ github.sha }}
@@ -30,7 +30,7 @@ jobs:
       - run: make check
       - name: A short campaign, seeded by the commit
         run: build/release/bin/unplug fuzz --time 2m --seed "$GITHUB_SHA"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: unplug-out

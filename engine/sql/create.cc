@@ -1,5 +1,7 @@
 #include "engine/sql/create.h"
 
+#include <pg_query.h>
+
 #include <algorithm>
 
 #include "engine/sql/definitions.h"
@@ -32,9 +34,17 @@ std::string NameFor(Session& session, const Table& table, const Index& index, co
   }
 }
 
+// libpg_query gives the strategy as a word up to version 15, and then as an enum.
+bool IsByRange(const PgQuery__PartitionSpec& partitioning) {
+#if PG_VERSION_NUM >= 160000
+  return partitioning.strategy == PG_QUERY__PARTITION_STRATEGY__PARTITION_STRATEGY_RANGE;
+#else
+  return partitioning.strategy == std::string_view("range");
+#endif
+}
+
 size_t PartitionKeyOf(const PgQuery__PartitionSpec& partitioning, const Schema& schema) {
-  if (partitioning.strategy != std::string_view("range"))
-    throw Unsupported("partitioning other than by RANGE");
+  if (!IsByRange(partitioning)) throw Unsupported("partitioning other than by RANGE");
   if (partitioning.n_part_params != 1) throw Unsupported("a partition key of several columns");
   const PgQuery__PartitionElem& key = *partitioning.part_params[0]->partition_elem;
   if (key.expr != nullptr) throw Unsupported("an expression as a partition key");

@@ -176,7 +176,7 @@ Markup PowerLossList(const ExecReport& report) {
         Duration(loss.seconds), Markup(loss.cause, kMaxTextBytes), NameVictims(loss),
         Markup(DescribeTaken(loss), kMaxTextBytes),
         Markup(fmt::format("{}", fmt::join(killed, ", ")), kMaxTextBytes),
-        Markup(DescribeCalls(loss, html.size() < kBytesForDetails ? SIZE_MAX : 0, SIZE_MAX,
+        Markup(DescribeCalls(loss, html.size() < kBytesForDetails ? SIZE_MAX : 0, true,
                              report.frames_of),
                25 * kMaxTextBytes));
   }

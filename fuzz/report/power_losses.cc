@@ -9,7 +9,6 @@ namespace unplug::fuzz {
 namespace {
 
 constexpr size_t kCallsInSummary = 8;
-constexpr size_t kFramesOnTerminal = 4;
 
 std::string PowerLosses(size_t count) {
   return count == 0   ? "no power loss"
@@ -53,7 +52,7 @@ std::string DescribeTaken(const faults::PowerLoss& loss) {
                      Counted(loss.unsynced, "unsynced operation"));
 }
 
-std::string DescribeCalls(const faults::PowerLoss& loss, size_t most_calls, size_t most_frames,
+std::string DescribeCalls(const faults::PowerLoss& loss, size_t most_calls, bool has_whole_stacks,
                           const FramesOf& frames_of) {
   std::string text;
   uint64_t left = loss.harmed;
@@ -68,7 +67,7 @@ std::string DescribeCalls(const faults::PowerLoss& loss, size_t most_calls, size
     if (!frames_of) continue;
     std::vector<std::string> frames =
         DescribeFrames(frames_of(call.origin.stack), /*with_system=*/false);
-    frames.resize(std::min(frames.size(), most_frames));
+    if (!has_whole_stacks) frames = ShortStack(std::move(frames));
     for (const std::string& frame : frames)
       text += fmt::format("        from {}\n", OneLine(frame));
   }
@@ -77,10 +76,9 @@ std::string DescribeCalls(const faults::PowerLoss& loss, size_t most_calls, size
 
 std::string DescribePowerLoss(const faults::PowerLoss& loss, size_t most_calls,
                               const FramesOf& frames_of) {
-  return fmt::format(
-      "at {}, {} killed {}, and {}\n{}", Duration(loss.seconds), OneLine(loss.cause),
-      NameVictims(loss), DescribeTaken(loss),
-      most_calls == 0 ? "" : DescribeCalls(loss, most_calls, kFramesOnTerminal, frames_of));
+  return fmt::format("at {}, {} killed {}, and {}\n{}", Duration(loss.seconds), OneLine(loss.cause),
+                     NameVictims(loss), DescribeTaken(loss),
+                     most_calls == 0 ? "" : DescribeCalls(loss, most_calls, false, frames_of));
 }
 
 std::string DescribeUnsynced(const faults::PowerLoss& loss, const std::string& directory,
@@ -92,7 +90,7 @@ std::string DescribeUnsynced(const faults::PowerLoss& loss, const std::string& d
   if (loss.unsynced == 0) return cut + ". Nothing is unsynced.\n";
   return fmt::format("{}, and could take {}:\n{}", cut,
                      Counted(loss.unsynced, "unsynced operation"),
-                     DescribeCalls(loss, SIZE_MAX, kFramesOnTerminal, frames_of));
+                     DescribeCalls(loss, SIZE_MAX, false, frames_of));
 }
 
 std::string FormatSummary(const ExecReport& report) {

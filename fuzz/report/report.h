@@ -7,7 +7,9 @@ namespace unplug::fuzz {
 
 // Returns the line that shows a search under way, for a terminal.
 std::string ProgressLine(const Summary& summary);
-std::string FormatSummary(const Report& report, bool colour);
+// Returns the findings, and then the figures of the search. Beside a finding that fails it, the
+// figures and the whole stacks are left out unless `is_verbose`.
+std::string FormatSummary(const Report& report, bool colour, bool is_verbose = false);
 
 // Returns one page that needs no other file. However many the findings, it stays under
 // kMaxHtmlBytes.

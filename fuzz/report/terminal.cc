@@ -46,10 +46,11 @@ std::string LyingDiskRows(const Tally& tally) {
 }
 
 // Returns the rows that say what was searched: a recording, or a number of runs.
-std::string WorkloadRows(const Report& report) {
+std::string WorkloadRows(const Report& report, bool has_figures) {
   std::string text;
   if (!report.build.empty()) text += Row("target", {report.build});
-  if (const std::optional<RankedProgress>& ranked = report.ranked; ranked && ranked->shape != 0) {
+  if (const std::optional<RankedProgress>& ranked = report.ranked;
+      has_figures && ranked && ranked->shape != 0) {
     text += Row("recorded", {ranked->recorded});
     for (size_t i = 0; i < ranked->unsynced_at_exit.size(); ++i)
       text += Row(i == 0 ? "unsynced" : "", {ranked->unsynced_at_exit[i]});
@@ -112,6 +113,18 @@ std::string SearchRows(const Report& report) {
   return text;
 }
 
+std::string WholeStacks(const Finding& finding) {
+  std::vector<CallAtFault> calls = finding.calls;
+  if (finding.injected) calls.insert(calls.begin(), *finding.injected);
+  std::string text;
+  for (const CallAtFault& call : calls) {
+    if (!call.stack.empty())
+      text += fmt::format("  the stack of #{} {}:\n    {}\n", call.entry, call.operation,
+                          fmt::join(call.stack, "\n    "));
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string ProgressLine(const Summary& summary) {
@@ -128,19 +141,23 @@ std::string ProgressLine(const Summary& summary) {
                      summary.findings.size());
 }
 
-std::string FormatSummary(const Report& report, bool colour) {
-  std::string text = WorkloadRows(report) + SearchRows(report);
-  for (const std::string& warning : report.warnings) text += Row("warning", {warning});
+std::string FormatSummary(const Report& report, bool colour, bool is_verbose) {
+  std::string text;
   for (const Group& group : report.findings) {
     text += fmt::format(
-        "\n{}{}{}\n{}", group.id,
+        "{}{}{}\n{}{}\n", group.id,
         group.count > 1 ? fmt::format(" (in {})", Counted(group.count, UnitOf(group))) : "",
-        report.IsAccepted(group) ? ", accepted" : "", DescribeGroup(report, group));
+        report.IsAccepted(group) ? ", accepted" : "", DescribeGroup(report, group),
+        is_verbose ? WholeStacks(group.shown()) : "");
   }
+  const bool has_figures = is_verbose || OutcomeOf(report) != Outcome::kFailed;
+  std::string rows = WorkloadRows(report, has_figures) + (has_figures ? SearchRows(report) : "");
+  for (const std::string& warning : report.warnings) rows += Row("warning", {warning});
+  if (!rows.empty()) text += rows + '\n';
   const std::string headline = Printable(Headline(report));
   constexpr std::array kColours = {32, 31, 33};
   const int code = kColours.at(static_cast<size_t>(OutcomeOf(report)));
-  return fmt::format("{}\n{}\n", Printable(text),
+  return fmt::format("{}{}\n", Printable(text),
                      colour ? fmt::format("\x1b[1;{}m{}\x1b[0m", code, headline) : headline);
 }
 

@@ -16,7 +16,6 @@ using faults::Sequence;
 constexpr size_t kMaxCalls = 50;
 constexpr size_t kHarmsInStory = 8;
 constexpr size_t kCallersInStory = 2;
-constexpr size_t kFramesInStory = 4;
 constexpr size_t kStallsInStory = 3;
 
 CallAtFault CallOf(const Recording& recording, Sequence sequence, const faults::Image& names) {
@@ -62,9 +61,8 @@ void AddCaller(const Recording& recording, const faults::Origin& origin,
                std::vector<std::string>& story) {
   if (origin.program.empty()) return;
   story.push_back(fmt::format("      {}, by {}", origin.call, OneLine(origin.program)));
-  std::vector<std::string> frames = recording.Frames(origin.stack, /*with_system=*/false);
-  frames.resize(std::min(frames.size(), kFramesInStory));
-  for (const std::string& frame : frames) story.push_back("        from " + frame);
+  for (const std::string& frame : ShortStack(recording.Frames(origin.stack, /*with_system=*/false)))
+    story.push_back("        from " + frame);
 }
 
 std::string HowItGoesOn(const faults::Injection& injection) {

@@ -88,6 +88,17 @@ std::vector<std::string> DescribeFrames(const std::vector<faults::Frame>& stack,
   return frames;
 }
 
+std::vector<std::string> ShortStack(std::vector<std::string> frames) {
+  constexpr size_t kMostFrames = 4;
+  const auto is_address = [](const std::string& frame) {
+    return frame.find("+0x") != std::string::npos && frame.find(" at ") == std::string::npos;
+  };
+  const bool has_names = !std::ranges::all_of(frames, is_address);
+  if (has_names) std::erase_if(frames, is_address);
+  frames.resize(std::min(frames.size(), has_names ? kMostFrames : 1));
+  return frames;
+}
+
 const std::string& Recording::SourceOf(faults::Sequence entry) const {
   const auto [known, is_new] = known_sources.try_emplace(OriginOf(entry).stack);
   if (!is_new || !frames_of) return known->second;

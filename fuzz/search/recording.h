@@ -107,4 +107,8 @@ struct Crash {
 // language's own.
 std::vector<std::string> DescribeFrames(const std::vector<faults::Frame>& stack, bool with_system);
 
+// Returns the few of those that help a reader most: the innermost that have a name, or else one
+// address.
+std::vector<std::string> ShortStack(std::vector<std::string> frames);
+
 }  // namespace unplug::fuzz

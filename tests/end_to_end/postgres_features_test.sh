@@ -7,8 +7,8 @@ source "$(dirname "$0")/../support/shell.sh"
 # shellcheck source=../support/known_postgres_bugs.sh
 source "$root/tests/support/known_postgres_bugs.sh"
 
-bin=/usr/lib/postgresql/15/bin
-[[ -x $bin/postgres ]] || skip "postgresql-15 is missing; run scripts/setup.sh test"
+bin=$system_postgres/bin
+[[ -x $bin/postgres ]] || skip "PostgreSQL is missing; run scripts/setup.sh test"
 fuzz=("$release" fuzz --target postgres --pg-bin "$bin" --json --seed 1 --fs xfs "${known_bugs[@]}")
 
 # passes OPERATIONS PROBE [FLAG]...: a run leaves some operations out, so the probe may take a few.

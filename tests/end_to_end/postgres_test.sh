@@ -4,10 +4,10 @@
 # shellcheck source=../support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
-bin=/usr/lib/postgresql/15/bin
-features=/usr/share/postgresql/15/sql_features.txt
+bin=$system_postgres/bin
+features=${system_postgres/lib/share}/sql_features.txt
 oui=/usr/share/ieee-data/oui.csv
-[[ -x $bin/postgres && -f $features && -f $oui ]] || skip "postgresql-15 or ieee-data is missing; run scripts/setup.sh test"
+[[ -x $bin/postgres && -f $features && -f $oui ]] || skip "PostgreSQL or ieee-data is missing; run scripts/setup.sh test"
 # shellcheck source=../support/postgres.sh
 source "$root/tests/support/postgres.sh"
 start_postgres "$bin"

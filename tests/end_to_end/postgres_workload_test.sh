@@ -4,8 +4,8 @@
 # shellcheck source=../support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
-bin=/usr/lib/postgresql/15/bin
-[[ -x $bin/postgres ]] || skip "postgresql-15 is missing; run scripts/setup.sh test"
+bin=$system_postgres/bin
+[[ -x $bin/postgres ]] || skip "PostgreSQL is missing; run scripts/setup.sh test"
 cp "$root"/examples/postgres/*.sql .
 bank=("$release" fuzz --target postgres --pg-bin "$bin" --seed 1 --ops checkpoint --no-shrink --pg-init bank.sql)
 

@@ -86,7 +86,7 @@ holds '.judgings.skipped > 3 * .judgings.cold'
 run 1 'check-failed' --setup 'touch log' --check "$only_log" -- sh -c "$noisy" unsafe
 
 # That holds for a command and a judge with AddressSanitizer too, whose leak check bears no tracer.
-echo 'int main() {}' | clang-19 -fsanitize=address -xc -o sanitized -
+echo 'int main() {}' | "$("$root/scripts/find-clang.sh")" -fsanitize=address -xc -o sanitized -
 run 0 'skipped as equal' --setup 'touch log' --check "$scratch/sanitized && $only_log" -- \
   sh -c "$scratch/sanitized && { $noisy; }" safe
 

@@ -97,7 +97,7 @@ void Save(int file) {
 }
 int main() { Save(open("f", O_WRONLY | O_CREAT, 0644)); }
 END
-for compiler in g++ 'clang++-19 -no-pie'; do
+for compiler in g++ "$("$root/scripts/find-clang.sh") -no-pie"; do
   $compiler -g -w save.cc -o save
   run 1 '.findings[0] | (.source | test("save.cc:4$")) and (.calls[0].stack | any(test("^Save \\(save\\) at .*save.cc:4$")))' -- ./save
 done

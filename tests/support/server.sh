@@ -2,8 +2,8 @@
 # Sourced after shell.sh, by the tests of unplug engine serve.
 # shellcheck disable=SC2154  # set by shell.sh
 
-clients=/usr/lib/postgresql/15/bin
-[[ -x $clients/psql && -x $clients/pgbench ]] || skip "postgresql-15 is missing; run scripts/setup.sh test"
+clients=$system_postgres/bin
+[[ -x $clients/psql && -x $clients/pgbench ]] || skip "PostgreSQL is missing; run scripts/setup.sh test"
 unset "${!PG@}"
 export PGCLIENTENCODING=UTF8
 declare -A pids ports

@@ -10,6 +10,9 @@ release=$(realpath -m "${2:-$1}")
 helpers=$(realpath -m "${3:-$(dirname "$1")}")
 # shellcheck disable=SC2034
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+# The oldest PostgreSQL that Debian has installed.
+# shellcheck disable=SC2034
+system_postgres=$(printf '%s\n' /usr/lib/postgresql/*/bin/postgres | sed -n '1s|/bin/postgres$||p')
 scratch=$(mktemp -d)
 cleanups=()
 unset GITHUB_STEP_SUMMARY

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../support/shell.sh"
 
 mkdir out
-(cd "$root" && CC=clang-19 CXX=clang++-19 LIB_FUZZING_ENGINE=-fsanitize=fuzzer OUT=$scratch/out CMAKE_CXX_COMPILER_LAUNCHER=ccache \
+(cd "$root" && CXX=$(scripts/find-clang.sh) LIB_FUZZING_ENGINE=-fsanitize=fuzzer OUT=$scratch/out CMAKE_CXX_COMPILER_LAUNCHER=ccache \
   CXXFLAGS='-O0 -fsanitize=address,fuzzer-no-link -stdlib=libc++ -fno-sanitize-coverage=stack-depth,trace-cmp' \
   .clusterfuzzlite/build.sh) >log 2>&1 || fail "$(tail -n 30 log)"
 

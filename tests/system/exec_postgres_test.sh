@@ -11,7 +11,7 @@ if ((EUID == 0)); then
   as_user=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
 fi
 unset "${!PG@}"
-postgres=/usr/lib/postgresql/15
+postgres=$system_postgres
 export PATH=$postgres/bin:$PATH PERL5LIB=$postgres/lib/pgxs/src/test/perl PG_REGRESS=$postgres/lib/pgxs/src/test/regress/pg_regress
 
 # run FSYNC [WORD]...: runs the test behind these words.

@@ -9,6 +9,11 @@ cpack --config "$root/build/release/CPackConfig.cmake" -B "$scratch/packages" >l
 mv packages/unplug_*.deb unplug.deb
 tar -xzf packages/unplug-*.tar.gz
 expect 0 '^Nothing found' unplug-*/bin/unplug fuzz --guided --runs 2 --seed 1 --out from-tarball
+# The tarball takes nothing from the system but the C library.
+for program in unplug-*/bin/unplug unplug-*/libexec/unplug/*; do
+  expect_equal '' "$(ldd "$program" | grep '=>' | grep -vE "=> $scratch/|lib(c|m|resolv)\.so" || true)"
+done
+[[ -s $(echo unplug-*/share/doc/unplug/bundled/libpq5.copyright) ]] || fail "a bundled library has no licence"
 rm -r packages unplug-*
 
 # Each library that its programs load belongs to a package that it asks for.

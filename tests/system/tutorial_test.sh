@@ -49,7 +49,7 @@ follow() {
   cd ..
 }
 
-for compiler in g++ clang++-19; do
+for compiler in g++ "$(basename "$("$root/scripts/find-clang.sh")")"; do
   follow "$compiler" -DCMAKE_PREFIX_PATH="$scratch/prefix"
   follow "$compiler" -DUNPLUG_GIT="file://$scratch/upstream"
 done
