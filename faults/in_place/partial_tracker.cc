@@ -3,6 +3,7 @@
 #include "faults/in_place/partial_tracker.h"
 
 #include <fcntl.h>
+#include <sys/statvfs.h>
 
 #include <filesystem>
 
@@ -243,6 +244,11 @@ std::optional<Inode> PartialTracker::Identify(const std::string& path, const str
       if (learned && RealIdOf(*learned) == IdOf(status)) return learned;
     }
   }
+  // It may be reached by another way, such as a bind mount.
+  if (const auto found = inodes_.find(IdOf(status));
+      S_ISDIR(status.st_mode) && found != inodes_.end() &&
+      Covers(root() + image().Get(found->second).label) && StatusOf(found->second))
+    known = found->second;
   if (known) CompareStatus(*known, status);
   return known;
 }
@@ -279,9 +285,25 @@ void PartialTracker::CompareStatus(Inode inode, const struct stat& status) {
   Relearn(inode, status);
 }
 
+// The removed files that we hold must not fill a disk that has room for the programs' own.
+void PartialTracker::MakeRoom(const File& file, uint64_t bytes) {
+  constexpr uint64_t kSpareBytes = 1 << 20;
+  struct statvfs disk{};
+  if (removed_files_.bytes == 0 || fstatvfs(file.reader->get(), &disk) != 0 ||
+      disk.f_bavail * disk.f_frsize >= bytes + kSpareBytes)
+    return;
+  const auto is_removed = [&](Inode inode) { return RemovedFile(inode) != nullptr; };
+  WriteBack([&](const Entry& entry) {
+    return entry.changes_names() && is_removed(entry.replaced.value_or(entry.inode));
+  });
+  for (auto& [inode, known] : known_) CloseRemoved(known);
+}
+
 bool PartialTracker::WillChange(const File& file, uint64_t offset, uint64_t length) {
   Known& known = known_.at(file.inode);
   const uint64_t file_length = image().Get(file.inode).content.length();
+  const uint64_t new_end = length > INT32_MAX ? offset : offset + length;
+  if (new_end > file_length) MakeRoom(file, new_end - file_length);
   // A change of the length also touches the block in which the file ends.
   const uint64_t first = std::min(offset, file_length);
   const uint64_t end = length < file_length - first ? first + length : file_length;

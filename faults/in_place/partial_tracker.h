@@ -47,6 +47,9 @@ class PartialTracker final : public DirectoryTracker {
   // Returns the files of which a call could change too much at once to keep the old bytes.
   const std::set<std::string>& oversized_files() const { return oversized_files_; }
 
+  // Closes the files that it has open only for speed, since they keep a file system busy.
+  void CloseReaders() { readers_.clear(); }
+
   // The rest is for a moment at which no exclusive call is under way.
 
   // Compares all names that it knows, and the length and time of each file, with the real ones.
@@ -118,6 +121,7 @@ class PartialTracker final : public DirectoryTracker {
   // Makes all work on the node durable, and forgets its bytes.
   void Relearn(Inode inode, const struct stat& status);
   void LookAgainBelow(int dir, Inode directory);
+  void MakeRoom(const File& file, uint64_t bytes);
   void CloseRemoved(Known& known);
 
   void DiscardWorkOnLostFiles();

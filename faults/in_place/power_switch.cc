@@ -23,9 +23,14 @@ constexpr PartialTracker::Load kSlack = {.records = 1024, .open_files = 64, .byt
 // A summary keeps so many of one power loss. Its log has all.
 constexpr size_t kMaxCallsKept = 50;
 
+std::string TemporaryDirectory() {
+  const char* path = std::getenv("TMPDIR");
+  return path == nullptr || *path == '\0' ? "/tmp" : path;
+}
+
 // Removed files stay on their own file system while we hold them, and must not fill it.
 PartialTracker::Load LimitsFor(const std::vector<std::string>& directories) {
-  uint64_t free = std::filesystem::space(std::filesystem::temp_directory_path()).available;
+  uint64_t free = std::filesystem::space(TemporaryDirectory()).available;
   for (const std::string& directory : directories)
     free = std::min<uint64_t>(free, std::filesystem::space(directory).available);
   rlimit files{};
@@ -50,7 +55,7 @@ std::set<FileId> OwnStreams() {
 
 PowerSwitch::PowerSwitch(PowerSwitchOptions options, const Command& command)
     : options_(std::move(options)),
-      store_(std::filesystem::temp_directory_path(), BlockStore::Lifetime::kOfLastCopy),
+      store_(TemporaryDirectory(), BlockStore::Lifetime::kOfLastCopy),
       limits_(LimitsFor(options_.directories)),
       tracker_(std::make_shared<PartialTracker>(options_.directories, store_, *options_.profile,
                                                 OwnStreams(), limits_.bytes / 2)),
@@ -108,10 +113,6 @@ void PowerSwitch::Compact() {
   std::erase_if(authors_, [&](const auto& author) {
     return FindPending(tracker_->disk(), author.first) == nullptr;
   });
-  std::erase_if(mappers_, [](const auto& file) {
-    return std::ranges::all_of(file.second,
-                               [](const ProcessPtr& process) { return process->tasks == 0; });
-  });
   const PartialTracker::Load load = tracker_->load();
   const auto next = [](uint64_t now, uint64_t slack, uint64_t limit) {
     return std::min(2 * now, std::max(now, limit) + limit / 8) + slack;
@@ -125,9 +126,9 @@ std::vector<std::string> PowerSwitch::Warnings() const {
   std::vector<std::string> warnings;
   if (written_back_ > 0)
     warnings.push_back(fmt::format(
-        "so much work was unsynced that its oldest {} operations were taken for written back; name "
-        "only the data directories with --dir",
-        written_back_));
+        "so much work was unsynced that its oldest {} operations were taken for written back; "
+        "unplug holds at most {} MiB, and {} removed files, which is a quarter of `ulimit -Hn`",
+        written_back_, limits_.bytes >> 20, limits_.open_files));
   for (const std::string& path : tracker_->oversized_files())
     warnings.push_back(fmt::format(
         "a mapping or a truncation of {} was taken for durable, since it covers more than {} MiB",
@@ -142,17 +143,28 @@ void PowerSwitch::OnSignal(pid_t task, const siginfo_t& signal) {
   if (process && process->number == command()) options_.on_signal(signal);
 }
 
-void PowerSwitch::OnTaskEnd(pid_t task) {
-  tree_.Remove(task);
-  std::erase_if(kills_, [&](const Tracer::Event& call) { return call.task == task; });
+void PowerSwitch::OnNewTask(pid_t task) {
+  tree_.Add(task);
+  if (const ProcessPtr process = tree_.Find(task); process->number == task)
+    mappers_.Inherit(process);
 }
 
-void PowerSwitch::OnMapping(pid_t task, Inode inode, bool is_alone) {
-  std::vector<ProcessPtr>& mappers = mappers_[tracker_->RealIdOf(inode)];
-  std::erase_if(mappers,
-                [&](const ProcessPtr& earlier) { return is_alone || earlier->tasks == 0; });
+// A child that only starts another program is taken to have made no store, which spares a look.
+void PowerSwitch::OnNewProgram(pid_t task) {
   const ProcessPtr process = tree_.Find(task);
-  if (process && std::ranges::count(mappers, process) == 0) mappers.push_back(process);
+  if (mappers_.Has(process, /*counts_inherited=*/false)) recorder_.CatchUp();
+  mappers_.Remove(process);
+  tree_.NoteNewProgram(task);
+}
+
+void PowerSwitch::OnTaskEnd(pid_t task) {
+  if (const ProcessPtr process = tree_.Find(task); process && process->tasks == 1) {
+    if (mappers_.Has(process, /*counts_inherited=*/true)) recorder_.CatchUp();
+    mappers_.Remove(process);
+    tracker_->CloseReaders();
+  }
+  tree_.Remove(task);
+  std::erase_if(kills_, [&](const Tracer::Event& call) { return call.task == task; });
 }
 
 void PowerSwitch::NoteUnrecordedChanges() {
@@ -188,7 +200,7 @@ void PowerSwitch::OnEntry(const Entry& entry, const Origin& origin) {
   const FileId id = tracker_->RealIdOf(entry.inode);
   Authorship& authorship = authors_[entry.sequence] = {origin};
   if (entry.mapped) {
-    authorship.processes = mappers_[id];
+    authorship.processes = mappers_.Of(entry.inode);
   } else if (const ProcessPtr process = tree_.Find(origin.task)) {
     authorship.processes = {process};
   }
@@ -218,16 +230,16 @@ void PowerSwitch::Kill(const Tracer::Event& call) {
   std::erase(targets, nullptr);
   if (targets.empty()) return Tracer::Resume(call.task);
   const ProcessPtr sender = tree_.Find(call.task);
-  Strike(Victims::Of(std::move(targets)),
-         fmt::format("SIGKILL from {} (process {})", sender->program, sender->number), NextDraw());
+  Strike(Victims(std::move(targets)),
+         fmt::format("SIGKILL from {} (process {})", sender->program, sender->number), "",
+         NextDraw());
   if (Records(call.task)) Tracer::Refuse(call.task, 0);
 }
 
 Victims PowerSwitch::VictimsBelow(const std::string& directory, pid_t caller) const {
   struct stat status{};
   stat(directory.c_str(), &status);
-  return Victims::Below(writers_.Of(IdOf(status)),
-                        (directory + '/').substr(tracker_->root().size()), tree_.Find(caller));
+  return Victims::Below(writers_.Of(IdOf(status)), tree_.Find(caller));
 }
 
 PowerLoss PowerSwitch::Cut(const std::string& directory, pid_t caller, std::optional<uint64_t> seed,
@@ -235,7 +247,7 @@ PowerLoss PowerSwitch::Cut(const std::string& directory, pid_t caller, std::opti
   PowerLoss loss;
   recorder_.BetweenCalls([&] {
     const Draw usual = NextDraw();
-    loss = Strike(VictimsBelow(directory, caller), "cut of " + directory,
+    loss = Strike(VictimsBelow(directory, caller), "cut of " + directory, directory,
                   {seed ? Mix(*seed, 0) : usual.seed, keeps_nothing.value_or(usual.keeps_nothing)});
   });
   return loss;
@@ -246,7 +258,7 @@ PowerLoss PowerSwitch::Foresee(const std::string& directory, pid_t caller) {
   recorder_.BetweenCalls([&] {
     const Victims victims = VictimsBelow(directory, caller);
     const Stake stake = LookAtStake(victims);
-    loss = Describe(victims, stake, LoseAll(stake.victims, {Fault::kLose}));
+    loss = Describe(victims, directory, stake, LoseAll(stake.victims, {Fault::kLose}));
   });
   for (UnsyncedCall& call : loss.calls) call.fate.clear();
   return loss;
@@ -264,8 +276,8 @@ Stake PowerSwitch::LookAtStake(const Victims& victims) {
   return FindStake({*tracker_, writers_, authors_, tree_, recorder_.tasks()}, victims);
 }
 
-PowerLoss PowerSwitch::Describe(const Victims& victims, const Stake& stake,
-                                const CrashPlan& plan) const {
+PowerLoss PowerSwitch::Describe(const Victims& victims, const std::string& directory,
+                                const Stake& stake, const CrashPlan& plan) const {
   PowerLoss loss{
       .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(),
       .killed = Running(),
@@ -275,6 +287,15 @@ PowerLoss PowerSwitch::Describe(const Victims& victims, const Stake& stake,
   std::erase_if(loss.killed, [&](const PowerLoss::Victim& process) {
     return !victims.Has(tree_.Find(process.number));
   });
+  for (const Pending& operation : tracker_->disk().pending()) {
+    const Authorship& authorship = authors_.at(operation.entry->sequence);
+    const bool is_in_view =
+        std::ranges::any_of(authorship.processes,
+                            [&](const ProcessPtr& author) { return victims.Has(author); }) ||
+        (!directory.empty() && IsWithin(tracker_->root() + authorship.origin.file, directory));
+    if (is_in_view && FindPending(stake.victims, operation.entry->sequence) == nullptr)
+      ++loss.exempt;
+  }
   if (!stake.spared_because.empty()) return loss;
   loss.harmed = plan.harms.size();
   std::map<std::tuple<Inode, Entry::Kind, StackId, Fate>, size_t> places;
@@ -298,13 +319,14 @@ PowerLoss PowerSwitch::Describe(const Victims& victims, const Stake& stake,
 
 // The victims stand still while their files change, and die only then. So nobody sees a socket
 // close, a lock come free or a child end before the files are ready.
-PowerLoss PowerSwitch::Strike(const Victims& victims, std::string cause, Draw draw) {
+PowerLoss PowerSwitch::Strike(const Victims& victims, std::string cause,
+                              const std::string& directory, Draw draw) {
   recorder_.Halt([&](pid_t task) { return victims.Has(tree_.Find(task)); });
   Stake stake = LookAtStake(victims);
   Random random(draw.seed);
   const CrashPlan plan = draw.keeps_nothing ? LoseAll(stake.victims, {Fault::kLose})
                                             : DrawPowerLoss(stake.victims, options_.faults, random);
-  PowerLoss loss = Describe(victims, stake, plan);
+  PowerLoss loss = Describe(victims, directory, stake, plan);
   loss.cause = std::move(cause);
   options_.log_power_loss(loss);
   const bool takes = stake.spared_because.empty() && !stake.nodes.empty();

@@ -1,6 +1,7 @@
 // Runs a command where its files lie, and makes each SIGKILL among its processes a power loss.
 #pragma once
 
+#include "faults/in_place/mappers.h"
 #include "faults/in_place/rewrite.h"
 #include "faults/in_place/stake.h"
 #include "faults/model/crash_plan.h"
@@ -59,22 +60,25 @@ class PowerSwitch final : RecordingListener {
   PowerLoss Foresee(const std::string& directory, pid_t caller);
 
  private:
-  void OnNewTask(pid_t task) override { tree_.Add(task); }
-  void OnNewProgram(pid_t task) override { tree_.NoteNewProgram(task); }
+  void OnNewTask(pid_t task) override;
+  void OnNewProgram(pid_t task) override;
   void OnSignal(pid_t task, const siginfo_t& signal) override;
   void OnTaskEnd(pid_t task) override;
   void OnKill(const Tracer::Event& call) override { kills_.push_back(call); }
   void OnEntry(const Entry& entry, const Origin& origin) override;
-  void OnMapping(pid_t task, Inode inode, bool is_alone) override;
+  void OnMapping(pid_t task, Inode inode) override { mappers_.Add(inode, tree_.Find(task)); }
+  void OnLastMappingGone(Inode inode) override { mappers_.Remove(inode); }
 
   void NoteWriter(const Entry& entry, const ProcessPtr& process);
   void NoteUnrecordedChanges();
   void Kill(const Tracer::Event& call);
   Victims VictimsBelow(const std::string& directory, pid_t caller) const;
-  // These three are for a moment between calls.
+  // These three are for a moment between calls. `directory` is that of a cut, or empty.
   Stake LookAtStake(const Victims& victims);
-  PowerLoss Describe(const Victims& victims, const Stake& stake, const CrashPlan& plan) const;
-  PowerLoss Strike(const Victims& victims, std::string cause, Draw draw);
+  PowerLoss Describe(const Victims& victims, const std::string& directory, const Stake& stake,
+                     const CrashPlan& plan) const;
+  PowerLoss Strike(const Victims& victims, std::string cause, const std::string& directory,
+                   Draw draw);
   // Returns the draw of the next power loss.
   Draw NextDraw() const { return {Mix(options_.draw.seed, draws_), options_.draw.keeps_nothing}; }
   // Forgets what is durable. Beyond the limits, it takes the oldest work for durable too.
@@ -90,7 +94,7 @@ class PowerSwitch final : RecordingListener {
   ProcessTree tree_;
   Writers writers_;
   std::map<Sequence, Authorship> authors_;
-  std::map<FileId, std::vector<ProcessPtr>> mappers_;
+  Mappers mappers_;
   std::deque<Tracer::Event> kills_;
   std::vector<PowerLoss> power_losses_;
   uint64_t draws_ = 0;

@@ -6,17 +6,18 @@ namespace unplug::faults {
 namespace {
 
 void ReadStart(const Tracee& task, Process& process) {
-  const auto file_of = [&](int descriptor) {
-    struct stat status{};
-    stat(task.PathOfDescriptor(descriptor).c_str(), &status);
-    return IdOf(status);
-  };
   process.program = task.ProgramName();
-  process.output = file_of(STDOUT_FILENO);
-  process.errors = file_of(STDERR_FILENO);
+  process.output = FileOfDescriptor(task.task(), STDOUT_FILENO);
+  process.errors = FileOfDescriptor(task.task(), STDERR_FILENO);
 }
 
 }  // namespace
+
+FileId FileOfDescriptor(pid_t task, int descriptor) {
+  struct stat status{};
+  stat(Tracee(task).PathOfDescriptor(descriptor).c_str(), &status);
+  return IdOf(status);
+}
 
 bool Process::DescendsFrom(const Process& ancestor) const {
   const Process* process = this;

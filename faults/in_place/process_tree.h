@@ -8,6 +8,9 @@
 
 namespace unplug::faults {
 
+// Returns zeros if the descriptor is closed.
+FileId FileOfDescriptor(pid_t task, int descriptor);
+
 struct Process {
   // Whether it is that process, or one of its descendants.
   bool DescendsFrom(const Process& ancestor) const;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "faults/process/tracee.h"
 
 namespace unplug::faults {
@@ -19,7 +21,7 @@ std::string NameOfSurvivor(pid_t number, const std::string& program) {
 std::string FindLaterWriter(const Knowledge& knowledge, const Victims& victims,
                             const std::set<FileId>& streams, std::map<FileId, std::string>& files) {
   for (const auto& [id, file] : knowledge.writers.files()) {
-    if (file.is_directory || streams.contains(id) || !victims.Reaches(file.path)) continue;
+    if (file.is_directory || streams.contains(id)) continue;
     Sequence first = kNever;
     for (const Writer& writer : file.writers) {
       if (victims.Has(writer.process) && writer.last >= file.last_power_loss)
@@ -72,6 +74,16 @@ std::string FindCacheSharer(const Knowledge& knowledge, const Victims& victims) 
   return "";
 }
 
+// The first thread shows no files once it has exited, so this prefers the last.
+pid_t AnyThreadOf(pid_t process) {
+  std::error_code error;
+  pid_t thread = process;
+  for (std::filesystem::directory_iterator task(fmt::format("/proc/{}/task", process), error), end;
+       task != end; task.increment(error))
+    thread = std::stoi(task->path().filename());
+  return thread;
+}
+
 // Looks at each process that we may look at, recorded or not.
 std::string FindHolder(const Knowledge& knowledge, const Victims& victims,
                        const std::map<FileId, std::string>& files) {
@@ -81,7 +93,7 @@ std::string FindHolder(const Knowledge& knowledge, const Victims& victims,
   for (const std::string& name : ListNames(OpenDirectory("/proc").get())) {
     const pid_t number = std::atoi(name.c_str());
     if (number == 0 || number == getpid() || victims.Has(knowledge.tree.Find(number))) continue;
-    const Tracee process(number);
+    const Tracee process(AnyThreadOf(number));
     for (const auto& [id, path] : process.FilesOpenForWriting()) {
       if (files.contains(id))
         return fmt::format("{} has {} open for writing",

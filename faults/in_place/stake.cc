@@ -1,6 +1,6 @@
 #include "faults/in_place/stake.h"
 
-#include <fmt/core.h>
+#include <sys/statvfs.h>
 
 #include "faults/in_place/sharing.h"
 
@@ -87,15 +87,16 @@ class StakeFinder {
     if (!victims_.Has(process)) return;
     const Process& top = victims_.TopOf(process);
     streams_.insert({top.output, top.errors, process->errors});
+    // A function of a shell gets its streams after its process has begun.
+    if (process->tasks > 0 && asked_.insert(process.get()).second)
+      streams_.insert(FileOfDescriptor(process->number, STDERR_FILENO));
   }
 
   bool IsVictims(const Entry& entry) const {
     const std::vector<ProcessPtr>& authors = AuthorsOf(entry);
-    return !authors.empty() &&
-           std::ranges::all_of(authors,
-                               [&](const ProcessPtr& author) { return victims_.Has(author); }) &&
-           victims_.Reaches(tracker_.image().Get(entry.inode).label) &&
-           !streams_.contains(tracker_.RealIdOf(entry.inode));
+    return !authors.empty() && std::ranges::all_of(authors, [&](const ProcessPtr& author) {
+      return victims_.Has(author);
+    }) && !streams_.contains(tracker_.RealIdOf(entry.inode));
   }
 
   bool IsReachable(Inode inode) const {
@@ -129,14 +130,43 @@ class StakeFinder {
                                [&](const auto& name) { return HoldsStream(name.second); });
   }
 
+  // Sets aside room for bytes that may have to be written again. Returns false if the file's disk
+  // is too full.
+  bool TakeRoom(Inode inode, uint64_t bytes) {
+    if (bytes == 0 || !IsReachable(inode)) return true;
+    const auto [room, is_new] = room_.try_emplace(tracker_.RealIdOf(inode).first);
+    const Descriptor* removed = tracker_.RemovedFile(inode);
+    const std::string path =
+        removed != nullptr ? removed->path() : tracker_.root() + tracker_.image().Get(inode).label;
+    if (struct statvfs disk{}; is_new && statvfs(path.c_str(), &disk) == 0)
+      room->second = disk.f_bavail * disk.f_frsize;
+    if (room->second < bytes + kBlockBytes) return false;
+    room->second -= bytes + kBlockBytes;
+    return true;
+  }
+
+  // A removed file comes back as a copy, which only root can give to another user.
+  bool MayBringBack(Inode inode) {
+    const auto [known, is_new] = may_bring_back_.try_emplace(inode, false);
+    const std::optional<struct stat> status =
+        is_new && IsReachable(inode) ? tracker_.StatusOf(inode) : std::nullopt;
+    if (!status) return known->second;
+    return known->second = (geteuid() == 0 || status->st_uid == geteuid()) &&
+                           TakeRoom(inode, status->st_blocks * S_BLKSIZE);
+  }
+
   bool MustStay(const Entry& entry) {
-    if (!entry.changes_names()) return !MayRewrite(entry.inode);
+    if (!entry.changes_names())
+      return !MayRewrite(entry.inode) ||
+             !TakeRoom(entry.inode, entry.file_length_before - std::min(entry.file_length_before,
+                                                                        entry.file_length_after));
     return std::ranges::any_of(
         std::array{entry.inode, entry.replaced.value_or(entry.inode)}, [&](Inode inode) {
           const Node& node = tracker_.image().Get(inode);
           if (node.is_directory)
             return tracker_.NameCountOf(inode) > 0 && HoldsOthersWork(inode, entry.sequence);
-          return node.is_file() && !IsReachable(inode);
+          if (!node.is_file() || tracker_.NameCountOf(inode) > 0) return false;
+          return !MayBringBack(inode);
         });
   }
 
@@ -145,7 +175,10 @@ class StakeFinder {
   const Victims& victims_;
   std::set<FileId> streams_;
   std::set<FileId> programs_;
+  std::set<const Process*> asked_;  // for their streams
   std::map<Inode, bool> may_rewrite_;
+  std::map<Inode, bool> may_bring_back_;
+  std::map<dev_t, uint64_t> room_;
 };
 
 }  // namespace

@@ -10,7 +10,7 @@ void Extend(Writer& writer, const Writer& more) {
             writer.only_prints && more.only_prints};
 }
 
-// Jobs of one parent and one program are either all victims of a power loss, or none is.
+// The ended jobs of one parent are either all victims of a power loss, or none is.
 void MergeEndedWriters(std::vector<Writer>& writers) {
   std::vector<Writer> merged;
   std::map<std::pair<const Process*, std::string>, size_t> places;

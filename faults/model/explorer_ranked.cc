@@ -132,7 +132,7 @@ bool Explorer::Round() {
     end = EndOfBatch(first, points_.size());
     const std::span<Point> points = std::span(points_).subspan(first, end - first);
     if (!Walk(points)) return false;
-    for (size_t lie = 0; !syncs_.empty() && lie < std::bit_width(end_rank_); ++lie) {
+    for (int lie = 0; !syncs_.empty() && std::cmp_less(lie, std::bit_width(end_rank_)); ++lie) {
       if (!WalkLyingDisk(points)) return false;
     }
   }

@@ -30,6 +30,7 @@ struct PowerLoss {
   std::vector<Victim> killed;
   uint64_t unsynced = 0;  // the operations that it could take
   uint64_t harmed = 0;    // those that it has lost, torn or cut
+  uint64_t exempt = 0;    // further ones, of the victims or below a cut, that always stay
   std::vector<UnsyncedCall> calls;
   std::string spared_because;  // why it takes nothing, if the victims have unsynced work
 };

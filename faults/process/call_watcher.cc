@@ -498,7 +498,7 @@ std::optional<CallWatcher::Watch> CallWatcher::OnMap(const Tracee& tracee, const
   LookAtMappings(Look::kIfCheap);
   if (listener_ != nullptr) {
     if (mapped_.contains(file->inode)) CatchUpAndPrune();
-    listener_->OnMapping(tracee.task(), file->inode, !mapped_.contains(file->inode));
+    listener_->OnMapping(tracee.task(), file->inode);
   }
   MappedFile& mapped = mapped_[file->inode];
   mapped = {*file, status.st_ino, mapped.writable, OriginOf(tracee, "a store through mmap"),
@@ -522,6 +522,11 @@ void CallWatcher::OnProtect(const Tracee& tracee, const FileCall& call) {
 
 void CallWatcher::MakeWritable(MappedFile& mapped) {
   mapped.writable = mapped.writable || tracker_->WillChange(mapped.file, 0, INT64_MAX);
+}
+
+void CallWatcher::LetGo(const MappedFile& mapped) {
+  if (mapped.writable) tracker_->HasChanged(mapped.file);
+  if (listener_ != nullptr) listener_->OnLastMappingGone(mapped.file.inode);
 }
 
 void CallWatcher::LookAtMappings(Look look) {
@@ -548,15 +553,14 @@ void CallWatcher::LookAtMappings(Look look) {
     const MappedFile& mapped = entry.second;
     const bool is_unmapped = !in_use.contains(mapped.number) && mapped.calls_in_flight == 0 &&
                              entry.first != being_changed_;
-    if (is_unmapped && mapped.writable) tracker_->HasChanged(mapped.file);
+    if (is_unmapped) LetGo(mapped);
     return is_unmapped;
   });
 }
 
 void CallWatcher::ForgetMappings(const std::set<Inode>& files) {
   for (const Inode inode : files) {
-    const auto file = mapped_.extract(inode);
-    if (file && file.mapped().writable) tracker_->HasChanged(file.mapped().file);
+    if (const auto file = mapped_.extract(inode)) LetGo(file.mapped());
   }
 }
 

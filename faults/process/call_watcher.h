@@ -11,9 +11,10 @@ namespace unplug::faults {
 class EntryListener {
  public:
   virtual void OnEntry(const Entry& entry, const Origin& origin) = 0;
-  // The task maps the file, and so may be the one that makes a later store to it. `is_alone` says
-  // that no task has it mapped so far. All earlier stores have been journalled.
-  virtual void OnMapping(pid_t task, Inode inode, bool is_alone) = 0;
+  // The task maps the file, and so may be the one that makes a later store to it. All earlier
+  // stores have been journalled.
+  virtual void OnMapping(pid_t task, Inode inode) = 0;
+  virtual void OnLastMappingGone(Inode inode) = 0;
 
  protected:
   ~EntryListener() = default;
@@ -133,6 +134,7 @@ class CallWatcher {
   void OnProtect(const Tracee& tracee, const FileCall& call);
 
   void MakeWritable(MappedFile& mapped);
+  void LetGo(const MappedFile& mapped);
   // Journals the stores that have been made through mappings.
   void LookAtMappings(Look look);
   // Records the sync of a call that has the effect of an fsync, by an attribute of its file or

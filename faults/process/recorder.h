@@ -145,7 +145,9 @@ class Recorder final : AsyncCalls::Observer {
   // Saves the programs and their files. The programs go on afterwards, also if it throws CriuError.
   Snapshot TakeSnapshot();
 
-  // The next five are for a recording in place.
+  // From here to Finish, all is for a recording in place.
+  // Journals the stores that have been made through mappings.
+  void CatchUp() { watcher_.CatchUp(); }
   // Finishes the calls under way that may change a file, and runs `work` before any other begins.
   // All stores through mappings are journalled by then.
   void BetweenCalls(const std::function<void()>& work);

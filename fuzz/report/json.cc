@@ -49,6 +49,7 @@ Ordered PowerLossObject(const faults::PowerLoss& loss, const FramesOf& frames_of
       {"killed", Ordered::array()},
       {"unsynced", loss.unsynced},
       {"taken", loss.harmed},
+      {"exempt", loss.exempt},
       {"spared_because", loss.spared_because.empty() ? Ordered() : Ordered(loss.spared_because)},
       {"calls", Ordered::array()}};
   for (const faults::PowerLoss::Victim& process : loss.killed)

@@ -16,6 +16,16 @@ std::string PowerLosses(size_t count) {
                       : Grouped(count) + " power losses";
 }
 
+// For a power loss that can take nothing.
+std::string WhyNothingIsAtStake(const faults::PowerLoss& loss) {
+  if (!loss.spared_because.empty()) return OneLine(loss.spared_because);
+  if (loss.exempt == 0) return "nothing is unsynced";
+  return fmt::format(
+      "all that is unsynced ({}) is of a kind that always stays, such as an inherited standard "
+      "output or the work of a process that is no victim",
+      Counted(loss.exempt, "operation"));
+}
+
 }  // namespace
 
 CallAtFault CallOf(const faults::UnsyncedCall& call, const FramesOf& frames_of) {
@@ -46,8 +56,8 @@ std::string NameVictims(const faults::PowerLoss& loss) {
 }
 
 std::string DescribeTaken(const faults::PowerLoss& loss) {
-  if (!loss.spared_because.empty()) return "took nothing, since " + OneLine(loss.spared_because);
-  if (loss.unsynced == 0) return "took nothing, since nothing was unsynced";
+  if (!loss.spared_because.empty() || loss.unsynced == 0)
+    return "took nothing, since " + WhyNothingIsAtStake(loss);
   return fmt::format("took {} of {}", Grouped(loss.harmed),
                      Counted(loss.unsynced, "unsynced operation"));
 }
@@ -85,9 +95,8 @@ std::string DescribeUnsynced(const faults::PowerLoss& loss, const std::string& d
                              const FramesOf& frames_of) {
   const std::string cut =
       fmt::format("A cut of {} would kill {}", OneLine(directory), NameVictims(loss));
-  if (!loss.spared_because.empty())
-    return fmt::format("{}, and take nothing, since {}.\n", cut, OneLine(loss.spared_because));
-  if (loss.unsynced == 0) return cut + ". Nothing is unsynced.\n";
+  if (!loss.spared_because.empty() || loss.unsynced == 0)
+    return fmt::format("{}, and take nothing, since {}.\n", cut, WhyNothingIsAtStake(loss));
   return fmt::format("{}, and could take {}:\n{}", cut,
                      Counted(loss.unsynced, "unsynced operation"),
                      DescribeCalls(loss, SIZE_MAX, false, frames_of));

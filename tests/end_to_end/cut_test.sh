@@ -23,10 +23,28 @@ grep -q 'killed no running process, and took nothing' again || fail "$(cat again
 fresh
 suite 'start "echo more >>d/old; sync d/old"; "$unplug" cut d >stdout; wait $victim; test $? = 137'
 
-# With no writer running, it takes the work of the program that wrote last, from all its runs.
+# A tool that has ended is no victim, and the answer does not call its work synced.
 fresh
-suite 'cp d/old d/copy; for i in $(seq 20); do echo x | dd of=d/new$i status=none; done; "$unplug" cut d >stdout'
+suite 'cp d/old d/copy; "$unplug" cut d >stdout'
 expect_equal "copy:old $untouched" "$(listing)"
+grep -q 'took nothing, since all that is unsynced (2 operations)' stdout || fail "$(cat stdout)"
+
+# A daemon stores through the mapping that its parent has made.
+fresh
+cat >daemon.py <<'END'
+import mmap, os, time
+memory = mmap.mmap(os.open("d/old", os.O_RDWR), 0)
+parent = os.getpid()
+if os.fork() == 0:
+    while os.getppid() == parent:
+        time.sleep(0.01)
+    memory[0:1] = b"?"
+    open("ready", "w")
+    time.sleep(600)
+END
+suite 'python3 daemon.py; until [ -e ready ]; do sleep 0.01; done; "$unplug" cut d >stdout'
+grep -q 'killed python3 .* took 1 of 1' stdout || fail "$(cat stdout)"
+expect_equal "$untouched" "$(listing)"
 
 # From outside, where what the harness does is not recorded, and stays all the same.
 serve() {
@@ -56,7 +74,7 @@ stop
 
 # Its own seed draws the same state under any exec.
 state_of_seed() {
-  serve 'seq 9000 | dd of=d/old bs=16k iflag=fullblock conv=notrunc status=none'
+  serve ': >d/new; seq 9000 | dd of=d/old bs=16k iflag=fullblock conv=notrunc status=none'
   "$unplug" cut d --seed "$1" >stdout
   cksum <d/old >>"$2"
   stop

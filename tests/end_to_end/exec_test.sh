@@ -67,6 +67,10 @@ fresh
 suite 'exec 3>d/log; start "echo new >d/new; echo out; echo error >&2" >&3 2>&3; kill -9 $victim; wait'
 expect_equal 'dir gone:gone log:out,error old:old sub sub/inner:inner' "$(listing)"
 
+fresh
+suite 'serve() { echo started; : >ready; while :; do sleep 0.01; done; }; serve >d/log 2>&1 & until [ -e ready ]; do :; done; kill -9 $!; wait'
+expect_equal started "$(cat d/log)"
+
 # Nothing outside changes: not through a symlink, a hard link or a move.
 fresh
 mkdir outside
@@ -107,7 +111,7 @@ state_of_seed() {
   "$unplug" exec --dir d --out out --seed "$1" -- sh -c 'seq 9000 | dd of=d/old bs=16k iflag=fullblock conv=notrunc status=none; kill -9 $$' 2>stderr || true
   cksum <d/old
 }
-for seed in $(seq 24); do
+for seed in $(seq 40); do
   state_of_seed "$seed"
   jq -r '.power_losses[0].calls[].fate' out/summary.json >>fates
 done >states

@@ -34,3 +34,21 @@ fresh
 chown 65534 d/gone
 suite 'unshare --pid --fork bash -c "start \"rm d/gone\"; kill -9 \$victim; wait"'
 expect_equal 65534 "$(stat -c %u d/gone)"
+
+# A sync counts also through a bind mount.
+fresh
+mkdir other
+suite 'unshare --mount sh -c "mount --bind d other; echo new >d/new; sync other/new other; kill -9 \$\$"; true'
+[[ -s d/new ]] || fail "a synced file was taken"
+
+# On a small disk, a removed file stays away if there is no room for it, and takes none from the suite.
+# Nothing keeps the disk busy afterwards.
+fresh
+unshare --mount bash -euc 'mount -t tmpfs -o size=20m unplug-test d/dir
+  for work in "head -c 14M /dev/zero >b; sync b .; rm a" "rm a; head -c 18M /dev/zero >b; sync b"; do
+    head -c 4M /dev/zero >d/dir/a
+    "$0" exec --dir d --out out --keep none -- sh -c "(cd d/dir; $work; sh -c \"kill -9 \\\$PPID\"; true); true" 2>stderr
+    [ ! -e d/dir/a ] && ! grep "No space" stderr
+    rm -f d/dir/b
+  done
+  "$0" exec --dir d --out out -- sh -c "echo new >d/dir/new; sync d/dir; umount d/dir" 2>stderr' "$unplug" || fail "$(cat stderr)"
