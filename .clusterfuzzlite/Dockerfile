@@ -1,4 +1,4 @@
-# The SQL front end needs libpg_query, which Ubuntu 24.04 does not have.
+# The SQL front end is written for the libpg_query of PostgreSQL 15, which Ubuntu does not have.
 FROM debian:12 AS debian
 RUN apt-get update && apt-get install -y --no-install-recommends libpg-query-dev
 

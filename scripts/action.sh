@@ -15,7 +15,7 @@ digest() {
   } | sha256sum | cut -c 1-32
 }
 
-# Unpacks the tarball into the prefix. Only Debian has all packages for the build, so other systems
+# Unpacks the tarball into the prefix. The build is tested on Debian alone, so other systems
 # build it in a container.
 build() {
   if grep -qx 'ID=debian' /etc/os-release; then

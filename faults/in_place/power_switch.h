@@ -81,6 +81,8 @@ class PowerSwitch final : RecordingListener {
                    Draw draw);
   // Returns the draw of the next power loss.
   Draw NextDraw() const { return {Mix(options_.draw.seed, draws_), options_.draw.keeps_nothing}; }
+  static PartialTracker::Load LimitsFor(const std::vector<std::string>& directories);
+  void CompactIfDue();
   // Forgets what is durable. Beyond the limits, it takes the oldest work for durable too.
   void Compact();
 

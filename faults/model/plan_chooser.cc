@@ -124,9 +124,6 @@ class Chooser {
     return Damage{kind, file, random_.Below(LengthOf(file)) / unit * unit};
   }
 
- private:
-  uint64_t LengthOf(Inode file) const { return state_.durable().Get(file).content.length(); }
-
   void AddPartial(size_t index, CrashPlan& plan) {
     std::vector<Fate> fates = {Fate::kTorn, Fate::kCut, Fate::kZeroed};
     // One piece of garbage weakens the verdict on the whole state, so it is kept rare.
@@ -142,6 +139,9 @@ class Chooser {
       }
     }
   }
+
+ private:
+  uint64_t LengthOf(Inode file) const { return state_.durable().Get(file).content.length(); }
 
   const DiskState& state_;
   const std::vector<Pending>& pending_;
@@ -259,11 +259,20 @@ std::optional<CrashPlan> TearLatest(const DiskState& state, FaultSet faults, Ran
 
 CrashPlan DrawPowerLoss(const DiskState& state, FaultSet faults, Random& random) {
   Chooser chooser(state, faults, random);
+  // Among many operations, the harm to a single one seldom shows anything.
+  constexpr size_t kFewOperations = 16;
+  const size_t count = state.pending().size();
   const uint64_t choice = random.Below(8);
-  CrashPlan plan = choice == 0   ? chooser.OfRank(0)
-                   : choice == 1 ? chooser.Systematic(1)
-                   : choice < 4  ? chooser.Systematic(random.Below(chooser.systematic_count()))
-                                 : chooser.RandomSubset();
+  CrashPlan plan;
+  if (choice < 2 || count == 0) {
+    plan = choice == 0 ? chooser.OfRank(0) : chooser.Systematic(1);
+  } else if (choice == 2) {
+    plan = chooser.Systematic(random.Below(chooser.systematic_count()));
+  } else if (choice < 5 && count <= kFewOperations) {
+    chooser.AddPartial(random.Below(count), plan);
+  } else {
+    plan = chooser.RandomSubset();
+  }
   AddForcedLosses(state, plan);
   return plan;
 }

@@ -27,21 +27,6 @@ bool IsOpenToAll(fs::path dir) {
   return true;
 }
 
-fs::path Parent(bool shared) {
-  const char* wanted = std::getenv("TMPDIR");
-  if (wanted != nullptr && *wanted != '\0') {
-    std::error_code error;
-    fs::path dir = fs::canonical(wanted, error);
-    if (error)
-      throw std::system_error(error, "could not use $TMPDIR, \"" + std::string(wanted) + '"');
-    // /proc spells a newline in a path otherwise.
-    if (dir.native().size() <= kMaxParentBytes && dir.native().find('\n') == std::string::npos &&
-        (!shared || IsOpenToAll(dir)))
-      return dir;
-  }
-  return fs::canonical("/tmp");
-}
-
 bool IsScratchName(std::string_view name) {
   const size_t fixed = kPattern.find('X');
   return name.size() == kPattern.size() && name.starts_with(kPattern.substr(0, fixed)) &&
@@ -82,8 +67,23 @@ void RemoveIfAbandoned(const std::string& path) {
 
 }  // namespace
 
+std::string ScratchParent(bool shared) {
+  const char* wanted = std::getenv("TMPDIR");
+  if (wanted != nullptr && *wanted != '\0') {
+    std::error_code error;
+    fs::path dir = fs::canonical(wanted, error);
+    if (error)
+      throw std::system_error(error, "could not use $TMPDIR, \"" + std::string(wanted) + '"');
+    // /proc spells a newline in a path otherwise.
+    if (dir.native().size() <= kMaxParentBytes && dir.native().find('\n') == std::string::npos &&
+        (!shared || IsOpenToAll(dir)))
+      return dir;
+  }
+  return fs::canonical("/tmp");
+}
+
 ScratchDirectory::ScratchDirectory(bool shared, const std::string& wanted_name) {
-  const fs::path parent = Parent(shared);
+  const fs::path parent = ScratchParent(shared);
   std::error_code unlisted;
   for (fs::directory_iterator entry(parent, unlisted), end; entry != end;
        entry.increment(unlisted)) {

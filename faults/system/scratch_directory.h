@@ -7,7 +7,11 @@
 
 namespace unplug::faults {
 
-// Lies in $TMPDIR, or in /tmp if that would not do. Its path is at most 54 bytes, and has no
+// Returns $TMPDIR, or /tmp if that would not do: if it is too long, or if it is to be `shared` and
+// other users cannot enter it.
+std::string ScratchParent(bool shared = false);
+
+// Lies in that directory. Its path is at most 54 bytes, and has no
 // symlink. Errors throw std::system_error.
 //
 // A locked file beside it marks it as ours. If its process is killed, the next one that makes a

@@ -17,7 +17,8 @@ constexpr size_t kBytesForRows = kMaxHtmlBytes - 300'000;
 constexpr size_t kMaxTextBytes = 2000;
 constexpr size_t kMaxNameBytes = 80;
 
-Markup Header(const Report& report) {
+// The findings come straight after the verdict, and before the figures.
+Markup Header(const Report& report, const Markup& findings) {
   constexpr std::array kClasses = {"passed", "failed", "undecided"};
   const size_t probes = report.tally.probes.size();
   Markup figures;
@@ -35,11 +36,11 @@ Markup Header(const Report& report) {
            "shards");
   const std::string limits = DescribeLimits(report);
   return Markup::Of(
-      R"(<header class="{}"><h1>{}</h1><p><code>{}</code></p></header><dl class="figures">{}</dl>{})",
+      R"(<header class="{}"><h1>{}</h1><p><code>{}</code></p></header>{}<dl class="figures">{}</dl>{})",
       kClasses.at(static_cast<size_t>(OutcomeOf(report))), Markup(Headline(report), kMaxTextBytes),
       Markup(report.invocation + (report.build.empty() ? "" : "  # " + report.build),
              kMaxTextBytes),
-      figures,
+      findings, figures,
       limits.empty()
           ? Markup()
           : Markup::Of(R"(<pre class="limits">{}</pre>)", Markup(limits, 8 * kMaxTextBytes)));
@@ -206,8 +207,8 @@ std::string Page(const std::string& title, const Markup& body) {
 
 std::string HtmlReport(const Report& report) {
   return Page(Headline(report),
-              Markup::Of("{}{}{}{}<footer>digest {:016x}</footer>", Header(report),
-                         Findings(report), Recorded(report), Search(report), report.digest));
+              Markup::Of("{}{}{}<footer>digest {:016x}</footer>", Header(report, Findings(report)),
+                         Recorded(report), Search(report), report.digest));
 }
 
 std::string HtmlReport(const ExecReport& report) {

@@ -119,15 +119,16 @@ std::string DescribeGroup(const Report& report, const Group& group) {
 std::vector<std::string> UsesOfTime(const Report& report) {
   if (report.tally.microseconds.empty()) return {};
   std::multimap<double, const char*, std::greater<>> uses;
+  constexpr double kLeastShown = 0.005;  // less would be printed as zero
   double rest = report.seconds;
   for (const auto& [use, words] :
        {std::pair(kJudging, "waiting for the judge"), std::pair(kRecording, "set-up and recording"),
         std::pair(kLayingOut, "laying out states")}) {
     const double seconds = static_cast<double>(CountOf(report.tally.microseconds, use)) / 1e6;
-    if (seconds > 0) uses.emplace(seconds, words);
+    if (seconds >= kLeastShown) uses.emplace(seconds, words);
     rest -= seconds;
   }
-  if (rest > 0) uses.emplace(rest, "choosing states and reporting");
+  if (rest >= kLeastShown) uses.emplace(rest, "choosing states and reporting");
   std::vector<std::string> items;
   items.reserve(uses.size());
   for (const auto& [seconds, words] : uses)

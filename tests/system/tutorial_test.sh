@@ -36,7 +36,7 @@ follow() {
     expect 1 'replay with: UNPLUG_CASE=unplug-out' env UNPLUG_CASE="$(echo crash-*)" build/log_store_test
   fi
 
-  sh -ec "$(grep '^sed -i' "$root/docs/library.md")"
+  sh -ec "$(grep '^sed -i' "$root/docs/guides/cpp.md")"
   cmake --build build >log || fail "$(cat log)"
   expect 0 'Nothing found' sh -c "$replay"
   expect 0 'Nothing found in [0-9,]+ crash states of 200 runs' env UNPLUG_SEED=1 build/log_store_test

@@ -1,6 +1,7 @@
 // A simulated client's work on rows.
 #include <algorithm>
 
+#include "fuzz/case/text.h"
 #include "fuzz/targets/engine/client.h"
 #include "fuzz/workload/mistakes.h"
 #include "fuzz/workload/tables.h"
@@ -29,7 +30,8 @@ void Client::Insert(const std::string& name, uint32_t count, uint32_t min_bytes,
   for (uint32_t i = 0; i < count; ++i) {
     const engine::Row row =
         context_.run_state.rows.Make(random_, min_bytes, max_bytes, IsPartitioned(name));
-    if (i == 0) Say("insert {} rows into {}, from row {} on", count, name, row[0].integer);
+    if (i == 0)
+      Say("insert {} into {}, from row {} on", Counted(count, "row"), name, row[0].integer);
     batch.Add(table->schema, row);
     rows.push_back(context_.run_state.rows.Send(row));
   }
@@ -45,7 +47,7 @@ void Client::Copy(const std::string& name, CopyData data) {
   if (name != UserFile::kTable && data.options.columns.size() == 1 &&
       table->schema[kBodyColumn].default_text)
     return;
-  Say("copy {} rows ({} bytes) into {}{}{}", data.rows.size(), data.bytes.size(), name,
+  Say("copy {} ({} bytes) into {}{}{}", Counted(data.rows.size(), "row"), data.bytes.size(), name,
       data.options.freeze ? ", frozen" : "", data.flaw ? ", with " + *data.flaw : "");
   // A row's entries in deep B-trees take some hundreds of steps.
   constexpr uint64_t kStepsPerRow = 1000;
@@ -219,7 +221,7 @@ void Client::Rewrite(const std::string& name, const Operation& operation, bool u
 void Client::Hold(const std::string& name, uint32_t rows) {
   in_block_ = true;
   if (!held_) held_ = OpenCursor(name, DrawNarrow(name));
-  Say("fetch {} rows from a cursor on {}", rows, held_->table);
+  Say("fetch {} from a cursor on {}", Counted(rows, "row"), held_->table);
   for (; rows > 0; --rows) {
     if (Fetch(*held_)) continue;
     held_.reset();

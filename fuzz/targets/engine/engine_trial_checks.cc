@@ -45,6 +45,10 @@ faults::Sequence EndOfRedo(const faults::Disk& disk) {
   return point;
 }
 
+Violation CannotGoOn(const engine::Error& error) {
+  return Violation("recovery-failed", "the engine cannot recover and go on: {}", error.what());
+}
+
 Verdict VerdictFor(oracle::Damage damage) {
   if (damage == oracle::Damage::kWhole) return Verdict::kWhole;
   return damage == oracle::Damage::kLostSuffix ? Verdict::kLostSuffix : Verdict::kSilentlyWrong;
@@ -93,8 +97,7 @@ Verdict EngineTrial::CheckState(faults::Machine& machine, const CheckedState& cr
     try {
       verdict = RecoverAndJudge(machine, crash);
     } catch (const engine::Error& error) {
-      if (!crash.lied)
-        throw Violation("recovery-failed", "the engine cannot recover and go on: {}", error.what());
+      if (!crash.lied) throw CannotGoOn(error);
       if (crash.thorough) CheckSalvage(crash, error);
     }
   });
@@ -182,7 +185,7 @@ void EngineTrial::ExerciseCopy(faults::Scheduler& clock, const CheckedState& cra
                                const oracle::Contents& contents) {
   Say(trace_, clock, "recover a copy, vacuum, commit a row that fills a page, and vacuum again");
   faults::Machine machine(fibers_, crash.disk);
-  const auto exercise = [&] {
+  const auto work = [&] {
     WatchedEnv watched(machine.scheduler, machine.disk, options_, EnvOptions(crash.point, clock));
     engine::Database database(watched.env(), quiet_options_);
     engine::Session session(database);
@@ -192,6 +195,13 @@ void EngineTrial::ExerciseCopy(faults::Scheduler& clock, const CheckedState& cra
     VacuumAndCheck(session, machine.disk);
     ExpectRows(expected, ScanAll(session),
                {"recovery-failed", "new work and a vacuum after recovery leave the wrong rows"});
+  };
+  const auto exercise = [&] {
+    try {
+      work();
+    } catch (const engine::Error& error) {
+      throw CannotGoOn(error);
+    }
   };
   if (auto failure = machine.scheduler.Run([&] { Watch(machine.scheduler, exercise); }))
     clock.Fail(std::move(*failure));
