@@ -8,92 +8,13 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/doctor.h"
-#include "cli/engine_commands.h"
+#include "cli/engine_command_line.h"
 #include "cli/self_description.h"
-#include "cli/serve_command.h"
 #include "cli/streams.h"
-#include "fuzz/case/case_file.h"
+#include "cli/subcommand.h"
 
 namespace unplug::cli {
 namespace {
-
-CLI::App* AddCommand(CLI::App& parent, const std::string& name, const std::string& purpose,
-                     const std::string& example) {
-  return parent.add_subcommand(name, purpose)->footer("Example:\n  " + example);
-}
-
-void AddText(CLI::App& command, const std::string& name, const std::string& type,
-             std::string& value, const std::string& purpose) {
-  command.add_option(name, value, purpose)->type_name(type);
-}
-
-void AddSettings(CLI::App& command, std::vector<std::string>& settings) {
-  command
-      .add_option(
-          "--set", settings,
-          "Set shared_buffers, max_wal_size, wal_keep_size, wal_writer_delay or physical_log")
-      ->type_name("NAME=VALUE")
-      ->allow_extra_args(false);
-}
-
-CLI::App* AddServe(CLI::App& engine, ServeCommand& serve) {
-  CLI::App* command =
-      AddCommand(engine, "serve", "Serve PostgreSQL's clients on this machine, for this user",
-                 "unplug engine serve db --port 5433");
-  command->add_option("DIR", serve.directory, "The data directory; made if it is missing")
-      ->type_name("")
-      ->required();
-  AddText(*command, "--port", "N", serve.port,
-          "The port on 127.0.0.1; 0 takes a free one (default: 5432)");
-  AddText(*command, "--socket-dir", "DIR", serve.socket_directory,
-          "Listen instead on a Unix socket here");
-  command->add_option("--allow-user", serve.guests, "Let this user connect too; may be repeated")
-      ->type_name("NAME")
-      ->allow_extra_args(false);
-  AddText(*command, "--standby-of", "ADDRESS", serve.primary,
-          "Copy and follow the server at PORT or SOCKET-DIR:PORT");
-  AddText(*command, "--max-clients", "N", serve.max_clients,
-          "The most clients at once (default: 1024)");
-  AddText(*command, "--stall-timeout", "TIME", serve.stall_timeout,
-          "Disconnect a client that stops for so long in a message, a COPY or a result "
-          "(default: 60s)");
-  AddSettings(*command, serve.settings);
-  command->add_flag("--trace", serve.trace, "Print each message from a client");
-  command->add_flag("--allow-crash", serve.allow_crash, "Let the query !crash kill the server");
-  return command;
-}
-
-CLI::App* AddSql(CLI::App& engine, SqlCommand& sql) {
-  CLI::App* command = AddCommand(
-      engine, "sql", "Run SQL, from standard input unless -c or -f is given",
-      "unplug engine sql db -c 'create table t (a int)' -c 'copy t from stdin' < numbers.txt");
-  command->add_option("DIR", sql.directory, "The data directory; created if it is missing")
-      ->type_name("")
-      ->required();
-  const auto add_source = [&](const std::string& name, bool is_file, const std::string& purpose) {
-    const auto add = [&sql, is_file](const std::string& text) {
-      sql.sources.push_back({is_file, text});
-    };
-    return command->add_option_function<std::string>(name, add, purpose)->trigger_on_parse();
-  };
-  add_source("-c,--command", false, "Run these statements; may be repeated")->type_name("SQL");
-  add_source("-f,--file", true, "Run the statements in this file")->type_name("FILE");
-  return command;
-}
-
-// An unset shell variable must not turn into a default, and so into a pass for the wrong test.
-void RefuseEmptyValue(CLI::Option* option) {
-  option->check([](const std::string& value) {
-    return value.find_first_not_of(", ") == std::string::npos ? "the value is empty" : "";
-  });
-}
-
-void RefuseEmptyValues(CLI::App& command) {
-  for (CLI::Option* option : command.get_options()) {
-    if (option->get_expected_min() > 0 && !option->check_lname("command")) RefuseEmptyValue(option);
-  }
-  for (CLI::App* child : command.get_subcommands({})) RefuseEmptyValues(*child);
-}
 
 // Gives the command a flag for each option that it does not have yet.
 void AddOptions(CLI::App& command, const fuzz::OptionList& options, fuzz::Flags& flags) {
@@ -106,7 +27,7 @@ void AddOptions(CLI::App& command, const fuzz::OptionList& options, fuzz::Flags&
       flags[name] = value;
     };
     if (option.type == fuzz::Option::Type::kSwitch) {
-      command.add_flag_callback(names, [set] { set("yes"); }, option.help);
+      command.add_flag_callback(names, [set] { set(fuzz::kSwitchedOn); }, option.help);
       continue;
     }
     const auto set_items = [set](const std::vector<std::string>& items) {
@@ -128,12 +49,10 @@ using TestingCommand = Exit (*)(const Invocation&);
 void SetWork(CLI::App& command, TestingCommand run, const fuzz::OptionList& options,
              Invocation& invocation, std::function<Exit()>& chosen) {
   AddOptions(command, options, invocation.flags);
-  command.callback([&, run, options] {
-    chosen = [&, run, options] {
-      // A campaign may get the rest of its flags from elsewhere.
-      if (run != RunCommand && run != FuzzCommand) RefuseConflicts(options, invocation.flags);
-      return run(invocation);
-    };
+  SetChosen(command, chosen, [&, run, options] {
+    // A campaign may get the rest of its flags from elsewhere.
+    if (run != RunCommand && run != FuzzCommand) RefuseConflicts(options, invocation.flags);
+    return run(invocation);
   });
 }
 
@@ -155,7 +74,7 @@ struct TestingCommands {
     latest = AddCommand(app, name, purpose, example);
     SetWork(*latest, run, options, invocation, chosen);
   }
-  // These two are for the latest.
+  // These two change the command that was added last.
   CLI::Option* AddOperands(const std::string& name, const std::string& purpose) const {
     CLI::Option* words = latest->add_option(name, invocation.operands, purpose)->type_name("");
     RefuseEmptyValue(words);
@@ -238,7 +157,7 @@ void AddPowerSwitchCommands(TestingCommands& commands) {
       ->expected(1);
 }
 
-// Those for cases, reports and the engine's safeguards.
+// Adds the commands for cases, reports and the engine's safeguards.
 void AddFurtherCommands(TestingCommands& commands) {
   Invocation& invocation = commands.invocation;
   const fuzz::OptionList of_case = OverridingOptions(invocation.targets);
@@ -297,44 +216,24 @@ CommandFacts FactsOf(const CLI::App& command) {
   return facts;
 }
 
-// The one that the words name leaves its work in `chosen`.
-void AddSmallCommands(CLI::App& app, CLI::App& engine, std::function<Exit()>& chosen) {
-  const auto word = std::make_shared<std::string>();
+// Adds `unplug doctor` and `unplug describe`. The one that the words name leaves its work in
+// `chosen`.
+void AddCommandsAboutUnplug(CLI::App& app, std::function<Exit()>& chosen) {
   const auto json = std::make_shared<bool>();
-  const auto add = [&](CLI::App* command, const std::function<Exit()>& run) {
-    return command->callback([&chosen, run] { chosen = run; });
-  };
-  for (CLI::App* command :
-       {add(AddCommand(engine, "check", "Recover a copy in memory and check it; changes nothing",
-                       "unplug engine check db"),
-            [=] { return CheckCommand(*word); }),
-        add(AddCommand(engine, "wal", "Print the records of the log", "unplug engine wal db"),
-            [=] { return WalCommand(*word); })}) {
-    command->add_option("DIR", *word, "The data directory")->type_name("")->required();
-  }
-  const auto destination = std::make_shared<std::string>();
-  CLI::App* salvage =
-      add(AddCommand(engine, "salvage", "Copy what can still be read into a new directory",
-                     "unplug engine salvage db rescued"),
-          [=] { return SalvageCommand(*word, *destination); });
-  salvage->add_option("DIR", *word, "The damaged directory; it is not changed")
-      ->type_name("")
-      ->required();
-  salvage->add_option("NEW", *destination, "Where the copy goes")->type_name("")->required();
-  add(AddCommand(app, "doctor", "Say what works on this machine, and how to fix the rest",
-                 "unplug doctor"),
-      [=] { return DoctorCommand(*json); })
-      ->add_flag("--json", *json, "Print the checks as JSON");
-  const auto describe = [&app, word] {
-    fmt::print("{}", Describe(FactsOf(app), *word));
+  CLI::App* doctor = AddCommand(
+      app, "doctor", "Say what works on this machine, and how to fix the rest", "unplug doctor");
+  doctor->add_flag("--json", *json, "Print the checks as JSON");
+  SetChosen(*doctor, chosen, [json] { return DoctorCommand(*json); });
+
+  const auto form = std::make_shared<std::string>();
+  CLI::App* describe =
+      AddCommand(app, "describe", "Print the manual page, or the completions for a shell",
+                 "source <(unplug describe bash)");
+  describe->add_option("man|bash|zsh", *form, "Which of them")->type_name("")->required();
+  SetChosen(*describe, chosen, [&app, form] {
+    fmt::print("{}", Describe(FactsOf(app), *form));
     return Exit::kClean;
-  };
-  add(AddCommand(app, "describe", "Print the manual page, or the completions for a shell",
-                 "source <(unplug describe bash)"),
-      describe)
-      ->add_option("man|bash|zsh", *word, "Which of them")
-      ->type_name("")
-      ->required();
+  });
 }
 
 bool IsExec(int argc, char** argv) { return argc > 1 && std::string_view(argv[1]) == "exec"; }
@@ -352,16 +251,9 @@ Exit Run(int argc, char** argv, const TargetList& targets) {
   AddSearchCommands(commands);
   AddPowerSwitchCommands(commands);
   AddFurtherCommands(commands);
-  SqlCommand sql;
-  CLI::App* engine = AddCommand(app, "engine", "Use the engine on a real disk",
-                                "unplug engine sql db -c 'select count(*) from t'");
-  CLI::App* sql_command = AddSql(*engine, sql);
-  AddSettings(*sql_command, sql.settings);
-  ServeCommand serve;
-  const CLI::App* serve_command = AddServe(*engine, serve);
-  AddSmallCommands(app, *engine, chosen);
+  AddEngineCommands(app, chosen);
+  AddCommandsAboutUnplug(app, chosen);
 
-  RefuseEmptyValues(*engine);
   // The words of the command under test are not ours to read.
   const std::vector<std::string>& words = invocation.words;
   const auto ours_end = argc > 1 && (words[1] == "run" || IsExec(argc, argv))
@@ -376,8 +268,6 @@ Exit Run(int argc, char** argv, const TargetList& targets) {
     if (app.exit(error) == 0) return Exit::kClean;
     return IsExec(argc, argv) ? Exit::kExecFailed : Exit::kBadInput;
   }
-  if (serve_command->parsed()) return serve.Run();
-  if (sql_command->parsed()) return sql.Run();
   if (chosen) return chosen();
   fmt::print(stderr, "A command is required.\n\n{}", app.help());
   return Exit::kBadInput;

@@ -1,4 +1,4 @@
-// The commands that test a target. Each is in a file of its own, and throws BadInput.
+// The commands that test a target. Each throws BadInput.
 #pragma once
 
 #include <string>

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <fstream>
 
 #include "cli/arguments.h"
 #include "cli/guidance.h"
@@ -41,7 +40,7 @@ std::string CheckSimulator() {
                      summary.tally.crash_states, options.jobs);
 }
 
-std::string CheckSight() {
+std::string CheckOracle() {
   const fuzz::Summary summary = fuzz::RunCampaign(
       fuzz::EngineTarget({.bug = engine::Bug::kCommitBeforeFlush}), {.seed = 1, .runs = 50});
   if (summary.findings.empty()) throw std::runtime_error("a planted bug was not found");
@@ -148,7 +147,7 @@ Exit DoctorCommand(bool json) {
   constexpr std::string_view kRebuild = "rebuild with `make`, and report it if that does not help";
   const std::vector<fuzz::Diagnosis> diagnoses = {
       Diagnose("simulator", true, kRebuild, CheckSimulator),
-      Diagnose("oracle", true, kRebuild, CheckSight),
+      Diagnose("oracle", true, kRebuild, CheckOracle),
       Diagnose("real disk", true, "point TMPDIR at a local directory that you can write to",
                CheckRealDisk),
       Diagnose("recorder", false, "unplug run needs ptrace and seccomp", CheckRecorder),

@@ -1,4 +1,4 @@
-// unplug engine sql, check and wal.
+// unplug engine sql, check, salvage and wal.
 #pragma once
 
 #include <string>

@@ -1,13 +1,12 @@
 #include "cli/engine_directory.h"
 
-#include <sys/resource.h>
-
 #include <csignal>
 #include <filesystem>
 
 #include "engine/env/posix_env.h"
 #include "engine/sql/settings.h"
 #include "engine/storage/control_file.h"
+#include "faults/system/descriptor.h"
 
 namespace unplug::cli {
 namespace {
@@ -61,11 +60,7 @@ engine::DatabaseOptions WithSettings(engine::DatabaseOptions options,
 
 std::unique_ptr<engine::Env> OpenEnv(const std::string& directory) {
   // The engine keeps segments open as far as this allows, and each client of a server takes one.
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-  }
+  faults::RaiseOpenFileLimit();
   // A file size limit then gives an error that names the file.
   std::signal(SIGXFSZ, SIG_IGN);
   return OpenOrRefuse([&] {

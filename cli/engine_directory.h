@@ -9,8 +9,8 @@
 
 namespace unplug::cli {
 
-// A directory or an address that the user should not have named is bad input; any other error
-// passes through.
+// Calls `open`, and returns its result. Throws BadInput for a directory or an address that the user
+// should not have named; any other error passes through.
 template <typename Open>
 auto OpenOrRefuse(const Open& open) {
   try {

@@ -89,6 +89,19 @@ Descriptor ConnectToExec(const std::string& directory) {
                   directory));
 }
 
+// Returns nothing for what is no request, since that must not end the suite.
+std::optional<ExecRequest> ReceiveRequest(const Descriptor& line) try {
+  const nlohmann::json message = nlohmann::json::from_cbor(
+      fuzz::ReceiveMessage(line.get(), 1000 * kCallerStallSeconds).value());
+  ExecRequest request{message.at("cuts"), message.at("directory"), message.at("json")};
+  if (message.contains("seed")) request.seed = message.at("seed").get<uint64_t>();
+  if (message.contains("keeps_nothing"))
+    request.keeps_nothing = message.at("keeps_nothing").get<bool>();
+  return request;
+} catch (const std::exception&) {
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string AskExec(const ExecRequest& request) {
@@ -133,15 +146,8 @@ void ExecListener::Serve(const std::function<std::string(const ExecRequest&, pid
   }
   std::erase_if(callers_, [&](const Descriptor& line) {
     if (pollfd wait{line.get(), POLLIN, 0}; poll(&wait, 1, 0) == 0) return false;
-    const std::optional<std::string> bytes =
-        fuzz::ReceiveMessage(line.get(), 1000 * kCallerStallSeconds);
-    if (!bytes) return true;
-    const nlohmann::json message = nlohmann::json::from_cbor(*bytes);
-    ExecRequest request{message.at("cuts"), message.at("directory"), message.at("json")};
-    if (message.contains("seed")) request.seed = message.at("seed").get<uint64_t>();
-    if (message.contains("keeps_nothing"))
-      request.keeps_nothing = message.at("keeps_nothing").get<bool>();
-    fuzz::SendMessage(line.get(), answer(request, PeerOf(line).pid));
+    if (const std::optional<ExecRequest> request = ReceiveRequest(line))
+      fuzz::SendMessage(line.get(), answer(*request, PeerOf(line).pid));
     return true;
   });
 }

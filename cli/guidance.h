@@ -7,7 +7,7 @@
 
 namespace unplug::cli {
 
-// Returns the path of the one with the sanitizers. Throws if there is none.
+// Returns the path of the program with the sanitizers. Throws if there is none.
 std::string SanitizedProgram();
 
 // Returns the launcher for shrinking a guided campaign's finding, which is empty unless only a

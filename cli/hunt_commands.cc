@@ -11,8 +11,8 @@
 #include "cli/progress.h"
 #include "faults/system/scratch_directory.h"
 #include "fuzz/case/stored_files.h"
+#include "fuzz/case/text.h"
 #include "fuzz/report/json.h"
-#include "fuzz/report/phrases.h"
 #include "fuzz/targets/engine/settings.h"
 
 namespace unplug::cli {
@@ -22,8 +22,8 @@ namespace {
 constexpr uint64_t kSurveyRuns = 200;
 
 // Searches, and saves what it finds as NAME.case.
-void Pursue(const fuzz::Settings& settings, fuzz::CampaignOptions options, const fuzz::Flags& flags,
-            fuzz::Hunt& hunt) {
+void SearchAndSave(const fuzz::Settings& settings, fuzz::CampaignOptions options,
+                   const fuzz::Flags& flags, fuzz::Hunt& hunt) {
   const bool guided = fuzz::IsGiven(flags, "guided");
   // Each hunt starts from no corpus.
   std::optional<faults::ScratchDirectory> corpus;
@@ -55,7 +55,8 @@ void Publish(const std::string& json, const fuzz::Flags& flags) {
   if (fuzz::IsGiven(flags, "json")) fmt::print("{}", json);
 }
 
-// Holding `out` keeps other campaigns away from the summary.
+// Returns the options of a hunt, and opens `out`, which keeps other campaigns away from the
+// summary.
 fuzz::CampaignOptions Prepare(const fuzz::Flags& flags, const std::string& default_time,
                               std::optional<OutputDirectory>& out) {
   fuzz::CampaignOptions options = SearchOptionsOf(flags, {}, default_time);
@@ -83,7 +84,7 @@ Exit BugsCommand(const Invocation& invocation) {
       continue;
     fuzz::Hunt& one =
         hunts.emplace_back(fuzz::Hunt{std::string(planted.name), std::string(planted.description)});
-    if (hunt) Pursue({{fuzz::kBugSetting, one.name}}, options, flags, one);
+    if (hunt) SearchAndSave({{fuzz::kBugSetting, one.name}}, options, flags, one);
     if (fuzz::IsGiven(flags, "json")) continue;
     hunt ? PrintRow(one, "found", "NOT FOUND")
          : fmt::print("{:<29} {}\n", one.name, one.description);
@@ -119,7 +120,7 @@ Exit AuditCommand(const Invocation& invocation) {
     options.time = left / static_cast<double>(survey.tally.sync_sites.size() - hunts.size());
     options.limits.omitted_sync = site;
     fuzz::Hunt& hunt = hunts.emplace_back(fuzz::Hunt{site});
-    Pursue({}, options, flags, hunt);
+    SearchAndSave({}, options, flags, hunt);
     left -= std::min(options.time, std::chrono::duration<double>(hunt.seconds.value_or(0)));
     if (!fuzz::IsGiven(flags, "json")) PrintRow(hunt, "needed", "no need found");
   }

@@ -10,7 +10,7 @@ namespace unplug::cli {
 void CatchInterrupts();
 bool Interrupted();
 
-// Lasts for this long from now, or until an interrupt.
+// Returns a budget that lasts for this long from now, or until an interrupt.
 fuzz::ShrinkBudget ShrinkBudgetOf(std::chrono::duration<double> time);
 
 }  // namespace unplug::cli

@@ -10,7 +10,7 @@ namespace unplug::cli {
 // Gives a campaign one live line on a terminal, and otherwise a plain line now and then. The
 // campaign then ends at an interrupt.
 void AddProgress(fuzz::CampaignOptions& options);
-// Runs a campaign with that.
+// Runs a campaign that shows its progress in this way, and clears the live line afterwards.
 fuzz::Summary RunWithProgress(const fuzz::Target& target, fuzz::CampaignOptions options);
 
 // Returns what a message on standard error must start with to take the live line's place.

@@ -8,7 +8,7 @@
 
 namespace unplug::cli {
 
-// Empty for the default.
+// Holds the command's words as they were given. An empty one stands for the default.
 struct ServeCommand {
   Exit Run() const;
 

@@ -27,9 +27,9 @@ using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
 // Does something now and then, and the less often the longer it takes.
-class Chore {
+class PeriodicTask {
  public:
-  explicit Chore(Clock::duration interval) : interval_(interval) {}
+  explicit PeriodicTask(Clock::duration interval) : interval_(interval) {}
 
   template <typename Work>
   void IfDue(const Work& work) {
@@ -144,8 +144,8 @@ class StoredCampaign {
   }
 
   fuzz::Summary Search(const OutputDirectory& out, const fuzz::Summary& start) {
-    Chore saving(100ms);
-    Chore reporting(30s);
+    PeriodicTask saving(100ms);
+    PeriodicTask reporting(30s);
     fuzz::CampaignOptions options = options_;
     options.progress = [&](const fuzz::Summary& so_far) {
       for (const std::string& warning : so_far.warnings) Warn(warning, warnings_);
@@ -240,7 +240,9 @@ const fuzz::TargetKind& FuzzedTarget(const Invocation& invocation, const fuzz::F
     if (!HasScenario(kind)) names.emplace_back(kind.name);
   }
   const std::string name = fuzz::SettingOf(flags, "target");
-  if (!name.empty() && invocation.operands.empty() && !fuzz::IsGiven(flags, "driver"))
+  // A scenario, given now or stored, names a target that --target cannot.
+  if (!name.empty() && (invocation.FindTarget(name) == nullptr ||
+                        (invocation.operands.empty() && !fuzz::IsGiven(flags, "driver"))))
     fuzz::PlaceAmong("--target", name, names);
   const fuzz::TargetKind& chosen = *invocation.FindTarget(name);
   for (const fuzz::TargetKind& kind : invocation.targets) {

@@ -40,9 +40,9 @@ void FileInput::Seek(uint64_t offset) {
     throw engine::SystemError("read", name_, errno);
 }
 
-class StandardInput::Work final : public engine::CopyInput {
+class StandardInput::UpToMarker final : public engine::CopyInput {
  public:
-  explicit Work(engine::InputWindow& window) : window_(window) {}
+  explicit UpToMarker(engine::InputWindow& window) : window_(window) {}
 
   size_t Read(format::MutableBytes into) override {
     window_.Ensure(1);
@@ -63,7 +63,7 @@ class StandardInput::Work final : public engine::CopyInput {
 };
 
 std::unique_ptr<engine::CopyInput> StandardInput::Reader() {
-  return std::make_unique<Work>(window_);
+  return std::make_unique<UpToMarker>(window_);
 }
 
 void ReserveStandardStreams() {

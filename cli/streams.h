@@ -12,7 +12,7 @@ namespace unplug::cli {
 
 using FilePtr = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
-// Returns what a pipe has, without waiting for more.
+// Reads a file or standard input. A read returns what a pipe has, without waiting for more.
 class FileInput final : public engine::CopyInput {
  public:
   // Opens a file to read. An empty path means standard input.
@@ -32,7 +32,7 @@ class StandardInput {
   std::unique_ptr<engine::CopyInput> Reader();
 
  private:
-  class Work;
+  class UpToMarker;
   FileInput file_{""};
   engine::InputWindow window_{file_};
 };

@@ -83,6 +83,7 @@ void BufferWatch::OnEvent(faults::TaskId task, const Event& event) {
   }
 }
 
+// Checks that a buffer which becomes valid unlocked starts with the page header that its file has.
 // Whoever fills a buffer with anything else must lock it first.
 void BufferWatch::CheckFill(const Event& event) const {
   std::array<uint8_t, sizeof(PageHeader)> header{};

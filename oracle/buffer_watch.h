@@ -32,7 +32,7 @@ class BufferWatch {
  private:
   struct Buffer {
     std::vector<faults::TaskId> pins;
-    // Those that are older than the latest content lock. A pin that arrives under a cleanup lock
+    // The pins that are older than the latest content lock. A pin that arrives under a cleanup lock
     // cannot look at the page until the tuples have moved.
     std::vector<faults::TaskId> pins_at_lock;
     std::optional<PageId> page;   // while it is valid

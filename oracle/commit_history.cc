@@ -148,7 +148,7 @@ std::pair<size_t, Contents> CommitHistory::Nearest(Bounds bounds, const Contents
   return nearest;
 }
 
-// The state is no prefix. Says how it differs from the nearest one that would have been right.
+// Says how a state that no prefix leaves differs from the nearest one that would have been right.
 Violation CommitHistory::Explain(Bounds bounds, const Contents& nearest,
                                  const Contents& recovered) const {
   const Surplus missing(nearest, recovered);

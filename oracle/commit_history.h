@@ -1,7 +1,5 @@
-// The first witness, as far as crashes go: the commits of one life, and what was promised of them.
+// The commits of one life and what was promised of them, which say what a crash may leave.
 #pragma once
-
-#include <memory>
 
 #include "faults/model/entry.h"
 #include "oracle/contents.h"
@@ -22,13 +20,13 @@ struct Change {
 struct Commit {
   std::string name;
   std::vector<Change> changes;
-  faults::Sequence logged_at = 0;             // no earlier crash can keep it
-  faults::Sequence promised_at = UINT64_MAX;  // no later crash may lose it
-  faults::Sequence answered_at = UINT64_MAX;  // only a Ledger uses this
+  faults::Sequence logged_at = 0;                 // no earlier crash can keep it
+  faults::Sequence promised_at = faults::kNever;  // no later crash may lose it
+  faults::Sequence answered_at = faults::kNever;  // only a Ledger uses this
 };
 
 void ApplyToContents(const Commit& commit, Contents& contents);
-// Applies a commit. `tables` has the digest of each table's rows.
+// Applies a commit to `tables`, which has the digest of each table's rows.
 void ApplyToDigests(const Commit& commit, std::map<std::string, uint64_t>& tables);
 // Returns the digest of the contents that those tables stand for.
 uint64_t Digest(const std::map<std::string, uint64_t>& tables);
@@ -46,7 +44,7 @@ class CommitHistory {
 
   const Contents& start() const { return start_; }
 
-  // In the order of their commit records. Returns the commit's index.
+  // Adds a commit and returns its index. Commits must come in the order of their commit records.
   size_t Add(Commit commit);
   void Promise(size_t index, faults::Sequence at) {
     commits_.at(index).promised_at = std::min(commits_.at(index).promised_at, at);
@@ -61,7 +59,9 @@ class CommitHistory {
   // Returns the first prefix from `least` on that leaves these rows. For standbys, a prefix is
   // counted in commits over all lives.
   std::optional<size_t> FindPrefix(const Contents& contents, size_t least) const;
-  size_t PromisedPrefix() const { return earlier_digests_.size() + BoundsAt(UINT64_MAX).promised; }
+  size_t PromisedPrefix() const {
+    return earlier_digests_.size() + BoundsAt(faults::kNever).promised;
+  }
   void PromisePrefix(size_t length, faults::Sequence at) {
     Promise(length - earlier_digests_.size() - 1, at);
   }

@@ -1,4 +1,5 @@
-// What a database holds, in the terms in which the three witnesses are compared.
+// What a database holds, in the terms in which the clients' commits, the oracle's replay and the
+// engine's scans are compared.
 #pragma once
 
 #include <map>

@@ -46,7 +46,7 @@ std::vector<PageId> InventoriedPages(const faults::Image& image, const Control& 
 
 bool HasCommitBit(const faults::FileContent& commit_log, const Geometry& geometry, TxnId txn);
 
-// The image must outlive it, unchanged.
+// Reads the relations' pages and the commit log of an image, which must outlive it, unchanged.
 class DataFiles {
  public:
   using PageBlocks = std::array<faults::Block, kPageBytes / faults::kBlockBytes>;
@@ -64,7 +64,7 @@ class DataFiles {
   // Returns the page's LSN, which is zero for a new or missing page.
   Lsn LsnOf(const PageId& page) const;
 
-  // Whether it has committed, by the commit log pages that the control file vouches for.
+  // Whether `txn` has committed, by the commit log pages that the control file vouches for.
   bool IsCommitted(TxnId txn) const;
 
  private:

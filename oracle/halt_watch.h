@@ -10,7 +10,8 @@
 
 namespace unplug::oracle {
 
-// A write that was under way at the stop may still end: its bytes date from before.
+// Follows the stop, and the changes that the engine drops. A write that was under way at the stop
+// may still end: its bytes date from before.
 class HaltWatch {
  public:
   void OnEvent(faults::TaskId task, const Event& event);

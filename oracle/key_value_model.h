@@ -20,19 +20,20 @@ using Values = std::map<std::string, uint64_t>;
 
 struct KeyWrite {
   std::string name;
-  std::map<std::string, std::optional<uint64_t>> changes;  // nothing deletes
+  std::map<std::string, std::optional<uint64_t>> changes;  // a key with no value is deleted
   // These three are moments: a journal's entries, counted through all lives.
   faults::Sequence sent_at = 0;
   faults::Sequence answered_at = faults::kNever;
   faults::Sequence promised_at = faults::kNever;  // no later crash may lose it
-  // Otherwise it is in doubt: there wholly or not at all, until it is overwritten.
+  // A write that is not acknowledged is in doubt: there wholly or not at all, until it is
+  // overwritten.
   bool is_acknowledged = false;
 };
 
 // Writes that are under way together may take effect in any order. The checks throw Violation.
 // Their arguments count the entries of the present life.
 struct KeyValueModel {
-  // Returns the write's index.
+  // Notes that the write was sent, and returns its index.
   size_t Send(KeyWrite write, faults::Sequence at);
   // Notes its answer, which is an entry of its own.
   void Answer(size_t index, bool is_acknowledged, faults::Sequence at);
@@ -46,7 +47,7 @@ struct KeyValueModel {
   // Says how much of the writes is there, under the lying-disk contract.
   Damage Classify(const Values& rows, faults::Sequence point) const;
 
-  // Returns it for the life that follows such a crash.
+  // Returns the model for the life that follows a crash before the entry `point`.
   KeyValueModel AfterCrash(faults::Sequence point) const;
 
   // Each acknowledgement is a promise. Otherwise a crash may lose writes, but none that was

@@ -1,4 +1,4 @@
-// The first witness for a database that we see only from outside, as its clients do.
+// The commits of a database that we see only from outside, as its clients do.
 #pragma once
 
 #include <functional>
@@ -37,12 +37,12 @@ class Ledger {
   // Says which tables of the start are unlogged. For the others, the change that creates them does.
   void SetUnloggedAtStart(std::set<std::string> tables) { unlogged_at_start_ = std::move(tables); }
 
-  // Returns its index.
+  // Notes that the commit was sent, and returns its index.
   size_t Send(Commit commit);
   void Answer(size_t index, faults::Sequence at) { commits_.at(index).answered_at = at; }
   // Notes an answer that is a promise.
   void Acknowledge(size_t index, faults::Sequence at);
-  // Notes a promise, at that entry, of all commits that were answered before the other.
+  // Notes a promise, at the entry `at`, of all commits that were answered before `answered_before`.
   void Flush(faults::Sequence answered_before, faults::Sequence at);
   // Notes that the commit was rolled back.
   void Refuse(size_t index);
@@ -58,24 +58,25 @@ class Ledger {
 
   // Returns what counts for a crash before this entry.
   Ledger Before(faults::Sequence point) const;
-  // Returns it as a recovery leaves it, which empties the unlogged tables.
+  // Returns the ledger as a recovery leaves it, which empties the unlogged tables.
   Ledger WithoutUnloggedRows() const;
-  // Returns it with no trace of the tables that are picked.
+  // Returns the ledger with no trace of the tables that are picked.
   Ledger WithoutTables(const std::function<bool(const std::string& table)>& picks) const;
-  // Returns it as a standby has it, for which each commit is asynchronous.
+  // Returns the ledger as a standby has it, for which each commit is asynchronous.
   Ledger WithoutPromises() const;
 
   // Throws a Violation unless a crash may leave these rows. Checks lost-commit, partial-commit and
   // phantom-row.
   void Check(const Contents& recovered, const SentRows& sent) const;
-  // Does the same under the lying-disk contract.
+  // Says how much of the commits is there, under the lying-disk contract. Throws only for a row
+  // that no client sent.
   Damage Classify(const Contents& recovered, const SentRows& sent) const;
 
   // Checks a reading, once no more answers will come.
   void Check(const Reading& reading, const SentRows& sent) const;
 
  private:
-  // Whether the commits from this one on can take tables with these digests to that one. Those
+  // Whether the commits from `index` on can turn `tables` into contents with this `digest`. Those
   // sent after the entry `lost_from` are lost.
   bool CanReach(size_t index, std::map<std::string, uint64_t> tables, faults::Sequence lost_from,
                 uint64_t digest) const;

@@ -65,7 +65,8 @@ void LockWatch::LockTable(TableLock lock) {
   table_locks_.push_back(std::move(lock));
 }
 
-// The queues' order is not known here, so any waiter counts as ahead of any other.
+// Checks that a task which is told of a deadlock waits in a cycle. The queues' order is not known
+// here, so any waiter counts as ahead of any other.
 void LockWatch::CheckDeadlock(faults::TaskId task) const {
   std::vector<TableLock> all = table_locks_;
   for (const auto& [waiter, lock] : wanted_) {

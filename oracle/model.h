@@ -1,4 +1,4 @@
-// The first witness, while clients run: what each of them should see. It knows rows, and no pages.
+// What each client should see while the engine runs. It knows rows, and no pages.
 #pragma once
 
 #include <map>
@@ -17,7 +17,8 @@ class Model {
   Model(CommitHistory& history, faults::Disk& disk, const Contents& unlogged = {});
 
   void Record(faults::TaskId client, Change change);
-  // Before asking the engine to commit. Returns whether the transaction has changed anything.
+  // Notes that the client is about to ask the engine to commit. Returns whether the transaction has
+  // changed anything.
   bool PrepareCommit(faults::TaskId client, std::string name, bool synchronous);
   // Notes a commit, after the engine has acknowledged it.
   void Committed(faults::TaskId client);

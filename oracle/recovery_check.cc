@@ -155,7 +155,7 @@ class Checker {
     return fields_;
   }
 
-  // The engine's page, once it is known to equal the replay's.
+  // Checks that the engine's page is sound and equals the replay's, and returns it.
   DiskPagePtr CheckPage(const PageId& id) {
     DiskPagePtr found = memo_.Read(engine_, id);
     const PageModel& page = found->Sound();

@@ -1,4 +1,4 @@
-// The second witness: the oracle's own redo of a crash state.
+// The oracle's own redo of a crash state.
 #pragma once
 
 #include <map>

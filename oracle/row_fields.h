@@ -11,7 +11,7 @@
 
 namespace unplug::oracle {
 
-// With neither, it is NULL.
+// One value of a row: an integer, a text, or with neither of them NULL.
 struct Field {
   std::optional<int64_t> integer;
   std::optional<std::string_view> text;
@@ -21,7 +21,7 @@ struct Field {
 // columns.
 bool SplitRow(const std::vector<ColumnType>& columns, Bytes row, std::vector<Field>& fields);
 RowHash HashOf(const std::vector<Field>& fields);
-// Returns the row's key as an index spells it.
+// Returns the field as an index spells it in a key.
 std::string KeyOf(const Field& field);
 
 }  // namespace unplug::oracle

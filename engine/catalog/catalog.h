@@ -75,7 +75,7 @@ class CatalogEditor {
   // One of these follows the end of the transaction, before its locks are released.
   void Publish();
   void Discard();
-  // Drops them at the end of the session.
+  // Drops the session's temporary tables, at its end.
   void DropTemporaryTables();
 
  private:

@@ -37,7 +37,7 @@ class DescriptorPool {
         if (!Reopen()) return -1;
       }
     }
-    // The same for a call that changes the file.
+    // Does what Use does, for a call that changes the file.
     template <typename Call>
     int64_t Change(const Call& call) {
       return Use([&](int descriptor) {

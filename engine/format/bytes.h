@@ -21,8 +21,8 @@ using ByteBuffer = std::vector<uint8_t>;
 template <typename T>
 concept Stored = std::has_unique_object_representations_v<T>;
 
-// Throws for a read past the end. Readers validate lengths first, so an overrun here is a bug and
-// not a sign of a damaged file.
+// Throws for an access past the end. Readers validate lengths first, so an overrun here is a bug
+// and not a sign of a damaged file.
 [[noreturn, gnu::noinline]] inline void ThrowOverrun() {
   throw std::out_of_range("access past the end of a byte span");
 }

@@ -27,7 +27,7 @@ enum class RecordType : uint8_t {
   kIndexLink,      // the parent gets its link, and the left half's split is finished
   kIndexHalfDead,  // the parent loses its link, and the leaf is marked
   kIndexUnlink,    // the left sibling loses its link, and the leaf is deleted
-  // Ends each write of the WAL. body: the Lsn up to which the WAL was durable before that write
+  // Ends the first write after a flush. body: the Lsn up to which that flush made the WAL durable
   kFlushMark,
 };
 inline constexpr RecordType kLastRecordType = RecordType::kFlushMark;

@@ -14,7 +14,7 @@ constexpr int kMaxRequests = 3;
 
 using Options = std::vector<std::pair<std::string, std::string>>;
 
-// Such as "-c work_mem=1MB".
+// Adds the settings of a command line, such as "-c work_mem=1MB".
 void AddCommandLine(const std::string& line, Options& options) {
   std::istringstream words(line);
   for (std::string word; words >> word;) {

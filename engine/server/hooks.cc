@@ -19,7 +19,7 @@ std::unique_ptr<MessageHook> HookOf(Function function) {
   return std::make_unique<Hook>(std::move(function));
 }
 
-// On one line, and harmless to a terminal.
+// Returns the start of the bytes as text that fits on one line and is harmless to a terminal.
 std::string Printable(std::string_view bytes) {
   constexpr size_t kMaxBytes = 200;
   std::string text;

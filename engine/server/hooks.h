@@ -30,7 +30,7 @@ using Hooks = std::vector<std::unique_ptr<MessageHook>>;
 // SQL.
 std::optional<std::string> CommandOf(const Message& message);
 
-// Passes a line for each message.
+// Calls `print` with a line for each message.
 std::unique_ptr<MessageHook> MakeTraceHook(std::function<void(const std::string&)> print);
 // Answers !ping with pong.
 std::unique_ptr<MessageHook> MakePingHook();

@@ -19,7 +19,7 @@ void ServeStandby(Host& host, int64_t request, Fields& fields, Wire& wire);
 
 // Copies the primary, on the standby. Both throw kLinkDown where trying again may help.
 void SeedFrom(Stream& primary, Env& env);
-// Calls `on_message` for each. Returns once the standby has been promoted.
+// Replays the primary's WAL until the standby is promoted. Calls `on_message` after each message.
 void Follow(Stream& primary, Database& database, const std::function<void()>& on_message);
 
 }  // namespace unplug::engine

@@ -18,7 +18,7 @@ enum Oid : uint16_t {
   kVarcharOid = 1043
 };
 
-// -1 where it varies.
+// Returns the length of the type's binary form, or -1 where it varies.
 int64_t BytesOfType(Type type) {
   if (type == Type::kBoolean) return 1;
   if (type == Type::kInt) return sizeof(int32_t);

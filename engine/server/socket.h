@@ -40,7 +40,7 @@ class Socket final : public Stream {
   int descriptor() const { return descriptor_.get(); }
 
  private:
-  // Waits for input, and returns false if the time runs out first.
+  // Waits for the poll `event`, and returns false if the time runs out first.
   bool Await(int16_t event, int64_t timeout_ms) const;
   // After a call that failed: waits until it is worth repeating, or throws.
   void AwaitRetry(int16_t event) const;

@@ -41,7 +41,7 @@ class ThreadPool {
   };
 
   void Work(Worker& worker);
-  // Waits for a job, and returns false if the thread is not needed any more.
+  // Waits for a turn, and returns false if the thread is not needed any more.
   bool AwaitTurn(Worker& worker);
   // These two need the mutex.
   void PassTurn(Worker& worker);

@@ -18,7 +18,7 @@ inline constexpr size_t kMaxMessageBytes = size_t{16} << 20;
 inline constexpr size_t kMaxStartupBytes = 10'000;
 inline constexpr int64_t kProtocol3 = 3 << 16;
 
-// Both calls throw kLinkDown if the other end has failed, or makes no progress for too long.
+// Read and Write throw kLinkDown if the other end has failed, or makes no progress for too long.
 class Stream {
  public:
   virtual ~Stream() = default;

@@ -16,7 +16,7 @@ Persistence PersistenceOf(const PgQuery__RangeVar& table) {
   return *table.relpersistence == 'u' ? Persistence::kUnlogged : Persistence::kLogged;
 }
 
-// As PostgreSQL would call it.
+// Returns a free name for the index, as PostgreSQL would choose it.
 std::string NameFor(Session& session, const Table& table, const Index& index, const char* ending) {
   std::string stem = table.name;
   for (const size_t column :

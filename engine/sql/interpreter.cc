@@ -8,7 +8,7 @@
 namespace unplug::engine {
 namespace {
 
-// Nothing for any other kind of statement.
+// Runs an INSERT, UPDATE or DELETE and returns its tag. Returns nothing for any other statement.
 std::optional<std::string> RunModification(const Context& context, const SqlNode& statement) {
   switch (statement.node_case) {
     case PG_QUERY__NODE__NODE_INSERT_STMT:

@@ -76,7 +76,7 @@ size_t ByteOfCharacter(const std::string& text, size_t characters_before) {
   return at;
 }
 
-// For a comment or a quotation that is not closed.
+// Returns the text that reopens a comment or a quotation that is not closed.
 std::string OpenerOf(std::string_view token) {
   if (token.starts_with('$')) return std::string(token.substr(0, token.find('$', 1) + 1));
   if (!token.starts_with("/*")) return std::string(token.substr(0, token.find_first_of("'\"") + 1));

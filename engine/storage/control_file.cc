@@ -15,7 +15,7 @@ uint32_t ControlCrc(const Control& control) {
   return Crc32c(BytesOf(control).first(ControlBytes(control.version)).subspan(kControlCrcStart));
 }
 
-// Syncs it unless `site` is null.
+// Writes the control file with its CRC, and syncs it unless `site` is null.
 void WriteSector(const DiskFile& file, Control control, const char* site) {
   control.crc = ControlCrc(control);
   Sector sector{};

@@ -59,7 +59,7 @@ class ForkFile {
   void RemoveFiles();
 
   Latch& extension_latch() { return extension_latch_; }
-  // Returns the clients that wait for the extension latch.
+  // Returns the number of clients that wait for the extension latch.
   std::atomic<uint32_t>& extension_waiters() { return extension_waiters_; }
 
  private:

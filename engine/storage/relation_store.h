@@ -58,7 +58,7 @@ class RelationStore {
   RelationStore(DataDirectory& directory, const Geometry& geometry, Inventory inventory = {});
 
   // These five are for the one task that recovers, or that replays on a standby.
-  // The relation with this id, whether or not it has files.
+  // Returns the relation with this id, whether or not it has files.
   RelationPtr Open(RelationId id);
   // Returns the one that has been opened under this number, if any.
   RelationPtr Find(uint32_t number);
@@ -71,15 +71,15 @@ class RelationStore {
 
   // Returns a new relation under the lowest free number, with no files yet.
   RelationPtr Allocate(Persistence persistence = Persistence::kLogged);
-  // Does no I/O. Nobody may use the relation afterwards.
+  // Marks the relation for removal by a checkpoint, with no I/O. Nobody may use it afterwards.
   void Drop(const RelationPtr& relation);
 
   std::vector<RelationPtr> dropped();
   // Returns all relations, with the dropped ones.
   std::vector<RelationPtr> all();
 
-  // Writes the entries of the forks that `scope` covers, and of the relations that nobody has
-  // opened.
+  // Returns the inventory's entries for the forks that `scope` covers, and for the relations that
+  // nobody has opened.
   ByteBuffer StoreInventory(const CheckpointScope& scope, Lsn redo);
   // Syncs what was written, grown, created or truncated in the forks that `scope` covers.
   void SyncRequested(const CheckpointScope& scope);

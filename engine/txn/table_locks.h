@@ -74,7 +74,7 @@ class TableLocks {
 
   explicit TableLocks(Env& env) : env_(env), latch_(env) {}
 
-  // Returns the locks that are held now.
+  // Returns the number of locks that are held now.
   uint64_t Count();
 
  private:

@@ -75,7 +75,7 @@ class Transactions {
  private:
   void Leave(Transaction& txn, Outcome outcome);
   // These need the latch.
-  // The next id if none is running.
+  // Returns the oldest running transaction, or the next id if none is running.
   TxnId OldestRunning() const;
   void Share(Transaction& txn);
   void BuildSnapshot();

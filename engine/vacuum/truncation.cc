@@ -52,7 +52,7 @@ void TruncateHeap(const Heap& heap, BlockNumber blocks) {
 
 void RedoTruncation(BufferPool& pool, Relation& relation, BlockNumber blocks) {
   pool.physical_log().FlushAll();
-  // As above: a standby's readers and its restart points would go on with the old pages.
+  // After a failed cut, a standby's readers and its restart points would go on with the old pages.
   const auto cut = [&] { CutForks(pool, relation, blocks); };
   pool.env().HasBug(Bug::kReplayedTruncationFails) ? cut() : pool.halt().Critical(cut);
   RequestSyncs(relation);

@@ -68,7 +68,7 @@ class Wal {
   Lsn redo() const { return redo_.load(); }
   // Returns how far a standby may be given the log.
   Lsn shippable() const;
-  // Returns the condition that is notified when that has moved on.
+  // Returns the signal that is notified after each flush.
   Signal& flushed() { return flushed_; }
   WalSegments& segments() const { return segments_; }
 
@@ -89,7 +89,7 @@ class Wal {
     constexpr uint64_t kDropsPerCheckpoint = 128;
     CountTowardsCheckpoint(bytes + options_.checkpoint_bytes / kDropsPerCheckpoint);
   }
-  // Returns the condition that is notified when a checkpoint becomes due.
+  // Returns the signal that is notified when a checkpoint becomes due.
   Signal& growth() { return growth_; }
 
   // Returns the gate that is held from a commit's record until the commit log has it.

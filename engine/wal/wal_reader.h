@@ -24,7 +24,7 @@ class WalReader {
   std::optional<WalRecord> Next();
 
   // These four are for a segmented log, once Next has returned nothing.
-  // The error for a segment that ended the log by being cut or missing, if one did.
+  // Returns the error for a segment that ended the log by being cut or missing, if one did.
   std::optional<Error> LackOfSegment();
   // Returns a position before which the record that failed lies wholly.
   Lsn EndOfBadRecord();

@@ -1,4 +1,4 @@
-// A key-value store that is one log. It has a bug, which docs/library.md finds and fixes.
+// A key-value store that is one log. It has a bug, which docs/guides/cpp.md finds and fixes.
 #pragma once
 
 #include <unplug/files.h>

@@ -14,17 +14,13 @@ namespace {
 constexpr uint64_t kMaxPartialFileBytes = uint64_t{16} << 40;
 constexpr size_t kMaxNamelessFiles = 64;
 
-// Returns an empty path for the root of all.
+// Returns the innermost directory that holds all of these, or an empty path if that is "/".
 std::string CommonAncestor(const std::vector<std::string>& directories) {
   std::string common = directories.at(0);
   for (const std::string& directory : directories) {
     while (!IsWithin(directory, common)) common.erase(common.rfind('/'));
   }
   return common;
-}
-
-bool IsNode(const struct stat& status) {
-  return S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) || S_ISLNK(status.st_mode);
 }
 
 Descriptor OpenToPass(int dir, const std::string& name) {
@@ -34,12 +30,6 @@ Descriptor OpenToPass(int dir, const std::string& name) {
 std::pair<uint64_t, int64_t> StampOf(const struct stat& status) {
   // Opening an empty file with O_TRUNC changes its time, and is not journalled.
   return {status.st_size, status.st_size == 0 ? 0 : ModificationTimeOf(status)};
-}
-
-struct stat StatusOfOpen(int file) {
-  struct stat status{};
-  Checked(fstat(file, &status), "look at a file");
-  return status;
 }
 
 }  // namespace
@@ -266,7 +256,7 @@ void PartialTracker::Relearn(Inode inode, const struct stat& status) {
   known.stamp = StampOf(status);
   EditImages([&](Image& image) {
     Node& node = image.Edit(inode);
-    node.access = Access{status.st_mode & ALLPERMS, status.st_uid, status.st_gid};
+    node.access = AccessOf(status);
     node.modified = ModificationTime{ModificationTimeOf(status)};
     node.content = {};
     if (known.is_regular) node.content.Resize(status.st_size);
@@ -275,8 +265,7 @@ void PartialTracker::Relearn(Inode inode, const struct stat& status) {
 
 void PartialTracker::CompareStatus(Inode inode, const struct stat& status) {
   const Known& known = known_.at(inode);
-  const bool is_same = image().Get(inode).access ==
-                           Access{status.st_mode & ALLPERMS, status.st_uid, status.st_gid} &&
+  const bool is_same = image().Get(inode).access == AccessOf(status) &&
                        (!known.is_regular || known.stamp == StampOf(status));
   if (is_same || known.changers > 0) return;
   const std::string path = image().Get(inode).label;
@@ -385,7 +374,8 @@ void PartialTracker::LookAgain() {
 void PartialTracker::CompareBytes(Inode inode) {
   const Known& known = known_.at(inode);
   const std::string path = image().Get(inode).label;
-  if (known.changers > 0 || known.blocks.empty() || !StatusOf(inode)) return;
+  const std::optional<struct stat> status = StatusOf(inode);
+  if (known.changers > 0 || known.blocks.empty() || !status) return;
   const Descriptor file =
       OpenToRead(AT_FDCWD, known.removed ? known.removed.path() : root() + path);
   const FileContent& content = image().Get(inode).content;
@@ -397,7 +387,7 @@ void PartialTracker::CompareBytes(Inode inode) {
     return;
   unrecorded_changes_.emplace_back(known.id, path);
   KeepPathTo(path);
-  Relearn(inode, StatusOf(inode).value());
+  Relearn(inode, *status);
 }
 
 }  // namespace unplug::faults

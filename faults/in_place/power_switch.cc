@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 
 #include "faults/model/plan_chooser.h"
 #include "faults/process/kill_call.h"
@@ -11,7 +10,7 @@
 namespace unplug::faults {
 namespace {
 
-// A summary keeps so many of one power loss. Its log has all.
+// A summary keeps so many calls of one power loss. Its log has all.
 constexpr size_t kMaxCallsKept = 50;
 
 std::set<FileId> OwnStreams() {
@@ -41,10 +40,7 @@ PowerSwitch::PowerSwitch(PowerSwitchOptions options, const Command& command)
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   recorder_.Start(command, Recorder::Role::kSilent);
   // Only now, so that the command keeps the limit that it was given.
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
+  RaiseOpenFileLimit();
 }
 
 void PowerSwitch::Work(std::chrono::milliseconds longest, std::vector<pollfd> others) {

@@ -8,7 +8,7 @@
 
 namespace unplug::faults {
 
-// Returns zeros if the descriptor is closed.
+// Returns the file that the task has open under this descriptor, or zeros if it is closed.
 FileId FileOfDescriptor(pid_t task, int descriptor);
 
 struct Process {

@@ -44,7 +44,7 @@ class Rewriter {
     for (const Link& link : new_links_) {
       if (!Stays(link, now_)) Give(link);
     }
-    // A directory's mode may lock us out of what lies in it, so that comes first.
+    // A directory's mode may lock us out of what lies in it, so children come first.
     std::set<Inode> done;
     for (auto link = new_links_.rbegin(); link != new_links_.rend(); ++link) {
       const Inode inode = link->node;
@@ -114,14 +114,16 @@ class Rewriter {
   }
 
   void Move(Inode inode, const DirectoryName& from, const DirectoryName& to) {
-    // Its name for its parent changes too.
+    // Moving a directory rewrites its "..", which takes the right to change it.
     if (now_.Get(inode).is_directory) EnterToChange(inode);
     const auto source = EnterToChange(from.directory);
     const auto destination = EnterToChange(to.directory);
     log_(fmt::format("move {} to {}", PathOf(from), PathOf(to)));
-    Checked(renameat2(source->get(), from.name.c_str(), destination->get(), to.name.c_str(),
-                      RENAME_NOREPLACE),
-            "move", PathOf(from));
+    // NFS has no RENAME_NOREPLACE.
+    if (faccessat(destination->get(), to.name.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+      throw std::runtime_error(fmt::format("\"{}\" has appeared during a power loss", PathOf(to)));
+    Checked(renameat(source->get(), from.name.c_str(), destination->get(), to.name.c_str()), "move",
+            PathOf(from));
     places_[inode] = to;
   }
 
@@ -201,8 +203,18 @@ class Rewriter {
         was.attributes == node.attributes && !needs_traits_.contains(inode))
       return;
     log_("set the mode, owner, attributes and time of " + path);
-    if (inode == kRootInode) return WriteTraits(handle.get(), ".", was, node);
-    WriteTraits(Enter(places_.at(inode).directory)->get(), places_.at(inode).name, was, node);
+    Traits from = was;
+    Traits to = node;
+    // An attribute that the crash leaves alone may have been changed by others since we read it.
+    for (const auto& [name, value] : was.attributes) {
+      if (remade_.contains(inode) || !to.attributes.contains(name) ||
+          to.attributes.at(name) != value)
+        continue;
+      from.attributes.erase(name);
+      to.attributes.erase(name);
+    }
+    if (inode == kRootInode) return WriteTraits(handle.get(), ".", from, to);
+    WriteTraits(Enter(places_.at(inode).directory)->get(), places_.at(inode).name, from, to);
   }
 
   const PartialTracker& tracker_;

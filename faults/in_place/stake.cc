@@ -1,5 +1,6 @@
 #include "faults/in_place/stake.h"
 
+#include <fcntl.h>
 #include <sys/statvfs.h>
 
 #include "faults/in_place/sharing.h"
@@ -103,6 +104,13 @@ class StakeFinder {
     return tracker_.NameCountOf(inode) > 0 || tracker_.RemovedFile(inode) != nullptr;
   }
 
+  bool IsLockedByChattr(Inode inode) const {
+    struct statx status{};
+    statx(AT_FDCWD, (tracker_.root() + tracker_.image().Get(inode).label).c_str(),
+          AT_SYMLINK_NOFOLLOW, 0, &status);
+    return (status.stx_attributes & (STATX_ATTR_APPEND | STATX_ATTR_IMMUTABLE)) != 0;
+  }
+
   // Whether the file's bytes and traits are ours to change. Some of its names may lie outside, it
   // may be another user's, or the kernel may refuse since it is a running program.
   bool MayRewrite(Inode inode) {
@@ -111,7 +119,7 @@ class StakeFinder {
     const std::optional<struct stat> status = tracker_.StatusOf(inode);
     if (programs_.empty()) programs_ = RunningPrograms(knowledge_.tasks);
     return known->second = status && (geteuid() == 0 || status->st_uid == geteuid()) &&
-                           !programs_.contains(IdOf(*status)) &&
+                           !programs_.contains(IdOf(*status)) && !IsLockedByChattr(inode) &&
                            (S_ISDIR(status->st_mode) ||
                             std::cmp_less_equal(status->st_nlink, tracker_.NameCountOf(inode)));
   }
@@ -160,6 +168,7 @@ class StakeFinder {
       return !MayRewrite(entry.inode) ||
              !TakeRoom(entry.inode, entry.file_length_before - std::min(entry.file_length_before,
                                                                         entry.file_length_after));
+    if (IsLockedByChattr(entry.owner()) || IsLockedByChattr(entry.inode)) return true;
     return std::ranges::any_of(
         std::array{entry.inode, entry.replaced.value_or(entry.inode)}, [&](Inode inode) {
           const Node& node = tracker_.image().Get(inode);

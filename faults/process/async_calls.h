@@ -85,7 +85,7 @@ class AsyncCalls {
   void BeginRest();
   void Finish(Split& split, int64_t result, bool may_hide);
   bool IsOnlyThread(pid_t task) const;
-  // Unless `all`, only those that have a test, and pass it.
+  // Takes results for seen: `all` of them, or else those whose test says so.
   void Settle(bool all);
   void SettleUntested();
   void SettleIf(const std::function<bool(const Unseen&)>& is_seen);

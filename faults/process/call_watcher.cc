@@ -103,7 +103,7 @@ CallWatcher::CallWatcher(const std::string& directory, BlockStore& store, Memory
     stat(path.c_str(), &status);
     if (const std::optional<DirectoryTracker::File> file = tracker_->Open(path, status);
         file && file->inode == inode)
-      mapped_[inode] = {*file, status.st_ino, mapped.writable, mapped.origin};
+      mapped_[inode] = {*file, IdOf(status), mapped.writable, mapped.origin};
   }
 }
 

@@ -106,7 +106,7 @@ class CallWatcher {
   enum class Look : uint8_t { kIfCheap, kAll, kAllAndPrune };
   struct MappedFile {
     DirectoryTracker::File file;
-    ino_t number = 0;
+    FileId id;
     bool writable = false;
     Origin origin;
     int calls_in_flight = 0;  // that map it, and so do not show in /proc yet

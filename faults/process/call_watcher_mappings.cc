@@ -34,8 +34,12 @@ std::vector<Entry> CallWatcher::SyncsOfRange(const Tracee& tracee, const FileCal
   if (mapped_.empty()) return syncs;
   const uint64_t end = (*call.offset + call.length + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
   for (const Tracee::Mapping& mapping : tracee.SharedMappings(tracker_->directory())) {
-    const auto file = std::ranges::find(mapped_, mapping.inode,
-                                        [](const auto& entry) { return entry.second.number; });
+    auto file = std::ranges::find(mapped_, FileId(mapping.device, mapping.inode),
+                                  [](const auto& entry) { return entry.second.id; });
+    // On some file systems a mapping shows another device than its file does.
+    if (file == mapped_.end())
+      file = std::ranges::find(mapped_, mapping.inode,
+                               [](const auto& entry) { return entry.second.id.second; });
     if (file == mapped_.end() || !is_synced(mapping)) continue;
     const uint64_t start = std::max(mapping.start, *call.offset);
     syncs.push_back({.inode = file->first,
@@ -59,7 +63,7 @@ std::optional<CallWatcher::Watch> CallWatcher::OnMap(const Tracee& tracee, const
     listener_->OnMapping(tracee.task(), file->inode);
   }
   MappedFile& mapped = mapped_[file->inode];
-  mapped = {*file, status.st_ino, mapped.writable, OriginOf(tracee, "a store through mmap"),
+  mapped = {*file, IdOf(status), mapped.writable, OriginOf(tracee, "a store through mmap"),
             mapped.calls_in_flight + 1};
   if (writable) MakeWritable(mapped);
   const auto finish = [this, inode = file->inode](Result) {
@@ -73,7 +77,7 @@ void CallWatcher::OnProtect(const Tracee& tracee, const FileCall& call) {
   if (std::ranges::all_of(mapped_, [](const auto& entry) { return entry.second.writable; })) return;
   for (const Tracee::Mapping& mapping : tracee.SharedMappings(tracker_->directory())) {
     for (auto& [inode, mapped] : mapped_) {
-      if (mapped.number == mapping.inode && Overlap(mapping, call)) MakeWritable(mapped);
+      if (mapped.id.second == mapping.inode && Overlap(mapping, call)) MakeWritable(mapped);
     }
   }
 }
@@ -109,7 +113,7 @@ void CallWatcher::LookAtMappings(Look look) {
   if (!prunes) return;
   std::erase_if(mapped_, [&](const auto& entry) {
     const MappedFile& mapped = entry.second;
-    const bool is_unmapped = !in_use.contains(mapped.number) && mapped.calls_in_flight == 0 &&
+    const bool is_unmapped = !in_use.contains(mapped.id.second) && mapped.calls_in_flight == 0 &&
                              entry.first != being_changed_;
     if (is_unmapped) LetGo(mapped);
     return is_unmapped;

@@ -14,9 +14,7 @@ namespace {
 constexpr size_t kMaxReaders = 128;
 
 uint64_t LengthOf(const DirectoryTracker::File& file) {
-  struct stat status{};
-  Checked(fstat(file.reader->get(), &status), "look at a file");
-  return status.st_size;
+  return StatusOfOpen(file.reader->get()).st_size;
 }
 
 void CountNames(const Image& image, Inode directory, std::map<Inode, int>& counts) {
@@ -100,9 +98,7 @@ void DirectoryTracker::RecogniseAllBelow(int dir, Inode directory) {
 std::optional<Inode> DirectoryTracker::Identify(const std::string& path,
                                                 const struct stat& status) {
   const auto found = inodes_.find(IdOf(status));
-  const bool is_node =
-      S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) || S_ISLNK(status.st_mode);
-  if (found == inodes_.end() || !is_node) return std::nullopt;
+  if (found == inodes_.end() || !IsNode(status)) return std::nullopt;
   // A file with no name is reached through a descriptor, which remembers where it was.
   if (name_counts_.at(found->second) > 0 ||
       ReadLink(path).value_or("").starts_with(directory_ + '/'))

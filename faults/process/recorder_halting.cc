@@ -34,6 +34,9 @@ void Recorder::Halt(const std::function<bool(pid_t)>& chooses) {
     Work(all_stand ? std::chrono::milliseconds(0) : kTimeBetweenLooks);
     all_stand = all_stand && before == tracer_.tasks();
   }
+  // A task may have seen the result of an asynchronous sync, and have told others, with no traced
+  // call.
+  async_.SettleAll();
   watcher_.CatchUp();
 }
 

@@ -286,7 +286,7 @@ class RingEnter final : public Submission {
   io_uring_sqe awaited_{};
   size_t awaited_index_ = 0;
   bool is_made_to_fail_ = false;
-  FileCall awaited_call_;   // its call
+  FileCall awaited_call_;
   uint32_t looked_at_ = 0;  // the results before this one are of other requests
 };
 

@@ -67,7 +67,7 @@ Unwound Unwind(Dwfl* session, pid_t task) {
   return unwound;
 }
 
-// In C++ they are often ten times as long as the name.
+// Drops the parameters, which in C++ are often ten times as long as the name.
 std::string WithoutParameters(const std::string& function) {
   int depth = 0;
   for (size_t at = function.rfind(')') + 1; at-- > 0;) {
@@ -119,8 +119,8 @@ void AddInlinedCalls(Dwarf_Die* unit, Dwarf_Addr address, std::vector<std::strin
   }
 }
 
-// At least one, which may be empty. Goes through the units, since clang writes no table of their
-// addresses.
+// Returns the source lines of the address: at least one, which may be empty. It goes through the
+// units, since clang writes no table of their addresses.
 std::vector<std::string> SourcesOf(Dwfl_Module* module, Dwarf_Addr address) {
   Dwarf_Addr bias = 0;
   for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(module, unit, &bias)) != nullptr;) {

@@ -23,7 +23,7 @@ constexpr uintptr_t kOptions = PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD | P
                                PTRACE_O_EXITKILL;
 constexpr int kReturnStop = SIGTRAP | 0x80;
 
-// Only root may do it and still let the program gain privileges.
+// Installs the filter. Only root may do that and still let the program gain privileges.
 bool Install(const sock_fprog& filter) {
   return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0 ||
          (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
@@ -216,7 +216,10 @@ std::optional<Tracer::Event> Tracer::OnStop(pid_t task, int status) {
   unsigned long other = 0;
   if (event != 0 && ptrace(PTRACE_GETEVENTMSG, task, nullptr, &other) == 0) {
     const auto number = static_cast<pid_t>(other);
-    if (event == PTRACE_EVENT_EXEC && number != task) tasks_.erase(number);
+    if (event == PTRACE_EVENT_EXEC && number != task) {
+      tasks_.erase(number);
+      halted_.erase(number);
+    }
     // A new task may have come and gone already.
     siginfo_t info{};
     if (event != PTRACE_EVENT_EXEC &&

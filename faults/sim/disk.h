@@ -1,7 +1,6 @@
 // The simulated file system that a workload runs on.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 

@@ -12,7 +12,7 @@
 
 namespace unplug::faults {
 
-// Becomes readable when the process has ended.
+// Returns a descriptor that becomes readable when the process has ended.
 inline Descriptor OpenProcess(pid_t process) {
   return Descriptor(static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
 }

@@ -1,6 +1,7 @@
 // An open file descriptor, and the errors of system calls.
 #pragma once
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -49,6 +50,14 @@ class Descriptor {
  private:
   int number_ = -1;
 };
+
+// Lets this process open as many files as its hard limit allows.
+inline void RaiseOpenFileLimit() {
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+}
 
 // Returns the bytes read, which are fewer than asked only at the end of the file.
 inline size_t ReadAt(int file, uint64_t offset, MutableBytes into) {

@@ -6,7 +6,6 @@
 #include <linux/loop.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -87,10 +86,7 @@ KernelDisk::KernelDisk(std::string_view filesystem, std::string dir, uint64_t da
   // Without the zeros that mkfs wrote, it is much quicker to copy.
   blank_ = Copy(blank_);
   // Playing keeps many files open.
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
+  RaiseOpenFileLimit();
 }
 
 uint64_t KernelDisk::image_bytes() const { return lseek(blank_.get(), 0, SEEK_END); }

@@ -15,7 +15,7 @@ bool Lacks(const Node& node, mode_t bits) {
   return node.access && (node.access->mode & bits) != bits;
 }
 
-// Makes the file, if it is not there.
+// Turns the file from `was` into `node`. It makes the file, if that is not there.
 void Patch(int directory, const std::string& name, const Node& was, const Node& node) {
   if (Lacks(was, S_IWUSR) || Lacks(node, S_IWUSR)) fchmodat(directory, name.c_str(), S_IWUSR, 0);
   const Descriptor file(

@@ -136,7 +136,7 @@ class Player {
     }
   }
 
-  // For a new inode too.
+  // Gives the inode the entry's traits, also if the entry has just made it.
   int SetTraits(const Entry& entry) const {
     const int file = Of(entry.inode);
     const std::string path = open_.at(entry.inode).path();

@@ -3,16 +3,11 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <linux/limits.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
-#include <sys/uio.h>
-#include <sys/xattr.h>
 
 #include <algorithm>
-#include <chrono>
 #include <climits>
-#include <cstring>
 #include <filesystem>
 
 #include "faults/system/mirror.h"
@@ -21,9 +16,6 @@ namespace unplug::faults {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr uint64_t kBlocksPerRead = 64;
-constexpr size_t kBlocksPerWrite = 256;
 
 FileContent MapFile(const fs::path& path) {
   FileContent content;
@@ -133,7 +125,7 @@ std::optional<std::string> DifferenceBelow(int directory, const Image& image, In
   return fmt::format("\"{}{}\" has gone", prefix, unseen.begin()->first);
 }
 
-// Nothing if it cannot be read.
+// Returns the directory's names, or nothing if it cannot be read.
 std::optional<std::vector<std::string>> TryListNames(int directory) {
   if (lseek(directory, 0, SEEK_SET) < 0) return std::nullopt;
   std::vector<std::string> names;
@@ -154,60 +146,6 @@ bool IsMountPoint(int directory, const std::string& name) {
   struct statx status{};
   return statx(directory, name.c_str(), AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
          (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
-}
-
-std::string PathBelow(int directory, const std::string& name) {
-  return fmt::format("/proc/self/fd/{}/{}", directory, name);
-}
-
-// Leaves out those that we may not read.
-Attributes ReadAttributes(const std::string& path, bool follows) {
-  const auto list = follows ? listxattr : llistxattr;
-  const auto get = follows ? getxattr : lgetxattr;
-  Attributes attributes;
-  if (list(path.c_str(), nullptr, 0) <= 0) return attributes;
-  std::string names(XATTR_LIST_MAX, '\0');
-  std::string value(XATTR_SIZE_MAX, '\0');
-  const ssize_t size = list(path.c_str(), names.data(), names.size());
-  for (ssize_t at = 0; at < size; at += static_cast<ssize_t>(std::strlen(&names[at])) + 1) {
-    if (const ssize_t length = get(path.c_str(), &names[at], value.data(), value.size());
-        length >= 0)
-      attributes[&names[at]] = value.substr(0, length);
-  }
-  return attributes;
-}
-
-Traits TraitsOf(const struct stat& status, Attributes attributes) {
-  return {.is_directory = S_ISDIR(status.st_mode),
-          .access = Access{status.st_mode & ALLPERMS, status.st_uid, status.st_gid},
-          .attributes = std::move(attributes),
-          .modified = ModificationTime{ModificationTimeOf(status)}};
-}
-
-// Those outside "user." take rights that we may lack, as an owner does.
-void WriteAttributes(const std::string& path, const Attributes& was, const Attributes& wanted) {
-  for (const auto& [name, value] : was) {
-    if (!wanted.contains(name)) lremovexattr(path.c_str(), name.c_str());
-  }
-  for (const auto& [name, value] : wanted) {
-    if (lsetxattr(path.c_str(), name.c_str(), value.data(), value.size(), 0) != 0 &&
-        name.starts_with("user."))
-      ThrowErrno("give a file of a crash state the attribute", name);
-  }
-}
-
-void WriteBlocks(int file, const FileContent& content, uint64_t first, uint64_t end) {
-  std::vector<iovec> pieces;
-  size_t bytes = 0;
-  for (uint64_t index = first; index < end; ++index) {
-    const size_t length = std::min(kBlockBytes, content.length() - index * kBlockBytes);
-    pieces.push_back({const_cast<uint8_t*>(content.block(index).bytes().data()), length});
-    bytes += length;
-  }
-  errno = ENOSPC;  // of a short write
-  if (pwritev(file, pieces.data(), static_cast<int>(pieces.size()),
-              static_cast<off_t>(first * kBlockBytes)) != static_cast<ssize_t>(bytes))
-    ThrowErrno("write a file of a crash state");
 }
 
 }  // namespace
@@ -239,10 +177,7 @@ Descriptor ResetDirectory(const std::string& path) {
   }
   Descriptor directory = OpenDirectory(path);
   EmptyDirectory(directory.get());
-  Attributes left = ReadAttributes(directory.path(), true);
-  std::erase_if(left,
-                [](const auto& attribute) { return attribute.first.starts_with("security."); });
-  WriteAttributes(PathBelow(directory.get(), "."), left, {});
+  ClearAttributes(directory);
   return directory;
 }
 
@@ -278,104 +213,6 @@ std::vector<std::string> ListNames(int directory) {
   if (!names) ThrowErrno("list a directory");
   std::ranges::sort(*names);
   return std::move(*names);
-}
-
-int64_t ModificationTimeOf(const struct stat& status) {
-  // 64 bits of nanoseconds reach about 292 years to either side of 1970.
-  constexpr int64_t kMaxSeconds = INT64_MAX / std::nano::den - 1;
-  return std::clamp<int64_t>(status.st_mtim.tv_sec, -kMaxSeconds, kMaxSeconds) * std::nano::den +
-         status.st_mtim.tv_nsec;
-}
-
-timespec ToTimespec(int64_t nanoseconds) {
-  const std::chrono::nanoseconds time(nanoseconds);
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
-  return {seconds.count(), (time - seconds).count()};
-}
-
-Traits ReadTraits(int node) {
-  struct stat status{};
-  Checked(fstat(node, &status), "look at a file");
-  return TraitsOf(status, ReadAttributes(fmt::format("/proc/self/fd/{}", node), true));
-}
-
-void WriteTraits(int directory, const std::string& name, const Traits& was, const Traits& wanted) {
-  if (const std::optional<Access>& access = wanted.access) {
-    // Only root can give a file away, and nobody else needs to.
-    if (access->owner != geteuid() || access->group != getegid() || geteuid() == 0)
-      std::ignore =
-          fchownat(directory, name.c_str(), access->owner, access->group, AT_SYMLINK_NOFOLLOW);
-    if (!was.attributes.empty() || !wanted.attributes.empty()) {
-      if (!wanted.is_symlink()) fchmodat(directory, name.c_str(), S_IRWXU, 0);
-      WriteAttributes(PathBelow(directory, name), was.attributes, wanted.attributes);
-    }
-  }
-  if (wanted.modified) {
-    const std::array times = {timespec{0, UTIME_OMIT}, ToTimespec(wanted.modified->nanoseconds)};
-    Checked(utimensat(directory, name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW),
-            "set the time of", name);
-  }
-  if (wanted.access && !wanted.is_symlink())
-    Checked(fchmodat(directory, name.c_str(), wanted.access->mode, 0), "set the mode of", name);
-}
-
-std::optional<Traits> ReadTraits(int directory, const std::string& name, struct stat& status) {
-  if (fstatat(directory, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return std::nullopt;
-  Traits traits = TraitsOf(status, ReadAttributes(PathBelow(directory, name), false));
-  if (S_ISLNK(status.st_mode)) {
-    std::array<char, PATH_MAX> target{};
-    traits.link_target.assign(
-        target.data(),
-        Checked(readlinkat(directory, name.c_str(), target.data(), target.size()), "read", name));
-  }
-  return traits.is_file() && !S_ISREG(status.st_mode) ? std::nullopt : std::optional(traits);
-}
-
-void ForEachBlock(int file, uint64_t first, uint64_t end,
-                  const std::function<void(uint64_t, Bytes)>& visit) {
-  std::vector<uint8_t> buffer(std::min(end - std::min(first, end), kBlocksPerRead) * kBlockBytes);
-  for (uint64_t index = first; index < end;) {
-    const off_t data = lseek(file, static_cast<off_t>(index * kBlockBytes), SEEK_DATA);
-    if (data < 0 && errno == ENXIO) return;
-    if (data > 0) index = std::min<uint64_t>(data / kBlockBytes, end);
-    const MutableBytes part(buffer.data(), std::min(end - index, kBlocksPerRead) * kBlockBytes);
-    std::ranges::fill(part.subspan(ReadAt(file, index * kBlockBytes, part)), 0);
-    for (size_t at = 0; at < part.size(); at += kBlockBytes, ++index)
-      visit(index, part.subspan(at, kBlockBytes));
-  }
-}
-
-std::vector<uint64_t> ChangedBlocks(int file, const FileContent& content, uint64_t first,
-                                    uint64_t end) {
-  const uint64_t zeros = Block().hash();
-  std::vector<uint64_t> changed;
-  const auto compare = [&](uint64_t index, uint64_t hash) {
-    if (hash != (index < content.block_count() ? content.block(index).hash() : zeros))
-      changed.push_back(index);
-  };
-  uint64_t next = first;
-  ForEachBlock(file, first, end, [&](uint64_t index, Bytes bytes) {
-    for (; next < index; ++next) compare(next, zeros);
-    compare(next++, Hash(bytes));
-  });
-  for (; next < end; ++next) compare(next, zeros);
-  return changed;
-}
-
-void PatchFile(int file, const FileContent& was, const FileContent& wanted, std::string_view name) {
-  if (wanted.length() != was.length())
-    Checked(ftruncate(file, static_cast<off_t>(wanted.length())), "resize", name);
-  const Block zeros;
-  const auto differs = [&](uint64_t index) {
-    const Block& old = index < was.block_count() ? was.block(index) : zeros;
-    return !old.Shares(wanted.block(index)) && old.hash() != wanted.block(index).hash();
-  };
-  for (uint64_t first = 0, end = 0; first < wanted.block_count();
-       first = std::max(end, first + 1)) {
-    end = first = wanted.SkipShared(was, first);
-    while (end < wanted.block_count() && end - first < kBlocksPerWrite && differs(end)) ++end;
-    if (end > first) WriteBlocks(file, wanted, first, end);
-  }
 }
 
 Image ReadDirectory(int root, BlockStore& store, std::map<FileId, Inode>& inodes) {

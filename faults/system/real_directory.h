@@ -3,11 +3,12 @@
 
 #include <sys/stat.h>
 
-#include <functional>
 #include <string>
 
 #include "faults/model/image.h"
 #include "faults/system/block_store.h"
+#include "faults/system/real_blocks.h"
+#include "faults/system/real_traits.h"
 
 namespace unplug::faults {
 
@@ -23,47 +24,25 @@ void WriteDirectory(Image image, const std::string& path);
 
 // Checking and saving a file takes a step for each block, holes too.
 inline constexpr uint64_t kMaxFileBytes = uint64_t{8} << 30;
-// Throws std::runtime_error past the limit.
+// Throws std::runtime_error if the named file is longer than `most`.
 void CheckFileLength(uint64_t length, std::string_view name, uint64_t most = kMaxFileBytes);
 
-using FileId = std::pair<dev_t, ino_t>;
-inline FileId IdOf(const struct stat& status) { return {status.st_dev, status.st_ino}; }
-
 Descriptor OpenDirectory(const std::string& path);
-// Follows a symlink, such as one of /proc. Nothing if it fails.
+// Opens the name for reading. It follows a symlink, such as one of /proc, and returns no descriptor
+// if it fails.
 Descriptor OpenToRead(int directory, const std::string& name);
 // Returns the directory's names, in order.
 std::vector<std::string> ListNames(int directory);
-
-// Returns the traits of what has this name, or nothing if that is missing or is left out of images.
-std::optional<Traits> ReadTraits(int directory, const std::string& name, struct stat& status);
-// Returns those of the node that the descriptor stands for, which may be of O_PATH. A symlink has
-// no target here.
-Traits ReadTraits(int node);
-int64_t ModificationTimeOf(const struct stat& status);
-timespec ToTimespec(int64_t nanoseconds);
-// Gives the name the owner, attributes, mode and time of `wanted`. It has the attributes of `was`.
-void WriteTraits(int directory, const std::string& name, const Traits& was, const Traits& wanted);
-
-// Calls visit(index, bytes) for those blocks from `first` to before `end` that are not holes. The
-// last one is filled up with zeros.
-void ForEachBlock(int file, uint64_t first, uint64_t end,
-                  const std::function<void(uint64_t index, Bytes bytes)>& visit);
-// Returns the indexes of the blocks in that range at which the file differs from the content.
-std::vector<uint64_t> ChangedBlocks(int file, const FileContent& content, uint64_t first,
-                                    uint64_t end);
-
-// Gives the open file the wanted length, and writes the blocks in which the two contents differ.
-void PatchFile(int file, const FileContent& was, const FileContent& wanted, std::string_view name);
 
 // Returns the directory as an image, with all traits, and with hard links. `inodes` gets the
 // identity of each node.
 Image ReadDirectory(int root, BlockStore& store, std::map<FileId, Inode>& inodes);
 
-// Words for the first name or byte in which the directory differs from the image.
+// Returns words for the first name or byte in which the directory differs from the image.
 std::optional<std::string> FirstDifference(int root, const Image& image);
 
-// Detaches whatever is mounted below, and leaves alone what it cannot detach. Throws nothing.
+// Removes all that is in the directory. It detaches whatever is mounted below, and leaves alone
+// what it cannot detach. Throws nothing.
 void EmptyDirectory(int directory);
 // Makes an empty directory at the path, whatever a command has made of it.
 Descriptor ResetDirectory(const std::string& path);

@@ -26,7 +26,7 @@ std::string NoteOf(int id, const shmid_ds& segment) {
   return fmt::format("{} {} {}", id, segment.shm_cpid, segment.shm_ctime);
 }
 
-// Nothing unless it is a plain file that was made since then.
+// Returns the note for a file, or nothing unless it is a plain file that was made since then.
 std::optional<std::string> NoteOf(const std::string& path, timespec since = {}) {
   struct statx status{};
   if (statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_TYPE | STATX_INO | STATX_BTIME,

@@ -7,7 +7,8 @@
 
 namespace unplug::fuzz {
 
-// Nothing unless all of the text is digits, and the number fits.
+// Returns the number that the text spells, or nothing unless all of it is digits and the number
+// fits.
 template <typename T>
 std::optional<T> ParseNumber(std::string_view digits, int base) {
   T number = 0;

@@ -28,6 +28,7 @@ const faults::Profile& ParseProfile(std::string_view name, std::string_view flag
 // Splits it at commas and spaces.
 std::vector<std::string_view> SplitList(std::string_view list);
 
+// Returns the place of `word` among the names.
 size_t PlaceAmong(std::string_view flag, std::string_view word,
                   const std::vector<std::string_view>& names);
 // Returns the place of `word` among the items' names.

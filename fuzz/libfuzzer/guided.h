@@ -36,7 +36,7 @@ class GuidedFuzzer {
   GuidedFuzzer(const MakeTarget& make_target, Settings settings, std::span<uint8_t> counters,
                FaultLimits limits = {});
 
-  // Whether the input may join the corpus.
+  // Performs the input's run, and returns whether the input may join the corpus.
   bool Test(faults::Bytes input);
   // Both return the length of the new input, or zero if it has no room.
   size_t Mutate(faults::MutableBytes buffer, size_t length, uint64_t seed) const;

@@ -11,10 +11,9 @@
 namespace unplug::fuzz {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr int kProgressIntervalMs = 200;
-// So seldom does a run come from the backlog while there is time. It takes several times as long.
+// While there is time, one run in so many comes from the backlog, since such a run takes several
+// times as long.
 constexpr uint64_t kRunsPerOwedRun = 128;
 
 // Runs are numbered within the shard.
@@ -37,8 +36,7 @@ class Campaign {
   Summary Run() {
     for (Dispatch(); summary_.runs < std::min(next_, end_); Dispatch()) {
       Collect();
-      summary_.seconds =
-          seconds_before_ + std::chrono::duration<double>(Clock::now() - start_).count();
+      summary_.seconds = seconds_before_ + watch_.elapsed().count();
       if (summary_.seconds >= options_.time.count()) end_ = std::min(end_, next_);
       // Before the bookkeeping, so that no worker waits for that.
       Dispatch();
@@ -151,7 +149,7 @@ class Campaign {
   const CampaignOptions& options_;
   Summary summary_;
   const double seconds_before_;
-  const Clock::time_point start_ = Clock::now();
+  const Stopwatch watch_;
   std::deque<Slot> slots_;
   // Of the runs from the backlog so far, and of a guess before them.
   uint64_t owed_runs_ = 4;

@@ -51,7 +51,10 @@ bool SendMessage(int socket, const std::string& message) {
 
 std::optional<std::string> ReceiveMessage(int socket, int stall_ms) {
   uint64_t size = 0;
-  if (!Receive(socket, &size, sizeof(size), -1)) return std::nullopt;
+  auto* size_bytes = reinterpret_cast<char*>(&size);
+  if (!Receive(socket, size_bytes, 1, -1) ||
+      !Receive(socket, size_bytes + 1, sizeof(size) - 1, stall_ms))
+    return std::nullopt;
   std::string message(size, '\0');
   return Receive(socket, message.data(), size, stall_ms) ? std::optional(std::move(message))
                                                          : std::nullopt;

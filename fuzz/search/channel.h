@@ -9,7 +9,8 @@ namespace unplug::fuzz {
 
 // Sends a message, and returns false if the other end has gone.
 bool SendMessage(int socket, const std::string& message);
-// Waits for a message to begin. Nothing if the other end has gone, or stalls in the middle of it.
+// Waits for a message, and returns it. Returns nothing if the other end has gone, or stalls for
+// `stall_ms` once it has sent the length.
 std::optional<std::string> ReceiveMessage(int socket, int stall_ms = -1);
 
 // The descriptors stay open across exec.

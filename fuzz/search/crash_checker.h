@@ -46,7 +46,7 @@ class CrashChecker {
 // Takes from the plan the harms that `spares` picks, but for the losses that its other harms force.
 faults::CrashPlan Spare(const faults::DiskState& before, faults::CrashPlan plan,
                         const std::function<bool(const faults::Entry&)>& spares);
-// Does that for the operations on ignored files.
+// Takes from the plan, in the same way, the harms to ignored files.
 faults::CrashPlan SpareIgnored(const faults::DiskState& before, faults::CrashPlan plan);
 
 }  // namespace unplug::fuzz

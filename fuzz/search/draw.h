@@ -18,7 +18,7 @@ inline bool DrawOneIn(uint32_t odds) { return DrawBetween(1, odds) == 1; }
 
 inline uint64_t DrawSeed() { return *rc::gen::noShrink(rc::gen::arbitrary<uint64_t>()); }
 
-// Each order of magnitude is as likely as the next.
+// Draws a number from `low` to `high`. Each order of magnitude is as likely as the next.
 inline uint32_t DrawScaled(uint32_t low, uint32_t high) {
   const uint32_t bits = DrawBetween(0, static_cast<uint32_t>(std::bit_width(high - low)));
   return low +

@@ -38,7 +38,7 @@ struct RankedContext {
   std::shared_ptr<std::unordered_set<uint64_t>> keys = CrashSearchOptions().keys;
 };
 
-// The run has one life, with the step's error or schedule. Throws UnreliableJudge.
+// Performs the step. `run` has one life, with the step's error or schedule. Throws UnreliableJudge.
 RunResult PerformStep(const Target& target, const Run& run, RankedContext& context,
                       const RunOptions& options, const RankedStep& step);
 

@@ -18,7 +18,7 @@ struct TracedRun {
   std::vector<TraceEvent> lines;
 };
 
-TracedRun Watched(const Target& target, const Run& run, RunContext& context) {
+TracedRun PerformTraced(const Target& target, const Run& run, RunContext& context) {
   TracedRun traced;
   const auto note = [&](const TraceEvent& line) { traced.lines.push_back(line); };
   traced.result =
@@ -66,10 +66,10 @@ RunResult Perform(const Target& target, const Run& run, RunContext& context,
   if (second.digest == result.digest) return result;
 
   // Libraries set themselves up at their first use, so only the later performances must agree.
-  TracedRun later = Watched(target, run, context);
+  TracedRun later = PerformTraced(target, run, context);
   TracedRun again;
   for (int count = 0; count < kMaxComparisons; ++count) {
-    again = Watched(target, run, context);
+    again = PerformTraced(target, run, context);
     if (again.result.digest != later.result.digest) break;
   }
   const bool settled = again.result.digest == later.result.digest;

@@ -82,7 +82,7 @@ struct Confirmation {
 
 struct Finding {
   std::string id() const { return IdOf(failure); }
-  // Return the two sides of the check that failed. Neither is empty.
+  // These two return the sides of the check that failed. Neither is empty.
   std::string expected() const;
   const std::string& seen() const { return failure.seen.empty() ? failure.message : failure.seen; }
 

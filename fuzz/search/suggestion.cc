@@ -91,10 +91,10 @@ class Adviser {
       } else {
         return {{}, false, remedy->reason};
       }
-      remedy = Probe(syncs_, kStatesInAGlance);
+      remedy = SearchWith(syncs_, kStatesInAGlance);
       if (remedy) continue;
       Prune();
-      remedy = Probe(syncs_, UINT64_MAX);
+      remedy = SearchWith(syncs_, UINT64_MAX);
       // What only the whole budget has shown is never pruned at a glance.
       may_prune_ = false;
     }
@@ -146,7 +146,7 @@ class Adviser {
   }
 
   // Searches the recording with these syncs. Returns what to do about the defect that is left.
-  std::optional<Remedy> Probe(const std::vector<AddedSync>& syncs, uint64_t most_states) {
+  std::optional<Remedy> SearchWith(const std::vector<AddedSync>& syncs, uint64_t most_states) {
     const AmendedRecording amended = WithSyncs(checker_.recording(), syncs);
     steps_ = amended.steps;
     CrashSearch search(amended.recording, amended.recording->journal,
@@ -175,7 +175,7 @@ class Adviser {
     for (size_t index = 0; may_prune_ && index < syncs_.size() && syncs_.size() > 1;) {
       std::vector<AddedSync> fewer = syncs_;
       fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(index));
-      if (Probe(fewer, kStatesInAGlance)) {
+      if (SearchWith(fewer, kStatesInAGlance)) {
         ++index;
       } else {
         syncs_ = std::move(fewer);
@@ -190,7 +190,7 @@ class Adviser {
   std::vector<AddedSync> syncs_;
   bool may_prune_ = true;
   std::string remainder_;
-  // Of the latest probe.
+  // Of the latest SearchWith.
   std::vector<std::string> steps_;
   uint64_t states_ = 0;
   bool reached_floor_ = false;

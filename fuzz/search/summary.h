@@ -33,7 +33,7 @@ struct Group {
 struct RankedProgress {
   // Whether it has judged all that a pass needs.
   bool has_reached_floor() const { return coverage && crashes_left == 0 && runs_left == 0; }
-  // Returns that of all its recordings together.
+  // Returns the coverage of all its recordings together.
   std::optional<faults::Coverage> total_coverage() const;
   // Takes the share of a shard that ran beside this one.
   void Merge(const RankedProgress& other);
@@ -55,7 +55,8 @@ struct RankedProgress {
   std::optional<faults::Coverage> coverage;
   uint64_t floor_passed = 0;  // the crashes that a resume may leave out
 
-  // Of the further runs: its variants, and one for each injected error.
+  // Of the further runs: its variants, one for each injected error, and the floor's recoveries and
+  // later lives.
   uint64_t further_runs = 0;
   uint64_t further_runs_done = 0;
   uint64_t further_crashes = 0;  // that they have judged for the floor

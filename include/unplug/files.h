@@ -28,8 +28,8 @@ class File {
 
   // Opens a file that exists.
   static File Open(std::string_view path, Where where = Where::current());
-  // Makes it empty if it is missing, and otherwise keeps its bytes. The new name is durable only
-  // after SyncDirectory.
+  // Opens a file and keeps its bytes, or makes an empty one if it is missing. The new name is
+  // durable only after SyncDirectory.
   static File OpenOrCreate(std::string_view path, Where where = Where::current());
 
   // Returns the bytes read, which are fewer than asked only at the end of the file.
@@ -64,13 +64,13 @@ bool Exists(std::string_view path, Where where = Where::current());
 bool MakeDirectory(std::string_view path, Where where = Where::current());
 // Returns the names in a directory, sorted.
 std::vector<std::string> List(std::string_view directory, Where where = Where::current());
-// Replaces what `to` stands for.
+// Gives a file or a directory the name `to`, and replaces what had that name.
 void Rename(std::string_view from, std::string_view to, Where where = Where::current());
 // Gives a file a further name.
 void Link(std::string_view from, std::string_view to, Where where = Where::current());
 // Removes a file, or an empty directory.
 void Remove(std::string_view path, Where where = Where::current());
-// Makes the names in it durable.
+// Makes the names in a directory durable.
 void SyncDirectory(std::string_view path, Where where = Where::current());
 
 }  // namespace unplug

@@ -15,8 +15,8 @@ namespace unplug {
 // function that runs an operation.
 void Promise(std::string_view note = {});
 
-// For a store that acknowledges through a callback. Any task of this life may call the result, also
-// after the operation's function has returned.
+// Returns a function that makes that promise, for a store that acknowledges through a callback. Any
+// task of this life may call it, also after the operation's function has returned.
 [[nodiscard]] std::function<void()> PromiseLater(std::string note = {});
 
 // Marks a rare path. A result counts each probe's hits, and the scheduler likes to stall a task

@@ -77,7 +77,7 @@ class Condition {
   }
   // Waits, and returns false if the time ran out.
   bool wait_for(std::unique_lock<Mutex>& lock, Duration time);
-  // Returns whether it holds.
+  // Waits until the predicate holds or the time runs out, and returns whether it holds.
   template <typename Predicate>
   bool wait_for(std::unique_lock<Mutex>& lock, Duration time, Predicate holds) {
     for (const std::chrono::microseconds start = Now(); !holds();) {

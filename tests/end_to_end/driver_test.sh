@@ -18,6 +18,7 @@ several=('[workload]' 'keys-per-write = 4' 'value-bytes = 3000')
 scenario none "${several[@]}" 'clients = 3' 'actions = ["tidy"]' '[knobs]' 'verb = ["tidy"]' 'unused = [1, true, 2.5]'
 expect 0 '"verdict": "passed"' "${fuzz[@]}" --runs 4 --json
 holds '.crash_states > 30 and .operations.write > 0 and .operations.action > 0'
+expect 2 bogus "$unplug" fuzz --resume --target bogus
 expect 0 'going on after 4 runs' "$unplug" fuzz --resume --runs 5
 scenario unsure "${several[@]}"
 expect 0 '^Nothing found' "${fuzz[@]}" --runs 2

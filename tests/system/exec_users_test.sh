@@ -52,3 +52,11 @@ unshare --mount bash -euc 'mount -t tmpfs -o size=20m unplug-test d/dir
     rm -f d/dir/b
   done
   "$0" exec --dir d --out out -- sh -c "echo new >d/dir/new; sync d/dir; umount d/dir" 2>stderr' "$unplug" || fail "$(cat stderr)"
+
+# A file that only takes appends cannot be cut back, and so keeps them.
+fresh
+unlock() { chattr -a "$scratch/d/old"; }
+cleanups+=(unlock)
+chattr +a d/old
+suite 'start "echo more >>d/old; echo new >d/new"; kill -9 $victim; wait'
+expect_equal 'dir gone:gone old:old,more sub sub/inner:inner' "$(listing)"

@@ -1,4 +1,4 @@
-// Has the driver recover a state, read it and take new work, and holds that to the model.
+// Has the driver recover a state, read it and take new work, and reports the rows that it finds.
 #pragma once
 
 #include "fuzz/targets/driver/workspace.h"
@@ -13,7 +13,7 @@ struct StoreCheck {
 // Each failure's message starts with this, and a comma.
 inline constexpr std::string_view kAfterCrash = "after a crash";
 
-// What came of it.
+// What the driver has made of a state.
 struct Recovered {
   std::optional<faults::Failure> failure;  // the store does not open, or does not work
   oracle::Values rows;
@@ -22,7 +22,8 @@ struct Recovered {
   std::string log;                 // all that the driver has complained of
 };
 
-// Throws ProtocolError if the driver has printed what is no answer, and yet has ended well.
+// Has the driver open the state, read it, take new work and read it again. Throws ProtocolError if
+// the driver has printed what is no answer, and yet has ended well.
 Recovered Recover(Workspace& workspace, const faults::Image& state, StoreCheck check = {});
 // Does that for files that have had no crash, which the words name, and returns their rows. Throws
 // std::runtime_error if it fails.

@@ -7,7 +7,8 @@
 
 namespace unplug::fuzz::driver {
 
-// Only if it is a crash state that has failed.
+// The setting with the writes that a state is held to. A case has it only if it is a crash state
+// that has failed.
 inline constexpr const char* kWritesSetting = "writes";
 
 inline constexpr const char* kCrashInCreation = "crash-while-the-store-is-created";

@@ -95,7 +95,8 @@ class Client {
   void Commit();
   void Rollback();
 
-  // Both take a partitioned table for its partitions.
+  // These two tell the model of a change, and ask it for the rows that a scan must see. Both take a
+  // partitioned table for its partitions.
   void Record(oracle::Change::Kind kind, const std::string& name, oracle::Rows rows = {});
   oracle::Rows Expect(const std::string& name);
 

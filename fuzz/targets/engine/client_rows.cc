@@ -14,11 +14,27 @@ using engine::ErrorCode;
 using oracle::Change;
 using oracle::Violation;
 
-// By the class of its SQLSTATE: bad data, a broken constraint, a bad statement, or a limit.
+// Whether the class of the error's SQLSTATE is bad data, a broken constraint, a bad statement, or a
+// limit.
 bool BlamesTheInput(const engine::Error& error) {
   constexpr std::array<std::string_view, 4> kClasses = {"22", "23", "42", "54"};
   return std::ranges::count(kClasses, std::string_view(error.sqlstate(), 2)) > 0;
 }
+
+// Copies the table out, reads that text back, and returns what `hash` makes of each row.
+oracle::Rows CopyOutAndReadBack(engine::Session& session, const engine::TablePtr& table,
+                                const engine::CopyOptions& options,
+                                oracle::RowHash (*hash)(const engine::Row&)) {
+  engine::MemoryOutput output;
+  session.CopyTo(table, options, output);
+  engine::MemoryInput input(output.text);
+  oracle::Rows rows;
+  for (engine::CopyReader reader(input, options, table->schema); reader.Next();)
+    rows.push_back(hash(reader.row()));
+  return rows;
+}
+
+oracle::RowHash HashOfBody(const engine::Row& row) { return HashOf({row[kBodyColumn]}); }
 
 }  // namespace
 
@@ -88,27 +104,17 @@ void Client::CopyOut(const std::string& name) {
   if (options.columns.size() == 2) return CopyBodiesOut(name, options);
   options.columns.clear();
   const engine::TablePtr table = Open(name);
-  engine::MemoryOutput output;
-  session_.CopyTo(table, options, output);
-  engine::MemoryInput input(output.text);
-  oracle::Rows seen;
-  for (engine::CopyReader reader(input, options, table->schema); reader.Next();)
-    seen.push_back(HashOf(reader.row()));
+  const oracle::Rows seen = CopyOutAndReadBack(session_, table, options, HashOf);
   context_.model.CheckScan(name, Expect(name), seen, true);
 }
 
 void Client::CopyBodiesOut(const std::string& name, engine::CopyOptions options) {
   const engine::TablePtr table = Open(name);
   options.columns = {table->schema[kBodyColumn].name};
-  engine::MemoryOutput output;
-  session_.CopyTo(table, options, output);
-  engine::MemoryInput input(output.text);
-  oracle::Rows copied;
-  for (engine::CopyReader reader(input, options, table->schema); reader.Next();)
-    copied.push_back(HashOf({reader.row()[kBodyColumn]}));
+  const oracle::Rows copied = CopyOutAndReadBack(session_, table, options, HashOfBody);
   oracle::Rows scanned;
   for (HeldCursor scan = OpenCursor(name, /*narrow=*/false); Fetch(scan);)
-    scanned.push_back(HashOf({scan.cursor->row()[kBodyColumn]}));
+    scanned.push_back(HashOfBody(scan.cursor->row()));
   if (oracle::Digest(copied) != oracle::Digest(scanned))
     throw Violation("snapshot", "COPY TO gives other text for {} than a scan does", name);
 }

@@ -1,8 +1,5 @@
 #include "fuzz/targets/engine/settings.h"
 
-#include <algorithm>
-#include <sstream>
-
 #include "engine/sql/definitions.h"
 #include "fuzz/case/stored_files.h"
 #include "fuzz/workload/copy_data.h"

@@ -46,9 +46,10 @@ class StandbyTrial::StandbyLife final : private Judge {
   static void RestartPoint(engine::Database& standby, const faults::Disk& disk);
   // Returns where these rows stand in the history, from `least` on.
   size_t Place(const oracle::Contents& contents, size_t least, const char* who) const;
-  // The primary may never lose so many commits now.
+  // Notes that the standby has shown so many commits, which the primary may now never lose.
   void NoteShown(size_t place);
-  // It must see at least `least` commits, unless it is cancelled.
+  // Scans all tables on the standby. The scan must see at least `least` commits, unless it is
+  // cancelled.
   void Read(engine::Database& standby, faults::Disk& disk, size_t least, bool slowly);
 
   // Promotions, live and after a crash, in standby_promotion.cc.

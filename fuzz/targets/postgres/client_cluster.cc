@@ -1,6 +1,5 @@
 // The client's operations on tablespaces and databases. One client at a time performs them.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,8 +1,5 @@
 // The client's operations on tables, indexes and sequences.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
 
 #include "fuzz/targets/postgres/client.h"
 #include "fuzz/targets/postgres/knobs.h"

@@ -1,8 +1,5 @@
 // The client's operations on the WAL and the standby.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
 
 #include "fuzz/targets/postgres/checks.h"
 #include "fuzz/targets/postgres/client.h"

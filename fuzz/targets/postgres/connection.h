@@ -43,7 +43,7 @@ class Answer {
  public:
   explicit Answer(pg_result* result);
 
-  // Returns rows that have the columns of GeneratedSchema, and whose text is ours.
+  // Returns the rows, which have the columns of GeneratedSchema. Their text lies in this object.
   std::vector<engine::Row> Rows() const;
   oracle::Rows Hashes() const;
   // Returns the values of one column, with an empty text for a NULL.

@@ -10,7 +10,7 @@ namespace unplug::fuzz::postgres {
 inline constexpr int kOldestVersion = 13;
 
 struct Installation {
-  // Takes the directory that pg_config names if `directory` is empty. Throws BadCase for a
+  // Takes the directory that pg_config names if `dir` is empty. Throws BadCase for a
   // directory with no PostgreSQL, and otherwise std::runtime_error. Clears this process of the PG
   // variables, by which a client or a server could be led to another cluster.
   Installation(std::string dir, const std::string& scratch, const Monitor& monitor);

@@ -81,7 +81,7 @@ struct DrawnSetting {
 const std::vector<DrawnSetting>& DrawnSettings();
 inline constexpr const char* kFullPageWrites = "full_page_writes";
 
-// PostgreSQL's defaults, and simple tables.
+// Returns the knobs for PostgreSQL's defaults, and simple tables.
 Knobs PlainKnobs();
 // Returns the knobs with a zero for each that they leave out.
 Knobs WithAllKnobs(Knobs knobs);

@@ -41,7 +41,7 @@ class Server {
   // `criu`, its recorder can take snapshots.
   Server(ServerDirectories& dirs, const faults::DiskState& disk, ServerSettings settings,
          Node writer = Node::kPrimary, const std::string& criu = "");
-  // Goes on from a snapshot that was taken at this directories. Throws CriuError if it cannot.
+  // Goes on from a snapshot that was taken in these directories. Throws CriuError if it cannot.
   Server(ServerDirectories& dirs, const faults::Snapshot& snapshot, const std::string& criu);
 
   // Starts a node that does not run. Does not wait for it.
@@ -85,7 +85,7 @@ class Server {
   // Throws if it is the machine that is at fault.
   void RefuseShortage(const Message& message) const;
 
-  // Kills it.
+  // Kills the server and its standby, and returns their recording.
   faults::ProcessRecording Finish();
 
  private:

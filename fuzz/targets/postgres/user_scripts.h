@@ -16,7 +16,6 @@ inline constexpr const char* kCheckSetting = "pg-check";
 void ReadUserScripts(const Flags& flags, Settings& settings);
 
 struct UserScripts {
-  UserScripts() = default;
   explicit UserScripts(const Settings& settings);
 
   bool has_tables() const { return !init.empty() || !workloads.empty(); }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <set>
 
 #include "faults/system/output_capture.h"
 #include "fuzz/targets/process/job.h"

@@ -26,13 +26,13 @@ class CommandRun {
         server_(server),
         place_(place),
         processes_(processes),
-        history_(place.warm_starts.HistoryOf(command)),
+        statistics_(place.warm_starts.StatisticsOf(command)),
         input_(input, job.takes_turns) {}
 
   JobResult Run(Seconds time) {
     if (job_.may_start_warm) StartWarm(place_.warm_starts.Find(command_, !input_.empty()));
     const bool is_warm = warm_ != nullptr;
-    if (!is_warm) StartCold(job_.may_start_warm && history_.is_worth_a_warm_up());
+    if (!is_warm) StartCold(job_.may_start_warm && statistics_.is_worth_a_warm_up());
     const bool is_plain = !is_warm && !warm_up_ && !job_.notes_looks;
 
     JobResult result;
@@ -56,14 +56,14 @@ class CommandRun {
     }
     output_->Finish(result);
 
-    if (warm_up_) history_.why_cold = "it ends before it touches the state";
-    if (is_warm) ++history_.warm_runs;
+    if (warm_up_) statistics_.why_cold = "it ends before it touches the state";
+    if (is_warm) ++statistics_.warm_runs;
     if (is_plain) {
-      ++history_.cold_runs;
-      history_.quickest_cold = std::min(history_.quickest_cold, watch_.elapsed());
+      ++statistics_.cold_runs;
+      statistics_.quickest_cold = std::min(statistics_.quickest_cold, watch_.elapsed());
     }
     result.is_warm = warm_ != nullptr;
-    result.why_cold = history_.why_cold;
+    result.why_cold = statistics_.why_cold;
     return result;
   }
 
@@ -72,8 +72,8 @@ class CommandRun {
     input_file_ = input_.Open();
     output_.emplace(place_.exec_context.owner(), job_.keeps_all);
     if (warms_up) {
-      ++history_.warm_ups;
-      warm_up_.emplace(place_.exec_context, place_.acks, history_.is_wary);
+      ++statistics_.warm_ups;
+      warm_up_.emplace(place_.exec_context, place_.acks, statistics_.is_wary);
     }
     process_ = processes_.Start(
         {command_,
@@ -82,7 +82,8 @@ class CommandRun {
         warms_up || job_.notes_looks);
   }
 
-  // Leaves `warm_` null if the start is, or no longer works.
+  // Goes on from a copy of the frozen `start`. Leaves `warm_` null if `start` is null, or no longer
+  // works.
   void StartWarm(WarmStart* start) {
     if (start == nullptr) return;
     try {
@@ -91,7 +92,7 @@ class CommandRun {
       place_in_chain_ = start->frozen->length();
       StartNextCopy(0);
     } catch (const std::runtime_error& error) {
-      history_.why_cold = error.what();
+      statistics_.why_cold = error.what();
       place_.warm_starts.Drop(*std::exchange(warm_, nullptr));
       return;
     }
@@ -136,19 +137,21 @@ class CommandRun {
           {command_, std::move(warm_up), *output_, std::move(frozen),
            input_.empty() ? faults::Descriptor() : std::move(input_file_)}));
     } catch (const std::runtime_error& error) {
-      history_.why_cold = error.what();
+      statistics_.why_cold = error.what();
       frozen.reset();
     }
     if (warm_ == nullptr) StartCold(false);
     return false;
   }
 
-  // Returns null if the command cannot be frozen, and can go on instead.
+  // Stops the command's tasks, ready to be frozen. Returns null if the command cannot be frozen,
+  // and can go on instead.
   std::unique_ptr<faults::FrozenCommand> TryToStop(pid_t caller, const std::set<pid_t>& tasks,
                                                    WarmUp& warm_up) {
-    if (watch_.elapsed() < std::max(kShortestStart, kLeastShareOfStart * history_.quickest_cold)) {
-      if (!history_.is_wary) history_.obstacle = "it touches the state at once";
-      history_.why_cold = history_.obstacle;
+    if (watch_.elapsed() <
+        std::max(kShortestStart, kLeastShareOfStart * statistics_.quickest_cold)) {
+      if (!statistics_.is_wary) statistics_.error = "it touches the state at once";
+      statistics_.why_cold = statistics_.error;
       return nullptr;
     }
     try {
@@ -164,8 +167,8 @@ class CommandRun {
       frozen->Stop();
       return frozen;
     } catch (const std::runtime_error& error) {
-      history_.obstacle = fmt::format("before it touches the state, {}", error.what());
-      if (std::exchange(history_.is_wary, true)) history_.why_cold = history_.obstacle;
+      statistics_.error = fmt::format("before it touches the state, {}", error.what());
+      if (std::exchange(statistics_.is_wary, true)) statistics_.why_cold = statistics_.error;
       return nullptr;
     }
   }
@@ -175,7 +178,7 @@ class CommandRun {
   const pid_t server_;
   JobPlace& place_;
   JobProcesses& processes_;
-  WarmStarts::History& history_;
+  WarmStarts::Statistics& statistics_;
   CommandInput input_;
   faults::Descriptor input_file_;  // of a cold start
   const Stopwatch watch_;

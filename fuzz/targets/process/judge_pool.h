@@ -61,7 +61,7 @@ class JudgePool {
   faults::Image FilesAfter(const faults::Image& image, const Job& job, faults::BlockStore& store);
   // Waits for all jobs.
   void Drain();
-  // Whether the key needs no Submit.
+  // Whether the key has a result or a running job, and so needs no Submit.
   bool Knows(uint64_t key) const;
   // Waits for the result of a key that is known, which comes without its output.
   const JobResult& Await(uint64_t key);

@@ -1,5 +1,5 @@
-// Real processes as a target. A program of the user's and PostgreSQL are two configurations of it:
-// each says what to start, and how to check a state.
+// Real processes as a target. A program of the user's, a store behind a driver and PostgreSQL are
+// its configurations: each says what to start, and how to check a state.
 #pragma once
 
 #include <memory>

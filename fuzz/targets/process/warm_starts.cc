@@ -10,7 +10,7 @@ constexpr size_t kMostWarmStarts = 8;
 
 // A warm-up is traced, which makes it a few times slower than a cold run. So beyond the first few,
 // each must have been earned by warm runs.
-bool WarmStarts::History::is_worth_a_warm_up() const {
+bool WarmStarts::Statistics::is_worth_a_warm_up() const {
   constexpr Seconds kQuickEnough{0.025};
   constexpr uint64_t kRunsPerWarmUp = 4;
   constexpr uint64_t kFirstWarmUps = 4;

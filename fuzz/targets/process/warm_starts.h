@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "faults/process/frozen_command.h"
 #include "fuzz/targets/process/command_output.h"
@@ -23,7 +24,7 @@ struct WarmStart {
 class WarmStarts {
  public:
   // What is known of one command, whatever its environment.
-  struct History {
+  struct Statistics {
     // Whether its next cold run should be traced and frozen.
     bool is_worth_a_warm_up() const;
 
@@ -32,11 +33,13 @@ class WarmStarts {
     uint64_t warm_runs = 0;
     uint64_t warm_ups = 0;
     bool is_wary = false;  // see WarmUp
-    std::string obstacle;  // that the latest warm-up has met
+    std::string error;     // that the latest warm-up has met
     std::string why_cold;  // once unplug has given up
   };
 
-  History& HistoryOf(const faults::Command& command) { return histories_[command.arguments]; }
+  Statistics& StatisticsOf(const faults::Command& command) {
+    return statistics_[command.arguments];
+  }
   // Returns one that fits the command, and the files as they are now; or null.
   WarmStart* Find(const faults::Command& command, bool has_input);
   // May drop another.
@@ -46,7 +49,7 @@ class WarmStarts {
   std::set<pid_t> Children() const;
 
  private:
-  std::map<std::vector<std::string>, History> histories_;
+  std::map<std::vector<std::string>, Statistics> statistics_;
   std::list<WarmStart> starts_;  // the latest used first
 };
 

@@ -8,12 +8,6 @@ class CheckJudge final : public ProgramJudge {
  public:
   using ProgramJudge::ProgramJudge;
 
-  void TryWithNoCrash() override {
-    // A failure at a promise in between is the program's: it promised too early.
-    TryOnEnd();
-    TryOnStart();
-  }
-
  private:
   bool SeesPromises() const override { return true; }
 

@@ -75,11 +75,6 @@ class FileJudge final : public ProgramJudge {
  public:
   using ProgramJudge::ProgramJudge;
 
-  void TryWithNoCrash() override {
-    TryOnEnd();
-    TryOnStart();
-  }
-
  private:
   bool SeesPromises() const override { return true; }
   std::optional<Job> JobFor(size_t /*promise*/) const override {

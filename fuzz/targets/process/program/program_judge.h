@@ -82,8 +82,12 @@ class ProgramJudge : public Judge {
   PromiseLog& promises() const { return promises_; }
 
  protected:
-  // Tries the command on the files of the start and of the end. Throws UselessJudge.
-  virtual void TryWithNoCrash() = 0;
+  // Tries the command on the files of the end and of the start, and throws UselessJudge if it fails
+  // there. A failure at a promise in between is the program's: it promised too early.
+  virtual void TryWithNoCrash() {
+    TryOnEnd();
+    TryOnStart();
+  }
   // Whether the command is told of the promises so far.
   virtual bool SeesPromises() const = 0;
   virtual std::optional<Job> JobFor(size_t promise) const = 0;

@@ -1,5 +1,4 @@
-#include <fmt/format.h>
-
+// The judge of --restart: a later life must be able to do its work on the state.
 #include "fuzz/targets/process/program/program_judge.h"
 
 namespace unplug::fuzz {

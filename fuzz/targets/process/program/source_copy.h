@@ -1,8 +1,6 @@
 // Fills the disk under test from the directory of --from.
 #pragma once
 
-#include <filesystem>
-
 #include "fuzz/targets/process/program/scratch.h"
 
 namespace unplug::fuzz {

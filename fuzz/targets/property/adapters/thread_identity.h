@@ -9,8 +9,7 @@
 
 namespace unplug {
 
-// Returns a task's pthread_t. A task's pthread_t is its id plus one, since std::thread takes zero
-// for none.
+// Returns a task's pthread_t: its id plus one, since std::thread takes zero for none.
 inline pthread_t HandleOf(faults::TaskId task) { return pthread_t{task} + 1; }
 
 // Returns the task of a pthread_t, or nothing for a real thread, whose pthread_t is an address.
