@@ -13,7 +13,7 @@ holds() {
   jq -e "$1" stdout >/dev/null || fail "not $1: $(cat stdout)"
 }
 
-expect 0 'version 15' "$unplug" "${fuzz[@]}" --runs 3 --branch rerun --fs xfs --ops insert,update,delete,copy,scan,checkpoint
+expect 0 "version ${system_postgres##*/}" "$unplug" "${fuzz[@]}" --runs 3 --branch rerun --fs xfs --ops insert,update,delete,copy,scan,checkpoint
 holds '.runs == 3 and .crash_states > 10 and .faults.lose > 0 and .branches.method == "rerun" and .operations.insert > 0'
 expect 0 'going on after 3 runs' "$release" fuzz --resume --runs 4 --json
 holds '.runs == 4 and .branches != null'

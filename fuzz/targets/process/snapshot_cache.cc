@@ -44,7 +44,10 @@ void SnapshotCache::GiveUp(const std::string& reason) {
   if (branching_ == Branching::kCriu)
     throw faults::CriuError(fmt::format(
         "--branch criu cannot work: {}; --branch auto would rerun from the start", line));
-  monitor_.tell("each injected error takes a run from the start: " + line);
+  monitor_.tell(
+      "the search is slower without snapshots, since each injected error takes a run from the "
+      "start: " +
+      line);
 }
 
 bool SnapshotCache::Branch(faults::Call call, uint32_t number,
