@@ -52,7 +52,10 @@ expect 3 'did not come back in 30 runs, but that shows no fix' "$release" replay
 sed 's/^setting commits "/&what /; s/^end .*/end edited/' alone.case >damaged.case
 expect 2 'commits is malformed' "$unplug" replay damaged.case
 
-expect 1 '^bad-page-5b032939ac98$' "$unplug" replay "$root/tests/fixtures/postgres-v1.case"
+# Only the major version that made a cluster can open it.
+stored=(1 '^bad-page-5b032939ac98$')
+[[ $system_postgres == */15 ]] || stored=(3 'cannot open a cluster of 15')
+expect "${stored[@]}" "$unplug" replay "$root/tests/fixtures/postgres-v1.case"
 
 expect 2 'needs --target postgres' "$unplug" fuzz --pg-set fsync=off
 expect 2 'choose from: engine, postgres' "$unplug" fuzz --target mysql
