@@ -162,6 +162,7 @@ Exit ExecCommand(const Invocation& invocation) {
   report.exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
   std::fputs(fuzz::FormatSummary(report).c_str(), stderr);
   output.WriteReports(report);
+  AddToJobSummary(fuzz::MarkdownReport(report));
   if (report.exit_code != 0 && !report.power_losses.empty())
     std::fputs(
         fmt::format("unplug: report: {}/report.html\n", fuzz::OneLine(OutOf(invocation.flags)))

@@ -165,10 +165,10 @@ void SaveOrWarn(const fuzz::Summary& summary, std::set<std::string>& warnings,
   Warn(fmt::format("not all is saved: {}", error.what()), warnings);
 }
 
-void AddToJobSummary(const fuzz::Report& report) {
+void AddToJobSummary(const std::string& markdown) {
   const char* path = std::getenv("GITHUB_STEP_SUMMARY");
   if (path == nullptr || *path == '\0') return;
-  if (!(std::ofstream(path, std::ios::app) << MarkdownReport(report) << '\n' << std::flush))
+  if (!(std::ofstream(path, std::ios::app) << markdown << '\n' << std::flush))
     fmt::print(stderr, "warning: could not add to $GITHUB_STEP_SUMMARY, \"{}\"\n", path);
 }
 

@@ -59,7 +59,7 @@ std::optional<fuzz::CampaignState> LoadState(const std::string& dir);
 void SaveOrWarn(const fuzz::Summary& summary, std::set<std::string>& warnings,
                 const std::function<void()>& save);
 
-// Adds the Markdown report to the page of a GitHub Actions job, if this is one.
-void AddToJobSummary(const fuzz::Report& report);
+// Adds a report in Markdown to the page of a GitHub Actions job, if this is one.
+void AddToJobSummary(const std::string& markdown);
 
 }  // namespace unplug::cli

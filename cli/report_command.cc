@@ -13,6 +13,7 @@
 #include "fuzz/case/stored_files.h"
 #include "fuzz/case/text.h"
 #include "fuzz/case/user_input.h"
+#include "fuzz/report/report.h"
 
 namespace unplug::cli {
 namespace {
@@ -175,7 +176,7 @@ Exit ReportCommand(const Invocation& invocation) {
   if (fuzz::IsGiven(shards.begin()->second.state.flags, "guided")) ReplayWithSanitizers(report);
   Accept(accepted, report);
   SaveOrWarn(report, report.warnings, [&] { out.WriteReports(report); });
-  AddToJobSummary(report);
+  AddToJobSummary(MarkdownReport(report));
   return Conclude(report, invocation.flags);
 }
 

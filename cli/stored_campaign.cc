@@ -16,6 +16,7 @@
 #include "fuzz/case/case_store.h"
 #include "fuzz/case/text.h"
 #include "fuzz/case/user_input.h"
+#include "fuzz/report/report.h"
 #include "fuzz/search/timeline.h"
 #include "fuzz/targets/driver/driver_target.h"
 #include "fuzz/targets/process/program/scenario.h"
@@ -119,7 +120,7 @@ class StoredCampaign {
     fuzz::Report report = ReportOf(out, summary, !Interrupted());
     Accept(options_.accepted, report);
     SaveOrWarn(report, report.warnings, [&] { out.WriteReports(report); });
-    AddToJobSummary(report);
+    AddToJobSummary(MarkdownReport(report));
     return Conclude(report, flags_);
   }
 

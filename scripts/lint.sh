@@ -20,7 +20,7 @@ for example in examples/*/*.py examples/drivers/*/*.py cli/templates/*.py cli/te
 done
 
 perlcritic --quiet examples/*/*.pl
-gofmt -d examples/*/*.go | { ! grep .; }
+diff /dev/null <(gofmt -d examples/*/*.go)
 GOCACHE=$PWD/build/go go vet examples/*/*.go
 
 PATH=$PATH:$PWD/build/tools/linters/bin

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <ranges>
+
 namespace unplug::faults {
 namespace {
 
@@ -38,16 +40,16 @@ class Rewriter {
   }
 
   void Rewrite(const std::set<Inode>& nodes) {
-    for (auto link = old_links_.rbegin(); link != old_links_.rend(); ++link) {
-      if (!Stays(*link, wanted_)) TakeAway(*link);
+    for (const Link& link : std::views::reverse(old_links_)) {
+      if (!Stays(link, wanted_)) TakeAway(link);
     }
     for (const Link& link : new_links_) {
       if (!Stays(link, now_)) Give(link);
     }
     // A directory's mode may lock us out of what lies in it, so children come first.
     std::set<Inode> done;
-    for (auto link = new_links_.rbegin(); link != new_links_.rend(); ++link) {
-      const Inode inode = link->node;
+    for (const Link& link : std::views::reverse(new_links_)) {
+      const Inode inode = link.node;
       if ((nodes.contains(inode) || needs_traits_.contains(inode)) && done.insert(inode).second)
         Patch(inode);
     }

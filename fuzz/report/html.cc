@@ -168,6 +168,7 @@ Markup PowerLossList(const ExecReport& report) {
   for (; number > 0 && html.size() < kBytesForRows; --number) {
     const faults::PowerLoss& loss = report.power_losses[number - 1];
     std::vector<std::string> killed;
+    killed.reserve(loss.killed.size());
     for (const faults::PowerLoss::Victim& process : loss.killed)
       killed.push_back(fmt::format("{} (process {})", process.program, process.number));
     html += Markup::Of(

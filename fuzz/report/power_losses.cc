@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "fuzz/case/text.h"
+#include "fuzz/report/markup.h"
 #include "fuzz/search/recording.h"
 
 namespace unplug::fuzz {
@@ -115,6 +116,10 @@ std::string FormatSummary(const ExecReport& report) {
   if (!report.power_losses.empty())
     text += fmt::format(" --seed {:#x} draws the same choices.", report.seed);
   return text + '\n';
+}
+
+std::string MarkdownReport(const ExecReport& report) {
+  return fmt::format("## unplug: {}\n\n{}", Headline(report), CodeBlock(FormatSummary(report)));
 }
 
 }  // namespace unplug::fuzz

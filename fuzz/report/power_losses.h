@@ -27,6 +27,7 @@ struct ExecReport {
 std::string FormatSummary(const ExecReport& report);
 std::string HtmlReport(const ExecReport& report);
 std::string SummaryJson(const ExecReport& report);
+std::string MarkdownReport(const ExecReport& report);
 
 // Returns lines for who was killed, and for the first `most_calls` of what that took. With an empty
 // `frames_of` they have no stacks.

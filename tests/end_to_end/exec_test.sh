@@ -120,9 +120,10 @@ for fate in '^lost' '^torn' '^cut'; do grep -q "$fate" fates || fail "no seed dr
 
 # A failure shows the calls with their stacks, and names stay text.
 fresh
-expect 3 'create <b>: lost' "$unplug" exec --dir d --out out --keep none -- \
+GITHUB_STEP_SUMMARY=job.md expect 3 'create <b>: lost' "$unplug" exec --dir d --out out --keep none -- \
   sh -c 'python3 -c "import os; open(\"d/<b>\", \"w\"); os.kill(os.getpid(), 9)"; exit 3'
 grep -q '^        from .*python' stderr || fail "no stack: $(cat stderr)"
+grep -q 'create <b>: lost' job.md || fail "the job's summary lacks the call"
 grep -q 'create &lt;b&gt;: lost' out/report.html || fail "the report lacks the call"
 expect_equal '3 python3 <b> true' \
   "$(jq -r '"\(.exit_code) \(.power_losses[0] | "\(.killed[0].program) \(.calls[0].file) \(.calls[0].stack | length > 1)")"' out/summary.json)"

@@ -16,6 +16,7 @@ fresh() {
 }
 
 # listing [DIR]: each name below it, and each file's lines.
+# shellcheck disable=SC2120  # most callers want d
 listing() (
   cd "${1:-d}" || exit
   find . -mindepth 1 -printf '%P\n' | LC_ALL=C sort | while read -r name; do
@@ -32,8 +33,9 @@ start() {
   until [[ -e ready ]]; do sleep 0.01; done
 }
 export -f start
+export unplug
 
 # suite SCRIPT: bash runs it under unplug exec, where a power loss keeps nothing.
 suite() {
-  unplug=$unplug "$unplug" exec --dir d --out out --keep none -- bash -c "$1" 2>stderr || fail "$1: $(cat stderr)"
+  "$unplug" exec --dir d --out out --keep none -- bash -c "$1" 2>stderr || fail "$1: $(cat stderr)"
 }

@@ -2,6 +2,7 @@
 # The commands of the README and of each guide work as they are typed, for a user who is not root.
 # A page's sh blocks run in one shell, in a copy of the checkout. Each command must succeed, unless
 # its line ends in "# exits N". $PAGES names other pages. tutorial_test.sh has the guide for C++.
+# shellcheck disable=SC2016  # the words in quotes are for the reader's shell
 # shellcheck source=../support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
@@ -19,7 +20,6 @@ follow() {
   ln -s "$scratch/build" user/checkout/build
   {
     # The targets would run this very test. scripts/in-fresh-root.sh tries them.
-    # shellcheck disable=SC2016  # for that shell
     echo 'make() { grep -q "^[.]PHONY:.* ${1:-all} " Makefile; }'
     awk '/^```/ { is_shell = $0 == "```sh"; next } is_shell' "$1" |
       sed -E 's/ +# exits ([0-9]+).*$/ \&\& status=0 || status=$?; test $status = \1/'

@@ -14,6 +14,12 @@ for program in unplug-*/bin/unplug unplug-*/libexec/unplug/*; do
   expect_equal '' "$(ldd "$program" | grep '=>' | grep -vE "=> $scratch/|lib(c|m|resolv)\.so" || true)"
 done
 [[ -s $(echo unplug-*/share/doc/unplug/bundled/libpq5.copyright) ]] || fail "a bundled library has no licence"
+
+# The last step of action.yml runs the user's words from that tree, and writes the job's summary.
+UNPLUG_WORDS="run --setup 'seq 20000 > f' -- gzip f" GITHUB_PATH=path GITHUB_STEP_SUMMARY=job.md \
+  expect 1 '^corrupt-' "$root/scripts/action.sh" run "$PWD"/unplug-0*
+grep -q 'corrupt-' job.md || fail "the job's summary lacks the finding"
+expect 0 '^[0-9a-f]{32}$' "$root/scripts/action.sh" digest
 rm -r packages unplug-*
 
 # Each library that its programs load belongs to a package that it asks for.
