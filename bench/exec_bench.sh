@@ -28,13 +28,24 @@ echo "peak memory after 1 GiB of synced writes: $(($(cat peak-1) / 1024)) MB; af
 
 # cut_seconds MIB: the median time of a cut that takes so many MiB, which overwrite a file in pieces of 8 KiB.
 head -c 256M /dev/urandom >random
+mkfifo written
+cat >unsynced.py <<'END'
+import os, sys, time
+source, file = open("random", "rb"), os.open("disk/0", os.O_WRONLY)
+for _ in range(128 * int(sys.argv[1])):
+    os.write(file, source.read(8192))
+open("written", "w").close()
+time.sleep(600)
+END
 cut_seconds() {
   rm -f times
   "$release" exec --dir disk --keep none -- bash -c 'TIMEFORMAT=%R; for run in 1 2 3 4 5; do
-      dd if=random of=disk/0 bs=8k count=$((128 * $1)) conv=notrunc status=none
+      python3 unsynced.py "$1" &
+      disown
+      cat written
       { time "$0" cut disk >answer; } 2>>times
     done' "$release" "$1" 2>report
-  grep -q "took $(sed -E ':a; s/([0-9])([0-9]{3})($|,)/\1,\2\3/; ta' <<<$((128 * $1))) of" answer || fail "$(cat answer)"
+  tr -d , <answer | grep -q "took $((128 * $1)) of" || fail "$(cat answer)"
   median times
 }
 rm -rf disk && mkdir disk
